@@ -1,0 +1,47 @@
+"""Benchmarks text-to-speech inference.
+
+The names below, with `bench.forms` and `bench.hooks`, are the public API; see docs/plugins.md.
+"""
+
+from bench._api.cache import Cache, CachedFile, file_sha256
+from bench._api.engine import AllocatorPeaks, Device, Engine, EngineContext, Evidence
+from bench._api.errors import BenchError, InputError, Unavailable, Unspeakable
+from bench._api.model import Artifact, Model, ModelContext, Prepared, Sentence, Weights
+from bench._api.options import Option, Options, OptionValue
+from bench._api.output import Fidelity, Grade, Output
+from bench._api.specs import BackendSpec, CorpusSpec, DiskCache, ModelSpec
+from bench.hooks import hookimpl
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AllocatorPeaks",
+    "Artifact",
+    "BackendSpec",
+    "BenchError",
+    "Cache",
+    "CachedFile",
+    "CorpusSpec",
+    "Device",
+    "DiskCache",
+    "Engine",
+    "EngineContext",
+    "Evidence",
+    "Fidelity",
+    "Grade",
+    "InputError",
+    "Model",
+    "ModelContext",
+    "ModelSpec",
+    "Option",
+    "OptionValue",
+    "Options",
+    "Output",
+    "Prepared",
+    "Sentence",
+    "Unavailable",
+    "Unspeakable",
+    "Weights",
+    "file_sha256",
+    "hookimpl",
+]

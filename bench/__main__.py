@@ -1,0 +1,3 @@
+from bench._cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The types that plugins are written against. `bench` re-exports them."""

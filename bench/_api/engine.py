@@ -1,0 +1,94 @@
+"""The backend's side of the API. The core owns the clock; an engine loads, speaks and testifies."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from bench._api.options import Options, OptionValue
+from bench._api.output import Output
+
+
+@dataclass(frozen=True)
+class Device:
+    kind: str = "cpu"
+    """cpu, cuda, rocm, mps or a plugin's own. The core has driver probes for cuda and rocm."""
+    name: str = ""
+    architecture: str = ""
+    index: int = 0
+    """As the runtime counts devices."""
+    uuid: str = ""
+    """Finds the card among the driver's. Never recorded."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Proof of what ran, read back from the runtime and not copied from the options."""
+
+    settings: dict[str, OptionValue]
+    """The effective settings. Results are grouped by them, so they say nothing of the machine."""
+    versions: dict[str, str] = field(default_factory=dict)
+    details: dict[str, OptionValue] = field(default_factory=dict)
+    """What else was observed, such as the kernels that ran."""
+    fallback: str | None = None
+    """Why this was not the named backend, if it was not."""
+
+
+@dataclass(frozen=True)
+class AllocatorPeaks:
+    allocated_bytes: int
+    reserved_bytes: int
+
+
+@dataclass(frozen=True)
+class EngineContext:
+    options: Options
+    threads: int
+
+
+class Engine(ABC):
+    """Runs one form of any model. Every method is called on the worker's main thread."""
+
+    def __init__(self, context: EngineContext) -> None:
+        """Keep this free of side effects: several engines are checked in one process."""
+        self.context = context
+
+    def check(self) -> Device:
+        """Return the device that would be used, or raise `Unavailable` with the remedy."""
+        return Device()
+
+    @abstractmethod
+    def load(self, form: Any) -> None:
+        """Apply the options and take the form. Timed as `load`, with the making of the form."""
+
+    def warm_up(self) -> None:  # noqa: B027
+        """Do the backend's declared warm-up, such as captures. Timed, after the first request."""
+
+    @abstractmethod
+    def stage(self, model_input: Any) -> Any:
+        """Turn the model's input into a host-side request. Not timed: touch no device here."""
+
+    @abstractmethod
+    def synthesize(self, request: Any) -> Output | Iterator[Output]:
+        """Return the output in host memory, whole or in chunks. Timed."""
+
+    @abstractmethod
+    def evidence(self) -> Evidence:
+        """Read back what is in effect. Called after the warm-up and after the last sample."""
+
+    def audit(self, request: Any) -> Evidence:
+        """Give evidence that may cost an untimed request. Called once a run, after timing."""
+        return self.evidence()
+
+    def seed(self, seed: int) -> None:  # noqa: B027
+        """Seed whatever randomness the runtime has."""
+
+    def synchronize(self) -> None:  # noqa: B027
+        """Wait for the device. Called before the clock starts and before it stops."""
+
+    def exercise(self) -> None:  # noqa: B027
+        """Give a GPU a little work that touches no shape cache, to raise its clocks."""
+
+    def allocator_peaks(self) -> AllocatorPeaks | None:
+        """Return the device allocator's peaks since the last call."""
+        return None

@@ -1,0 +1,23 @@
+"""Errors that reach the user as a cause and a remedy, without a traceback."""
+
+
+class BenchError(Exception):
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(cause, remedy)
+        self.cause = cause
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.remedy}".strip()
+
+
+class InputError(BenchError):
+    """Bad usage or a bad file. The command ends with exit status 2."""
+
+
+class Unavailable(BenchError):
+    """A backend, or a form of a model, cannot run here. The other backends still run."""
+
+
+class Unspeakable(BenchError):
+    """The model cannot speak one sentence. The plan leaves it out and says so."""

@@ -1,0 +1,81 @@
+"""The model's side of the API: weights, text and files. Nothing here is timed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from bench._api.cache import Cache
+from bench._api.options import Options
+
+
+@dataclass(frozen=True)
+class Sentence:
+    text: str
+    frozen: dict[str, str] = field(default_factory=dict)
+    """Stored phonemes by model name, so that every machine does the same work."""
+
+
+@dataclass(frozen=True)
+class Weights:
+    """What a run's figures were measured on. Runs of different kinds are never compared."""
+
+    kind: Literal["real", "random", "synthetic"]
+    source: str
+    sha256: str
+    details: dict[str, str] = field(default_factory=dict)
+    """Whatever else decides the work, such as the voice."""
+
+
+@dataclass(frozen=True)
+class Prepared:
+    input: Any
+    """Everything that a form needs to speak the sentence, as JSON data."""
+    length: int
+    """The input's size in the model's own units, such as tokens."""
+    method: str = ""
+    """How the text was converted, for the record."""
+
+
+@dataclass(frozen=True)
+class Artifact:
+    """What a worker needs in order to load one form."""
+
+    files: dict[str, str] = field(default_factory=dict)
+    """Absolute paths by role. They are read once before timing, to fill the page cache."""
+    details: dict[str, str] = field(default_factory=dict)
+    """Where the files came from. Recorded."""
+
+
+@dataclass(frozen=True)
+class ModelContext:
+    options: Options
+    cache: Cache
+    say: Callable[[str], None]
+    """Tells the user of slow or surprising work, such as a download."""
+
+
+class Model(ABC):
+    """Prepares a run, in a process that has ended before timing starts."""
+
+    def __init__(self, context: ModelContext) -> None:
+        self.context = context
+
+    @abstractmethod
+    def weights(self) -> Weights:
+        """Fetch, convert and verify the weights. Called first."""
+
+    @abstractmethod
+    def prepare(self, sentence: Sentence) -> Prepared:
+        """Turn text into an input, or raise `Unspeakable`."""
+
+    @abstractmethod
+    def provide(self, form: str, backend_options: Options) -> Artifact:
+        """Make one form ready to load, or raise `Unavailable`."""
+
+    def output_lengths(self, inputs: Sequence[Any]) -> Sequence[int | None]:
+        """Return the stock model's output length for each input, where it is cheap to know.
+
+        With it, the plan draws sentences by shape, and every output's length is checked.
+        """
+        return [None] * len(inputs)

@@ -1,0 +1,67 @@
+"""Options that a model or a backend declares."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+OptionValue = bool | int | float | str | None
+Options = Mapping[str, Any]
+"""Every declared option by name, parsed, with defaults filled in."""
+
+_BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
+    ("false", "no", "off", "0"), False
+)
+
+
+@dataclass(frozen=True)
+class Option:
+    """One setting. `type` is bool, int, float, str or Path.
+
+    A Path option arrives as a string: absolute if it names something on disk, else as typed, so
+    that one option can take a name or a file.
+    """
+
+    name: str
+    type: type
+    default: OptionValue
+    help: str
+    choices: tuple[str, ...] = ()
+    minimum: float | None = None
+
+    def parse(self, text: str) -> OptionValue:
+        """Convert what the user typed. A ValueError completes the sentence "It takes ..."."""
+        if self.choices and text not in self.choices:
+            raise ValueError("one of " + ", ".join(self.choices))
+        if self.type is bool:
+            if text.lower() not in _BOOLEANS:
+                raise ValueError("true or false")
+            return _BOOLEANS[text.lower()]
+        if self.type in (int, float):
+            return self._parse_number(text)
+        if not text:
+            raise ValueError("a value")
+        return _absolute_if_present(text) if self.type is Path else text
+
+    def _parse_number(self, text: str) -> float:
+        wanted = "a whole number" if self.type is int else "a number"
+        if self.minimum is not None:
+            wanted += f" of at least {self.minimum:g}"
+        try:
+            number: float = self.type(text)
+            finite = math.isfinite(number)
+        except (ValueError, OverflowError):
+            raise ValueError(wanted) from None
+        if not finite or (self.minimum is not None and number < self.minimum):
+            raise ValueError(wanted)
+        return number
+
+
+def _absolute_if_present(text: str) -> str:
+    # Workers run in a folder of their own, where a relative path would mean something else.
+    try:
+        path = Path(text).expanduser()
+        return str(path.absolute()) if path.exists() else text
+    except (OSError, RuntimeError, ValueError):
+        return text

@@ -1,0 +1,32 @@
+"""What a backend produces, and how a scorer judges it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Grade = Literal["matches", "close", "differs", "broken"]
+GRADES: tuple[Grade, ...] = ("matches", "close", "differs", "broken")
+"""From best to worst."""
+
+
+@dataclass(frozen=True)
+class Output:
+    """Audio samples or tokens in host memory. `rate` is how many make one second of speech."""
+
+    values: NDArray[Any]
+    rate: float
+    kind: Literal["audio", "tokens"] = "audio"
+
+
+@dataclass(frozen=True)
+class Fidelity:
+    """One output held against another. A measure that cannot be taken is None."""
+
+    grade: Grade
+    measures: dict[str, float | None] = field(default_factory=dict)
+    deviations: tuple[str, ...] = ()
+    """What kept it from `matches`, in a few words each, such as "gain +3.1 dB"."""

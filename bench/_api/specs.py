@@ -1,0 +1,64 @@
+"""The light descriptors that hooks return. Code is named as "module:attribute"."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from bench._api.model import Sentence
+from bench._api.options import Option, OptionValue
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    name: str
+    summary: str
+    model: str
+    """A subclass of `Model`."""
+    forms: Mapping[str, str]
+    """By form name, a callable that takes an `Artifact` and returns the form."""
+    options: Sequence[Option] = ()
+    corpus: str = "default"
+    quick_corpus: str = "short"
+    scorer: str = "bench._fidelity.speech:score"
+    """Called as `scorer(output, reference, noise)` for a `Fidelity`. `noise` is a second
+    rendering by the reference, or None."""
+    search_limit: int = 600
+    """How many sentences may be prepared in search of two with one shape."""
+
+
+@dataclass(frozen=True)
+class DiskCache:
+    """A cache that an environment variable moves. Each process gets a private one."""
+
+    variable: str
+    default: str | None = None
+    """Where the user's is when the variable is unset. Of several glob matches the newest counts.
+    None means that the cache exists only if the user has set the variable."""
+    is_file: bool = False
+
+
+@dataclass(frozen=True)
+class BackendSpec:
+    name: str
+    summary: str
+    form: str
+    engine: str
+    """A subclass of `Engine`."""
+    options: Sequence[Option] = ()
+    fixed: Mapping[str, OptionValue] = field(default_factory=dict)
+    """Options that define this backend. The engine sees them; the user cannot set them."""
+    environment: Mapping[str, str | None] = field(default_factory=dict)
+    """Variables that define this backend. None unsets one."""
+    caches: Sequence[DiskCache] = ()
+    install: str = ""
+    """The remedy when the engine's module cannot be imported."""
+    default: bool = False
+    """Whether it runs, where it can, when no backends are named."""
+    reference: bool = False
+    """Whether its output defines what is right for its form."""
+
+
+@dataclass(frozen=True)
+class CorpusSpec:
+    name: str
+    summary: str
+    sentences: Callable[[], Sequence[Sentence]]

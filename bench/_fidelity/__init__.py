@@ -1,0 +1,1 @@
+"""How closely an output matches the reference."""

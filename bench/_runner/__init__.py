@@ -1,0 +1,1 @@
+"""Carries out a plan: starts workers, gives them turns and writes the record."""

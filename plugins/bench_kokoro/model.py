@@ -1,0 +1,114 @@
+"""Prepares a run of Kokoro: weights, voice, phonemes and files."""
+
+import json
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bench import (
+    Artifact,
+    Model,
+    ModelContext,
+    Options,
+    Prepared,
+    Sentence,
+    Unavailable,
+    Unspeakable,
+    Weights,
+    file_sha256,
+)
+from bench.forms import TORCH_MODULE
+from bench_kokoro import voices, weights
+from bench_kokoro.config import MAX_PHONEMES, SAMPLES_PER_FRAME, VOCABULARY, token_ids
+from bench_kokoro.hub import COMMUNITY_GRAPHS
+
+if TYPE_CHECKING:
+    from bench_kokoro.phonemes import Phonemizer
+
+
+class Kokoro(Model):
+    def __init__(self, context: ModelContext) -> None:
+        super().__init__(context)
+        self._voice = voices.load(context.options["voice"], context.say)
+        self._checkpoint = weights.locate(context)
+
+    def weights(self) -> Weights:
+        return Weights(
+            kind="random" if self._checkpoint.is_random else "real",
+            source=self._checkpoint.source,
+            sha256=self._checkpoint.sha256,
+            details={"voice": self._voice.name},
+        )
+
+    def prepare(self, sentence: Sentence) -> Prepared:
+        phonemes, method = sentence.frozen.get("kokoro"), "frozen"
+        if phonemes is None:
+            phonemes, method = self._phonemize(sentence.text), self._phonemizer.name
+        # KModel drops unknown symbols itself; doing it here gives every form the same input.
+        phonemes = "".join(symbol for symbol in phonemes if symbol in VOCABULARY)
+        if not any(symbol.isalpha() for symbol in phonemes):
+            raise Unspeakable("it has nothing to pronounce")
+        if len(phonemes) > MAX_PHONEMES:
+            raise Unspeakable(f"it has over {MAX_PHONEMES} phonemes")
+        model_input = {"phonemes": phonemes, "style": self._voice.style(len(phonemes))}
+        return Prepared(model_input, len(token_ids(phonemes)), method)
+
+    def output_lengths(self, inputs: Sequence[Any]) -> list[int]:
+        def predict(target: Path) -> None:
+            from bench_kokoro.stock import frame_count
+
+            frames = [
+                frame_count(self._stock, token_ids(i["phonemes"]), i["style"]) for i in inputs
+            ]
+            target.write_text(json.dumps(frames))
+
+        key = [self._checkpoint.sha256, inputs]
+        entry = self.context.cache.obtain("kokoro/frames/batch.json", key, predict)
+        return [frames * SAMPLES_PER_FRAME for frames in json.loads(entry.path.read_bytes())]
+
+    def provide(self, form: str, backend_options: Options) -> Artifact:
+        if form == TORCH_MODULE:
+            return Artifact({"checkpoint": str(self._checkpoint.path)})
+        return self._graph(backend_options.get("file"), backend_options.get("precision") or "fp32")
+
+    def _graph(self, chosen: str | None, precision: str) -> Artifact:
+        if self._checkpoint.is_random:
+            raise Unavailable(
+                "No ONNX file holds the random weights.", "Leave out `--weights random`."
+            )
+        if chosen:
+            path = Path(chosen)
+            if not path.is_file():
+                raise Unavailable(f"There is no file {chosen}.", "Correct the `file` option.")
+            source, sha256 = path.name, file_sha256(path)
+        elif (own := self._checkpoint.graph) and precision == "fp32":
+            path, source, sha256 = own.path, own.path.name, own.sha256
+        else:
+            file = COMMUNITY_GRAPHS[precision].fetch(self.context.say)
+            path, source, sha256 = file.path, str(COMMUNITY_GRAPHS[precision]), file.sha256
+        return Artifact({"graph": str(path)}, {"source": source, "sha256": sha256})
+
+    def _phonemize(self, text: str) -> str:
+        phonemizer = self._phonemizer
+        try:
+            return phonemizer(text)
+        except Exception as error:  # One odd line, such as a huge number, must not end a run.
+            raise Unspeakable(f"{phonemizer.name} raised {type(error).__name__}") from error
+
+    @cached_property
+    def _phonemizer(self) -> "Phonemizer":
+        try:
+            from bench_kokoro.phonemes import Phonemizer
+        except ImportError as error:
+            raise Unavailable(
+                f"Turning text into phonemes needs {error.name}.",
+                "Run `pip install 'misaki[en]'`, or use a built-in corpus.",
+            ) from error
+        return Phonemizer()
+
+    @cached_property
+    def _stock(self) -> Any:
+        from bench_kokoro import stock
+
+        return stock.load(self._checkpoint.path)

@@ -1,0 +1,23 @@
+from pathlib import Path
+
+from bench import ModelSpec, Option, hookimpl
+from bench.forms import ONNX_FILE, TORCH_MODULE
+
+
+@hookimpl
+def bench_models() -> list[ModelSpec]:
+    return [
+        ModelSpec(
+            name="kokoro",
+            summary="Kokoro-82M, 24 kHz English speech",
+            model="bench_kokoro.model:Kokoro",
+            forms={
+                TORCH_MODULE: "bench_kokoro.torch_form:StockKokoro",
+                ONNX_FILE: "bench_kokoro.onnx_form:OnnxKokoro",
+            },
+            options=(
+                Option("weights", Path, None, "a checkpoint, its folder, an ONNX file or `random`"),
+                Option("voice", Path, None, "an official voice's name, or a .pt or .bin file"),
+            ),
+        )
+    ]

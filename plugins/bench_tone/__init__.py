@@ -1,0 +1,1 @@
+"""The calibration instrument: a model and a backend whose costs are known."""
