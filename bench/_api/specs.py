@@ -16,6 +16,10 @@ class ModelSpec:
     forms: Mapping[str, str]
     """By form name, a callable that takes an `Artifact` and returns the form."""
     options: Sequence[Option] = ()
+    output_rate: float | None = None
+    """The stock model's samples or tokens a second, which gives `output_lengths` its unit."""
+    packages: Sequence[str] = ()
+    """Distributions whose versions are recorded."""
     corpus: str = "default"
     quick_corpus: str = "short"
     scorer: str = "bench._fidelity.speech:score"
@@ -49,10 +53,14 @@ class BackendSpec:
     environment: Mapping[str, str | None] = field(default_factory=dict)
     """Variables that define this backend. None unsets one."""
     caches: Sequence[DiskCache] = ()
+    packages: Sequence[str] = ()
+    """Distributions whose versions are recorded."""
     install: str = ""
     """The remedy when the engine's module cannot be imported."""
     default: bool = False
     """Whether it runs, where it can, when no backends are named."""
+    quick: bool = True
+    """Whether it is among the defaults under `--quick` too."""
     reference: bool = False
     """Whether its output defines what is right for its form."""
 

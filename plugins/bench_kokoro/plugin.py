@@ -2,6 +2,7 @@ from pathlib import Path
 
 from bench import ModelSpec, Option, hookimpl
 from bench.forms import ONNX_FILE, TORCH_MODULE
+from bench_kokoro.config import SAMPLE_RATE
 
 
 @hookimpl
@@ -19,5 +20,7 @@ def bench_models() -> list[ModelSpec]:
                 Option("weights", Path, None, "a checkpoint, its folder, an ONNX file or `random`"),
                 Option("voice", Path, None, "an official voice's name, or a .pt or .bin file"),
             ),
+            output_rate=SAMPLE_RATE,
+            packages=("kokoro", "transformers"),
         )
     ]

@@ -28,18 +28,20 @@ def generate() -> Tensors:
 
 
 def _bound_durations(model: Any) -> None:
-    """Give each token one to four frames, by its context. Real weights average about 2.5.
+    """Give each token two or three frames, by its context. Real weights average about 2.5.
 
-    A duration is a sum of 50 sigmoids, so untrained it would be ten times too long. Here one
-    sigmoid is always on, three follow the text and the rest are off.
+    A duration is a sum of 50 sigmoids, so untrained it would be ten times too long. Here two
+    are always on, one follows the text and the rest are off.
     """
-    tokens = list(VOCABULARY.values())
-    features = stock.duration_features(model, tokens, voices.built_in().style(len(tokens)))
-    directions = torch.randn(3, features.shape[1])
-    directions /= (features @ directions.T).std(dim=0)[:, None]
+    style = voices.built_in().style(1)
+    symbols = torch.tensor(list(VOCABULARY.values()))
+    samples = [symbols[torch.randint(len(symbols), (n,))].tolist() for n in range(20, 200, 20)]
+    features = torch.cat([stock.duration_features(model, tokens, style) for tokens in samples])
+    direction = torch.randn(features.shape[1])
+    direction /= (features @ direction).std()
     projection = model.predictor.duration_proj.linear_layer
     projection.weight.zero_()
-    projection.weight[1:4] = directions
+    projection.weight[0] = direction
     projection.bias.fill_(-20)
-    projection.bias[0] = 20
-    projection.bias[1:4] = -(features @ directions.T).mean(dim=0)
+    projection.bias[0] = -(features @ direction).median()
+    projection.bias[1:3] = 20

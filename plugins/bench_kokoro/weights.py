@@ -10,7 +10,7 @@ from bench_kokoro.hub import COMMUNITY_GRAPHS, OFFICIAL_CHECKPOINT
 # torch is imported only to build an entry, so a run with a filled cache starts seconds sooner.
 
 _ENTRY = "kokoro/weights.pth"
-_LAYOUT = 1  # Raise it when an entry's content would change.
+_LAYOUT = 2  # Raise it when an entry's content would change.
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,78 @@
+"""Holds each variant against the baseline, sentence by sentence."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from msgspec import Struct
+
+from bench._analysis.grouping import VariantLog
+from bench._analysis.ratio import MOST_ROUNDS, Cluster, Estimate, Verdict, estimate
+from bench._record.header import WARM_SCENARIOS
+
+COMPARED = (*WARM_SCENARIOS, "cold", "restart-seen", "restart-unseen")
+
+
+class Comparison(Struct, frozen=True):
+    baseline: str
+    backend: str
+    scenario: str
+    ratio: float
+    """The backend's time over the baseline's."""
+    low: float | None
+    high: float | None
+    verdict: Verdict
+    pairs: int
+    rounds: int
+    rounds_needed: int | None = None
+    needs: str | None = None
+    """What it would take to turn `undecided` into a verdict."""
+
+
+def compare(baseline: VariantLog, backend: VariantLog, min_effect: float) -> Iterator[Comparison]:
+    for scenario in COMPARED:
+        clusters = paired(times(baseline, scenario), times(backend, scenario))
+        if not clusters:
+            continue
+        found = estimate(clusters)
+        low, high = found.interval or (None, None)
+        verdict = found.verdict(min_effect)
+        needed = found.rounds_needed(min_effect) if verdict == "undecided" else None
+        yield Comparison(
+            baseline=baseline.label,
+            backend=backend.label,
+            scenario=scenario,
+            ratio=found.ratio,
+            low=low,
+            high=high,
+            verdict=verdict,
+            pairs=sum(cluster.pairs for cluster in clusters),
+            rounds=found.rounds,
+            rounds_needed=needed,
+            needs=_needs(found, needed) if verdict == "undecided" else None,
+        )
+
+
+def times(log: VariantLog, scenario: str) -> dict[tuple[int, str], float]:
+    """Return milliseconds by round and sentence."""
+    if scenario == "cold":
+        return {(index, ""): sum(parts.values()) for index, parts in log.cold_starts().items()}
+    return {key: sample.ms for key, sample in log.by_scenario.get(scenario, {}).items()}
+
+
+def paired(
+    below: Mapping[tuple[int, str], float], above: Mapping[tuple[int, str], float]
+) -> list[Cluster]:
+    rounds: dict[int, list[float]] = defaultdict(list)
+    for key, ms in above.items():
+        if key in below:
+            rounds[key[0]].append(math.log(ms / below[key]))
+    return [Cluster.of(logs) for logs in rounds.values()]
+
+
+def _needs(found: Estimate, rounds: int | None) -> str:
+    if found.error is None:
+        return "one round gives no interval; use --processes 4 or more"
+    if rounds is None:
+        return f"even {MOST_ROUNDS} rounds may not do; add --sentences or widen --min-effect"
+    return f"about {rounds} rounds should decide it (--processes {rounds})"

@@ -1,0 +1,91 @@
+"""A variant's grade: the worst of its scored sentences and of the checks on every output."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+from msgspec import Struct
+
+from bench._analysis.grouping import StockDurations, VariantLog
+from bench._api.output import GRADES, Fidelity, Grade
+
+# For outputs that no scorer saw. Another rendering of the same words stays well inside these.
+_CUT_SHORT = 0.8
+_DRAWN_OUT = 1.25
+
+
+class Measures(Struct, frozen=True):
+    """Each is the worst over the scored sentences."""
+
+    grade: Grade | None = None
+    correlation: float | None = None
+    spectral_correlation: float | None = None
+    gain_db: float | None = None
+    length_ratio: float | None = None
+    deviations: tuple[str, ...] = ()
+    worst_sentence: str | None = None
+    sentences: int = 0
+
+
+class FidelitySummary(Measures, frozen=True):
+    noise: Measures | None = None
+    """The reference against itself."""
+    baseline: Measures | None = None
+    """This variant against the baseline."""
+    reason: str | None = None
+
+
+def summarize_fidelity(
+    log: VariantLog, noise: Mapping[str, Fidelity], durations: StockDurations, why_none: str
+) -> FidelitySummary:
+    scored = {s.sentence: s.fidelity for s in log.scores if s.against == "reference"}
+    to_baseline = {s.sentence: s.fidelity for s in log.scores if s.against == "baseline"}
+    found = _worst([*scored.items(), *_failed_checks(log, durations)])
+    return FidelitySummary(
+        grade=found.grade,
+        correlation=found.correlation,
+        spectral_correlation=found.spectral_correlation,
+        gain_db=found.gain_db,
+        length_ratio=found.length_ratio,
+        deviations=found.deviations,
+        worst_sentence=found.worst_sentence,
+        sentences=len(scored),
+        noise=_worst(noise.items()) if noise and scored else None,
+        baseline=_worst(to_baseline.items()) if to_baseline else None,
+        reason=None if scored else why_none,
+    )
+
+
+def _failed_checks(log: VariantLog, durations: StockDurations) -> Iterator[tuple[str, Fidelity]]:
+    for sample in log.samples:
+        stock = durations.seconds(sample)
+        share = sample.output_length / sample.output_rate / stock if stock else 1
+        if sample.flaw:
+            yield sample.sentence, Fidelity("broken", deviations=(sample.flaw,))
+        elif share < _CUT_SHORT:
+            yield sample.sentence, Fidelity("broken", deviations=(f"cut short to {share:.0%}",))
+        elif share > _DRAWN_OUT:
+            yield sample.sentence, Fidelity("differs", deviations=(f"{share:.2f} times as long",))
+
+
+def _worst(judged: Iterable[tuple[str, Fidelity]]) -> Measures:
+    listed = list(judged)
+    if not listed:
+        return Measures()
+
+    def extreme(name: str, badness: Callable[[float], float]) -> float | None:
+        values = (fidelity.measures.get(name) for _, fidelity in listed)
+        return max((value for value in values if value is not None), key=badness, default=None)
+
+    def severity(item: tuple[str, Fidelity]) -> tuple[int, float]:
+        return GRADES.index(item[1].grade), -(item[1].measures.get("spectral_correlation") or 1)
+
+    sentence, worst = max(listed, key=severity)
+    return Measures(
+        grade=worst.grade,
+        correlation=extreme("correlation", lambda r: -r),
+        spectral_correlation=extreme("spectral_correlation", lambda r: -r),
+        gain_db=extreme("gain_db", abs),
+        length_ratio=extreme("length_ratio", lambda ratio: abs(ratio - 1)),
+        deviations=worst.deviations,
+        worst_sentence=sentence,
+        sentences=len(listed),
+    )

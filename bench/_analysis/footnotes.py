@@ -1,0 +1,106 @@
+"""What a reader must know before trusting a run's figures."""
+
+import math
+import statistics
+from collections.abc import Iterator, Sequence
+
+from bench._analysis.comparison import times
+from bench._analysis.grouping import VariantLog, planned_novel
+from bench._record.events import Alternation, Conditions, Resumed
+from bench._record.record import Record
+
+_FOREIGN_SHARE = 0.1
+_STOLEN_SHARE = 0.03
+_JITTER = 0.15
+_BUSY_GPU_PERCENT = 10
+
+
+def footnotes(record: Record, logs: Sequence[VariantLog]) -> list[str]:
+    return [
+        *_completeness(record, logs),
+        *record.header.notes,
+        *_neighbours(record),
+        *_jitter(logs),
+        *_method(record, logs),
+        *(note for log in logs if log.status == "ok" for note in _of_variant(log)),
+        *_tuning(record),
+    ]
+
+
+def _completeness(record: Record, logs: Sequence[VariantLog]) -> Iterator[str]:
+    if not record.complete:
+        done = min((len(times(log, "novel")) for log in logs if log.status == "ok"), default=0)
+        yield (
+            f"The run is incomplete, at {done} of {planned_novel(record.header)} novel sentences. "
+            "`bench run --resume FILE` finishes it."
+        )
+    if record.all(Resumed):
+        yield "The run was resumed, so some pairs of samples were taken further apart."
+
+
+def _neighbours(record: Record) -> Iterator[str]:
+    machine, rounds = record.header.machine, record.all(Conditions)
+    if seconds := sum(conditions.seconds for conditions in rounds):
+        foreign = sum(c.foreign_cores * c.seconds for c in rounds) / seconds
+        stolen = sum(c.stolen_cores * c.seconds for c in rounds) / seconds
+        if foreign > _FOREIGN_SHARE * machine.cores:
+            yield f"Noisy machine: other programs used {foreign:.1f} cores. Close them and rerun."
+        if stolen > _STOLEN_SHARE * machine.cores:
+            yield f"Noisy machine: its hypervisor took {stolen:.2f} cores for other guests."
+    users = max((conditions.gpu_processes or 0 for conditions in rounds), default=0)
+    busy = max((conditions.gpu_percent or 0 for conditions in rounds), default=0)
+    if users or busy >= _BUSY_GPU_PERCENT:
+        yield f"The GPU had other users: {users} process(es), keeping it up to {busy:.0f}% busy."
+    if machine.cpu_quota and machine.cpu_quota < machine.logical_cpus:
+        yield f"A CPU quota of {machine.cpu_quota:g} cores may have throttled requests."
+
+
+def _jitter(logs: Sequence[VariantLog]) -> Iterator[str]:
+    """A repeat and a revisit do the same work, so their scatter is the machine's."""
+    spreads = []
+    for log in logs:
+        repeats, revisits = times(log, "repeat"), times(log, "revisit")
+        ratios = [math.log(ms / repeats[key]) for key, ms in revisits.items() if key in repeats]
+        if len(ratios) >= 6:
+            spreads.append(statistics.pstdev(ratios))
+    if spreads and min(spreads) > _JITTER:
+        yield f"Noisy machine: the time of identical work varied by {min(spreads):.0%}."
+
+
+def _method(record: Record, logs: Sequence[VariantLog]) -> Iterator[str]:
+    settings = record.header.settings
+    for change in record.all(Alternation):
+        yield f"Whole processes alternated from round {change.round + 1}: {change.reason}."
+    if settings.cache == "keep":
+        yield "Disk caches were kept across rounds, so only the first start is cold."
+    if settings.cache == "user":
+        yield "Each process started from a copy of the user's disk caches, so no start is cold."
+    measured = [log for log in logs if log.status == "ok"]
+    if measured and logs[0] is not measured[0]:
+        yield f"`{logs[0].label}` did not finish, so the baseline is `{measured[0].label}`."
+    has_twins = any(round_.twins for round_ in record.header.plan.rounds)
+    if measured and "seen-shape" in (settings.scenarios or ()) and not has_twins:
+        yield "No two sentences were found with one shape, so seen-shape was not measured."
+    if notes := {t.memory_notes.get("rss") for log in measured for t in log.testimonies} - {None}:
+        yield f"Peak memory is approximate: {notes.pop()}."
+
+
+def _of_variant(log: VariantLog) -> Iterator[str]:
+    for name, value in log.info.overridden.items():
+        now = log.info.environment.get(name)
+        yield f"`{log.label}` overrode {name}={value}, and {f'set {now}' if now else 'unset it'}."
+    testimonies = log.testimonies
+    if any(t.evidence.settings != testimonies[0].evidence.settings for t in testimonies):
+        yield f"`{log.label}`'s effective settings changed during the run."
+    novel = log.by_scenario["novel"].values()
+    if (met := sum(sample.output_seen for sample in novel)) > len(novel) / 10:
+        yield f"{met} of `{log.label}`'s {len(novel)} novel samples had a shape that it had met."
+    twins = log.by_scenario.get("seen-shape", {}).values()
+    if missed := sum(not sample.output_seen for sample in twins):
+        yield f"{missed} of `{log.label}`'s {len(twins)} seen-shape samples had a new shape."
+
+
+def _tuning(record: Record) -> Iterator[str]:
+    topics = dict.fromkeys(a.partition(":")[0] for a in record.header.machine.tuning_advice)
+    if topics and record.events[:-1]:
+        yield f"pyperf advises tuning: {', '.join(topics)}. See `bench doctor`."

@@ -1,0 +1,125 @@
+"""Sorts a record's events by variant."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from bench._record.events import Failure, Idle, Phase, Process, Sample, Score, Status, Testimony
+from bench._record.header import Header, VariantInfo
+from bench._record.record import Record
+
+COLD_PARTS = ("import", "load", "first", "warm-up")
+
+
+@dataclass
+class ProcessLog:
+    identity: Process
+    phases: list[Phase] = field(default_factory=list)
+    samples: list[Sample] = field(default_factory=list)
+    testimonies: list[Testimony] = field(default_factory=list)
+
+    def start_ms(self) -> dict[str, float] | None:
+        """Return each part of the start, if the process got through all of them."""
+        if not self.testimonies:
+            return None
+        parts = dict.fromkeys(COLD_PARTS, 0.0)
+        for phase in self.phases:
+            parts[phase.name] += phase.ms
+        for sample in self.samples:
+            if sample.scenario in parts:
+                parts[sample.scenario] += sample.ms
+        return parts if all(parts.values()) else None
+
+    @property
+    def is_cold(self) -> bool:
+        return self.identity.caches != "inherited"
+
+
+@dataclass
+class VariantLog:
+    info: VariantInfo
+    processes: list[ProcessLog] = field(default_factory=list)
+    scores: list[Score] = field(default_factory=list)
+    idles: list[Idle] = field(default_factory=list)
+    failure: Failure | None = None
+    by_scenario: dict[str, dict[tuple[int, str], Sample]] = field(
+        default_factory=lambda: defaultdict(dict)
+    )
+    """By scenario, then by round and sentence."""
+
+    @property
+    def label(self) -> str:
+        return self.info.label
+
+    @property
+    def testimonies(self) -> list[Testimony]:
+        return [testimony for process in self.processes for testimony in process.testimonies]
+
+    @property
+    def samples(self) -> list[Sample]:
+        return [sample for process in self.processes for sample in process.samples]
+
+    @property
+    def status(self) -> Status:
+        if self.info.unavailable is not None:
+            return "unavailable"
+        if self.failure:
+            return self.failure.status
+        return "ok" if self.testimonies and self.by_scenario.get("novel") else "failed"
+
+    def cold_starts(self) -> dict[int, dict[str, float]]:
+        """By round. A resumed round has two; the first counts, as it ran beside its rivals'."""
+        starts = ((p.identity.round, p.start_ms()) for p in reversed(self.processes) if p.is_cold)
+        return {round_: parts for round_, parts in starts if parts}
+
+
+def group(record: Record) -> list[VariantLog]:
+    variants = {info.label: VariantLog(info) for info in record.header.variants}
+    processes: dict[int, ProcessLog] = {}
+    for event in record.events:
+        match event:
+            case Sample():
+                process = processes[event.process]
+                process.samples.append(event)
+                of_scenario = variants[process.identity.variant].by_scenario[event.scenario]
+                of_scenario[process.identity.round, event.sentence] = event
+            case Process():
+                processes[event.id] = ProcessLog(event)
+                variants[event.variant].processes.append(processes[event.id])
+            case Phase():
+                processes[event.process].phases.append(event)
+            case Testimony():
+                processes[event.process].testimonies.append(event)
+            case Idle():
+                variants[processes[event.process].identity.variant].idles.append(event)
+            case Score():
+                variants[event.variant].scores.append(event)
+            case Failure():
+                variants[event.variant].failure = event
+    # Whatever ran in place of the named backend, its figures are not that backend's.
+    return [
+        VariantLog(log.info, failure=log.failure) if log.status == "fallback" else log
+        for log in variants.values()
+    ]
+
+
+def planned_novel(header: Header) -> int:
+    return sum(len(round_.novel) for round_ in header.plan.rounds)
+
+
+class StockDurations:
+    """How long the stock model speaks each sentence: padding a backend's output earns nothing."""
+
+    def __init__(self, header: Header, logs: list[VariantLog]) -> None:
+        self._header = header
+        # Where the model cannot say, the earliest listed variant that spoke it stands in.
+        self._observed = {
+            sample.sentence: sample.output_length / sample.output_rate
+            for log in reversed(logs)
+            for sample in log.samples
+            if sample.output_length and not header.sentences[sample.sentence].stock_length
+        }
+
+    def seconds(self, sample: Sample) -> float | None:
+        if length := self._header.sentences[sample.sentence].stock_length:
+            return length / (self._header.stock_rate or sample.output_rate)
+        return self._observed.get(sample.sentence)

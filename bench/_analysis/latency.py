@@ -1,0 +1,91 @@
+"""Times of requests and of starts."""
+
+import statistics
+from collections.abc import Collection, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bench._analysis.grouping import COLD_PARTS, StockDurations
+from bench._record.events import Sample
+from bench._record.header import Header
+
+LENGTH_CLASSES = ("short", "medium", "long")
+_SAMPLES_BEYOND_A_PERCENTILE = 5
+
+
+class Latency(Struct, frozen=True):
+    n: int = 0
+    median_ms: float | None = None
+    mean_ms: float | None = None
+    max_ms: float | None = None
+    p90_ms: float | None = None
+    p95_ms: float | None = None
+    p99_ms: float | None = None
+    rtf: float | None = None
+    shapes_seen: int = 0
+    """Samples whose output length the process had met before."""
+    by_length: dict[str, "Latency"] = {}
+    reason: str | None = None
+    """Why figures are null."""
+
+
+class Start(Struct, frozen=True):
+    """Medians over `n` processes."""
+
+    n: int = 0
+    import_ms: float | None = None
+    load_ms: float | None = None
+    first_ms: float | None = None
+    warmup_ms: float | None = None
+    total_ms: float | None = None
+    reason: str | None = None
+
+
+def length_class(characters: int) -> str:
+    return LENGTH_CLASSES[(characters > 60) + (characters > 160)]
+
+
+def summarize_latency(
+    samples: Collection[Sample], header: Header, durations: StockDurations, why_none: str
+) -> Latency:
+    if not samples:
+        return Latency(reason=why_none)
+    classes: dict[str, list[Sample]] = {name: [] for name in LENGTH_CLASSES}
+    for sample in samples:
+        classes[length_class(header.sentences[sample.sentence].characters)].append(sample)
+    by_length = {name: _latency(found, durations) for name, found in classes.items() if found}
+    return replace(_latency(samples, durations), by_length=by_length)
+
+
+def summarize_starts(starts: Collection[dict[str, float]], why_none: str) -> Start:
+    if not starts:
+        return Start(reason=why_none)
+    imported, loaded, first, warmed = (
+        statistics.median(start[part] for start in starts) for part in COLD_PARTS
+    )
+    total = statistics.median(sum(start.values()) for start in starts)
+    return Start(len(starts), imported, loaded, first, warmed, total)
+
+
+def _latency(samples: Collection[Sample], durations: StockDurations) -> Latency:
+    times = sorted(sample.ms for sample in samples)
+    spoken = [(sample.ms, seconds) for sample in samples if (seconds := durations.seconds(sample))]
+    tails = [_percentile(times, percent) for percent in (90, 95, 99)]
+    return Latency(
+        n=len(times),
+        median_ms=statistics.median(times),
+        mean_ms=statistics.fmean(times),
+        max_ms=times[-1],
+        p90_ms=tails[0],
+        p95_ms=tails[1],
+        p99_ms=tails[2],
+        rtf=sum(ms for ms, _ in spoken) / 1000 / sum(s for _, s in spoken) if spoken else None,
+        shapes_seen=sum(sample.output_seen for sample in samples),
+        reason="p90, p95 and p99 need 50, 100 and 500 samples" if None in tails else None,
+    )
+
+
+def _percentile(ordered: Sequence[float], percent: int) -> float | None:
+    beyond = len(ordered) * (100 - percent) // 100
+    return ordered[-beyond - 1] if beyond >= _SAMPLES_BEYOND_A_PERCENTILE else None

@@ -1,0 +1,166 @@
+"""Every figure of one run. As JSON, this is `bench report --format json`."""
+
+from msgspec import Struct, field
+
+from bench._analysis.comparison import Comparison, compare
+from bench._analysis.fidelity import FidelitySummary, summarize_fidelity
+from bench._analysis.footnotes import footnotes
+from bench._analysis.grouping import StockDurations, VariantLog, group, planned_novel
+from bench._analysis.latency import Latency, Start, summarize_latency, summarize_starts
+from bench._analysis.memory import MemoryUse, summarize_memory
+from bench._api.engine import Device, Evidence
+from bench._api.model import Weights
+from bench._api.output import Fidelity
+from bench._record.events import Failure, Noise, Status
+from bench._record.header import Header, Machine, Settings
+from bench._record.record import Record
+
+
+class Restart(Struct, frozen=True):
+    start: Start
+    seen: Latency
+    unseen: Latency
+
+
+class Backend(Struct, frozen=True):
+    status: Status
+    reason: str | None
+    backend: str
+    options: dict[str, str]
+    cold: Start
+    novel: Latency
+    repeat: Latency
+    revisit: Latency
+    seen_shape: Latency = field(name="seen-shape")
+    restart: Restart
+    memory: MemoryUse
+    fidelity: FidelitySummary
+    skipped: int
+    """Planned novel sentences that it did not speak."""
+    device: Device | None
+    driver: str
+    threads: int
+    versions: dict[str, str]
+    environment: dict[str, str | None]
+    artifact: dict[str, str]
+    evidence: Evidence | None
+    runtime_warnings: tuple[str, ...]
+    idle_cores: float | None
+    failure: Failure | None
+
+    def latency(self, scenario: str) -> Latency:
+        return {
+            "novel": self.novel,
+            "repeat": self.repeat,
+            "revisit": self.revisit,
+            "seen-shape": self.seen_shape,
+            "restart-seen": self.restart.seen,
+            "restart-unseen": self.restart.unseen,
+        }[scenario]
+
+
+class Summary(Struct, frozen=True):
+    weights: Weights | None
+    """First, so that "synthetic" or "random" is at the top here too."""
+    model: str
+    run_id: str
+    started: str
+    tool_version: str
+    complete: bool
+    baseline: str | None
+    min_effect: float
+    backends: dict[str, Backend]
+    comparisons: list[Comparison]
+    warnings: list[str]
+    machine: Machine
+    settings: Settings
+    text_methods: tuple[str, ...]
+    preparation_ms: dict[str, float]
+    texts: dict[str, str]
+    """The text of each sentence named above, where the record has it."""
+
+    def comparison(self, label: str, scenario: str) -> Comparison | None:
+        fitting = (c for c in self.comparisons if (c.backend, c.scenario) == (label, scenario))
+        return next(fitting, None)
+
+
+def summarize(record: Record, min_effect: float | None = None) -> Summary:
+    header, logs = record.header, group(record)
+    min_effect = header.settings.min_effect if min_effect is None else min_effect
+    durations = StockDurations(header, logs)
+    noise = {event.sentence: event.fidelity for event in record.all(Noise)}
+    backends = {log.label: _backend(log, header, durations, noise) for log in logs}
+    measured = [log for log in logs if log.status == "ok"]
+    named = {b.fidelity.worst_sentence for b in backends.values()}
+    named |= {log.failure.sentence for log in logs if log.failure}
+    return Summary(
+        weights=header.weights,
+        model=header.settings.model,
+        run_id=header.run_id,
+        started=header.started,
+        tool_version=header.tool_version,
+        complete=record.complete,
+        baseline=measured[0].label if measured else None,
+        min_effect=min_effect,
+        backends=backends,
+        comparisons=[c for log in measured[1:] for c in compare(measured[0], log, min_effect)],
+        warnings=footnotes(record, logs),
+        machine=header.machine,
+        settings=header.settings,
+        text_methods=header.text_methods,
+        preparation_ms=header.preparation_ms,
+        texts={name: s.text for name, s in header.sentences.items() if name in named and s.text},
+    )
+
+
+def _backend(
+    log: VariantLog, header: Header, durations: StockDurations, noise: dict[str, Fidelity]
+) -> Backend:
+    info, reason, testimonies = log.info, _reason(log), log.testimonies
+
+    def latency(scenario: str) -> Latency:
+        samples = log.by_scenario.get(scenario, {}).values()
+        return summarize_latency(samples, header, durations, reason or "it was not run")
+
+    restarts = [p.start_ms() for p in log.processes if p.identity.restart]
+    fullest = max(reversed(testimonies), key=lambda testimony: testimony.audited, default=None)
+    unscored = "--fidelity none was given" if header.settings.fidelity == "none" else None
+    return Backend(
+        status=log.status,
+        reason=reason,
+        backend=info.choice.backend,
+        options=info.choice.options,
+        cold=summarize_starts(log.cold_starts().values(), reason or "no start was cold"),
+        novel=latency("novel"),
+        repeat=latency("repeat"),
+        revisit=latency("revisit"),
+        seen_shape=latency("seen-shape"),
+        restart=Restart(
+            summarize_starts(list(filter(None, restarts)), reason or "it was not run"),
+            latency("restart-seen"),
+            latency("restart-unseen"),
+        ),
+        memory=summarize_memory(log, reason or "there was no reading"),
+        fidelity=summarize_fidelity(
+            log, noise, durations, reason or unscored or "no output was held against a reference"
+        ),
+        skipped=planned_novel(header) - len(log.by_scenario.get("novel", ())),
+        device=info.device,
+        driver=info.driver,
+        threads=info.threads,
+        versions=info.versions | (fullest.evidence.versions if fullest else {}),
+        environment=info.environment,
+        artifact=info.artifact,
+        evidence=fullest.evidence if fullest else None,
+        runtime_warnings=tuple(dict.fromkeys(w for t in testimonies for w in t.warnings)),
+        idle_cores=max((idle.cores for idle in log.idles), default=None),
+        failure=log.failure,
+    )
+
+
+def _reason(log: VariantLog) -> str | None:
+    if log.failure:
+        return log.failure.reason
+    if log.status == "failed":
+        return "The run ended before it was measured."
+    return log.info.unavailable

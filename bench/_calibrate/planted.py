@@ -1,0 +1,73 @@
+"""Plants a known time and a known memory spike, and looks at what comes back."""
+
+import statistics
+import time
+
+from bench._analysis.summary import summarize
+from bench._calibrate.trial import Check, trial
+from bench._record.events import Sample
+from bench._runner.observer import Observer
+
+# Milliseconds (novel, repeated) with and without MIOpen on a Radeon RX 7900 XTX, over ten.
+_COSTS = {"on": (243.3, 9.2), "off": (26.8, 21.8)}
+_SPIKE_MIB = 200
+_LONG_REQUEST_MS = 500
+
+
+def check_costs() -> list[Check]:
+    backends = ",".join(
+        f"{label}=synthetic[ms={repeat},shape_ms={novel - repeat:.1f}]"
+        for label, (novel, repeat) in _COSTS.items()
+    )
+    scenarios = ("novel", "repeat", "revisit")
+    summary = summarize(trial(backends, processes=3, sentences=5, scenarios=scenarios))
+    errors = {
+        f"{label} {scenario}": (summary.backends[label].latency(scenario).median_ms or 0) / ms - 1
+        for label, (novel, repeat) in _COSTS.items()
+        for scenario, ms in zip(scenarios, (novel, repeat, repeat), strict=True)
+    }
+    worst = max(map(abs, errors.values()))
+    return [Check("planted costs, worst error", f"{worst:.2%}", "within 2%", worst <= 0.02, errors)]
+
+
+def check_spike() -> list[Check]:
+    backends = f"flat=synthetic[ms=20],spike=synthetic[ms=20,spike_mb={_SPIKE_MIB}]"
+    flat, spike = summarize(trial(backends, processes=2, sentences=3)).backends.values()
+    found = ((spike.memory.peak_rss_bytes or 0) - (flat.memory.peak_rss_bytes or 0)) / 2**20
+    request_ms = spike.novel.median_ms or 0
+    return [
+        Check(
+            f"a {_SPIKE_MIB} MiB spike",
+            f"{found:.1f} MiB, in requests of {request_ms:.0f} ms",
+            "within 5%",
+            abs(found / _SPIKE_MIB - 1) <= 0.05,
+            {"found_mib": found, "request_ms": request_ms},
+        )
+    ]
+
+
+class _OwnCpu(Observer):
+    """Reads the runner's CPU time as each timed turn begins."""
+
+    def __init__(self) -> None:
+        self.readings: list[tuple[float, float]] = []
+
+    def progress(self, activity: str, share_done: float, seconds_left: float | None) -> None:
+        if activity.endswith("novel"):
+            self.readings.append((time.process_time(), time.monotonic()))
+
+
+def check_overhead() -> list[Check]:
+    own = _OwnCpu()
+    record = trial(f"synthetic[ms={_LONG_REQUEST_MS}]", own, processes=1, sentences=15)
+    added = statistics.median(sample.ms - _LONG_REQUEST_MS for sample in record.all(Sample))
+    cpu, wall = (
+        last - first for first, last in zip(own.readings[0], own.readings[-1], strict=True)
+    )
+    cores = cpu / wall
+    return [
+        Check("added to a request", f"{added:.3f} ms", "under 0.2 ms", added < 0.2, {"ms": added}),
+        Check(
+            "runner's CPU use", f"{cores:.2%} of a core", "under 1%", cores < 0.01, {"cores": cores}
+        ),
+    ]

@@ -1,0 +1,113 @@
+"""Counts wrong verdicts under a changing load, beside pyperf's on the same work."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench._analysis.comparison import paired, times
+from bench._analysis.grouping import group
+from bench._analysis.ratio import estimate, paired_spread
+from bench._calibrate import pyperf_subject
+from bench._calibrate.background import background_load
+from bench._calibrate.trial import Check, trial
+from bench._plan.size import STANDARD, Size
+from bench._probes.limits import allowed_cpus
+from bench._record.header import Settings
+from bench._runner.observer import Observer
+
+ENOUGH_COMPARISONS = 100
+_ENOUGH_SLOWDOWNS = 20
+_REQUEST_MS = 10.0
+_MOST_NOISE = 0.12
+_DIFFERENT = ("faster", "slower")
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    verdict: str
+    verdict_without_minimum: str
+    noise: float
+    pyperf: str
+
+
+def check_false_verdicts(comparisons: int, observer: Observer) -> list[Check]:
+    with background_load(len(allowed_cpus()) + 1):  # At its height it leaves no CPU free.
+        outcomes = _compare_often("Identical work", 1.0, STANDARD, comparisons, observer)
+    wrong = [outcome.verdict in _DIFFERENT for outcome in outcomes]
+    met = statistics.fmean(wrong) <= 0.05 if comparisons >= ENOUGH_COMPARISONS else None
+    return [
+        _rate("false verdicts", wrong, "at most 5% of 100 or more", met),
+        _rate(
+            "  with no minimum effect", [o.verdict_without_minimum in _DIFFERENT for o in outcomes]
+        ),
+        _rate("  by pyperf", [outcome.pyperf in _DIFFERENT for outcome in outcomes]),
+        _noise(outcomes),
+    ]
+
+
+def check_power(comparisons: int, observer: Observer) -> list[Check]:
+    # A lighter load, since the target holds only up to a certain noise.
+    with background_load(max(1, len(allowed_cpus()) - 1)):
+        outcomes = _compare_often("A 10% slowdown", 1.1, Size(8, 6), comparisons, observer)
+    found = [outcome.verdict == "slower" for outcome in outcomes if outcome.noise <= _MOST_NOISE]
+    met = statistics.fmean(found) >= 0.8 if len(found) >= _ENOUGH_SLOWDOWNS else None
+    return [
+        _rate("10% slowdown found", found, f"80% or more, at noise up to {_MOST_NOISE}", met),
+        _rate("  at any noise", [outcome.verdict == "slower" for outcome in outcomes]),
+        _rate("  by pyperf", [outcome.pyperf == "slower" for outcome in outcomes]),
+        _noise(outcomes),
+    ]
+
+
+def _compare_often(
+    title: str, slowdown: float, size: Size, count: int, observer: Observer
+) -> list[_Outcome]:
+    observer.stage(title)
+    costs = (_REQUEST_MS, _REQUEST_MS * slowdown)
+    backends = f"a=synthetic[busy=true,ms={costs[0]}],b=synthetic[busy=true,ms={costs[1]}]"
+    outcomes = []
+    for done in range(count):
+        observer.progress(f"comparison {done + 1} of {count}", done / count, None)
+        first, second = group(trial(backends, processes=size.rounds, sentences=size.sentences))
+        clusters = paired(times(first, "novel"), times(second, "novel"))
+        found = estimate(clusters)
+        verdicts = (found.verdict(Settings().min_effect), found.verdict(0))
+        outcomes.append(_Outcome(*verdicts, paired_spread(clusters), _ask_pyperf(costs, size)))
+    return outcomes
+
+
+def _ask_pyperf(costs: tuple[float, float], size: Size) -> str:
+    """Give pyperf as many processes, values and warm-ups as `bench` had."""
+    variable = pyperf_subject.MS_VARIABLE
+    flags = f"--processes {size.rounds} --values {size.sentences} --warmups 3 --loops 1 --copy-env"
+    with tempfile.TemporaryDirectory() as folder:
+        files = [str(Path(folder) / name) for name in ("a.json", "b.json")]
+        for file, ms in zip(files, costs, strict=True):
+            environment = os.environ | {variable: str(ms)}
+            _python([pyperf_subject.__file__, *flags.split(), "--output", file], environment)
+        printed = _python(["-m", "pyperf", "compare_to", *files], dict(os.environ))
+    if "not significant" in printed.lower():
+        return "same"
+    return next((word for word in _DIFFERENT if word in printed), "same")
+
+
+def _python(arguments: list[str], environment: dict[str, str]) -> str:
+    command = [sys.executable, *arguments]
+    return subprocess.run(
+        command, env=environment, capture_output=True, text=True, check=True
+    ).stdout
+
+
+def _rate(name: str, hits: list[bool], target: str = "", met: bool | None = None) -> Check:
+    return Check(
+        name, f"{sum(hits)} of {len(hits)}", target, met, {"hits": sum(hits), "of": len(hits)}
+    )
+
+
+def _noise(outcomes: list[_Outcome]) -> Check:
+    median = statistics.median(outcome.noise for outcome in outcomes)
+    return Check("  paired noise, median", f"sd {median:.3f}", figures={"sd": median})

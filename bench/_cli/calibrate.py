@@ -1,0 +1,53 @@
+"""`bench calibrate`."""
+
+import argparse
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from bench._cli import arguments as types
+from bench._suggest import unknown
+
+if TYPE_CHECKING:
+    from bench._calibrate.trial import Check
+
+_CHECKS = ("costs", "spike", "overhead", "verdicts", "power", "kokoro")
+
+
+def add_to(commands: "types.Commands") -> None:
+    summary = "hold the harness against known costs on this machine (about half an hour)"
+    parser = types.add_command(commands, "calibrate", summary, "bench calibrate --quick", execute)
+    add = parser.add_argument
+    add("--quick", action="store_true", help="two minutes: a few comparisons, and no Kokoro")
+    add("--only", metavar="LIST", help=f"some of: {', '.join(_CHECKS)}")
+    add("--comparisons", type=types.count, metavar="N", help="of identical work; default: 100")
+    types.add_format(parser, "terminal", "markdown", "json")
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    from bench._calibrate import agreement, planted, verdicts
+    from bench._cli.output import show
+    from bench._cli.progress import shown_progress
+    from bench._probes.machine import describe_machine
+    from bench._report.calibration import calibration_document
+
+    names = (
+        arguments.only.split(",") if arguments.only else _CHECKS[: -1 if arguments.quick else None]
+    )
+    for name in set(names) - set(_CHECKS):
+        raise unknown("check", name, _CHECKS)
+    count = arguments.comparisons or (4 if arguments.quick else verdicts.ENOUGH_COMPARISONS)
+    with shown_progress() as observer:
+        runners: dict[str, Callable[[], list[Check]]] = {
+            "costs": planted.check_costs,
+            "spike": planted.check_spike,
+            "overhead": planted.check_overhead,
+            "verdicts": lambda: verdicts.check_false_verdicts(count, observer),
+            "power": lambda: verdicts.check_power(max(1, count * 2 // 5), observer),
+            "kokoro": lambda: agreement.check_agreement(2 if arguments.quick else 6, observer),
+        }
+        observer.stage("Calibrating")
+        checks = [check for name in names for check in runners[name]()]
+    machine = describe_machine()
+    result = {"machine": machine, "checks": checks}
+    show(arguments.format, calibration_document(checks, machine), result)
+    return int(any(check.met is False for check in checks))

@@ -1,0 +1,25 @@
+"""The flags that choose a model and its sentences."""
+
+import argparse
+
+from bench._api.errors import InputError
+
+
+def add_model_flags(group: argparse._ActionsContainer) -> None:
+    add = group.add_argument
+    add("--model", metavar="NAME", help="default: kokoro")
+    add("--weights", metavar="PATH|random", help="default: download the real ones")
+    add("--voice", metavar="NAME|FILE", help="default: the built-in voice")
+    add("--model-option", action="append", metavar="KEY=VALUE", help="see `bench list`")
+    add("--corpus", metavar="NAME|FILE", help="a built-in set, or a file of one sentence a line")
+
+
+def model_options(arguments: argparse.Namespace) -> dict[str, str]:
+    options = {}
+    for item in arguments.model_option or ():
+        name, equals, value = item.partition("=")
+        if not equals:
+            raise InputError(f"Cannot read `--model-option {item}`.", "Write it as KEY=VALUE.")
+        options[name] = value
+    shortcuts = {"weights": arguments.weights, "voice": arguments.voice}
+    return options | {name: value for name, value in shortcuts.items() if value is not None}

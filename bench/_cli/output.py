@@ -1,0 +1,16 @@
+"""Prints a command's result in the format that was asked for."""
+
+import sys
+from collections.abc import Iterable
+
+from bench._report import json_format, markdown, terminal
+from bench._report.document import Block
+
+
+def show(format_name: str, document: Iterable[Block], result: object) -> None:
+    if format_name == "terminal":
+        terminal.draw(document, sys.stdout)
+    elif format_name == "markdown":
+        sys.stdout.write(markdown.render(document))
+    else:
+        sys.stdout.write(json_format.render(result))

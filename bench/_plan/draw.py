@@ -1,0 +1,112 @@
+"""Deals sentences to rounds. None is dealt twice, since caches and servers outlive a worker."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from bench._plan.pool import Utterance
+from bench._plan.size import Size
+from bench._record.header import Plan, Round, Settings, Twin
+
+# How far to look past a sentence whose shape the round already has.
+_LOOKAHEAD = 100
+
+
+def draw_plan(
+    pool: Iterable[Utterance],
+    reserved: Sequence[Utterance],
+    size: Size,
+    settings: Settings,
+    search_limit: int,
+) -> tuple[Plan, dict[str, Utterance]]:
+    """Return the plan and its utterances. The pool must hold enough for the novel samples."""
+    deck = _Deck(pool)
+    novel = [_draw_novel(deck, reserved, size.sentences) for _ in range(size.rounds)]
+    rounds = [Round(novel=tuple(u.id for u in drawn)) for drawn in novel]
+    scenarios = settings.scenarios or ()
+    for index, drawn in enumerate(novel):
+        if "restart" in scenarios and (unseen := _draw_unseen(deck, drawn, reserved)):
+            rounds[index] = replace(rounds[index], restart_unseen=unseen.id)
+    if "seen-shape" in scenarios:
+        twins = _draw_twins(deck, novel, search_limit)
+        rounds = [replace(r, twins=tuple(found)) for r, found in zip(rounds, twins, strict=True)]
+    plan = Plan(
+        reserved=tuple(utterance.id for utterance in reserved),
+        rounds=tuple(rounds),
+        scored=_scored([u for drawn in novel for u in drawn], settings.fidelity),
+    )
+    return plan, {utterance.id: utterance for utterance in (*reserved, *deck.dealt)}
+
+
+class _Deck:
+    def __init__(self, pool: Iterable[Utterance]) -> None:
+        self._unseen = iter(pool)
+        self._passed: dict[str, Utterance] = {}
+        self.dealt: list[Utterance] = []
+
+    def peek(self, limit: int) -> Iterator[Utterance]:
+        """Yield up to `limit` of the utterances that are not yet dealt, in order."""
+        passed = list(itertools.islice(self._passed.values(), limit))
+        yield from passed
+        for utterance in itertools.islice(self._unseen, limit - len(passed)):
+            self._passed[utterance.id] = utterance
+            yield utterance
+
+    def deal(self, utterance: Utterance) -> Utterance:
+        self.dealt.append(self._passed.pop(utterance.id))
+        return utterance
+
+
+def _draw_novel(deck: _Deck, reserved: Sequence[Utterance], count: int) -> list[Utterance]:
+    drawn: list[Utterance] = []
+    met = _shapes(reserved)
+    for _ in range(count):
+        fresh = (u for u in deck.peek(_LOOKAHEAD) if _shape(u) not in met)
+        drawn.append(deck.deal(next(fresh, None) or next(deck.peek(1))))
+        met.add(_shape(drawn[-1]))
+    return drawn
+
+
+def _draw_unseen(
+    deck: _Deck, drawn: Sequence[Utterance], reserved: Sequence[Utterance]
+) -> Utterance | None:
+    """Find a new shape of about the size of the round's first sentence, which is the seen one."""
+    met = _shapes([*drawn, *reserved])
+    fresh = [u for u in deck.peek(16) if _shape(u) not in met]
+    nearest = min(fresh, key=lambda u: abs(_shape(u) - _shape(drawn[0])), default=None)
+    return nearest and deck.deal(nearest)
+
+
+def _draw_twins(deck: _Deck, novel: Sequence[Sequence[Utterance]], limit: int) -> list[list[Twin]]:
+    """Find twins for up to half of each round's sentences."""
+    wanted = (len(novel[0]) + 1) // 2
+    twins: list[list[Twin]] = [[] for _ in novel]
+    anchors: dict[int | None, list[tuple[list[Twin], Utterance]]] = {}
+    for found, drawn in zip(twins, novel, strict=True):
+        for anchor in drawn:
+            anchors.setdefault(anchor.stock_length, []).append((found, anchor))
+    anchors.pop(None, None)
+    for utterance in deck.peek(limit if anchors else 0):
+        waiting = anchors.get(utterance.stock_length, [])
+        while waiting:
+            found, anchor = waiting.pop()
+            if len(found) < wanted and utterance.prepared.input != anchor.prepared.input:
+                found.append(Twin(sentence=deck.deal(utterance).id, of=anchor.id))
+                break
+        if all(len(found) == wanted for found in twins):
+            break
+    return twins
+
+
+def _scored(novel: Sequence[Utterance], mode: str) -> tuple[str, ...]:
+    chosen = {"none": [], "few": [*novel[:2], max(novel, key=_shape)], "all": novel}[mode]
+    return tuple(dict.fromkeys(utterance.id for utterance in chosen))
+
+
+def _shape(utterance: Utterance) -> int:
+    return utterance.stock_length or utterance.prepared.length
+
+
+def _shapes(utterances: Iterable[Utterance]) -> set[int]:
+    return set(map(_shape, utterances))

@@ -1,0 +1,67 @@
+"""The corpus in drawing order, prepared only as far as it is needed."""
+
+import math
+import random
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from bench._api.model import Prepared, Sentence
+
+
+@dataclass(frozen=True)
+class Utterance:
+    id: str
+    sentence: Sentence
+    prepared: Prepared
+    stock_length: int | None
+
+
+Prepare = Callable[[Sequence[Sentence]], Sequence[Utterance | str]]
+"""Gives each sentence's utterance, or the reason why it has none."""
+
+_FIRST_BATCH = 8
+_LARGEST_BATCH = 256
+
+
+def spread_by_length(sentences: Sequence[Sentence], seed: int) -> list[Sentence]:
+    """Order sentences so that any few in a row cover the whole range of lengths.
+
+    Stepping through the sorted list by the golden ratio does that, so each round has a like mix
+    and a longer run begins with the sentences of a shorter one.
+    """
+    ranked = sorted(sentences, key=lambda sentence: (len(sentence.text), sentence.text))
+    count = len(ranked)
+    stride = round(count * (math.sqrt(5) - 1) / 2)
+    while math.gcd(stride, count) != 1:
+        stride += 1
+    start = int(random.Random(seed).random() * count)
+    return [ranked[(start + step * stride) % count] for step in range(count)]
+
+
+class Pool:
+    def __init__(self, sentences: Sequence[Sentence], prepare: Prepare) -> None:
+        self._sentences = sentences
+        self._prepare = prepare
+        self._position = 0
+        self.ready: list[Utterance] = []
+        self.left_out: Counter[str] = Counter()
+
+    def __iter__(self) -> Iterator[Utterance]:
+        index = 0
+        while index < len(self.ready) or self._prepare_more():
+            yield self.ready[index]
+            index += 1
+
+    def _prepare_more(self) -> bool:
+        before = len(self.ready)
+        while len(self.ready) == before and self._position < len(self._sentences):
+            size = min(max(_FIRST_BATCH, self._position // 4), _LARGEST_BATCH)
+            batch = self._sentences[self._position : self._position + size]
+            self._position += size
+            for result in self._prepare(batch):
+                if isinstance(result, str):
+                    self.left_out[result] += 1
+                else:
+                    self.ready.append(result)
+        return len(self.ready) > before

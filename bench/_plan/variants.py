@@ -1,0 +1,182 @@
+"""Resolves what was typed into variants, refusing every mistake before any work starts."""
+
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from bench._api.errors import InputError
+from bench._api.options import Option, Options
+from bench._api.specs import BackendSpec, ModelSpec
+from bench._plan.choices import MAX_VARIANTS, format_choice, parse_sweep, swept
+from bench._record.header import Choice
+from bench._record.privacy import Scrubber
+from bench._registry import Registry
+from bench._suggest import unknown
+
+COMMON_OPTIONS = (
+    Option("threads", int, None, "CPU threads, in place of the run's common count", minimum=1),
+    Option("python", Path, None, "run the worker in this interpreter"),
+)
+_VARIABLE = "env."
+
+
+@dataclass(frozen=True, eq=False)
+class Variant:
+    label: str
+    choice: Choice
+    spec: BackendSpec
+    options: Options
+    own_environment: Mapping[str, str | None]
+    """The variables that the user set on top of the backend's."""
+    python: str
+    threads: int
+
+    @property
+    def environment(self) -> dict[str, str | None]:
+        return {**self.spec.environment, **self.own_environment}
+
+
+def expand_name(choice: Choice, named: Mapping[str, Choice], registry: Registry) -> Choice:
+    """Replace a variant's name from `bench.toml` by its definition."""
+    if base := named.get(choice.backend):
+        if choice.backend in registry.backends:
+            raise InputError(f"The variant `{choice.backend}` has a backend's name.", "Rename it.")
+        label = choice.label or format_choice(public_choice(choice, Scrubber()))
+        return replace(base, label=label, options=base.options | choice.options)
+    if choice.backend not in registry.backends:
+        names = [*registry.backends, *named]
+        raise unknown("backend", choice.backend, names, " ".join(registry.problems))
+    return choice
+
+
+def expand_sweeps(
+    choices: Sequence[Choice], sweeps: Sequence[str], registry: Registry
+) -> list[Choice]:
+    """Multiply each choice by the sweeps whose option it has."""
+    parsed = [parse_sweep(sweep) for sweep in sweeps]
+    expanded = []
+    for choice in choices:
+        names = {option.name for option in _declared(registry.backend(choice.backend))}
+        expanded += swept(
+            choice, [s for s in parsed if s[0] in names or s[0].startswith(_VARIABLE)]
+        )
+    for key, _ in parsed:
+        if not any(key in choice.options for choice in expanded):
+            declared = (
+                o for choice in choices for o in _declared(registry.backend(choice.backend))
+            )
+            raise unknown("option to sweep called", key, {option.name for option in declared})
+    return expanded
+
+
+def resolve_all(
+    choices: Sequence[Choice], model: ModelSpec, registry: Registry, threads: int
+) -> list[Variant]:
+    if len(choices) > MAX_VARIANTS:
+        raise InputError(f"That makes over {MAX_VARIANTS} variants.", "Split the run.")
+    for choice in choices:
+        if registry.backend(choice.backend).form not in model.forms:
+            fitting = ", ".join(backend.name for backend in registry.backends_for(model))
+            raise InputError(
+                f"`{choice.backend}` cannot run the model `{model.name}`.",
+                f"Choose another --model, or one of: {fitting}.",
+            )
+    return [
+        resolve(choice, label, registry, threads)
+        for choice, label in zip(choices, _labels(choices), strict=True)
+    ]
+
+
+def resolve(choice: Choice, label: str, registry: Registry, threads: int) -> Variant:
+    spec = registry.backend(choice.backend)
+    variables = {k: v for k, v in choice.options.items() if k.startswith(_VARIABLE)}
+    typed = {key: value for key, value in choice.options.items() if key not in variables}
+    options = parse_options(_declared(spec), typed, spec.name)
+    own = {key.removeprefix(_VARIABLE): value or None for key, value in variables.items()}
+    for name in own.keys() & {"", *(cache.variable for cache in spec.caches)}:
+        raise InputError(
+            f"`{_VARIABLE}{name}` cannot be set: each process gets private caches.",
+            "To start from your own, export the variable and pass `--cache user`.",
+        )
+    python, own_threads = options.pop("python"), options.pop("threads")
+    return Variant(
+        label=label,
+        choice=replace(choice, options=choice.options | absolute_paths(_declared(spec), typed)),
+        spec=spec,
+        options=options | dict(spec.fixed),
+        own_environment=own,
+        python=_interpreter(python) if isinstance(python, str) else sys.executable,
+        threads=own_threads if isinstance(own_threads, int) else threads,
+    )
+
+
+def parse_options(
+    declared: Sequence[Option], typed: Mapping[str, str], owner: str
+) -> dict[str, object]:
+    by_name = {option.name: option for option in declared}
+    values: dict[str, object] = {option.name: option.default for option in declared}
+    for name, text in typed.items():
+        if name not in by_name:
+            raise unknown(f"option of {owner} called", name, by_name)
+        try:
+            values[name] = by_name[name].parse(text)
+        except ValueError as wanted:
+            raise InputError(
+                f"`{name}={text}` does not suit {owner}.", f"It takes {wanted}."
+            ) from None
+    return values
+
+
+def absolute_paths(declared: Sequence[Option], typed: Mapping[str, str]) -> dict[str, str]:
+    """Return the path options in a form that a run resumed from another folder can use."""
+    return {
+        o.name: str(o.parse(typed[o.name])) for o in declared if o.type is Path and o.name in typed
+    }
+
+
+def public_choice(choice: Choice, scrubber: Scrubber) -> Choice:
+    """Return the choice as a record may show it."""
+    options = {
+        key: scrubber.variable(key.removeprefix(_VARIABLE), value)
+        if key.startswith(_VARIABLE) and value
+        else scrubber.option(key, value)
+        for key, value in choice.options.items()
+    }
+    return replace(choice, label=scrubber.value(choice.label), options=options)
+
+
+def _declared(spec: BackendSpec) -> list[Option]:
+    return [*spec.options, *COMMON_OPTIONS]
+
+
+def _labels(choices: Sequence[Choice]) -> list[str]:
+    """An item without a label is called what it is, so that no option hides behind a name."""
+    for label, count in Counter(choice.label for choice in choices if choice.label).items():
+        if count > 1:
+            raise InputError(f"Two backends are labelled `{label}`.", "Give each its own label.")
+    scrubber = Scrubber()
+    labels: list[str] = []
+    for choice in (public_choice(choice, scrubber) for choice in choices):
+        label = plain = choice.label or format_choice(choice)
+        copy = 1
+        while label in labels:
+            copy += 1
+            label = f"{plain} ({copy})"
+        labels.append(label)
+    return labels
+
+
+def _interpreter(name: str) -> str:
+    # Never resolved through links: that would step out of a virtual environment.
+    places = (name, f"{name}/bin/python", f"{name}/Scripts/python.exe")
+    found = next(filter(None, map(shutil.which, places)), None)
+    if found is None:
+        raise InputError(
+            f"There is no Python at {name}.", "Give an interpreter or a virtual environment."
+        )
+    return found

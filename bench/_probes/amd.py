@@ -1,0 +1,80 @@
+"""An AMD card through amdsmi, which ships with ROCm. Any of its figures may be "N/A"."""
+
+import io
+from collections.abc import Mapping
+from contextlib import redirect_stdout
+from typing import Any
+
+from bench._api.engine import Device
+from bench._probes.gpu import NoCard, ProcessMemory
+
+_FILTERS = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
+
+
+class AmdCard:
+    def __init__(self, device: Device, environment: Mapping[str, str]) -> None:
+        try:
+            # Without its shared library the import prints advice, then raises KeyError.
+            with redirect_stdout(io.StringIO()):
+                import amdsmi
+
+            self._smi = amdsmi
+            amdsmi.amdsmi_init()
+            handles = amdsmi.amdsmi_get_processor_handles()
+        except Exception as error:
+            raise NoCard(
+                f"amdsmi is not usable ({type(error).__name__}); "
+                "install the one that comes with ROCm, not the one on PyPI"
+            ) from error
+        self._handle = self._find(handles, device, environment)
+        self.driver = str(self._ask("driver_info", {}).get("driver_version", ""))
+        self.name = str(self._ask("asic_info", {}).get("market_name", ""))
+
+    def processes(self) -> dict[int, ProcessMemory] | None:
+        listed = self._ask("process_list", None)
+        if listed is None:
+            return None
+        return {
+            entry["pid"]: ProcessMemory(_number(use.get("vram_mem")), _number(use.get("gtt_mem")))
+            for entry in listed
+            if isinstance(entry, dict) and isinstance(use := entry.get("memory_usage"), dict)
+        }
+
+    def memory(self) -> tuple[int, int] | None:
+        usage = self._ask("vram_usage", {})
+        used, total = _number(usage.get("vram_used")), _number(usage.get("vram_total"))
+        return None if used is None or not total else (used << 20, total << 20)
+
+    def busy_percent(self) -> float | None:
+        return _number(self._ask("activity", {}).get("gfx_activity"))
+
+    def _find(self, handles: list[Any], device: Device, environment: Mapping[str, str]) -> Any:
+        if len(handles) == 1:
+            return handles[0]
+        wanted = _hip_id(device.index, environment)
+        for handle in handles:  # Their order can differ from the runtime's.
+            self._handle = handle
+            if wanted is not None and self._ask("enumeration_info", {}).get("hip_id") == wanted:
+                return handle
+        raise NoCard("amdsmi cannot tell which card is in use; that needs ROCm 6.4 or later")
+
+    def _ask(self, subject: str, otherwise: Any) -> Any:
+        try:
+            return getattr(self._smi, f"amdsmi_get_gpu_{subject}")(self._handle)
+        except Exception:  # Functions and exception types both vary between releases.
+            return otherwise
+
+
+def _hip_id(index: int, environment: Mapping[str, str]) -> int | None:
+    """Undo the visibility filters: ROCr's applies first, then HIP's or else CUDA's."""
+    rocr, hip, cuda = (environment.get(name) for name in _FILTERS)
+    try:
+        for visible in filter(None, (hip or cuda, rocr)):
+            index = int(visible.split(",")[index])
+    except (ValueError, IndexError):
+        return None
+    return index
+
+
+def _number(value: object) -> int | None:
+    return value if isinstance(value, int) else None

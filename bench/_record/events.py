@@ -1,0 +1,155 @@
+"""The lines that follow the header, appended as things happen."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from bench._api.engine import Evidence
+from bench._api.output import Fidelity
+from bench._record.header import Count, NonNegative, Positive
+
+Status = Literal["ok", "unavailable", "fallback", "failed", "timeout", "out-of-memory"]
+
+
+class Memory(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Peaks in bytes during one step. None where there was no reading."""
+
+    rss: Count | None = None
+    device: Count | None = None
+    """The driver's figure for the process."""
+    device_growth: Count | None = None
+    """How far the whole device's use rose while this process worked."""
+    gtt: Count | None = None
+    """Host memory mapped by an AMD GPU, from which an APU allocates."""
+    allocated: Count | None = None
+    reserved: Count | None = None
+
+
+class _Line(Struct, frozen=True, kw_only=True, omit_defaults=True, tag=str.lower, tag_field="type"):
+    pass
+
+
+class Process(_Line, frozen=True):
+    id: Count
+    variant: str
+    round: Count
+    caches: Literal["empty", "inherited", "user"]
+    restart: bool = False
+
+
+class Phase(_Line, frozen=True):
+    process: Count
+    name: Literal["import", "load", "warm-up"]
+    ms: Positive
+    memory: Memory = Memory()
+
+
+class Sample(_Line, frozen=True):
+    """One request.
+
+    Beside the scenarios that are reported there are `first`, `warm-up` and `primer`. A primer
+    only puts a process into the state that the next sample needs.
+    """
+
+    process: Count
+    scenario: str
+    sentence: str
+    ms: Positive
+    output_length: Count
+    output_rate: Positive
+    input_seen: bool = False
+    output_seen: bool = False
+    """Whether this process had met the input's, and the output's, length."""
+    at_s: NonNegative = 0.0
+    """Since timing began or was last resumed."""
+    idle_ms: NonNegative = 0.0
+    """Since this process last worked."""
+    chunks_ms: tuple[NonNegative, ...] = ()
+    flaw: str | None = None
+    memory: Memory = Memory()
+
+
+class Testimony(_Line, frozen=True):
+    process: Count
+    evidence: Evidence
+    audited: bool = False
+    warnings: tuple[str, ...] = ()
+    memory_notes: dict[str, str] = {}
+    """By field of `Memory`, why its readings are missing or approximate."""
+
+
+class Idle(_Line, frozen=True):
+    """What a warmed-up worker uses while it waits."""
+
+    process: Count
+    cores: NonNegative
+    gpu_percent: NonNegative | None = None
+
+
+class Failure(_Line, frozen=True):
+    """The end of a variant. It is not run again."""
+
+    variant: str
+    round: Count
+    status: Status
+    phase: str
+    reason: str
+    sentence: str | None = None
+    log: str = ""
+
+
+class Score(_Line, frozen=True):
+    variant: str
+    sentence: str
+    against: Literal["reference", "baseline"]
+    fidelity: Fidelity
+
+
+class Noise(_Line, frozen=True):
+    """The reference against itself with another seed."""
+
+    sentence: str
+    fidelity: Fidelity
+
+
+class Alternation(_Line, frozen=True):
+    """From here on, whole processes alternate."""
+
+    round: Count
+    reason: str
+
+
+class Conditions(_Line, frozen=True):
+    """What else the machine did during a round."""
+
+    round: Count
+    seconds: NonNegative
+    foreign_cores: NonNegative
+    stolen_cores: NonNegative
+    gpu_processes: Count | None = None
+    gpu_percent: NonNegative | None = None
+    """Both read before the round's first worker started."""
+
+
+class Resumed(_Line, frozen=True):
+    at: str
+
+
+class End(_Line, frozen=True):
+    pass
+
+
+Event = (
+    Process
+    | Phase
+    | Sample
+    | Testimony
+    | Idle
+    | Failure
+    | Score
+    | Noise
+    | Alternation
+    | Conditions
+    | Resumed
+    | End
+)

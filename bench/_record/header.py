@@ -1,0 +1,146 @@
+"""The first line of a record: what was asked for, on what machine, and the work planned."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from bench._api.engine import Device
+from bench._api.model import Weights
+
+FORMAT = 1
+
+# Bounded, so that no arithmetic on an edited record can overflow.
+Count = Annotated[int, Meta(ge=0, le=2**53)]
+Positive = Annotated[float, Meta(ge=1e-9, le=1e12)]
+NonNegative = Annotated[float, Meta(ge=0, le=1e12)]
+
+CacheMode = Literal["empty", "keep", "user"]
+WARM_SCENARIOS = ("novel", "repeat", "revisit", "seen-shape")
+SCENARIOS = (*WARM_SCENARIOS, "restart")
+
+
+class Data(Struct, frozen=True, kw_only=True):
+    """Readers pass over fields that they do not know, so a new one needs only a default."""
+
+
+class Choice(Data, frozen=True):
+    """One item of `--backends`, as typed."""
+
+    backend: str
+    label: str = ""
+    options: dict[str, str] = {}
+
+
+class Settings(Data, frozen=True):
+    """What the user asked for. None leaves the choice to the plan."""
+
+    model: str = "kokoro"
+    model_options: dict[str, str] = {}
+    backends: tuple[Choice, ...] = ()
+    sweeps: tuple[str, ...] = ()
+    corpus: str | None = None
+    sentences: Count | None = None
+    processes: Count | None = None
+    scenarios: tuple[str, ...] | None = None
+    quick: bool = False
+    budget_s: Positive | None = None
+    seed: int = 0
+    threads: Count | None = None
+    sequential: bool = False
+    cache: CacheMode = "empty"
+    timeout_s: Positive = 600.0
+    memory_limit_bytes: Count | None = None
+    min_effect: NonNegative = 0.03
+    fidelity: Literal["few", "all", "none"] = "few"
+    reference: Choice | None = None
+    save_audio: str | None = None
+    record_text: bool = False
+
+
+class Machine(Data, frozen=True):
+    system: str
+    architecture: str
+    cpu: str
+    cores: Count
+    """Physical cores that this process may use."""
+    logical_cpus: Count
+    memory_bytes: Count
+    cpu_quota: Positive | None = None
+    environment: dict[str, str] = {}
+    tuning_advice: tuple[str, ...] = ()
+
+
+class VariantInfo(Data, frozen=True):
+    label: str
+    choice: Choice
+    engine: str
+    threads: Count
+    environment: dict[str, str | None] = {}
+    """The variables that the variant sets, or unsets (None)."""
+    overridden: dict[str, str] = {}
+    """What those variables held in the user's environment, where it differed."""
+    device: Device | None = None
+    driver: str = ""
+    versions: dict[str, str] = {}
+    artifact: dict[str, str] = {}
+    unavailable: str | None = None
+
+
+class SentenceInfo(Data, frozen=True):
+    characters: Count
+    input_length: Count
+    input_hash: str
+    stock_length: Count | None = None
+    text: str | None = None
+
+
+class Twin(Data, frozen=True):
+    """New text with the output length of one of the round's novel sentences."""
+
+    sentence: str
+    of: str
+
+
+class Round(Data, frozen=True):
+    novel: tuple[str, ...]
+    twins: tuple[Twin, ...] = ()
+    restart_unseen: str | None = None
+
+
+class Plan(Data, frozen=True):
+    """Sentences are named by the hash of their text."""
+
+    reserved: tuple[str, ...] = ()
+    """The first request, then the warm-up's."""
+    rounds: tuple[Round, ...] = ()
+    scored: tuple[str, ...] = ()
+
+    def sentence_ids(self) -> list[str]:
+        ids = [*self.reserved, *self.scored]
+        for round_ in self.rounds:
+            ids += round_.novel
+            ids += (name for twin in round_.twins for name in (twin.sentence, twin.of))
+            ids += filter(None, [round_.restart_unseen])
+        return list(dict.fromkeys(ids))
+
+
+class Header(Data, frozen=True, tag="header", tag_field="type"):
+    format: int
+    run_id: Annotated[str, Meta(pattern="^[0-9a-f]{8,32}$")]
+    started: str
+    tool_version: str
+    settings: Settings
+    machine: Machine
+    variants: Annotated[tuple[VariantInfo, ...], Meta(min_length=1)]
+    weights: Weights | None = None
+    """None if no backend could run, so that nothing was fetched."""
+    plan: Plan = Plan()
+    sentences: dict[str, SentenceInfo] = {}
+    stock_rate: Positive | None = None
+    """How much of `stock_length` makes a second. None: as in each sample."""
+    corpus_lengths: tuple[Count, ...] = ()
+    """Stock lengths of the corpus sentences that were looked at, a fair sample of its shapes."""
+    text_methods: tuple[str, ...] = ()
+    preparation_ms: dict[str, NonNegative] = {}
+    """Work outside the clock: weights, text, shapes, files and reference."""
+    notes: tuple[str, ...] = ()

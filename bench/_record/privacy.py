@@ -1,0 +1,84 @@
+"""Keeps host names, user names, paths, tokens and the user's own text out of records."""
+
+import getpass
+import hashlib
+import os
+import re
+import socket
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+_ALLOWED_VARIABLES = re.compile(
+    r"(MIOPEN|MIGRAPHX|HSA|HIP|HIPBLASLT|ROCR|ROCBLAS|ROCFFT|AMD_COMGR|CUDA|CUDNN|CUBLAS|PYTORCH"
+    r"|TORCH|TORCHDYNAMO|TORCHINDUCTOR|TRITON|ORT|OMP|GOMP|KMP|MKL|OPENBLAS|ONEDNN|DNNL|MALLOC)_\w+"
+    r"|ATEN_CPU_CAPABILITY|ENABLE_MIOPEN|GPU_MAX_HW_QUEUES|LD_PRELOAD|NVIDIA_TF32_OVERRIDE"
+)
+_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|(?:^|[_.]|API)KEY\b", re.IGNORECASE)
+_SECRET_SHAPES = re.compile(
+    r"\b(?:hf_|gh[pousr]_|github_pat_|sk-)[\w-]{16,}|(?<=Bearer )\S+|(?<=GPU-)[0-9a-f-]{8,}"
+    r"|(?<=://)[^/\s@]+(?=@)"
+)
+_FOLDERS = re.compile(r"""(?<![\w./\\-])(?:~|\.\.?|[A-Za-z]:)?[/\\](?:[^\s/\\"'<>:,;()]+[/\\]+)+""")
+_URL = re.compile(r"(\b[a-z]{2,8}://[^\s?\"']+)(?:\?[^\s\"']*)?")
+_REDACTED = "<redacted>"
+
+
+def is_allowed(variable: str) -> bool:
+    return bool(_ALLOWED_VARIABLES.fullmatch(variable)) and not _SECRET_NAME.search(variable)
+
+
+class Scrubber:
+    def __init__(self, private_texts: Iterable[str] = ()) -> None:
+        secrets = (value for name, value in os.environ.items() if _SECRET_NAME.search(name))
+        hidden = {text for text in (*secrets, *private_texts) if len(text) >= 6}
+        self._hidden = sorted(hidden, key=len, reverse=True)
+        # Named outright, since a pattern cannot tell where a path with spaces ends.
+        self._folders = [str(f) for f in (Path.cwd(), Path.home()) if f.parent != f]
+        names = "|".join(map(re.escape, _own_names()))
+        self._names = re.compile(rf"(?<![^\W_])(?:{names})(?![^\W_])", re.IGNORECASE)
+
+    def value(self, text: str) -> str:
+        """Scrub a setting. Plain words stay: a host may well be called `rocm`."""
+        for hidden in self._hidden:
+            text = text.replace(hidden, _REDACTED)
+        text = _SECRET_SHAPES.sub(_REDACTED, text)
+        for folder in self._folders:
+            text = re.sub(rf"(?<![\w.-]){re.escape(folder)}(?![\w-])", "/folder", text)
+        pieces = _URL.split(text)
+        pieces[::2] = (_FOLDERS.sub("", piece) for piece in pieces[::2])
+        return "".join(pieces)
+
+    def prose(self, text: str) -> str:
+        """Scrub a log or an error message."""
+        return self._names.sub(_REDACTED, self.value(text))
+
+    def option(self, name: str, value: str) -> str:
+        if _SECRET_NAME.search(name):
+            return _REDACTED
+        if "://" in value:
+            return self.prose(value)
+        if os.path.isabs(value) or os.path.exists(value):  # noqa: PTH110, PTH117
+            return self.prose(Path(value).name) if re.search(r"[/\\]", value) else value
+        return self.value(value)
+
+    def variable(self, name: str, value: str) -> str:
+        """Outside the allow-list, only enough is kept to tell two values apart."""
+        if is_allowed(name):
+            return self.value(value)
+        if _SECRET_NAME.search(name):
+            return _REDACTED
+        return f"<hash {hashlib.sha256(value.encode(errors='replace')).hexdigest()[:6]}>"
+
+    def environment(self, variables: Mapping[str, str]) -> dict[str, str]:
+        return {name: self.value(variables[name]) for name in sorted(variables) if is_allowed(name)}
+
+
+def _own_names() -> list[str]:
+    host = socket.gethostname()
+    names = {host, host.partition(".")[0], Path.home().name}
+    with suppress(KeyError, OSError):  # A container's user may have no name.
+        names.add(getpass.getuser())
+    # These identify nobody, and remedies use them as words.
+    names -= {"", "bench", "cpu", "cuda", "gpu", "onnx", "rocm", "torch", "user"}
+    return sorted(names, key=len, reverse=True) or ["localhost"]

@@ -1,0 +1,145 @@
+"""A record in memory, and reading one from disk."""
+
+import codecs
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar, get_args
+
+import msgspec
+
+from bench._api.errors import InputError
+from bench._record.events import End, Event, Failure, Process, Sample, Score
+from bench._record.header import FORMAT, Header
+
+MAX_BYTES = 256 << 20
+
+_E = TypeVar("_E", bound=Event)
+_EVENTS = msgspec.json.Decoder(Event)
+_KNOWN_TYPES = {event.__struct_config__.tag for event in get_args(Event)} | {"header"}
+
+
+@dataclass(frozen=True)
+class Record:
+    header: Header
+    events: tuple[Event, ...]
+
+    def all(self, kind: type[_E]) -> list[_E]:
+        return [event for event in self.events if isinstance(event, kind)]
+
+    @property
+    def complete(self) -> bool:
+        return bool(self.events) and isinstance(self.events[-1], End)
+
+
+class _Envelope(msgspec.Struct):
+    type: str = ""
+    format: int = 0
+
+
+def read_record(path: Path) -> Record:
+    return parse_record(read_limited(path), path.name)
+
+
+def read_limited(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            too_large = path.stat().st_size > MAX_BYTES
+            data = b"" if too_large else file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from error
+    if too_large or len(data) > MAX_BYTES:
+        raise InputError(
+            f"{path.name} is over the limit of {MAX_BYTES >> 20} MiB.",
+            "Check that it is the right file.",
+        )
+    return data
+
+
+def parse_record(data: bytes, name: str) -> Record:
+    """Parse a record. A last line that a crash or a full disk cut short is left out."""
+    lines = as_utf8(data).split(b"\n")
+    numbered = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+    header = _parse_header(numbered[0][1] if numbered else b"", name)
+    links = _Links(header)
+    events = []
+    for number, line in numbered[1:]:
+        try:
+            event = _EVENTS.decode(line)
+            links.check(event)
+        except (msgspec.DecodeError, ValueError, RecursionError) as error:
+            envelope = _envelope(line)
+            is_torn = envelope is None and number == len(lines)
+            is_from_a_later_release = envelope and envelope.type not in {*_KNOWN_TYPES, ""}
+            if is_torn or is_from_a_later_release:
+                continue
+            raise InputError(
+                f"{name}, line {number}, is damaged: {error}.",
+                "Use the file as `bench run` wrote it.",
+            ) from error
+        events.append(event)
+    return Record(header, tuple(events))
+
+
+def as_utf8(data: bytes) -> bytes:
+    """Undo what an editor or PowerShell's `>` may have done to a file."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", errors="replace").encode()
+    return data.removeprefix(codecs.BOM_UTF8)
+
+
+def _envelope(line: bytes) -> _Envelope | None:
+    try:
+        return msgspec.json.decode(line, type=_Envelope)
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        return None
+
+
+def _parse_header(line: bytes, name: str) -> Header:
+    envelope = _envelope(line)
+    if envelope is None or envelope.type != "header":
+        raise InputError(
+            f"{name} is not a bench record, or its first line is cut short.",
+            "Give the .jsonl file that `bench run` wrote.",
+        )
+    if envelope.format > FORMAT:
+        raise InputError(
+            f"{name} has format {envelope.format}, and this release reads up to {FORMAT}.",
+            "Upgrade bench.",
+        )
+    try:
+        header = msgspec.json.decode(line, type=Header)
+        _check_plan(header)
+    except (msgspec.DecodeError, ValueError) as error:
+        raise InputError(
+            f"{name} has a damaged header: {error}.", "Use the file as `bench run` wrote it."
+        ) from error
+    return header
+
+
+def _check_plan(header: Header) -> None:
+    if len({variant.label for variant in header.variants}) < len(header.variants):
+        raise ValueError("two variants share a label")
+    if not set(header.plan.sentence_ids()) <= header.sentences.keys():
+        raise ValueError("the plan names an unknown sentence")
+
+
+class _Links:
+    """Checks that each event refers only to what came before it."""
+
+    def __init__(self, header: Header) -> None:
+        self._labels = {variant.label for variant in header.variants}
+        self._sentences = header.sentences
+        self._round_count = len(header.plan.rounds)
+        self._processes: set[int] = set()
+
+    def check(self, event: Event) -> None:
+        if isinstance(event, Process | Failure | Score) and event.variant not in self._labels:
+            raise ValueError("it names an unknown variant")
+        if isinstance(event, Sample | Score) and event.sentence not in self._sentences:
+            raise ValueError("it names an unknown sentence")
+        if isinstance(event, Process):
+            if event.id in self._processes or event.round >= self._round_count:
+                raise ValueError("it repeats a process, or names an unknown round")
+            self._processes.add(event.id)
+        elif hasattr(event, "process") and event.process not in self._processes:
+            raise ValueError("it names an unknown process")

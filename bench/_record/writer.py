@@ -1,0 +1,81 @@
+"""Appends to a record so that whatever ends the run, the file can be read and resumed."""
+
+import os
+from pathlib import Path
+
+import msgspec
+
+from bench._api.errors import InputError
+from bench._record.events import Event
+from bench._record.header import Header
+from bench._record.record import Record
+
+
+def refuse_unwritable(path: Path) -> None:
+    """Find out before the slow work whether a new record could be written here."""
+    if os.path.lexists(path):
+        raise _exists(path)
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"Cannot write in {folder}.", "Choose another place with --out.")
+
+
+def _exists(path: Path) -> InputError:
+    return InputError(
+        f"{path} exists, and a record is never overwritten.",
+        "Choose another name with --out, or complete that run with --resume.",
+    )
+
+
+def _line(entry: Header | Event) -> bytes:
+    return msgspec.json.encode(entry) + b"\n"
+
+
+class RecordWriter:
+    """Unbuffered: a line is with the kernel before the next request starts."""
+
+    def __init__(self, path: Path, record: Record) -> None:
+        self.header = record.header
+        self.events = list(record.events)
+        self._file = path.open("ab", buffering=0)
+
+    @classmethod
+    def create(cls, path: Path, header: Header) -> "RecordWriter":
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            path.touch(exist_ok=False)
+        except FileExistsError:
+            raise _exists(path) from None
+        try:
+            path.write_bytes(_line(header))
+        except BaseException:
+            path.unlink()
+            raise
+        return cls(path, Record(header, ()))
+
+    @classmethod
+    def reopen(cls, path: Path, record: Record) -> "RecordWriter":
+        """Continue `record`, which was read from `path`, after mending its last line."""
+        with path.open("r+b") as file:
+            data = file.read()
+            tail = data.rpartition(b"\n")[2]
+            if tail.strip() == _line((record.header, *record.events)[-1]).strip():
+                file.write(b"\n")
+            else:
+                file.truncate(len(data) - len(tail))
+        return cls(path, record)
+
+    def append(self, event: Event) -> None:
+        remaining = _line(event)
+        while remaining:  # A short write comes before the error of a full disk.
+            remaining = remaining[self._file.write(remaining) :]
+        self.events.append(event)
+
+    def sync(self) -> None:
+        os.fsync(self._file.fileno())
+
+    def snapshot(self) -> Record:
+        return Record(self.header, tuple(self.events))
+
+    def close(self) -> None:
+        self._file.close()

@@ -1,0 +1,73 @@
+"""Finds plugins by entry point. One that is broken becomes a line of text, not a crash."""
+
+import sys
+from contextlib import redirect_stdout
+from dataclasses import dataclass, field
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+import pluggy
+
+from bench import hooks
+from bench._api.specs import BackendSpec, CorpusSpec, ModelSpec
+from bench._suggest import unknown
+
+
+@dataclass
+class Registry:
+    models: dict[str, ModelSpec] = field(default_factory=dict)
+    backends: dict[str, BackendSpec] = field(default_factory=dict)
+    corpora: dict[str, CorpusSpec] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+
+    @classmethod
+    def discover(cls) -> "Registry":
+        registry = cls()
+        # Built-ins come first, so that another package cannot change what `cpu` means.
+        for entry in sorted(entry_points(group="bench"), key=_built_ins_first):
+            try:
+                with redirect_stdout(sys.stderr):
+                    registry._add(entry.name, entry.load())
+            except (Exception, SystemExit) as error:
+                registry.problems.append(
+                    f"Plugin {entry.name} failed to load: {type(error).__name__}: {error}"
+                )
+        return registry
+
+    def model(self, name: str) -> ModelSpec:
+        if name not in self.models:
+            raise unknown("model", name, self.models, " ".join(self.problems))
+        return self.models[name]
+
+    def backend(self, name: str) -> BackendSpec:
+        if name not in self.backends:
+            raise unknown("backend", name, self.backends, " ".join(self.problems))
+        return self.backends[name]
+
+    def backends_for(self, model: ModelSpec) -> list[BackendSpec]:
+        """Return the backends that can run the model, in the order of its forms."""
+        return [b for form in model.forms for b in self.backends.values() if b.form == form]
+
+    def _add(self, name: str, plugin: object) -> None:
+        # A manager apiece: a hook that raises then takes only its own plugin with it.
+        manager = pluggy.PluginManager("bench")
+        manager.add_hookspecs(hooks)
+        manager.register(plugin, name)
+        manager.check_pending()
+        offered: list[tuple[dict[str, Any], Any]] = [
+            (known, spec)
+            for known, hook in (
+                (self.models, manager.hook.bench_models),
+                (self.backends, manager.hook.bench_backends),
+                (self.corpora, manager.hook.bench_corpora),
+            )
+            for specs in hook()
+            for spec in specs
+        ]
+        for known, spec in offered:
+            if known.setdefault(spec.name, spec) is not spec:
+                self.problems.append(f"Plugin {name} offers `{spec.name}`, a name already taken.")
+
+
+def _built_ins_first(entry: EntryPoint) -> tuple[bool, str]:
+    return (entry.dist is None or entry.dist.name != "tts-bench", entry.name)

@@ -1,0 +1,46 @@
+"""The one sentence that says what a run found."""
+
+from bench._analysis.comparison import Comparison
+from bench._analysis.summary import Backend, Summary
+from bench._report.text import duration, times
+
+
+def finding(summary: Summary) -> str:
+    if summary.baseline is None:
+        return "Nothing was measured."
+    name, baseline = f"`{summary.baseline}`", summary.backends[summary.baseline]
+    novel = [c for c in summary.comparisons if c.scenario == "novel"]
+    faithful = [c for c in novel if _can_win(summary.backends[c.backend])]
+    if not faithful:
+        alone = f"{name} takes {duration(baseline.novel.median_ms)} on a new sentence"
+        rivals = "; no other backend's audio is right" if novel else ""
+        return f"{alone}{_audio(baseline, name)}{rivals}."
+    best = min(faithful, key=lambda c: (c.verdict != "faster", c.ratio))
+    rival = f"`{best.backend}`"
+    sentence = f"{rival} {_relation(best, name)} on new sentences"
+    repeat = summary.comparison(best.backend, "repeat")
+    if repeat and repeat.verdict in ("faster", "slower") and repeat.verdict != best.verdict:
+        sentence += f", but {_relation(repeat, name)} on repeated ones"
+    audio = _audio(summary.backends[best.backend], rival) + _audio(baseline, name)
+    return f"{'So far, ' * (not summary.complete)}{sentence}{audio}."
+
+
+def _can_win(backend: Backend) -> bool:
+    return backend.fidelity.grade not in ("differs", "broken")
+
+
+def _relation(comparison: Comparison, baseline: str) -> str:
+    return {
+        "faster": f"is {times(1 / comparison.ratio)} times as fast as {baseline}",
+        "slower": f"takes {times(comparison.ratio)} times as long as {baseline}",
+        "same": f"is as fast as {baseline}",
+        "undecided": f"is not shown to be faster or slower than {baseline}",
+    }[comparison.verdict]
+
+
+def _audio(backend: Backend, label: str) -> str:
+    fidelity = backend.fidelity
+    if fidelity.grade in (None, "matches"):
+        return ""
+    state = "differs" if fidelity.grade == "differs" else f"is {fidelity.grade}"
+    return f"; the audio of {label} {state} ({', '.join(fidelity.deviations)})"

@@ -1,0 +1,140 @@
+"""The report of one run: its finding, its main figures and its warnings."""
+
+from collections.abc import Iterator
+
+from bench._analysis.comparison import COMPARED
+from bench._analysis.summary import Backend, Summary
+from bench._report import provenance, run_details
+from bench._report.document import Block, Code, Folded, Notes, Paragraph, Table
+from bench._report.finding import finding
+from bench._report.text import MISSING, duration, judged_ratio, optional, seconds, size
+
+
+def terminal_document(summary: Summary, *, with_details: bool) -> list[Block]:
+    """Two narrow tables, which fit 80 columns."""
+    blocks: list[Block] = [*_opening(summary)]
+    if summary.baseline:
+        blocks += [_figures(summary), _ratios(summary)]
+    blocks += [Notes(notes(summary)), *_logs(summary)]
+    if with_details:
+        blocks += [*run_details.figures(summary), *run_details.environment(summary)]
+    return [*blocks, Paragraph(provenance.footer(summary))]
+
+
+def comment_document(summary: Summary) -> list[Block]:
+    """One table, with the rest folded away."""
+    blocks: list[Block] = [*_opening(summary)]
+    if summary.baseline:
+        blocks.append(_compact(summary))
+    return [
+        *blocks,
+        Paragraph(provenance.footer(summary)),
+        Notes(notes(summary)),
+        Code(provenance.command(summary.settings)),
+        Folded("All figures", [_ratios(summary), *run_details.figures(summary)]),
+        Folded("Environment", [*run_details.environment(summary), *_logs(summary)]),
+    ]
+
+
+def notes(summary: Summary) -> list[str]:
+    found = [
+        note for label, backend in summary.backends.items() for note in _on(label, backend, summary)
+    ]
+    undecided = (c for c in summary.comparisons if c.scenario == "novel" and c.needs)
+    found += (f"`{c.backend}` is undecided on new sentences: {c.needs}." for c in undecided)
+    if summary.weights and summary.weights.source.startswith("recovered"):
+        found.append(f"The weights were {summary.weights.source}.")
+    return [*found, *summary.warnings]
+
+
+def _opening(summary: Summary) -> list[Block]:
+    return [*provenance.banners(summary.weights), Paragraph(finding(summary), is_lead=True)]
+
+
+def _on(label: str, backend: Backend, summary: Summary) -> Iterator[str]:
+    fidelity, failure = backend.fidelity, backend.failure
+    if failure:
+        on = f" on {run_details.sentence(summary, failure.sentence)}" if failure.sentence else ""
+        where = f"round {failure.round + 1}, {failure.phase}{on}"
+        yield f"`{label}`: {backend.status} ({where}). {backend.reason}"
+    elif backend.status != "ok":
+        yield f"`{label}`: {backend.status}. {backend.reason}"
+    elif fidelity.grade is None:
+        yield f"`{label}`'s audio is not graded: {fidelity.reason}."
+    elif fidelity.grade != "matches":
+        worst = run_details.sentence(summary, fidelity.worst_sentence)
+        yield f"`{label}` is graded {fidelity.grade}: {', '.join(fidelity.deviations)} on {worst}"
+
+
+def _logs(summary: Summary) -> Iterator[Block]:
+    for label, backend in summary.backends.items():
+        if backend.failure and backend.failure.log.strip():
+            yield Paragraph(f"The end of `{label}`'s log:")
+            yield Code(backend.failure.log)
+
+
+def _figures(summary: Summary) -> Table:
+    def cells(backend: Backend) -> list[str]:
+        medians = (backend.latency(s).median_ms for s in ("novel", "repeat", "revisit"))
+        rtf, cold = optional(backend.novel.rtf), seconds(backend.cold.total_ms)
+        return [*map(duration, medians), rtf, cold, _memory(backend), _grade(backend)]
+
+    columns = ["backend", "novel", "repeat", "revisit", "RTF", "cold", "memory", "audio"]
+    rows = [
+        [label, *cells(backend)] if backend.status == "ok" else _unmeasured(label, backend, columns)
+        for label, backend in summary.backends.items()
+    ]
+    return Table(f"Medians: {provenance.workload(summary)}", columns, rows, figures=range(1, 7))
+
+
+def _ratios(summary: Summary) -> Table:
+    ordered = sorted(summary.comparisons, key=lambda c: COMPARED.index(c.scenario))
+    labels = list(summary.backends)
+    rows = [
+        [c.backend, c.scenario, judged_ratio(c), str(c.pairs)]
+        for c in sorted(ordered, key=lambda c: labels.index(c.backend))
+    ]
+    caption = f"Time against `{summary.baseline}`, paired, with 95% intervals"
+    return Table(caption, ["backend", "scenario", "ratio", "pairs"], rows, figures=range(3, 4))
+
+
+def _compact(summary: Summary) -> Table:
+    def cells(label: str, backend: Backend) -> list[str]:
+        ratios = [judged_ratio(summary.comparison(label, s)) for s in ("novel", "repeat")]
+        return [
+            duration(backend.novel.median_ms),
+            duration(backend.repeat.median_ms),
+            seconds(backend.cold.total_ms),
+            _memory(backend),
+            _grade(backend),
+            *(["baseline"] * 2 if label == summary.baseline else ratios),
+        ]
+
+    columns = ["backend", "novel", "repeat", "cold", "memory", "audio"]
+    columns += ["novel ratio", "repeat ratio"]
+    rows = [
+        [label, *cells(label, b)] if b.status == "ok" else _unmeasured(label, b, columns)
+        for label, b in summary.backends.items()
+    ]
+    caption = f"{provenance.workload(summary)}. Medians, and paired time ratios with 95% intervals."
+    return Table(caption, columns, rows, figures=range(1, 5))
+
+
+def _unmeasured(label: str, backend: Backend, columns: list[str]) -> list[str]:
+    return [label, backend.status, *[MISSING] * (len(columns) - 2)]
+
+
+def _memory(backend: Backend) -> str:
+    """Host memory, then the best GPU figure that there is, under its own name."""
+    memory = backend.memory
+    on_gpu = {
+        "GPU": memory.peak_device_bytes,
+        "GPU growth": memory.device_growth_bytes,
+        "GPU reserved": memory.peak_reserved_bytes,
+    }
+    best = next((f" + {size(count)} {name}" for name, count in on_gpu.items() if count), "")
+    return size(memory.peak_rss_bytes) + best
+
+
+def _grade(backend: Backend) -> str:
+    return backend.fidelity.grade or MISSING

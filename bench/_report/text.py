@@ -1,0 +1,69 @@
+"""Numbers as they appear in reports."""
+
+import math
+from collections.abc import Mapping
+
+from bench._analysis.comparison import Comparison
+
+MISSING = "–"
+
+
+def figure(value: float) -> str:
+    """Three significant digits, or the whole number if it has more."""
+    if not value or abs(value) >= 1e9:
+        return f"{value:.3g}"
+    rounded = float(f"{value:.3g}")
+    return f"{value:.{max(0, 2 - math.floor(math.log10(abs(rounded))))}f}"
+
+
+def duration(ms: float | None) -> str:
+    if ms is None:
+        return MISSING
+    return f"{figure(ms)} ms" if ms < 9999.5 else f"{figure(ms / 1000)} s"
+
+
+def seconds(ms: float | None) -> str:
+    return MISSING if ms is None else f"{figure(ms / 1000)} s"
+
+
+def size(count: float | None) -> str:
+    if count is None:
+        return MISSING
+    mebibytes = count / 2**20
+    return f"{mebibytes:.0f} MiB" if mebibytes < 9999.5 else f"{mebibytes / 1024:.1f} GiB"
+
+
+def optional(value: float | None, spec: str = "") -> str:
+    if value is None:
+        return MISSING
+    return format(value, spec) if spec else figure(value)
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:.2f}" if 0.1 <= ratio < 10 else figure(ratio)
+
+
+def ratio_with_interval(ratio: float, low: float | None, high: float | None) -> str:
+    interval = "" if low is None or high is None else f" ({times(low)}–{times(high)})"
+    return f"{times(ratio)}×{interval}"
+
+
+def judged_ratio(comparison: Comparison | None) -> str:
+    if comparison is None:
+        return MISSING
+    shown = ratio_with_interval(comparison.ratio, comparison.low, comparison.high)
+    return f"{shown} {comparison.verdict}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def assignments(values: Mapping[str, object]) -> str:
+    return ", ".join(f"{name}={_plain(value)}" for name, value in values.items())
+
+
+def _plain(value: object) -> str:
+    if value is None:
+        return "unset"
+    return str(value).lower() if isinstance(value, bool) else str(value)

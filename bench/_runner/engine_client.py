@@ -1,0 +1,84 @@
+"""Speaks to a backend's engine in its worker."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from bench._api.engine import AllocatorPeaks, Evidence
+from bench._api.errors import InputError
+from bench._api.model import Artifact
+from bench._api.output import Output
+from bench._plan.variants import Variant
+from bench._runner.worker import Worker, WorkerFault
+from bench._worker.protocol import Message
+
+
+@dataclass(frozen=True)
+class Timing:
+    ms: float
+    allocator: AllocatorPeaks | None = None
+    chunks_ms: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class Statement:
+    evidence: Evidence
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class EngineClient:
+    worker: Worker
+    variant: Variant
+    timeout_s: float
+    watch: Callable[[], object] = lambda: None
+
+    def import_code(self, form: str) -> Timing:
+        return _timing(self._call("import_code", engine=self.variant.spec.engine, form=form))
+
+    def load(self, artifact: Artifact) -> Timing:
+        options, threads = self.variant.options, self.variant.threads
+        reply = self._call("load", options=options, threads=threads, artifact=asdict(artifact))
+        return _timing(reply)
+
+    def warm_up(self) -> Timing:
+        return _timing(self._call("warm_up"))
+
+    def synthesize(self, model_input: Any) -> tuple[Timing, Output]:
+        reply = self._call("synthesize", model_input=model_input)
+        result = reply.fields["result"]
+        if not 0 < result["rate"] < 1e9:
+            raise WorkerFault("failed", f"Its output has a rate of {result['rate']}.")
+        values = np.frombuffer(reply.payload, dtype=result["dtype"])
+        return _timing(reply), Output(values, result["rate"], result["kind"])
+
+    def seed(self, seed: int) -> None:
+        self._call("seed", seed=seed)
+
+    def exercise(self, seconds: float) -> None:
+        self._call("exercise", seconds=seconds)
+
+    def settle(self, quiet_cores: float, limit_s: float) -> float:
+        args = {"quiet_cores": quiet_cores, "limit_s": limit_s}
+        return float(self.worker.ask("engine.settle", self.timeout_s + limit_s, **args))
+
+    def evidence(self, audit_input: Any = None) -> Statement:
+        # Unwatched: an audit's profiler must not count against the memory limit.
+        result = self.worker.ask("engine.evidence", self.timeout_s, audit_input=audit_input)
+        try:
+            return msgspec.convert(result, Statement)
+        except msgspec.ValidationError as error:
+            raise WorkerFault("failed", f"Its evidence is malformed: {error}.") from error
+
+    def _call(self, operation: str, **args: Any) -> Message:
+        try:
+            return self.worker.call(f"engine.{operation}", args, self.timeout_s, watch=self.watch)
+        except InputError as error:  # By now it is one variant's failure, not the run's.
+            raise WorkerFault("failed", error.cause, error.remedy) from error
+
+
+def _timing(reply: Message) -> Timing:
+    return msgspec.convert(reply.fields["result"], Timing)

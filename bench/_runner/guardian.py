@@ -1,0 +1,68 @@
+"""A small process that outlives the runner just long enough to clean up after it.
+
+A runner that is killed outright can run no code, and a hung worker would never notice. The
+guardian reads worker ids from a pipe, which closes however the runner ends.
+"""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+
+class Guardian:
+    def __init__(self, scratch: Path) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, __file__, str(scratch)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+            start_new_session=True,
+        )
+
+    def watch(self, pid: int) -> None:
+        self._tell(pid)
+
+    def forget(self, pid: int) -> None:
+        self._tell(-pid)
+
+    def close(self) -> None:
+        self._process.communicate()
+
+    def _tell(self, number: int) -> None:
+        assert self._process.stdin is not None
+        with suppress(OSError):
+            self._process.stdin.write(b"%d\n" % number)
+
+
+def kill_tree(pid: int) -> None:
+    """End a worker, its process group, and descendants that have left the group."""
+    family: list[psutil.Process] = []
+    with suppress(psutil.Error):
+        worker = psutil.Process(pid)
+        family = [worker, *worker.children(recursive=True)]
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.killpg(pid, signal.SIGKILL)
+    for process in family:
+        with suppress(psutil.Error):
+            process.kill()
+
+
+def _guard(scratch: str) -> None:
+    workers: set[int] = set()
+    for number in map(int, sys.stdin):
+        workers = workers | {number} if number > 0 else workers - {-number}
+    for pid in workers:
+        kill_tree(pid)
+    shutil.rmtree(scratch, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    _guard(sys.argv[1])

@@ -1,0 +1,61 @@
+"""What a run has done so far. Fed with a stored record's events, it is how a run resumes."""
+
+from collections.abc import Iterable
+
+from bench._plan.turns import Turn
+from bench._record import events
+from bench._record.events import Event
+from bench._record.writer import RecordWriter
+
+
+class Ledger:
+    def __init__(self, writer: RecordWriter) -> None:
+        self.writer = writer
+        self.failed: set[str] = set()
+        self.audited: set[str] = set()
+        self.scored: set[tuple[str, str, str]] = set()
+        self.noise_measured: set[str] = set()
+        self.alternating = False
+        self.largest_rss = 0
+        self.largest_device = 0
+        self._labels: dict[int, str] = {}
+        self._sampled: set[tuple[str, str, str]] = set()
+        for event in writer.events:
+            self._note(event)
+
+    def emit(self, event: Event) -> None:
+        self.writer.append(event)
+        self._note(event)
+
+    def next_process_id(self) -> int:
+        return max(self._labels, default=-1) + 1
+
+    def pending(self, label: str, turns: Iterable[Turn]) -> list[Turn]:
+        """Return the steps that the variant still owes, by turn."""
+        owed = (
+            tuple(s for s in turn if (label, s.scenario, s.sentence) not in self._sampled)
+            for turn in turns
+        )
+        return [] if label in self.failed else [turn for turn in owed if turn]
+
+    def _note(self, event: Event) -> None:
+        if isinstance(event, events.Sample | events.Phase):
+            memory = event.memory
+            self.largest_rss = max(self.largest_rss, memory.rss or 0)
+            device = memory.device or memory.device_growth or 0
+            self.largest_device = max(self.largest_device, device)
+        match event:
+            case events.Process():
+                self._labels[event.id] = event.variant
+            case events.Sample():
+                self._sampled.add((self._labels[event.process], event.scenario, event.sentence))
+            case events.Testimony(audited=True):
+                self.audited.add(self._labels[event.process])
+            case events.Failure():
+                self.failed.add(event.variant)
+            case events.Score():
+                self.scored.add((event.variant, event.sentence, event.against))
+            case events.Noise():
+                self.noise_measured.add(event.sentence)
+            case events.Alternation():
+                self.alternating = True

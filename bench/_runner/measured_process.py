@@ -1,0 +1,157 @@
+"""One timed process of one variant. Each thing that it does becomes an event."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from bench._api.engine import Evidence
+from bench._api.options import OptionValue
+from bench._api.output import Output
+from bench._fidelity.checks import find_flaw
+from bench._plan.turns import Turn, primers
+from bench._record.events import Event, Failure, Phase, Process, Sample, Testimony
+from bench._runner.engine_client import EngineClient, Timing
+from bench._runner.entrant import Entrant, Venue
+from bench._runner.memory_watch import MemoryWatch
+from bench._runner.worker import Worker, WorkerFault
+
+_GPU_EXERCISE_S = 0.2
+_FIRST_SEED = 1000
+
+
+class MeasuredProcess:
+    engine: EngineClient
+    _memory: MemoryWatch
+
+    def __init__(
+        self,
+        entrant: Entrant,
+        identity: Process,
+        venue: Venue,
+        emit: Callable[[Event], None],
+        keep_output: Callable[[str, str, Output], None] = lambda label, sentence, output: None,
+    ) -> None:
+        self.entrant = entrant
+        self.identity = identity
+        self.history: list[str] = []
+        self._venue = venue
+        self._emit = emit
+        self._keep_output = keep_output
+        self._worker: Worker | None = None
+        self._input_lengths: set[int] = set()
+        self._output_lengths: set[int] = set()
+        self._last_worked = time.monotonic()
+        self._doing: tuple[str, str | None] = ("start", None)
+
+    def start(self, folder: Path) -> None:
+        """Import, load, speak the first request and warm up."""
+        entrant, settings = self.entrant, self._venue.settings
+        self._emit(self.identity)
+        self._worker = self._venue.workspace.start(entrant.variant, [entrant.form], folder)
+        self._memory = MemoryWatch(self._worker.pid, entrant, settings.memory_limit_bytes)
+        self.engine = EngineClient(
+            self._worker, entrant.variant, settings.timeout_s, self._memory.poll
+        )
+        self._phase("import", lambda: self.engine.import_code(entrant.form))
+        self._phase("load", lambda: self.engine.load(entrant.artifact))
+        self.engine.seed(_FIRST_SEED + self.identity.round)
+        first, *others = self._venue.reserved
+        self.speak("first", first)
+        self._phase("warm-up", self.engine.warm_up)
+        for sentence in others:
+            self.speak("warm-up", sentence)
+        self.testify()
+
+    def take(self, turn: Turn) -> None:
+        if self.entrant.device.kind != "cpu":
+            # The GPU clocked down while this process waited, and only its first step would pay.
+            self._doing = ("exercise", None)
+            self._memory.begin_step()
+            self.engine.exercise(_GPU_EXERCISE_S)
+            self._memory.end_step(None)
+        for step in turn:
+            for sentence in primers(step, self.history, spacer=self._venue.reserved[0]):
+                self.speak("primer", sentence)
+            self.speak(step.scenario, step.sentence)
+
+    def speak(self, scenario: str, sentence: str) -> None:
+        self._doing = (scenario, sentence)
+        prepared = self._venue.utterances[sentence].prepared
+        began = time.monotonic()
+        self._memory.begin_step()
+        timing, output = self.engine.synthesize(prepared.input)
+        sample = Sample(
+            process=self.identity.id,
+            scenario=scenario,
+            sentence=sentence,
+            ms=timing.ms,
+            output_length=output.values.size,
+            output_rate=output.rate,
+            input_seen=prepared.length in self._input_lengths,
+            output_seen=output.values.size in self._output_lengths,
+            at_s=round(began - self._venue.opened, 3),
+            idle_ms=round((began - self._last_worked) * 1000, 1),
+            chunks_ms=timing.chunks_ms,
+            memory=self._memory.end_step(timing.allocator),
+            flaw=find_flaw(output),
+        )
+        if scenario == "novel":
+            self._keep_output(self.entrant.label, sentence, output)
+        self._emit(sample)
+        self.history.append(sentence)
+        self._input_lengths.add(prepared.length)
+        self._output_lengths.add(output.values.size)
+        self._last_worked = time.monotonic()
+
+    def testify(self, *, audit: bool = False) -> None:
+        self._doing = ("evidence", None)
+        audit_input = self._venue.utterances[self._venue.reserved[0]].prepared.input
+        statement = self.engine.evidence(audit_input if audit else None)
+        # A fallback comes first: with a clean-looking record cut short here, it would count.
+        if statement.evidence.fallback:
+            raise WorkerFault("fallback", statement.evidence.fallback)
+        self._emit(
+            Testimony(
+                process=self.identity.id,
+                evidence=self._public(statement.evidence),
+                audited=audit,
+                warnings=tuple(map(self._venue.scrubber.prose, statement.warnings)),
+                memory_notes=self._memory.notes(),
+            )
+        )
+
+    def close(self, *, gracefully: bool = False) -> None:
+        if self._worker:
+            self._worker.close(gracefully=gracefully)
+
+    def fail(self, fault: WorkerFault) -> Failure:
+        self.close()
+        scrub = self._venue.scrubber.prose
+        return Failure(
+            variant=self.entrant.label,
+            round=self.identity.round,
+            status=fault.status,
+            phase=self._doing[0],
+            sentence=self._doing[1],
+            reason=scrub(str(fault)),
+            log=scrub(self._worker.log_tail()) if self._worker else "",
+        )
+
+    def _phase(self, name: Literal["import", "load", "warm-up"], do: Callable[[], Timing]) -> None:
+        self._doing = (name, None)
+        self._memory.begin_step()
+        timing = do()
+        memory = self._memory.end_step(timing.allocator)
+        self._emit(Phase(process=self.identity.id, name=name, ms=timing.ms, memory=memory))
+        self._last_worked = time.monotonic()
+
+    def _public(self, evidence: Evidence) -> Evidence:
+        def scrubbed(values: dict[str, OptionValue]) -> dict[str, OptionValue]:
+            scrub = self._venue.scrubber.option
+            return {k: scrub(k, v) if isinstance(v, str) else v for k, v in values.items()}
+
+        return replace(
+            evidence, settings=scrubbed(evidence.settings), details=scrubbed(evidence.details)
+        )

@@ -1,0 +1,53 @@
+"""Follows one worker's memory, step by step, and enforces `--memory-limit`."""
+
+from bench._api.engine import AllocatorPeaks
+from bench._probes.gpu import DeviceMemory
+from bench._probes.rss import open_rss_probe
+from bench._record.events import Memory
+from bench._runner.entrant import Entrant
+from bench._runner.worker import WorkerFault
+
+
+class MemoryWatch:
+    def __init__(self, pid: int, entrant: Entrant, limit_bytes: int | None) -> None:
+        self._rss = open_rss_probe(pid)
+        self._gpu = DeviceMemory(entrant.card, pid) if entrant.card else None
+        self._why_no_card = entrant.why_no_card
+        self._limit = limit_bytes
+
+    def begin_step(self) -> None:
+        self._rss.reset()
+        if self._gpu:
+            self._gpu.reset()
+
+    def poll(self) -> int:
+        if self._gpu:
+            self._gpu.poll()
+        peak = self._rss.poll()
+        if self._limit is not None and peak > self._limit:
+            raise WorkerFault(
+                "out-of-memory",
+                f"It reached {peak >> 20} MiB, over the limit of {self._limit >> 20} MiB.",
+                "Raise --memory-limit.",
+            )
+        return peak
+
+    def end_step(self, allocator: AllocatorPeaks | None) -> Memory:
+        rss, gpu = self.poll(), self._gpu
+        if gpu:
+            gpu.finish_step()
+        return Memory(
+            rss=rss or None,
+            device=gpu.device if gpu else None,
+            device_growth=gpu.growth if gpu else None,
+            gtt=gpu.gtt if gpu else None,
+            allocated=allocator.allocated_bytes if allocator else None,
+            reserved=allocator.reserved_bytes if allocator else None,
+        )
+
+    def notes(self) -> dict[str, str]:
+        notes = {
+            "rss": self._rss.note,
+            "device": self._gpu.note if self._gpu else self._why_no_card,
+        }
+        return {name: note for name, note in notes.items() if note}

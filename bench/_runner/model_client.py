@@ -1,0 +1,61 @@
+"""Speaks to the model, which does its heavy work in a process of its own."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from bench._api.cache import Cache
+from bench._api.errors import BenchError
+from bench._api.model import Artifact, Prepared, Sentence, Weights
+from bench._corpus.corpus import sentence_id
+from bench._plan.pool import Utterance
+from bench._plan.setup import Setup
+from bench._plan.variants import Variant
+from bench._runner.observer import Observer
+from bench._runner.stopwatch import Stopwatch
+from bench._runner.worker import Worker, WorkerFault
+
+
+class ModelClient:
+    def __init__(
+        self, worker: Worker, setup: Setup, observer: Observer, stopwatch: Stopwatch
+    ) -> None:
+        self._worker = worker
+        self._setup = setup
+        self._observer = observer
+        self._stopwatch = stopwatch
+
+    def open(self, cache: Cache) -> Weights:
+        model, options = self._setup.model.model, self._setup.model_options
+        found = self._ask("weights", "open", model=model, options=options, cache=str(cache.root))
+        return Weights(**found)
+
+    def provide(self, variant: Variant) -> Artifact:
+        """Raises a `WorkerFault` with the status "unavailable" if the form cannot be had."""
+        found = self._ask("files", "provide", form=variant.spec.form, options=variant.options)
+        return Artifact(**found)
+
+    def prepare(self, sentences: Sequence[Sentence]) -> list[Utterance | str]:
+        results = self._ask("text", "prepare", sentences=[vars(s) for s in sentences])
+        inputs = [result["input"] for result in results if not isinstance(result, str)]
+        lengths = iter(self._ask("shapes", "output_lengths", inputs=inputs))
+        return [
+            result
+            if isinstance(result, str)
+            else Utterance(sentence_id(sentence), sentence, Prepared(**result), next(lengths))
+            for sentence, result in zip(sentences, results, strict=True)
+        ]
+
+    def _ask(self, work: str, operation: str, **args: Any) -> Any:
+        try:
+            with self._stopwatch.timing(work):
+                # No time limit: a download takes as long as it takes.
+                reply = self._worker.call(f"model.{operation}", args, None, say=self._observer.say)
+        except WorkerFault as fault:
+            if fault.status == "unavailable":
+                raise
+            self._worker.close()
+            raise BenchError(
+                f"Preparing {self._setup.model.name} failed. {fault}",
+                f"Its log ends:\n{self._worker.log_tail()}",
+            ) from fault
+        return reply.fields["result"]

@@ -1,0 +1,196 @@
+"""Everything that happens before the clock starts."""
+
+import itertools
+import statistics
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from bench._api.cache import Cache
+from bench._api.errors import BenchError, InputError
+from bench._api.model import Artifact, Sentence, Weights
+from bench._corpus.corpus import sentence_id
+from bench._plan.draw import draw_plan
+from bench._plan.pool import Pool, Utterance, spread_by_length
+from bench._plan.setup import Setup
+from bench._plan.size import Size, asked_size, fit_budget, fit_corpus
+from bench._plan.variants import Variant
+from bench._record.header import Plan
+from bench._record.privacy import Scrubber
+from bench._runner.entrant import Entrant, Venue
+from bench._runner.model_client import ModelClient
+from bench._runner.observer import Observer
+from bench._runner.pilot import measure_pace
+from bench._runner.reference import Reference, Rendering
+from bench._runner.scout import Finding, prime_page_cache, scout
+from bench._runner.stopwatch import Stopwatch
+from bench._runner.worker import WorkerFault
+from bench._runner.workspace import Workspace
+
+# The reference may be far slower than the backends for which --timeout was chosen.
+_LEAST_REFERENCE_TIMEOUT_S = 600
+
+
+@dataclass
+class Preparation:
+    setup: Setup
+    workspace: Workspace
+    cache: Cache
+    observer: Observer
+    findings: dict[Variant, Finding] = field(default_factory=dict)
+    artifacts: dict[Variant, Artifact] = field(default_factory=dict)
+    entrants: list[Entrant] = field(default_factory=list)
+    weights: Weights | None = None
+    plan: Plan = field(default_factory=Plan)
+    utterances: dict[str, Utterance] = field(default_factory=dict)
+    references: dict[str, Rendering] = field(default_factory=dict)
+    corpus_lengths: list[int] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    stopwatch: Stopwatch = field(default_factory=Stopwatch)
+    began: float = field(default_factory=time.monotonic)
+
+    def carry_out(self, stored_plan: Plan | None = None) -> None:
+        """Fill in the fields. With no variant able to run, stop before fetching anything."""
+        setup = self.setup
+        self.observer.stage("Checking backends")
+        checked = [*setup.variants, *filter(None, [setup.reference])]
+        timeout_s = setup.settings.timeout_s
+        self.findings = scout(checked, setup.model.packages, self.workspace, timeout_s)
+        if not any(self.findings[variant].device for variant in setup.variants):
+            return
+        self.observer.stage(f"Preparing {setup.model.name}")
+        with self.workspace.helper([setup.model.model]) as worker:
+            model = ModelClient(worker, setup, self.observer, self.stopwatch)
+            self.weights = model.open(self.cache)
+            self._gather_artifacts(model, checked)
+            if not self.entrants:
+                return
+            if stored_plan:
+                self._recall(model, stored_plan)
+            else:
+                self._draw(model)
+        with self.stopwatch.timing("reference"):
+            self._render_reference(self.weights)
+        artifacts = {entrant.variant: entrant.artifact for entrant in self.entrants}
+        prime_page_cache(artifacts, setup.model, self.workspace, timeout_s)
+
+    def scrubber(self) -> Scrubber:
+        if not self.setup.corpus.is_private or self.setup.settings.record_text:
+            return Scrubber()
+        utterances = self.utterances.values()
+        return Scrubber(
+            s for u in utterances for s in _strings([u.sentence.text, u.prepared.input])
+        )
+
+    def _gather_artifacts(self, model: ModelClient, variants: Sequence[Variant]) -> None:
+        for variant in variants:
+            finding = self.findings[variant]
+            if finding.device is None:
+                continue
+            try:
+                self.artifacts[variant] = artifact = model.provide(variant)
+            except WorkerFault as fault:
+                self.findings[variant] = Finding(None, finding.versions, fault.cause, fault.remedy)
+                continue
+            if variant is not self.setup.reference:
+                form = self.setup.model.forms[variant.spec.form]
+                self.entrants.append(Entrant.of(variant, form, artifact, finding.device))
+
+    def _draw(self, model: ModelClient) -> None:
+        settings, corpus = self.setup.settings, self.setup.corpus
+        reserved = _all_spoken(model, self.setup.reserved.sentences)
+        pool = Pool(spread_by_length(corpus.sentences, settings.seed), model.prepare)
+        wanted = asked_size(settings)
+        if settings.budget_s:
+            wanted = self._size_for_budget(pool, reserved, settings.budget_s)
+        usable = len(list(itertools.islice(pool, wanted.total)))
+        self._note_left_out(pool)
+        size = wanted if usable == wanted.total else fit_corpus(settings, usable, corpus.name)
+        if size != wanted:
+            self._note(f"{corpus.name} has {usable} usable sentences, enough for {size}.")
+        limit = self.setup.model.search_limit
+        self.plan, self.utterances = draw_plan(pool, reserved, size, settings, limit)
+        self.corpus_lengths = sorted(filter(None, (u.stock_length for u in pool.ready[:1000])))
+        self.observer.say(f"Plan: {size} for {', '.join(e.label for e in self.entrants)}")
+
+    def _note_left_out(self, pool: Pool) -> None:
+        corpus = self.setup.corpus
+        if corpus.duplicates:
+            self._note(f"Repeated lines of {corpus.name} count once ({corpus.duplicates} in all).")
+        for reason, count in pool.left_out.items():
+            self._note(f"Left out of {corpus.name}: {count} where {reason}.")
+
+    def _size_for_budget(self, pool: Pool, reserved: list[Utterance], budget_s: float) -> Size:
+        settings, corpus = self.setup.settings, self.setup.corpus
+        mean = statistics.fmean(len(sentence.text) for sentence in corpus.sentences)
+        candidates = list(itertools.islice(pool, 16))
+        if not candidates:
+            return Size(1, 1)
+        typical = min(candidates, key=lambda u: abs(len(u.sentence.text) - mean))
+        self.observer.stage("Timing a pilot, to size the run")
+        utterances = {utterance.id: utterance for utterance in (*reserved, typical)}
+        venue = Venue(
+            settings, self.workspace, utterances, tuple(u.id for u in reserved), Scrubber()
+        )
+        pace = measure_pace(self.entrants, venue, typical.id)
+        # What is still to come outside the rounds, the reference above all, costs about one.
+        left = budget_s - (time.monotonic() - self.began) - pace.seconds(Size(1, 1), ["repeat"])
+        size = fit_budget(settings, len(corpus.sentences), pace, left)
+        if pace.seconds(size, settings.scenarios or ()) > left:
+            self._note(f"Even {size} will overrun the budget. --quick does less in each round.")
+        return size
+
+    def _recall(self, model: ModelClient, plan: Plan) -> None:
+        known = (*self.setup.reserved.sentences, *self.setup.corpus.sentences)
+        by_id = {sentence_id(sentence): sentence for sentence in known}
+        if not set(plan.sentence_ids()) <= by_id.keys():
+            raise InputError(
+                f"{self.setup.corpus.name} no longer holds every sentence of that run.",
+                "Name the original with --corpus, or start a new run.",
+            )
+        spoken = _all_spoken(model, [by_id[name] for name in plan.sentence_ids()])
+        self.plan, self.utterances = plan, {utterance.id: utterance for utterance in spoken}
+
+    def _render_reference(self, weights: Weights) -> None:
+        variant, settings = self.setup.reference, self.setup.settings
+        if variant is None:
+            return
+        finding = self.findings[variant]
+        try:
+            if finding.unavailable:
+                raise WorkerFault("unavailable", finding.cause, finding.remedy)
+            reference = Reference(
+                variant, finding.versions, self.artifacts[variant], self.setup.model, weights
+            )
+            self.references = reference.render(
+                (self.utterances[name] for name in self.plan.scored),
+                self.cache,
+                self.workspace,
+                self.observer,
+                max(settings.timeout_s, _LEAST_REFERENCE_TIMEOUT_S),
+            )
+        except WorkerFault as fault:
+            cause = f"The reference, {variant.label}, could not be rendered. {fault.cause}"
+            if settings.reference:
+                raise BenchError(cause, fault.remedy or "Choose another --reference.") from fault
+            self._note(cause)
+
+    def _note(self, text: str) -> None:
+        self.notes.append(text)
+        self.observer.say(text)
+
+
+def _all_spoken(model: ModelClient, sentences: Sequence[Sentence]) -> list[Utterance]:
+    results = model.prepare(sentences)
+    for result in results:
+        if isinstance(result, str):
+            raise BenchError(f"The model refused a sentence that the run needs: {result}.")
+    return [result for result in results if not isinstance(result, str)]
+
+
+def _strings(data: object) -> Iterator[str]:
+    if isinstance(data, str):
+        yield data
+    elif isinstance(data, dict | list):
+        for item in data.values() if isinstance(data, dict) else data:
+            yield from _strings(item)

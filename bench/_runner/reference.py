@@ -1,0 +1,80 @@
+"""Renders the reference's outputs before timing starts, or finds them in the cache."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cache as once
+from functools import partial
+from pathlib import Path
+
+from bench._api.cache import Cache
+from bench._api.model import Artifact, Weights
+from bench._api.specs import ModelSpec
+from bench._fidelity.audio_files import save_output
+from bench._fidelity.checks import find_flaw
+from bench._plan.pool import Utterance
+from bench._plan.variants import Variant
+from bench._runner.engine_client import EngineClient
+from bench._runner.observer import Observer
+from bench._runner.worker import WorkerFault
+from bench._runner.workspace import Workspace
+
+# Timed workers never use these, so a perfect score cannot come from a shared seed.
+_SEEDS = (1, 2)
+
+
+@dataclass(frozen=True)
+class Rendering:
+    reference: Path
+    noise: Path
+    """The same sentence with another seed."""
+
+
+@dataclass(frozen=True)
+class Reference:
+    variant: Variant
+    versions: dict[str, str]
+    artifact: Artifact
+    model: ModelSpec
+    weights: Weights
+
+    def render(
+        self,
+        utterances: Iterable[Utterance],
+        cache: Cache,
+        workspace: Workspace,
+        observer: Observer,
+        timeout_s: float,
+    ) -> dict[str, Rendering]:
+        with ExitStack() as stack:
+
+            @once
+            def engine() -> EngineClient:
+                observer.say(f"Rendering reference audio with {self.variant.label}, once")
+                form = self.model.forms[self.variant.spec.form]
+                worker = stack.enter_context(workspace.helper([form], self.variant))
+                client = EngineClient(worker, self.variant, timeout_s)
+                client.import_code(form)
+                client.load(self.artifact)
+                return client
+
+            def speak(utterance: Utterance, seed: int, target: Path) -> None:
+                engine().seed(seed)
+                _, output = engine().synthesize(utterance.prepared.input)
+                if flaw := find_flaw(output):
+                    raise WorkerFault("failed", f"Its output is {flaw}.")
+                if fallback := engine().evidence().evidence.fallback:
+                    raise WorkerFault("fallback", fallback)
+                save_output(output, target)
+
+            def obtain(utterance: Utterance, seed: int) -> Path:
+                key = [self._identity(), utterance.prepared.input, seed]
+                build = partial(speak, utterance, seed)
+                return cache.obtain("reference/output.npz", key, build).path
+
+            return {u.id: Rendering(*(obtain(u, seed) for seed in _SEEDS)) for u in utterances}
+
+    def _identity(self) -> list[object]:
+        variant = self.variant
+        model = [self.model.name, self.weights.sha256, self.weights.details, self.artifact.details]
+        return [model, variant.spec.engine, variant.options, variant.environment, self.versions]

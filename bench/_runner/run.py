@@ -1,0 +1,149 @@
+"""A whole run: started afresh, or resumed from its record."""
+
+import secrets
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from bench._api.cache import Cache
+from bench._api.errors import BenchError, InputError
+from bench._plan.setup import set_up
+from bench._probes.machine import describe_machine
+from bench._record.events import End, Resumed
+from bench._record.header import Header, Settings
+from bench._record.record import Record, read_record
+from bench._record.writer import RecordWriter, refuse_unwritable
+from bench._registry import Registry
+from bench._runner.describe import describe, now, settled_settings
+from bench._runner.entrant import Venue
+from bench._runner.ledger import Ledger
+from bench._runner.observer import Observer
+from bench._runner.preparation import Preparation
+from bench._runner.rounds import Rounds
+from bench._runner.run_state import RunState
+from bench._runner.scoring import Scoring
+from bench._runner.workspace import Workspace
+
+
+def run(settings: Settings, out: Path, registry: Registry, observer: Observer) -> Record:
+    setup = set_up(settings, registry)
+    refuse_unwritable(out)
+    cache, run_id = Cache.default(), secrets.token_hex(8)
+    state = RunState(cache, run_id)
+    with _explaining_disk_errors(out), Workspace() as workspace:
+        prepared = Preparation(setup, workspace, cache, observer)
+        prepared.carry_out()
+        header = describe(prepared, describe_machine(), run_id)
+        with state.held():
+            state.save(settled_settings(prepared))
+            with closing(RecordWriter.create(out, header)) as writer:
+                return _measure(prepared, writer, state)
+
+
+def resume(
+    path: Path, changes: Mapping[str, Any], registry: Registry, observer: Observer
+) -> Record:
+    """Do what the record still lacks. `changes` replace settings, such as a path that moved."""
+    record = read_record(path)
+    if record.complete:
+        observer.say(f"{path.name} is already complete.")
+        return record
+    cache = Cache.default()
+    state = RunState(cache, record.header.run_id)
+    with _explaining_disk_errors(path), state.held(), Workspace() as workspace:
+        record = read_record(path)  # Again, now that nobody else can be writing it.
+        settings = _settings_to_resume(record.header, state, changes)
+        prepared = Preparation(set_up(settings, registry), workspace, cache, observer)
+        prepared.carry_out(record.header.plan)
+        current = describe(prepared, describe_machine(), record.header.run_id)
+        _refuse_changes(record.header, current)
+        with closing(RecordWriter.reopen(path, record)) as writer:
+            writer.append(Resumed(at=now()))
+            return _measure(prepared, writer, state)
+
+
+def resume_command(path: Path) -> str:
+    return f"bench run --resume {shlex.quote(str(path))}"
+
+
+def _measure(prepared: Preparation, writer: RecordWriter, state: RunState) -> Record:
+    setup, ledger = prepared.setup, Ledger(writer)
+    audio = setup.settings.save_audio
+    scoring = Scoring(
+        setup.model.scorer,
+        prepared.references,
+        ledger,
+        prepared.observer,
+        spool=state.folder,
+        audio_folder=Path(audio) if audio else None,
+    )
+    venue = Venue(
+        setup.settings,
+        prepared.workspace,
+        prepared.utterances,
+        prepared.plan.reserved,
+        prepared.scrubber(),
+    )
+    Rounds(prepared.entrants, venue, ledger, scoring, prepared.observer).play()
+    ledger.emit(End())
+    return writer.snapshot()
+
+
+def _settings_to_resume(header: Header, state: RunState, changes: Mapping[str, Any]) -> Settings:
+    settings = state.settings()
+    if settings is None:
+        settings = replace(header.settings, save_audio=None)
+        # A record may be a stranger's, and must not choose what this machine executes.
+        chosen = [*([] if "backends" in changes else settings.backends)]
+        chosen += [settings.reference] if settings.reference and "reference" not in changes else []
+        if any(key == "python" or key.startswith("env.") for c in chosen for key in c.options):
+            raise InputError(
+                "That run set an interpreter or variables, which are not taken from a record.",
+                "Repeat the original command with --resume in place of --out.",
+            )
+    options = settings.model_options | changes.get("model_options", {})
+    return replace(settings, **{**changes, "model_options": options})
+
+
+def _refuse_changes(stored: Header, current: Header) -> None:
+    """Samples from unlike conditions must never share a record."""
+
+    def facts(header: Header) -> dict[str, object]:
+        settings, machine = header.settings, header.machine
+        return {
+            "the backends, their versions or their devices": [
+                replace(variant, overridden={}, unavailable=variant.unavailable and "yes")
+                for variant in header.variants
+            ],
+            "the weights or the voice": header.weights,
+            "the sentences' inputs": {name: s.input_hash for name, s in header.sentences.items()},
+            "the machine": (machine.cpu, machine.cores, machine.cpu_quota, machine.architecture),
+            "the environment variables": machine.environment,
+            "the scenarios, caches or reference": (
+                (settings.scenarios, settings.cache, settings.reference)
+            ),
+        }
+
+    before, after = facts(stored), facts(current)
+    if changed := next((name for name in before if before[name] != after[name]), None):
+        raise InputError(
+            f"That run cannot be resumed, since {changed} changed.",
+            "Restore what changed, or start a new run. `bench report` still reads the record.",
+        )
+
+
+@contextmanager
+def _explaining_disk_errors(record: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        then = f"run `{resume_command(record)}`" if record.exists() else "try again"
+        raise BenchError(
+            f"The run stopped: {error.strerror or error}{where}.",
+            f"Free some disk space or mend that, then {then}.",
+        ) from error

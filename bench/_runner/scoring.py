@@ -1,0 +1,101 @@
+"""Scores kept outputs between rounds, when no worker is alive."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Literal
+
+from bench._api.output import Fidelity, Output
+from bench._fidelity.audio_files import load_output, save_output, write_wav
+from bench._record.audio_names import audio_name
+from bench._record.events import Noise, Score
+from bench._runner.ledger import Ledger
+from bench._runner.observer import Observer
+from bench._runner.reference import Rendering
+
+
+class Scoring:
+    """Outputs wait on disk, so that those of an interrupted round are scored on resuming."""
+
+    def __init__(
+        self,
+        scorer: str,
+        references: Mapping[str, Rendering],
+        ledger: Ledger,
+        observer: Observer,
+        *,
+        spool: Path,
+        audio_folder: Path | None,
+    ) -> None:
+        self._scorer = scorer
+        self._references = references
+        self._ledger = ledger
+        self._observer = observer
+        self._header = ledger.writer.header
+        self._chosen = set(self._header.plan.scored)
+        self._spool = spool
+        self._audio_folder = audio_folder
+
+    def keep(self, label: str, sentence: str, output: Output) -> None:
+        if sentence in self._chosen:
+            path = self._spooled(label, sentence)
+            save_output(output, path.with_suffix(".partial"))
+            path.with_suffix(".partial").replace(path)
+
+    def score(self, sentences: Iterable[str]) -> None:
+        for sentence in sentences:
+            paths = {v.label: self._spooled(v.label, sentence) for v in self._header.variants}
+            outputs = {label: load_output(path) for label, path in paths.items() if path.exists()}
+            if outputs:
+                self._against_reference(sentence, outputs)
+                self._against_baseline(sentence, outputs)
+            for label, output in outputs.items():
+                self._save(sentence, label, output)
+                paths[label].unlink()
+
+    def _against_reference(self, sentence: str, outputs: Mapping[str, Output]) -> None:
+        if (rendering := self._references.get(sentence)) is None:
+            return
+        reference, noise = load_output(rendering.reference), load_output(rendering.noise)
+        self._save(sentence, None, reference)
+        if sentence not in self._ledger.noise_measured and (
+            floor := self._judge(noise, reference, None)
+        ):
+            self._ledger.emit(Noise(sentence=sentence, fidelity=floor))
+        for label, output in outputs.items():
+            self._emit(label, sentence, "reference", (output, reference, noise))
+
+    def _against_baseline(self, sentence: str, outputs: Mapping[str, Output]) -> None:
+        baseline = self._header.variants[0].label
+        for label, output in outputs.items():
+            if baseline in outputs and label != baseline:
+                self._emit(label, sentence, "baseline", (output, outputs[baseline], None))
+
+    def _emit(
+        self,
+        label: str,
+        sentence: str,
+        against: Literal["reference", "baseline"],
+        outputs: tuple[Output, Output, Output | None],
+    ) -> None:
+        if (label, sentence, against) not in self._ledger.scored and (
+            fidelity := self._judge(*outputs)
+        ):
+            score = Score(variant=label, sentence=sentence, against=against, fidelity=fidelity)
+            self._ledger.emit(score)
+
+    def _judge(self, output: Output, reference: Output, noise: Output | None) -> Fidelity | None:
+        try:
+            fidelity: Fidelity = resolve_name(self._scorer)(output, reference, noise)
+        except Exception as error:  # A plugin's scorer must not cost the run its timings.
+            self._observer.say(f"Scoring failed: {type(error).__name__}: {error}")
+            return None
+        return fidelity
+
+    def _save(self, sentence: str, label: str | None, output: Output) -> None:
+        if self._audio_folder and output.kind == "audio":
+            self._audio_folder.mkdir(parents=True, exist_ok=True)
+            write_wav(output, self._audio_folder / audio_name(self._header, sentence, label))
+
+    def _spooled(self, label: str, sentence: str) -> Path:
+        return (self._spool / audio_name(self._header, sentence, label)).with_suffix(".npz")

@@ -1,0 +1,84 @@
+"""Asks which variants can run here, before anything is downloaded."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from bench._api.engine import Device
+from bench._api.errors import InputError
+from bench._api.model import Artifact
+from bench._api.specs import ModelSpec
+from bench._plan.variants import Variant
+from bench._runner.worker import Worker, WorkerFault
+from bench._runner.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Finding:
+    device: Device | None = None
+    versions: dict[str, str] = field(default_factory=dict)
+    cause: str = ""
+    remedy: str = ""
+
+    @property
+    def unavailable(self) -> str | None:
+        return None if self.device else f"{self.cause} {self.remedy}".strip()
+
+
+def scout(
+    variants: Iterable[Variant], packages: Sequence[str], workspace: Workspace, timeout_s: float
+) -> dict[Variant, Finding]:
+    findings: dict[Variant, Finding] = {}
+    for waiting in _sharing_a_process(variants):
+        while waiting:
+            try:
+                with workspace.helper([v.spec.engine for v in waiting], waiting[0]) as worker:
+                    while waiting:
+                        findings[waiting[0]] = _check(worker, waiting[0], packages, timeout_s)
+                        del waiting[0]
+            except WorkerFault as fault:  # The rest get a new process.
+                findings[waiting.pop(0)] = Finding(
+                    cause=f"Checking it failed: {fault.cause}", remedy=fault.remedy
+                )
+    return findings
+
+
+def prime_page_cache(
+    artifacts: Mapping[Variant, Artifact], model: ModelSpec, workspace: Workspace, timeout_s: float
+) -> None:
+    """Read all code and weights once, or the first variant alone would pay for the disk."""
+    for group in _sharing_a_process(artifacts):
+        targets = [target for v in group for target in (v.spec.engine, model.forms[v.spec.form])]
+        files = {file for variant in group for file in artifacts[variant].files.values()}
+        # A variant that fails here fails again in its own worker, where that is recorded.
+        with suppress(WorkerFault), workspace.helper(targets, group[0]) as worker:
+            worker.ask("scout.prime", timeout_s, targets=targets, files=sorted(files))
+
+
+def _sharing_a_process(variants: Iterable[Variant]) -> list[list[Variant]]:
+    groups: dict[object, list[Variant]] = {}
+    for variant in variants:
+        key = (variant.python, frozenset(variant.own_environment.items()))
+        groups.setdefault(key, []).append(variant)
+    return list(groups.values())
+
+
+def _check(worker: Worker, variant: Variant, packages: Sequence[str], timeout_s: float) -> Finding:
+    spec = variant.spec
+    versions = worker.ask("scout.versions", timeout_s, packages=[*spec.packages, *packages])
+    try:
+        device = worker.ask(
+            "scout.check",
+            timeout_s,
+            engine=spec.engine,
+            options=variant.options,
+            threads=variant.threads,
+            install=spec.install,
+        )
+    except InputError as error:
+        raise InputError(f"{variant.label}: {error.cause}", error.remedy) from error
+    except WorkerFault as fault:
+        if fault.status != "unavailable":
+            raise
+        return Finding(None, versions, fault.cause, fault.remedy)
+    return Finding(Device(**device), versions)

@@ -1,0 +1,32 @@
+"""The script that starts a worker, in this interpreter or another.
+
+Its argument says where bench and the plugins lie. Only those packages are lent: putting their
+folder on sys.path would lend the runner's torch as well.
+"""
+
+import json
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec
+from importlib.util import spec_from_file_location
+
+
+class _LentPackages:
+    def __init__(self, origins: dict[str, str]) -> None:
+        self._origins = origins
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: object = None
+    ) -> ModuleSpec | None:
+        origin = self._origins.get(name)
+        return spec_from_file_location(name, origin) if origin else None
+
+
+if __name__ == "__main__":
+    if not getattr(sys.flags, "safe_path", False):
+        del sys.path[0]  # This folder, whose modules would shadow others.
+    sys.meta_path.insert(0, _LentPackages(json.loads(sys.argv[1])))
+
+    from bench._worker.serve import serve
+
+    serve()

@@ -1,0 +1,119 @@
+"""The clock. Every time in a record is taken here."""
+
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import asdict
+from pkgutil import resolve_name
+from typing import Any
+
+from bench._api.engine import Engine, EngineContext
+from bench._api.model import Artifact
+from bench._api.output import Output
+from bench._worker.protocol import Message
+
+# Two scheduler ticks, at which other threads' CPU time is brought up to date.
+_IDLE_WINDOW_S = 0.05 if sys.platform == "win32" else 0.02
+_MAX_WARNINGS = 20
+
+
+class Measurer:
+    _engine_class: Callable[[EngineContext], Engine]
+    _make_form: Callable[[Artifact], Any]
+    _engine: Engine
+
+    def __init__(self) -> None:
+        self._warnings: list[str] = []
+
+    def import_code(self, engine: str, form: str) -> dict[str, Any]:
+        self._keep_warnings()
+        start = time.perf_counter_ns()
+        self._engine_class, self._make_form = resolve_name(engine), resolve_name(form)
+        return {"ms": _ms_since(start)}
+
+    def load(self, options: dict[str, Any], threads: int, artifact: Any) -> dict[str, Any]:
+        start = time.perf_counter_ns()
+        self._engine = self._engine_class(EngineContext(options, threads))
+        self._engine.load(self._make_form(Artifact(**artifact)))
+        return self._stop(start)
+
+    def warm_up(self) -> dict[str, Any]:
+        start = time.perf_counter_ns()
+        self._engine.warm_up()
+        return self._stop(start)
+
+    def synthesize(self, model_input: Any) -> Message:
+        engine = self._engine
+        request = engine.stage(model_input)
+        chunks: list[Output] = []
+        chunks_ms: list[float] = []
+        engine.synchronize()
+        start = time.perf_counter_ns()
+        produced = engine.synthesize(request)
+        if not isinstance(produced, Output):
+            for chunk in produced:
+                chunks_ms.append(_ms_since(start))
+                # The engine may write its next chunk into the same buffer.
+                chunks.append(Output(chunk.values.copy(), chunk.rate, chunk.kind))
+        timing = self._stop(start) | {"chunks_ms": chunks_ms}
+        return _with_output(timing, [produced] if isinstance(produced, Output) else chunks)
+
+    def seed(self, seed: int) -> None:
+        self._engine.seed(seed)
+
+    def exercise(self, seconds: float) -> None:
+        deadline = time.perf_counter() + seconds
+        while time.perf_counter() < deadline:
+            self._engine.exercise()
+            self._engine.synchronize()
+        self._engine.allocator_peaks()  # They are not the model's.
+
+    def settle(self, quiet_cores: float, limit_s: float) -> float:
+        """Wait until this process's threads are quiet. Return the cores that they still use."""
+        deadline = time.perf_counter() + limit_s
+        while True:
+            wall, cpu = time.perf_counter(), time.process_time()
+            time.sleep(_IDLE_WINDOW_S)
+            cores = (time.process_time() - cpu) / (time.perf_counter() - wall)
+            if cores < quiet_cores or time.perf_counter() > deadline:
+                return cores
+
+    def evidence(self, audit_input: Any = None) -> dict[str, Any]:
+        engine = self._engine
+        found = (
+            engine.evidence() if audit_input is None else engine.audit(engine.stage(audit_input))
+        )
+        return {"evidence": asdict(found), "warnings": self._warnings}
+
+    def _stop(self, start: int) -> dict[str, Any]:
+        self._engine.synchronize()
+        ms = _ms_since(start)
+        peaks = self._engine.allocator_peaks()
+        return {"ms": ms, "allocator": asdict(peaks) if peaks else None}
+
+    def _keep_warnings(self) -> None:
+        # A runtime may announce a change of kernels in a warning and nowhere else.
+        show = warnings.showwarning
+
+        def keep(message: Warning | str, *where: Any, **named: Any) -> None:
+            text = str(message)[:300]
+            if text not in self._warnings and len(self._warnings) < _MAX_WARNINGS:
+                self._warnings.append(text)
+            show(message, *where, **named)
+
+        warnings.showwarning = keep
+
+
+def _ms_since(start: int) -> float:
+    return max(time.perf_counter_ns() - start, 1) / 1e6
+
+
+def _with_output(timing: dict[str, Any], chunks: list[Output]) -> Message:
+    if not chunks:
+        raise ValueError("the backend produced no output")
+    first = chunks[0]
+    dtype = "<f4" if first.kind == "audio" else "<i8"
+    payload = b"".join(chunk.values.astype(dtype, copy=False).tobytes() for chunk in chunks)
+    output = {"rate": float(first.rate), "kind": first.kind, "dtype": dtype}
+    return Message({"result": timing | output}, payload)

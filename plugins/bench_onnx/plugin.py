@@ -1,0 +1,57 @@
+from dataclasses import replace
+from pathlib import Path
+
+from bench import BackendSpec, DiskCache, Option, hookimpl
+from bench.forms import ONNX_FILE
+
+_OPTIONS = (
+    Option(
+        "precision", str, "fp32", "which of the model's files", choices=("fp32", "fp16", "int8")
+    ),
+    Option("file", Path, None, "an ONNX file of your own, in place of the model's"),
+    Option("arena", bool, True, "the CPU memory arena"),
+    Option("arena_growth", str, None, "how a GPU arena grows", choices=("double", "exact")),
+    Option("memory_pattern", bool, True, "plan memory from earlier requests of the same shape"),
+    Option(
+        "conv_search",
+        str,
+        None,
+        "cuDNN's convolution search; unset is exhaustive",
+        choices=("exhaustive", "heuristic", "default"),
+    ),
+    Option("spin", bool, True, "let idle threads spin"),
+    Option("gpu", int, 0, "which of the visible GPUs", minimum=0),
+)
+
+_ONNX = BackendSpec(
+    name="onnx",
+    summary="ONNX Runtime, on the CPU unless `provider` says otherwise",
+    form=ONNX_FILE,
+    engine="bench_onnx.engine:OnnxEngine",
+    options=(Option("provider", str, "cpu", "cpu, cuda, migraphx or any installed"), *_OPTIONS),
+    caches=(
+        DiskCache("CUDA_CACHE_PATH", "~/.nv/ComputeCache"),
+        DiskCache("MIOPEN_USER_DB_PATH", "~/.config/miopen"),
+        DiskCache("MIOPEN_CUSTOM_CACHE_DIR", "~/.cache/miopen/*"),
+        DiskCache("AMD_COMGR_CACHE_DIR", "~/.cache/comgr*"),
+        DiskCache("ORT_MIGRAPHX_MODEL_CACHE_PATH"),
+    ),
+    packages=("onnxruntime", "onnxruntime-gpu", "onnxruntime-migraphx"),
+    install="Run `pip install onnxruntime` (for NVIDIA, `onnxruntime-gpu`).",
+    default=True,
+)
+
+
+@hookimpl
+def bench_backends() -> list[BackendSpec]:
+    on_gpus = [
+        replace(
+            _ONNX,
+            name=f"onnx-{provider}",
+            summary=f"ONNX Runtime on an {vendor} GPU",
+            options=_OPTIONS,
+            fixed={"provider": provider},
+        )
+        for provider, vendor in (("cuda", "NVIDIA"), ("migraphx", "AMD"))
+    ]
+    return [_ONNX, *on_gpus]

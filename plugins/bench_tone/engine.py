@@ -1,0 +1,51 @@
+"""The `synthetic` backend."""
+
+import os
+import sys
+import threading
+import time
+from typing import Any
+
+from bench import Engine, Evidence, Output
+from bench_tone import costs
+
+
+class SyntheticEngine(Engine):
+    def load(self, form: Any) -> None:
+        self._form = form
+        self._shapes: set[int] = set()
+        self._requests = 0
+        if self.context.options["idle_spin"]:
+            threading.Thread(target=costs.spin_forever, daemon=True).start()
+
+    def stage(self, model_input: Any) -> Output:
+        # Rendered off the clock, so that a request costs what was planted and nothing more.
+        tone = self._form.render(model_input)
+        return Output(tone.values * self.context.options["gain"], tone.rate)
+
+    def synthesize(self, request: Output) -> Output:
+        start, options = time.perf_counter(), self.context.options
+        if options["fail"] and self._requests >= options["fail_after"]:
+            _fail(options["fail"])
+        self._requests += 1
+        ms = options["ms"] + (request.values.size not in self._shapes) * options["shape_ms"]
+        self._shapes.add(request.values.size)
+        if options["spike_mb"]:
+            costs.spike(options["spike_mb"])
+        if options["busy"]:
+            costs.work(ms)
+        else:
+            costs.wait_until(start + ms / 1000)
+        return request
+
+    def evidence(self) -> Evidence:
+        return Evidence(settings=dict(self.context.options), details={"requests": self._requests})
+
+
+def _fail(how: str) -> None:
+    print(f"synthetic: planted {how}", file=sys.stderr)  # noqa: T201
+    while how == "flood":
+        sys.stdout.write("planted flood\n" * 1000)
+    if how == "hang":
+        threading.Event().wait()
+    os._exit(70)

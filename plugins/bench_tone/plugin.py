@@ -1,0 +1,53 @@
+from bench import BackendSpec, CorpusSpec, ModelSpec, Option, Sentence, hookimpl
+
+_FORM = "tone"
+_TONES = 20_000
+
+
+@hookimpl
+def bench_models() -> list[ModelSpec]:
+    return [
+        ModelSpec(
+            name="tone",
+            summary="synthetic melodies, for calibration",
+            model="bench_tone.model:Tone",
+            forms={_FORM: "bench_tone.model:ToneForm"},
+            corpus="tones",
+            quick_corpus="tones",
+            search_limit=_TONES,
+        )
+    ]
+
+
+@hookimpl
+def bench_backends() -> list[BackendSpec]:
+    return [
+        BackendSpec(
+            name="synthetic",
+            summary="plants known costs and faults",
+            form=_FORM,
+            engine="bench_tone.engine:SyntheticEngine",
+            options=(
+                Option("ms", float, 5.0, "the cost of each request", minimum=0),
+                Option(
+                    "shape_ms", float, 0.0, "extra, when a process first meets a shape", minimum=0
+                ),
+                Option("busy", bool, False, "do fixed CPU work in place of sleeping"),
+                Option("spike_mb", int, 0, "MiB touched and freed within each request", minimum=0),
+                Option("idle_spin", bool, False, "keep a core busy between requests"),
+                Option("gain", float, 1.0, "multiplies the audio"),
+                Option("fail", str, None, "how to fail", choices=("crash", "hang", "flood")),
+                Option("fail_after", int, 0, "requests that succeed before it fails", minimum=0),
+            ),
+            default=True,
+            reference=True,
+        )
+    ]
+
+
+@hookimpl
+def bench_corpora() -> list[CorpusSpec]:
+    def tones() -> list[Sentence]:
+        return [Sentence(f"Tone {number}.") for number in range(_TONES)]
+
+    return [CorpusSpec("tones", "numbered labels for the tone model", tones)]
