@@ -1,0 +1,139 @@
+"""Measures how two waveforms differ. What the figures mean is left to `grading`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench._fidelity.alignment import align
+from bench._fidelity.spectra import (
+    HOP_S,
+    band_power,
+    decibels,
+    envelope,
+    frames_in,
+    sounding,
+    speech_level,
+)
+from bench._fidelity.waveform import Floats, Waveform, correlation
+
+# Levels are relative to the reference's speech level.
+_DETAIL_FLOOR_DB = -45.0
+_NOISE_FLOOR_DB = -80.0
+_SPEECH_DB = -20.0
+_DROP_DB = 15.0
+
+_WORD_S = 0.2
+_HIGHEST_RATE = 48_000
+_TINY = 1e-20  # Keeps every ratio of powers finite.
+
+
+@dataclass(frozen=True)
+class Worst:
+    """A measure in the word-long stretch where it peaks, and the reference's time there."""
+
+    value: float
+    at_s: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    reference_s: float
+    extra_s: float
+    """How much longer the output is, silence included."""
+    gain_db: float
+    peak_db: float
+    """The change in the highest sample, gain aside: clipping lowers it and a click raises it."""
+    noise_db: float
+    """Steady sound that the output adds, relative to its speech."""
+    spectral_correlation: float | None
+    distance_db: float
+    """The mean over speech of the spectra's RMS difference, gain and steady noise aside."""
+    typical_distance_db: float
+    """Its lower quartile, which a faulty word does not move."""
+    likeness: float
+    """The mean cosine between the envelopes: near 1 for the same words, in any voice."""
+    retimed_s: float
+    """The speech, in either signal, that the alignment left without a partner."""
+    local_distance_db: Worst
+    local_unlikeness: Worst
+    missing_s: Worst
+    """Speech of the reference that the output skips or leaves silent."""
+
+
+def compare(output: Waveform, reference: Waveform) -> Comparison:
+    top_hz = min(output.rate, reference.rate, _HIGHEST_RATE) / 2
+    output_power, output_level, _ = _normalised(output, top_hz)
+    reference_power, reference_level, start_s = _normalised(reference, top_hz)
+
+    output_sounds, reference_sounds = envelope(output_power), envelope(reference_power)
+    path = align(reference_sounds, output_sounds)
+    paired = path.reference_advances & path.output_advances
+
+    # From here on, arrays have one row for each step of the path.
+    likeness = (output_sounds[path.output] * reference_sounds[path.reference]).sum(axis=1)
+    got, wanted = output_power[path.output], reference_power[path.reference]
+    gain = got[paired].sum() / wanted[paired].sum()
+    got /= gain
+    noise = _added_noise(got[paired], wanted[paired])
+
+    got_db, wanted_db = (decibels(power.sum(axis=1), _NOISE_FLOOR_DB) for power in (got, wanted))
+    expected = path.reference_advances & (wanted_db > _SPEECH_DB)
+    speech = expected | (path.output_advances & (got_db > _SPEECH_DB))
+    missing = expected & (~paired | (got_db < wanted_db - _DROP_DB))
+    # Skipped silence is a matter of length, whatever frame it was held against.
+    distance = _distance_db(got, wanted, noise) * (paired | speech)
+
+    def worst(values: Floats) -> Worst:
+        steps = min(frames_in(_WORD_S), len(values))
+        sums = np.convolve(values, np.ones(steps), "valid")
+        first = int(sums.argmax())
+        return Worst(float(sums[first]) / steps, start_s + int(path.reference[first]) * HOP_S)
+
+    gain_db = float(10 * np.log10(gain)) + output_level - reference_level
+    return Comparison(
+        reference_s=reference.seconds,
+        extra_s=output.seconds - reference.seconds,
+        gain_db=gain_db,
+        peak_db=output.peak_db - reference.peak_db - gain_db,
+        noise_db=float(decibels(noise.sum(), _NOISE_FLOOR_DB)),
+        spectral_correlation=correlation(
+            decibels(got, _DETAIL_FLOOR_DB), decibels(wanted, _DETAIL_FLOOR_DB)
+        ),
+        distance_db=float(distance[speech].mean()),
+        typical_distance_db=float(np.quantile(distance[speech], 0.25)),
+        likeness=float(likeness[speech].mean()),
+        retimed_s=float((speech & ~paired).sum()) * HOP_S,
+        local_distance_db=worst(distance),
+        local_unlikeness=worst((1 - likeness) * speech),
+        missing_s=worst(np.where(missing, _WORD_S, 0.0)),
+    )
+
+
+def _normalised(waveform: Waveform, top_hz: float) -> tuple[Floats, float, float]:
+    """Return the sounding part's band power at unit level, its level in dB, and its start."""
+    power = band_power(waveform.samples, waveform.rate, top_hz) + _TINY
+    span = sounding(power)
+    level = speech_level(power[span])
+    return power[span] / level, float(10 * np.log10(level)) + waveform.peak_db, span.start * HOP_S
+
+
+def _added_noise(output: Floats, reference: Floats) -> Floats:
+    """Return each band's excess power, read where the reference is quietest in that band."""
+    quietest = np.argsort(reference, axis=0, kind="stable")[: len(reference) // 8 + 1]
+    excess = np.median(np.take_along_axis(output - reference, quietest, axis=0), axis=0)
+    # Of two draws of the same hiss, either is the louder where the other happens to dip.
+    risen = np.quantile(output, 1 / 16, axis=0) > 3 * np.quantile(reference, 1 / 16, axis=0)
+    noise = np.where(risen, np.maximum(excess, 0), 0)
+    # Speech that lines up with the reference's silence is not noise: noise never pauses.
+    ceiling = 3 * np.quantile(output.sum(axis=1), 1 / 16)
+    return np.asarray(noise * ceiling / max(noise.sum(), ceiling))
+
+
+def _distance_db(output: Floats, reference: Floats, noise: Floats) -> Floats:
+    """Return each frame's RMS difference over the bands in which either side sounds."""
+    # A floor above the noise keeps one fault from being reported as two.
+    floor = 10 ** (_DETAIL_FLOOR_DB / 10) + 4 * noise
+    difference = 10 * np.log10((output + floor) / (reference + noise + floor))
+    # Unweighted, the few bands of a pure tone would be lost among the empty ones.
+    weights = 1 - floor / (np.maximum(output, reference) + floor)
+    return np.asarray(np.sqrt((weights * difference**2).sum(axis=1) / (weights.sum(axis=1) + 1)))

@@ -1,0 +1,99 @@
+"""Turns a comparison into a grade. `scripts/fidelity_margins.py` shows the room each limit has."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bench._api.output import Grade
+from bench._fidelity.comparison import Comparison
+
+Finding = tuple[Grade, str]
+
+# The limits of `broken` are fixed: an erratic reference must not excuse a lost word.
+_ABSURD_GAIN_DB = 20.0
+_DROWNING_NOISE_DB = -15.0
+_SAME_WORDS_LIKENESS = 0.72
+_FAULT_EXCESS_DB = 4.0
+_FAULT_UNLIKENESS = 0.2
+_FAULT_MISSING_S = 0.06
+_WORD_MISSING_S = 0.19
+
+_HEADROOM = 1.5
+
+
+@dataclass(frozen=True)
+class Margins:
+    """How far an output may stray and still match."""
+
+    gain_db: float = 0.5
+    peak_db: float = 4.0
+    noise_db: float = -50.0
+    distance_db: float = 1.7
+    local_distance_db: float = 4.0
+    missing_s: float = 0.06
+    drift_s: float = 0.08
+    """For length and timing: three of Kokoro's frames."""
+
+    def allowing(self, own: Comparison) -> "Margins":
+        """Widen each margin to cover the way in which the reference differs from itself."""
+        if any(_faults(own, self)):
+            return self
+        return Margins(
+            gain_db=max(self.gain_db, _HEADROOM * abs(own.gain_db)),
+            peak_db=max(self.peak_db, _HEADROOM * abs(own.peak_db)),
+            noise_db=max(self.noise_db, own.noise_db + 3),
+            distance_db=max(self.distance_db, _HEADROOM * own.distance_db),
+            local_distance_db=max(self.local_distance_db, _HEADROOM * own.local_distance_db.value),
+            missing_s=max(self.missing_s, _HEADROOM * own.missing_s.value),
+            drift_s=max(self.drift_s, _HEADROOM * abs(own.extra_s), _HEADROOM * own.retimed_s),
+        )
+
+
+def findings(found: Comparison, margins: Margins) -> list[Finding]:
+    """Return what keeps an output from matching, the gravest first."""
+    # Once speech is broken, the finer measures describe only the wreck.
+    if fault := next(_faults(found, margins), None):
+        return [("broken", fault)]
+    return list(_deviations(found, margins))
+
+
+def _faults(found: Comparison, margins: Margins) -> Iterator[str]:
+    if found.noise_db > _DROWNING_NOISE_DB:
+        yield f"drowned in noise at {found.noise_db:.0f} dB"
+
+    # Another voice is distant everywhere. A faulty word stands out from its own sentence.
+    local, missing = found.local_distance_db, found.missing_s
+    stands_out = local.value > _FAULT_EXCESS_DB + 2 * found.typical_distance_db
+    unlike = found.likeness < _SAME_WORDS_LIKENESS and found.distance_db > margins.distance_db
+    if unlike and not stands_out:
+        yield "other speech"
+    if missing.value >= (_FAULT_MISSING_S if stands_out else _WORD_MISSING_S):
+        yield f"speech missing near {missing.at_s:.1f} s"
+    if stands_out and (unlike or found.local_unlikeness.value > _FAULT_UNLIKENESS):
+        yield f"other sound near {local.at_s:.1f} s"
+
+    if abs(found.gain_db) > _ABSURD_GAIN_DB:
+        yield f"gain {found.gain_db:+.1f} dB"
+
+
+def _deviations(found: Comparison, margins: Margins) -> Iterator[Finding]:
+    local, missing = found.local_distance_db, found.missing_s
+    # Each phoneme's duration is rounded, so a longer sentence has more chances to slip.
+    drift_s = max(margins.drift_s, found.reference_s / 100)
+
+    if found.distance_db > margins.distance_db:
+        yield "differs", f"spectrum off by {found.distance_db:.1f} dB"
+    elif local.value > margins.local_distance_db:
+        yield "differs", f"spectrum off by {local.value:.1f} dB near {local.at_s:.1f} s"
+    elif missing.value > margins.missing_s:
+        yield "differs", f"{missing.value:.2f} s of sound missing near {missing.at_s:.1f} s"
+    if found.retimed_s > drift_s:
+        yield "differs", f"timing off by {found.retimed_s:.2f} s"
+
+    if abs(found.gain_db) > margins.gain_db:
+        yield "close", f"gain {found.gain_db:+.1f} dB"
+    if abs(found.peak_db) > margins.peak_db:
+        yield "close", f"peak {found.peak_db:+.1f} dB"
+    if found.noise_db > margins.noise_db:
+        yield "close", f"noise at {found.noise_db:.0f} dB"
+    if abs(found.extra_s) > drift_s:
+        yield "close", f"length {found.extra_s:+.2f} s"

@@ -1,0 +1,67 @@
+"""Audio that is fit to be measured."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench._api.output import Output
+
+Floats = NDArray[np.float64]
+
+_SILENT_DB = -80.0
+
+
+class Unusable(Exception):
+    """The message says what the audio is, such as "silent"."""
+
+
+@dataclass(frozen=True)
+class Waveform:
+    samples: Floats
+    """Scaled to a peak of 1, so that no square overflows."""
+    rate: float
+    peak_db: float
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / self.rate
+
+    @classmethod
+    def of(cls, audio: Output) -> "Waveform":
+        if not 1000 <= audio.rate < np.inf:
+            raise Unusable(f"sampled at {audio.rate:g} Hz")
+        if not audio.values.size:
+            raise Unusable("empty")
+        if audio.values.size != max(audio.values.shape, default=1):
+            raise Unusable("not a single channel")
+        if not np.isfinite(audio.values).all():
+            raise Unusable("not finite")
+        samples = audio.values.astype(np.float64).ravel()
+        if audio.values.dtype.kind == "i":  # PCM, whose full scale is the type's range.
+            samples /= np.iinfo(audio.values.dtype).max + 1
+        # By the swing, since a constant is silent too.
+        if samples.max() / 2 - samples.min() / 2 < 10 ** (_SILENT_DB / 20):
+            raise Unusable("silent")
+        peak = np.abs(samples).max()
+        return cls(samples / peak, float(audio.rate), float(20 * np.log10(peak)))
+
+
+def waveform_correlation(first: Waveform, second: Waveform) -> float | None:
+    """Correlate the time that both cover, unaligned, at the lower of the two sample rates."""
+    coarse, fine = sorted((first, second), key=lambda waveform: waveform.rate)
+    samples = fine.samples
+    if coarse.rate != fine.rate:
+        positions = np.arange(0, len(samples), fine.rate / coarse.rate)
+        samples = np.interp(positions, np.arange(len(samples)), samples)
+    shared = min(len(coarse.samples), len(samples))
+    return correlation(coarse.samples[:shared], samples[:shared])
+
+
+def correlation(first: Floats, second: Floats) -> float | None:
+    """Return Pearson's r, or None where either side is constant."""
+    if first.size < 2 or not (np.ptp(first) and np.ptp(second)):
+        return None
+    first, second = first - first.mean(), second - second.mean()
+    scale = np.linalg.norm(first) * np.linalg.norm(second)
+    return float(np.clip(np.vdot(first, second) / scale, -1, 1)) if scale else None
