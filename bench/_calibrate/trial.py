@@ -27,7 +27,7 @@ class Check(Struct, frozen=True):
 
 def trial(backends: str, observer: Observer | None = None, **changes: Any) -> Record:
     """Go through the whole of `bench run`: by default the tone model, novel sentences only."""
-    plain = {"model": "tone", "scenarios": ("novel",), "fidelity": "none"}
+    plain: dict[str, Any] = {"model": "tone", "scenarios": ("novel",), "fidelity": "none"}
     settings = Settings(backends=parse_choices(backends), **(plain | changes))
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder) / "trial.jsonl"

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -38,11 +39,13 @@ class KernelRss:
     def __init__(self, pid: int) -> None:
         self._pid = pid
         self._peak = 0
+        self._children: list[int] = []
+        self._listed_at: tuple[bytes, int] | None = None
 
     def poll(self) -> int:
         resident, mark = _status(self._pid)
         shares, spike = 0, 0
-        for child in _descendants(self._pid):
+        for child in self._known_children():
             child_resident, child_mark = _status(child)
             # Proportional: a pool of forked compilers shares most of its pages.
             shares += _sizes(child, "smaps_rollup").get("Pss", child_resident)
@@ -56,6 +59,14 @@ class KernelRss:
         self._peak = 0
         with suppress(OSError):
             _reset_mark(self._pid)
+
+    def _known_children(self) -> list[int]:
+        # Listing them costs a read per thread, so do it only when the system has started a
+        # process, or once a second in case a container hides that.
+        now = (_read("loadavg").rpartition(b" ")[2], int(time.monotonic()))
+        if now != self._listed_at:
+            self._children, self._listed_at = list(_descendants(self._pid)), now
+        return self._children
 
 
 class SampledRss:
