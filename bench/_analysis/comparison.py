@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -31,26 +31,30 @@ class Comparison(Struct, frozen=True):
 
 def compare(baseline: VariantLog, backend: VariantLog, min_effect: float) -> Iterator[Comparison]:
     for scenario in COMPARED:
-        clusters = paired(times(baseline, scenario), times(backend, scenario))
-        if not clusters:
-            continue
-        found = estimate(clusters)
-        low, high = found.interval or (None, None)
-        verdict = found.verdict(min_effect)
-        needed = found.rounds_needed(min_effect) if verdict == "undecided" else None
-        yield Comparison(
-            baseline=baseline.label,
-            backend=backend.label,
-            scenario=scenario,
-            ratio=found.ratio,
-            low=low,
-            high=high,
-            verdict=verdict,
-            pairs=sum(cluster.pairs for cluster in clusters),
-            rounds=found.rounds,
-            rounds_needed=needed,
-            needs=_needs(found, needed) if verdict == "undecided" else None,
-        )
+        if clusters := paired(times(baseline, scenario), times(backend, scenario)):
+            yield judge_pairs(baseline.label, backend.label, scenario, clusters, min_effect)
+
+
+def judge_pairs(
+    baseline: str, backend: str, scenario: str, clusters: Sequence[Cluster], min_effect: float
+) -> Comparison:
+    found = estimate(clusters)
+    low, high = found.interval or (None, None)
+    verdict = found.verdict(min_effect)
+    needed = found.rounds_needed(min_effect) if verdict == "undecided" else None
+    return Comparison(
+        baseline=baseline,
+        backend=backend,
+        scenario=scenario,
+        ratio=found.ratio,
+        low=low,
+        high=high,
+        verdict=verdict,
+        pairs=sum(cluster.pairs for cluster in clusters),
+        rounds=found.rounds,
+        rounds_needed=needed,
+        needs=_needs(found, needed) if verdict == "undecided" else None,
+    )
 
 
 def times(log: VariantLog, scenario: str) -> dict[tuple[int, str], float]:

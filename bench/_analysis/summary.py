@@ -67,6 +67,7 @@ class Summary(Struct, frozen=True):
     started: str
     tool_version: str
     complete: bool
+    edited: bool
     baseline: str | None
     min_effect: float
     backends: dict[str, Backend]
@@ -100,6 +101,7 @@ def summarize(record: Record, min_effect: float | None = None) -> Summary:
         started=header.started,
         tool_version=header.tool_version,
         complete=record.complete,
+        edited=record.edited,
         baseline=measured[0].label if measured else None,
         min_effect=min_effect,
         backends=backends,

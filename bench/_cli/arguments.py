@@ -77,6 +77,12 @@ def percent(text: str) -> float:
     return _quantity(text, {"": 1, "%": 1}, "a percentage such as 3", least=0) / 100
 
 
+def share(text: str) -> float:
+    """Read "0.3" or "30%"."""
+    wanted = "a share such as 0.3 or 30%"
+    return _quantity(text, {"": 100, "%": 1}, wanted, least=0, most=100) / 100
+
+
 def _quantity(
     text: str, units: dict[str, int], wanted: str, *, least: float, most: float = 1e9
 ) -> float:

@@ -3,32 +3,146 @@
 import argparse
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from bench._api.errors import InputError
 from bench._cli import arguments as types
+from bench._report.escaping import printable
+
+if TYPE_CHECKING:
+    from bench._record.record import Record
+
+_FOR_MANY = ("html", "csv")
 
 
 def add_to(commands: "types.Commands") -> None:
-    example = "bench report results/run.jsonl --format markdown"
+    example = "bench report results/run.jsonl --format markdown | gh pr comment 12 -F -"
     parser = types.add_command(commands, "report", "show a recorded run", example, execute)
-    parser.add_argument("run", type=Path, metavar="RUN")
-    types.add_format(parser, "terminal", "markdown", "json")
-    parser.add_argument("--details", action="store_true", help="every table, in the terminal")
-    parser.add_argument(
-        "--min-effect", type=types.percent, metavar="PERCENT", help="default: as in the run"
+    add = parser.add_argument
+    add(
+        "runs",
+        nargs="+",
+        type=Path,
+        metavar="RUN",
+        help="a record or a saved comment; for html and csv, any number of records",
     )
+    types.add_format(parser, "terminal", "markdown", "json", "csv", "html", "pyperf")
+    add("--details", action="store_true", help="terminal: show every table")
+    add("--audio", type=Path, metavar="FOLDER", help="html: where --save-audio wrote, if elsewhere")
+    add("--suites", type=Path, metavar="FOLDER", help="pyperf: write a suite for each backend")
+    add("--min-effect", type=types.percent, metavar="PERCENT", help="default: as in the run")
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    from bench._analysis.summary import summarize
-    from bench._record.record import read_record
-    from bench._report import json_format, markdown, terminal
-    from bench._report.run_document import comment_document, terminal_document
+    from bench._record.record import as_utf8, is_record, parse_record, read_limited
 
-    summary = summarize(read_record(arguments.run), arguments.min_effect)
-    if arguments.format == "terminal":
-        terminal.draw(terminal_document(summary, with_details=arguments.details), sys.stdout)
-    elif arguments.format == "markdown":
-        sys.stdout.write(markdown.render(comment_document(summary)))
+    for flag, owner in (("details", "terminal"), ("audio", "html"), ("suites", "pyperf")):
+        if getattr(arguments, flag) and arguments.format != owner:
+            raise InputError(f"--{flag} goes with --format {owner}.", "Leave one out.")
+    if arguments.format in _FOR_MANY:
+        _report_many(arguments)
+        return 0
+    if len(arguments.runs) > 1:
+        raise InputError(
+            f"--format {arguments.format} shows one run.", "Name one, or use `bench decide`."
+        )
+    (path,) = arguments.runs
+    data = as_utf8(read_limited(path))
+    if not is_record(data) and b"---bench data " in data:
+        _report_comment(data.decode(errors="replace"), path.name, arguments)
+    elif arguments.format == "pyperf":
+        _report_pyperf(parse_record(data, path.name), path, arguments.suites)
     else:
-        sys.stdout.write(json_format.render(summary))
+        _report_record(parse_record(data, path.name), arguments)
     return 0
+
+
+def _report_record(record: "Record", arguments: argparse.Namespace) -> None:
+    from bench._analysis.summary import summarize
+    from bench._cli.output import show
+    from bench._report.comment import render_comment
+    from bench._report.run_document import terminal_document
+    from bench._share.digesting import make_digest
+
+    summary = summarize(record, arguments.min_effect)
+    if arguments.format == "markdown":
+        sys.stdout.write(render_comment(summary, make_digest(record)))
+    else:
+        show(arguments.format, terminal_document(summary, with_details=arguments.details), summary)
+
+
+def _report_comment(text: str, name: str, arguments: argparse.Namespace) -> None:
+    """Recompute a comment's ratios from its data, whatever its table may have been edited to."""
+    from bench._cli.output import show
+    from bench._report.run_document import recomputed_document
+    from bench._share.armor import find_digests
+
+    digest = next(find_digests(text, name), InputError(f"{name} holds no whole bench data."))
+    if isinstance(digest, InputError):
+        raise digest
+    if arguments.format == "pyperf":
+        raise InputError(f"{name} is a comment, which holds no samples.", "Ask for the record.")
+    min_effect = digest.min_effect if arguments.min_effect is None else arguments.min_effect
+    comparisons = list(digest.comparisons(min_effect))
+    result = {"weights": digest.weights, "model": digest.model, "comparisons": comparisons}
+    show(arguments.format, recomputed_document(digest, comparisons), result)
+
+
+def _report_pyperf(record: "Record", path: Path, folder: Path | None) -> None:
+    from bench._report import pyperf_format
+
+    _warn_if_not_whole(record, path)
+    if folder is None:
+        sys.stdout.write(pyperf_format.single_suite(record))
+        return
+    for name, suite in pyperf_format.suites_by_file(record).items():
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with (folder / name).open("x", encoding="utf-8") as file:
+                file.write(suite)
+        except OSError as error:
+            cause = f"Cannot write {folder / name}: {error.strerror}."
+            raise InputError(cause, "Give --suites a new folder.") from error
+        print(folder / name)
+
+
+def _report_many(arguments: argparse.Namespace) -> None:
+    from bench._record.record import read_record
+
+    records, problems = {}, []
+    for path in arguments.runs:
+        try:
+            records[path] = read_record(path)
+        except InputError as error:
+            problems.append(str(error))
+    if not records:
+        raise InputError(" ".join(problems))
+    for problem in problems:
+        print(f"bench: {printable(problem)}", file=sys.stderr)
+    for path, record in records.items():
+        _warn_if_not_whole(record, path)
+    if arguments.format == "csv":
+        from bench._report import csv_format
+
+        sys.stdout.write(csv_format.render(records.values()))
+        return
+
+    from bench._analysis.summary import summarize
+    from bench._record.file_names import default_audio_folder
+    from bench._report.html.page import ShownRun, render_page
+
+    runs = [
+        ShownRun(
+            record,
+            summarize(record, arguments.min_effect),
+            arguments.audio or default_audio_folder(path),
+        )
+        for path, record in records.items()
+    ]
+    sys.stdout.write(render_page(runs, problems))
+
+
+def _warn_if_not_whole(record: "Record", path: Path) -> None:
+    if record.edited or not record.complete:
+        state = "was edited after its run" if record.edited else "is cut short or unfinished"
+        print(f"bench: {printable(path.name)} {state}.", file=sys.stderr)

@@ -4,6 +4,7 @@ import argparse
 import shlex
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -119,6 +120,7 @@ def execute(arguments: argparse.Namespace) -> int:
         raise InputError("--resume adds to the record that it names.", "Leave out --out.")
     registry = Registry.discover()
     path = arguments.resume or arguments.out or _new_record_path()
+    had_folder = path.parent.exists()
     given = _given_settings(arguments, registry, path)
     try:
         with shown_progress() as observer:
@@ -140,6 +142,9 @@ def execute(arguments: argparse.Namespace) -> int:
         print(f"  bench report {quoted} --format markdown | gh pr comment N -F -", file=sys.stderr)
     else:
         path.unlink()  # Nothing ran, and nobody asked for the file.
+        if not had_folder:
+            with suppress(OSError):
+                path.parent.rmdir()
     return int(any(backend.status != "ok" for backend in summary.backends.values()))
 
 
@@ -150,7 +155,7 @@ def _given_settings(
     from bench._plan.choices import parse_choices
     from bench._plan.config import read_named_variants
     from bench._plan.variants import expand_name
-    from bench._record.audio_names import default_audio_folder
+    from bench._record.file_names import default_audio_folder
     from bench._record.header import Choice, Settings
 
     config = arguments.config or Path("bench.toml")

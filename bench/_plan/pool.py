@@ -32,6 +32,8 @@ def spread_by_length(sentences: Sequence[Sentence], seed: int) -> list[Sentence]
     """
     ranked = sorted(sentences, key=lambda sentence: (len(sentence.text), sentence.text))
     count = len(ranked)
+    if not count:
+        return []
     stride = round(count * (math.sqrt(5) - 1) / 2)
     while math.gcd(stride, count) != 1:
         stride += 1
@@ -45,13 +47,16 @@ class Pool:
         self._prepare = prepare
         self._position = 0
         self.ready: list[Utterance] = []
-        self.left_out: Counter[str] = Counter()
+        self._left_out: Counter[str] = Counter()
 
     def __iter__(self) -> Iterator[Utterance]:
         index = 0
         while index < len(self.ready) or self._prepare_more():
             yield self.ready[index]
             index += 1
+
+    def notes(self, corpus: str) -> list[str]:
+        return [f"Left out of {corpus}: {n} where {why}." for why, n in self._left_out.items()]
 
     def _prepare_more(self) -> bool:
         before = len(self.ready)
@@ -61,7 +66,7 @@ class Pool:
             self._position += size
             for result in self._prepare(batch):
                 if isinstance(result, str):
-                    self.left_out[result] += 1
+                    self._left_out[result] += 1
                 else:
                     self.ready.append(result)
         return len(self.ready) > before

@@ -136,7 +136,8 @@ class Resumed(_Line, frozen=True):
 
 
 class End(_Line, frozen=True):
-    pass
+    sha256: str
+    """Of all earlier lines, without their endings. It shows an edit; it cannot stop a forger."""
 
 
 Event = (

@@ -82,6 +82,8 @@ class VariantInfo(Data, frozen=True):
     device: Device | None = None
     driver: str = ""
     versions: dict[str, str] = {}
+    runtime: tuple[str, ...] = ()
+    """Which of `versions` are the backend's own."""
     artifact: dict[str, str] = {}
     unavailable: str | None = None
 

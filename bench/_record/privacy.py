@@ -19,7 +19,9 @@ _SECRET_SHAPES = re.compile(
     r"\b(?:hf_|gh[pousr]_|github_pat_|sk-)[\w-]{16,}|(?<=Bearer )\S+|(?<=GPU-)[0-9a-f-]{8,}"
     r"|(?<=://)[^/\s@]+(?=@)"
 )
-_FOLDERS = re.compile(r"""(?<![\w./\\-])(?:~|\.\.?|[A-Za-z]:)?[/\\](?:[^\s/\\"'<>:,;()]+[/\\]+)+""")
+_FOLDERS = re.compile(
+    r"""(?<![\w./\\-])(?!/dev/)(?:~|\.\.?|[A-Za-z]:)?[/\\](?:[^\s/\\"'<>:,;()]+[/\\]+)+"""
+)
 _URL = re.compile(r"(\b[a-z]{2,8}://[^\s?\"']+)(?:\?[^\s\"']*)?")
 _REDACTED = "<redacted>"
 

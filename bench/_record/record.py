@@ -1,9 +1,12 @@
 """A record in memory, and reading one from disk."""
 
 import codecs
+import hashlib
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar, get_args
+from typing import IO, TypeVar, get_args
 
 import msgspec
 
@@ -22,6 +25,7 @@ _KNOWN_TYPES = {event.__struct_config__.tag for event in get_args(Event)} | {"he
 class Record:
     header: Header
     events: tuple[Event, ...]
+    edited: bool = False
 
     def all(self, kind: type[_E]) -> list[_E]:
         return [event for event in self.events if isinstance(event, kind)]
@@ -36,6 +40,10 @@ class _Envelope(msgspec.Struct):
     format: int = 0
 
 
+def is_record(data: bytes) -> bool:
+    return re.match(rb'\s*\{\s*"type"\s*:\s*"header"', data) is not None
+
+
 def read_record(path: Path) -> Record:
     return parse_record(read_limited(path), path.name)
 
@@ -43,16 +51,27 @@ def read_record(path: Path) -> Record:
 def read_limited(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            too_large = path.stat().st_size > MAX_BYTES
-            data = b"" if too_large else file.read(MAX_BYTES + 1)
+            if path.stat().st_size > MAX_BYTES:
+                raise _too_large(path.name)
+            return read_stream(file, path.name)
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from error
-    if too_large or len(data) > MAX_BYTES:
         raise InputError(
-            f"{path.name} is over the limit of {MAX_BYTES >> 20} MiB.",
-            "Check that it is the right file.",
-        )
-    return data
+            f"Cannot read {path.name}: {error.strerror}.", "Check the path."
+        ) from error
+
+
+def read_stream(stream: IO[bytes], name: str) -> bytes:
+    data = bytearray()
+    while block := stream.read(1 << 20):
+        data += block
+        if len(data) > MAX_BYTES:
+            raise _too_large(name)
+    return bytes(data)
+
+
+def _too_large(name: str) -> InputError:
+    limit = f"{MAX_BYTES >> 20} MiB"
+    return InputError(f"{name} is over the limit of {limit}.", "Check that it is the right file.")
 
 
 def parse_record(data: bytes, name: str) -> Record:
@@ -77,7 +96,13 @@ def parse_record(data: bytes, name: str) -> Record:
                 "Use the file as `bench run` wrote it.",
             ) from error
         events.append(event)
-    return Record(header, tuple(events))
+    ends = [event for event in events if isinstance(event, End)]
+    edited = bool(ends) and ends[0].sha256 != checksum(line for _, line in numbered[:-1])
+    return Record(header, tuple(events), edited)
+
+
+def checksum(lines: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"".join(line.strip() for line in lines)).hexdigest()
 
 
 def as_utf8(data: bytes) -> bytes:

@@ -6,9 +6,9 @@ from pathlib import Path
 import msgspec
 
 from bench._api.errors import InputError
-from bench._record.events import Event
+from bench._record.events import End, Event
 from bench._record.header import Header
-from bench._record.record import Record
+from bench._record.record import Record, checksum
 
 
 def refuse_unwritable(path: Path) -> None:
@@ -37,6 +37,7 @@ class RecordWriter:
     def __init__(self, path: Path, record: Record) -> None:
         self.header = record.header
         self.events = list(record.events)
+        self._path = path
         self._file = path.open("ab", buffering=0)
 
     @classmethod
@@ -70,6 +71,10 @@ class RecordWriter:
         while remaining:  # A short write comes before the error of a full disk.
             remaining = remaining[self._file.write(remaining) :]
         self.events.append(event)
+
+    def finish(self) -> None:
+        self.append(End(sha256=checksum(self._path.read_bytes().split(b"\n"))))
+        self.sync()
 
     def sync(self) -> None:
         os.fsync(self._file.fileno())

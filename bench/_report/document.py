@@ -1,5 +1,6 @@
-"""What a report says, apart from how it looks. All text in it is plain and unescaped."""
+"""What a report says, apart from how it looks. Its text is plain and unescaped."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -34,7 +35,6 @@ class Notes:
 @dataclass(frozen=True)
 class Code:
     text: str
-    language: str = ""
 
 
 @dataclass(frozen=True)
@@ -44,3 +44,9 @@ class Folded:
 
 
 Block = Banner | Paragraph | Table | Notes | Code | Folded
+
+
+def code_spans(text: str) -> list[tuple[str, bool]]:
+    """Split prose at its `code spans`. Each piece comes with whether it is one."""
+    pieces = re.split(r"(?<!`)`([^`]+)`(?!`)", text)
+    return [(piece, index % 2 == 1) for index, piece in enumerate(pieces)]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from bench._report.document import Banner, Block, Code, Folded, Notes, Paragraph, Table
+from bench._report.document import Banner, Block, Code, Folded, Notes, Paragraph, Table, code_spans
 from bench._report.escaping import printable, printable_lines
 
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
@@ -13,7 +13,6 @@ _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 _LINKED = re.compile(
     r"@(?=\w)|#(?=\d)|:(?=//|(?!\d\d:)[\w+-]+:)|\bwww(?=\.)|\bGH(?=-\d)", re.IGNORECASE
 )
-_CODE_SPAN = re.compile(r"(?<!`)(`[^`]+`)(?!`)")
 _BLOCK_START = re.compile(r"^(\d*)([-+#=]|(?<=\d)[.)](?= ))")
 
 
@@ -27,9 +26,9 @@ def escape(text: str) -> str:
     return _LINKED.sub(r"\g<0>&#8288;", text)
 
 
-def fenced(text: str, language: str = "") -> str:
+def _fenced(text: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{printable_lines(text)}\n{fence}"
+    return f"{fence}\n{printable_lines(text)}\n{fence}"
 
 
 def _parts(blocks: Iterable[Block]) -> Iterator[str]:
@@ -45,7 +44,7 @@ def _parts(blocks: Iterable[Block]) -> Iterator[str]:
             case Notes() if block.items:
                 yield "\n".join(f"- {_line(item)}" for item in block.items)
             case Code():
-                yield fenced(block.text, block.language)
+                yield _fenced(block.text)
             case Folded() if inner := list(_parts(block.blocks)):
                 yield f"<details><summary>{escape(block.title)}</summary>"
                 yield from inner
@@ -58,8 +57,8 @@ def _line(text: str) -> str:
 
 def _prose(text: str) -> str:
     """Escape all but code spans, in which nothing is markup anyway."""
-    pieces = _CODE_SPAN.split(text.strip())
-    return "".join(printable(p) if index % 2 else escape(p) for index, p in enumerate(pieces))
+    pieces = code_spans(text.strip())
+    return "".join(f"`{printable(p)}`" if is_code else escape(p) for p, is_code in pieces)
 
 
 def _table(table: Table) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 
 from bench._analysis.summary import Summary
 from bench._api.engine import Device
-from bench._api.model import Weights
 from bench._plan.choices import format_choice
 from bench._record.header import SCENARIOS, Machine, Settings
 from bench._report.document import Banner
@@ -18,8 +17,8 @@ _BANNERS = {
 }
 
 
-def banners(weights: Weights | None) -> list[Banner]:
-    return [Banner(_BANNERS[weights.kind])] if weights and weights.kind in _BANNERS else []
+def banners(kind_of_weights: str) -> list[Banner]:
+    return [Banner(_BANNERS[kind_of_weights])] if kind_of_weights in _BANNERS else []
 
 
 def workload(summary: Summary) -> str:

@@ -1,20 +1,21 @@
 """The report of one run: its finding, its main figures and its warnings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from bench._analysis.comparison import COMPARED
+from bench._analysis.comparison import Comparison
 from bench._analysis.summary import Backend, Summary
 from bench._report import provenance, run_details
-from bench._report.document import Block, Code, Folded, Notes, Paragraph, Table
+from bench._report.document import Banner, Block, Code, Folded, Notes, Paragraph, Table
 from bench._report.finding import finding
 from bench._report.text import MISSING, duration, judged_ratio, optional, seconds, size
+from bench._share.digest import Digest
 
 
 def terminal_document(summary: Summary, *, with_details: bool) -> list[Block]:
     """Two narrow tables, which fit 80 columns."""
     blocks: list[Block] = [*_opening(summary)]
     if summary.baseline:
-        blocks += [_figures(summary), _ratios(summary)]
+        blocks += [_figures(summary), _ratios(summary.comparisons)]
     blocks += [Notes(notes(summary)), *_logs(summary)]
     if with_details:
         blocks += [*run_details.figures(summary), *run_details.environment(summary)]
@@ -31,8 +32,21 @@ def comment_document(summary: Summary) -> list[Block]:
         Paragraph(provenance.footer(summary)),
         Notes(notes(summary)),
         Code(provenance.command(summary.settings)),
-        Folded("All figures", [_ratios(summary), *run_details.figures(summary)]),
+        Folded("All figures", [_ratios(summary.comparisons), *run_details.figures(summary)]),
         Folded("Environment", [*run_details.environment(summary), *_logs(summary)]),
+    ]
+
+
+def recomputed_document(digest: Digest, comparisons: Sequence[Comparison]) -> list[Block]:
+    rows = [
+        [v.label, v.status, size(v.peak_rss_bytes), v.fidelity.grade or MISSING]
+        for v in digest.variants
+    ]
+    caption = f"Recomputed from the data of run {digest.run_id}, of {digest.model}"
+    return [
+        *provenance.banners(digest.weights.kind),
+        Table(caption, ["backend", "status", "memory", "audio"], rows, figures=range(2, 3)),
+        _ratios(comparisons),
     ]
 
 
@@ -48,7 +62,9 @@ def notes(summary: Summary) -> list[str]:
 
 
 def _opening(summary: Summary) -> list[Block]:
-    return [*provenance.banners(summary.weights), Paragraph(finding(summary), is_lead=True)]
+    edited = [Banner("EDITED: this record was changed after the run.")] * summary.edited
+    lead = Paragraph(finding(summary), is_lead=True)
+    return [*provenance.banners(summary.weights.kind if summary.weights else ""), *edited, lead]
 
 
 def _on(label: str, backend: Backend, summary: Summary) -> Iterator[str]:
@@ -87,14 +103,10 @@ def _figures(summary: Summary) -> Table:
     return Table(f"Medians: {provenance.workload(summary)}", columns, rows, figures=range(1, 7))
 
 
-def _ratios(summary: Summary) -> Table:
-    ordered = sorted(summary.comparisons, key=lambda c: COMPARED.index(c.scenario))
-    labels = list(summary.backends)
-    rows = [
-        [c.backend, c.scenario, judged_ratio(c), str(c.pairs)]
-        for c in sorted(ordered, key=lambda c: labels.index(c.backend))
-    ]
-    caption = f"Time against `{summary.baseline}`, paired, with 95% intervals"
+def _ratios(comparisons: Sequence[Comparison]) -> Table:
+    rows = [[c.backend, c.scenario, judged_ratio(c), str(c.pairs)] for c in comparisons]
+    baseline = comparisons[0].baseline if comparisons else ""
+    caption = f"Time against `{baseline}`, paired, with 95% intervals"
     return Table(caption, ["backend", "scenario", "ratio", "pairs"], rows, figures=range(3, 4))
 
 

@@ -38,9 +38,9 @@ def settled_gpu_percent(card: Card, floor: float = 0) -> float | None:
 
 def busy_waiter(label: str, idle: Idle) -> str | None:
     if idle.cores >= _QUIET_CORES:
-        return f"{label} uses {idle.cores:.0%} of a core while it waits"
+        return f"`{label}` uses {idle.cores:.0%} of a core while it waits"
     if (idle.gpu_percent or 0) >= _QUIET_GPU_PERCENT:
-        return f"{label} keeps the GPU {idle.gpu_percent:.0f}% busy while it waits"
+        return f"`{label}` keeps the GPU {idle.gpu_percent:.0f}% busy while it waits"
     return None
 
 

@@ -97,6 +97,7 @@ def _variant(variant: Variant, prepared: Preparation, scrubber: Scrubber) -> Var
         and replace_field(device, uuid="", name=device.name or (card.name if card else "")),
         driver=card.driver if card else "",
         versions=finding.versions,
+        runtime=tuple(name for name in variant.spec.packages if name in finding.versions),
         artifact={k: scrubber.prose(v) for k, v in artifact.details.items()} if artifact else {},
         unavailable=finding.unavailable and scrubber.prose(finding.unavailable),
     )

@@ -6,9 +6,10 @@ from typing import Any
 from bench._api.cache import Cache
 from bench._api.errors import BenchError
 from bench._api.model import Artifact, Prepared, Sentence, Weights
+from bench._api.options import Options
+from bench._api.specs import ModelSpec
 from bench._corpus.corpus import sentence_id
 from bench._plan.pool import Utterance
-from bench._plan.setup import Setup
 from bench._plan.variants import Variant
 from bench._runner.observer import Observer
 from bench._runner.stopwatch import Stopwatch
@@ -17,15 +18,15 @@ from bench._runner.worker import Worker, WorkerFault
 
 class ModelClient:
     def __init__(
-        self, worker: Worker, setup: Setup, observer: Observer, stopwatch: Stopwatch
+        self, worker: Worker, spec: ModelSpec, observer: Observer, stopwatch: Stopwatch
     ) -> None:
         self._worker = worker
-        self._setup = setup
+        self._spec = spec
         self._observer = observer
         self._stopwatch = stopwatch
 
-    def open(self, cache: Cache) -> Weights:
-        model, options = self._setup.model.model, self._setup.model_options
+    def open(self, options: Options, cache: Cache) -> Weights:
+        model = self._spec.model
         found = self._ask("weights", "open", model=model, options=options, cache=str(cache.root))
         return Weights(**found)
 
@@ -55,7 +56,7 @@ class ModelClient:
                 raise
             self._worker.close()
             raise BenchError(
-                f"Preparing {self._setup.model.name} failed. {fault}",
+                f"Preparing {self._spec.name} failed. {fault}",
                 f"Its log ends:\n{self._worker.log_tail()}",
             ) from fault
         return reply.fields["result"]

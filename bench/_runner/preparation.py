@@ -60,8 +60,8 @@ class Preparation:
             return
         self.observer.stage(f"Preparing {setup.model.name}")
         with self.workspace.helper([setup.model.model]) as worker:
-            model = ModelClient(worker, setup, self.observer, self.stopwatch)
-            self.weights = model.open(self.cache)
+            model = ModelClient(worker, setup.model, self.observer, self.stopwatch)
+            self.weights = model.open(setup.model_options, self.cache)
             self._gather_artifacts(model, checked)
             if not self.entrants:
                 return
@@ -117,8 +117,8 @@ class Preparation:
         corpus = self.setup.corpus
         if corpus.duplicates:
             self._note(f"Repeated lines of {corpus.name} count once ({corpus.duplicates} in all).")
-        for reason, count in pool.left_out.items():
-            self._note(f"Left out of {corpus.name}: {count} where {reason}.")
+        for note in pool.notes(corpus.name):
+            self._note(note)
 
     def _size_for_budget(self, pool: Pool, reserved: list[Utterance], budget_s: float) -> Size:
         settings, corpus = self.setup.settings, self.setup.corpus

@@ -13,7 +13,7 @@ from bench._api.cache import Cache
 from bench._api.errors import BenchError, InputError
 from bench._plan.setup import set_up
 from bench._probes.machine import describe_machine
-from bench._record.events import End, Resumed
+from bench._record.events import Resumed
 from bench._record.header import Header, Settings
 from bench._record.record import Record, read_record
 from bench._record.writer import RecordWriter, refuse_unwritable
@@ -89,7 +89,7 @@ def _measure(prepared: Preparation, writer: RecordWriter, state: RunState) -> Re
         prepared.scrubber(),
     )
     Rounds(prepared.entrants, venue, ledger, scoring, prepared.observer).play()
-    ledger.emit(End())
+    writer.finish()
     return writer.snapshot()
 
 

@@ -7,8 +7,8 @@ from typing import Literal
 
 from bench._api.output import Fidelity, Output
 from bench._fidelity.audio_files import load_output, save_output, write_wav
-from bench._record.audio_names import audio_name
 from bench._record.events import Noise, Score
+from bench._record.file_names import audio_name
 from bench._runner.ledger import Ledger
 from bench._runner.observer import Observer
 from bench._runner.reference import Rendering

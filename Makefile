@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: bench test test-all lint
+
+bench: .venv/ready
+	$(BIN)/bench run --quick
+
+test: .venv/ready-dev
+	$(BIN)/pytest
+
+test-all: .venv/ready-dev
+	$(BIN)/pytest -m ""
+
+lint: .venv/ready-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+.venv/ready: pyproject.toml constraints.txt
+	$(PYTHON) scripts/set_up_venv.py
+	touch $@
+
+.venv/ready-dev: pyproject.toml constraints.txt
+	$(PYTHON) scripts/set_up_venv.py dev
+	touch .venv/ready $@

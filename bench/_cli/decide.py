@@ -1,0 +1,94 @@
+"""`bench decide`."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from bench._api.errors import InputError
+from bench._cli import arguments as types
+from bench._report.escaping import printable
+
+
+def add_to(commands: "types.Commands") -> None:
+    summary = "choose a default backend from records and posted comments"
+    example = "gh pr view 12 --json comments | bench decide - --repeat-rate 30%"
+    parser = types.add_command(commands, "decide", summary, example, execute)
+    add = parser.add_argument
+    add(
+        "sources",
+        nargs="*",
+        metavar="SOURCE",
+        help="records, folders, saved comments, or - for standard input",
+    )
+    add(
+        "--repeat-rate",
+        type=types.share,
+        default=0.0,
+        metavar="R",
+        help="the share of requests that repeat earlier text, as 0.3 or 30%%; default: 0",
+    )
+    add(
+        "--requests",
+        type=types.count,
+        default=1000,
+        metavar="N",
+        help="in the life of one process; default: %(default)s",
+    )
+    add(
+        "--max-memory",
+        type=types.byte_size,
+        metavar="SIZE",
+        help="on the host and on the GPU, such as 4G",
+    )
+    add("--min-effect", type=types.percent, default=0.03, metavar="PERCENT", help="default: 3")
+    add("--allow-differs", action="store_true", help="let audio that is graded `differs` win")
+    add(
+        "--shapes",
+        type=Path,
+        metavar="FILE",
+        help="your traffic's shapes, from `bench shapes --format json`",
+    )
+    types.add_format(parser, "terminal", "markdown", "json")
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    from bench._cli.output import show
+    from bench._decide.decision import decide
+    from bench._decide.traffic import Traffic
+    from bench._registry import Registry
+    from bench._report.decision_document import decision_document
+    from bench._share.sources import STDIN, gather, read_shapes
+
+    if not arguments.sources and sys.stdin.isatty():
+        raise InputError("No source was given.", "Name a record, a folder or a saved comment.")
+    lengths = read_shapes(arguments.shapes) if arguments.shapes else {}
+    gathered = gather(arguments.sources or [STDIN])
+    if not gathered.runs:
+        raise InputError(" ".join(gathered.problems))
+    if lengths and not any(run.model in lengths for run in gathered.runs.values()):
+        raise InputError(f"{arguments.shapes.name} is for another model.", "Make it with --model.")
+    if arguments.format != "terminal" or not sys.stdout.isatty():
+        for problem in gathered.problems:
+            print(f"bench: {printable(problem)}", file=sys.stderr)
+
+    traffic = Traffic(
+        repeat_rate=arguments.repeat_rate,
+        requests=arguments.requests,
+        max_memory_bytes=arguments.max_memory,
+        min_effect=arguments.min_effect,
+        allow_differs=arguments.allow_differs,
+    )
+    registry = Registry.discover()
+    offered = {
+        name: [backend.name for backend in registry.backends_for(model) if backend.default]
+        for name, model in registry.models.items()
+    }
+    decision = decide(
+        gathered.runs.values(),
+        traffic,
+        lengths=lengths,
+        offered=offered,
+        problems=gathered.problems,
+    )
+    show(arguments.format, decision_document(decision), decision)
+    return 0

@@ -1,0 +1,44 @@
+"""`bench shapes`."""
+
+import argparse
+
+from bench._cli import arguments as types
+from bench._cli.model_flags import add_model_flags, model_options
+
+
+def add_to(commands: "types.Commands") -> None:
+    summary = "show how soon a server has met the shapes that new text brings"
+    example = "bench shapes --corpus traffic.txt --warm-up warm-up.txt"
+    parser = types.add_command(commands, "shapes", summary, example, execute)
+    add_model_flags(parser)
+    add = parser.add_argument
+    add("--warm-up", metavar="NAME|FILE", help="sentences that a server would speak at start")
+    add(
+        "--sentences",
+        type=types.count,
+        default=2000,
+        metavar="N",
+        help="look at no more than this many; default: %(default)s",
+    )
+    types.add_format(parser, "terminal", "markdown", "json")
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    from bench._cli.output import show
+    from bench._cli.progress import shown_progress
+    from bench._record.header import Settings
+    from bench._registry import Registry
+    from bench._report.shapes_document import shapes_document
+    from bench._runner.shape_survey import survey_shapes
+
+    settings = Settings(
+        model=arguments.model or Settings().model,
+        model_options=model_options(arguments),
+        corpus=arguments.corpus,
+    )
+    with shown_progress() as observer:
+        shapes = survey_shapes(
+            settings, arguments.sentences, arguments.warm_up, Registry.discover(), observer
+        )
+    show(arguments.format, shapes_document(shapes), shapes)
+    return 0

@@ -1,0 +1,1 @@
+"""Chooses a default backend from many runs."""

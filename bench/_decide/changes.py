@@ -1,0 +1,217 @@
+"""What changed between two runs of the same work. As JSON, `Changes` is `bench compare`'s."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec import Struct
+
+from bench._analysis.fidelity import Measures
+from bench._analysis.ratio import Cluster, Estimate, Verdict, estimate
+from bench._api.errors import InputError
+from bench._api.output import GRADES
+from bench._share.digest import Digest, VariantDigest
+
+GATED = ("novel", "repeat", "revisit")
+# What a quiet machine can drift between two runs, with no sign of it inside either.
+_LEAST_DRIFT = 0.02
+
+
+class TimeChange(Struct, frozen=True):
+    scenario: str
+    old_mean_ms: float
+    new_mean_ms: float
+    ratio: float
+    low: float | None
+    high: float | None
+    verdict: Verdict
+
+
+class MemoryChange(Struct, frozen=True):
+    kind: str
+    old_bytes: int
+    new_bytes: int
+    ratio: float
+
+
+class BackendChange(Struct, frozen=True):
+    label: str
+    old_status: str
+    new_status: str
+    times: list[TimeChange] = []
+    memory: list[MemoryChange] = []
+    old_fidelity: Measures = Measures()
+    new_fidelity: Measures = Measures()
+
+
+class Changes(Struct, frozen=True):
+    weights: str
+    model: str
+    rounds: int
+    backends: list[BackendChange]
+    differences: dict[str, tuple[str | None, str | None]]
+    warnings: list[str]
+    tripped: list[str]
+
+
+def compare_runs(
+    old: Digest,
+    new: Digest,
+    min_effect: float,
+    *,
+    fail_slower: float | None = None,
+    fail_memory: float | None = None,
+    warnings: Sequence[str] = (),
+) -> Changes:
+    rounds = _shared_rounds(old, new)
+    if fail_slower is not None and len(rounds) < 2:
+        raise InputError(
+            "One round gives no interval, so --fail-slower could never trip.",
+            "Record both runs with --processes 4 or more.",
+        )
+    pairs, added = _match(old.variants, new.variants)
+    if not any(after for _, after in pairs):
+        raise InputError("The two runs have no backend in common.", "Give them the same labels.")
+    backends = [_change(before, after, rounds, min_effect) for before, after in pairs]
+    notes = [*warnings, *(f"`{variant.label}` is only in the new run." for variant in added)]
+    if _hardware(old) != _hardware(new):
+        notes.insert(0, "The hardware differs, so a change in time may be the machine's.")
+    if len(rounds) < max(len(old.rounds), len(new.rounds)):
+        notes.append(f"Times are compared over the {len(rounds)} round(s) that both runs have.")
+    is_gated = fail_slower is not None or fail_memory is not None
+    tripped = [why for b in backends if is_gated for why in _gates(b, fail_slower, fail_memory)]
+    notes += (why for backend in backends for why in _near_misses(backend, fail_slower))
+    differences = _differences(old, new, [(a, b) for a, b in pairs if b])
+    return Changes(old.weights.kind, old.model, len(rounds), backends, differences, notes, tripped)
+
+
+def _shared_rounds(old: Digest, new: Digest) -> list[tuple[int, int]]:
+    remedy = "Run both with the same model, weights, voice, corpus, --sentences and --seed."
+    if (old.model, old.weights.kind) != (new.model, new.weights.kind):
+        runs = (f"{run.model} with {run.weights.kind} weights" for run in (old, new))
+        raise InputError(f"The workloads differ: {' against '.join(runs)}.", remedy)
+    places = {work: index for index, work in enumerate(new.rounds)}
+    shared = [(index, places[work]) for index, work in enumerate(old.rounds) if work in places]
+    if not shared:
+        raise InputError("The workloads differ: no finished round has the same inputs.", remedy)
+    return shared
+
+
+def _match(
+    old: Sequence[VariantDigest], new: Sequence[VariantDigest]
+) -> tuple[list[tuple[VariantDigest, VariantDigest | None]], list[VariantDigest]]:
+    """Pair by label, then by effective settings, then by backend, wherever that is unambiguous."""
+    keys: list[Callable[[VariantDigest], object]] = [
+        lambda variant: variant.label,
+        lambda variant: variant.identity or variant.label,
+        lambda variant: variant.backend,
+    ]
+    matched: dict[int, VariantDigest] = {}
+    left = list(new)
+    for key in keys:
+        for index, before in enumerate(old):
+            peers = [v for i, v in enumerate(old) if i not in matched and key(v) == key(before)]
+            fitting = [variant for variant in left if key(variant) == key(before)]
+            if index not in matched and len(peers) == len(fitting) == 1:
+                matched[index] = fitting[0]
+                left.remove(fitting[0])
+    return [(before, matched.get(index)) for index, before in enumerate(old)], left
+
+
+def _change(
+    old: VariantDigest, new: VariantDigest | None, rounds: list[tuple[int, int]], min_effect: float
+) -> BackendChange:
+    if new is None or not old.status == new.status == "ok":
+        return BackendChange(old.label, old.status, new.status if new else "absent")
+    times = (_time_change(old, new, name, rounds, min_effect) for name in (*GATED, "cold"))
+    peaks = {
+        "host": (old.peak_rss_bytes, new.peak_rss_bytes),
+        "GPU": (old.peak_device_bytes, new.peak_device_bytes),
+    }
+    memory = [MemoryChange(kind, a, b, b / a) for kind, (a, b) in peaks.items() if a and b]
+    label = old.label if old.label == new.label else f"{old.label} → {new.label}"
+    return BackendChange(
+        label, "ok", "ok", list(filter(None, times)), memory, old.fidelity, new.fidelity
+    )
+
+
+def _time_change(
+    old: VariantDigest,
+    new: VariantDigest,
+    scenario: str,
+    rounds: list[tuple[int, int]],
+    min_effect: float,
+) -> TimeChange | None:
+    tallies = [(old.rounds[i].get(scenario), new.rounds[j].get(scenario)) for i, j in rounds]
+    shared = [
+        (before, after) for before, after in tallies if before and after and before.n == after.n
+    ]
+    if not shared:
+        return None
+    found = estimate([Cluster.of([(b.log_total - a.log_total) / a.n]) for a, b in shared])
+    if found.error is not None:
+        # The runs were not interleaved, so each has a drift that no number of rounds averages
+        # out. It is taken to be as large as the drift from one round to the next.
+        error = found.error * math.sqrt(found.rounds + 1)
+        found = Estimate(found.mean, error, found.rounds, least_half_width=_LEAST_DRIFT)
+    count = sum(before.n for before, _ in shared)
+    old_mean, new_mean = (sum(pair[side].total_ms for pair in shared) / count for side in (0, 1))
+    low, high = found.interval or (None, None)
+    return TimeChange(
+        scenario, old_mean, new_mean, found.ratio, low, high, found.verdict(min_effect)
+    )
+
+
+def _gates(change: BackendChange, slower: float | None, memory: float | None) -> Iterator[str]:
+    name = f"`{change.label}`"
+    if change.old_status == "ok" and change.new_status != "ok":
+        yield f"{name} is now {change.new_status}."
+    before, after = change.old_fidelity.grade or "close", change.new_fidelity.grade
+    if after in ("differs", "broken") and GRADES.index(after) > GRADES.index(before):
+        yield f"{name} is now graded {after}."
+    for time in _beyond(change, slower):
+        if (time.low or 0) > 1:
+            yield f"{name} is {time.ratio - 1:.0%} slower on {time.scenario}."
+    if memory is not None and change.times and not change.memory:
+        yield f"{name} has no memory figures to hold against the limit."
+    for peak in change.memory:
+        if memory is not None and peak.ratio > 1 + memory:
+            yield f"{name} uses {peak.ratio - 1:.0%} more {peak.kind} memory."
+
+
+def _near_misses(change: BackendChange, slower: float | None) -> Iterator[str]:
+    for time in _beyond(change, slower):
+        if (time.low or 0) <= 1:
+            yield (
+                f"`{change.label}` looks {time.ratio - 1:.0%} slower on {time.scenario}, but the "
+                "runs are too noisy to trip the gate. Use more rounds or a quieter machine."
+            )
+
+
+def _beyond(change: BackendChange, slower: float | None) -> list[TimeChange]:
+    gated = (time for time in change.times if time.scenario in GATED)
+    return [time for time in gated if slower is not None and time.ratio > 1 + slower]
+
+
+def _hardware(run: Digest) -> dict[str, str]:
+    gpu = {"GPU": f"{run.gpu.name} {run.gpu.architecture}".strip()} if run.gpu else {}
+    return {"CPU": run.machine.cpu, "cores": str(run.machine.cores), **gpu}
+
+
+def _differences(
+    old: Digest, new: Digest, pairs: list[tuple[VariantDigest, VariantDigest]]
+) -> dict[str, tuple[str | None, str | None]]:
+    def facts(run: Digest, side: int) -> dict[str, str]:
+        machine = run.machine
+        found = _hardware(run) | machine.environment
+        found |= {"system": machine.system, "CPU quota": str(machine.cpu_quota or "none")}
+        found |= {"bench": run.tool_version, "weights": run.weights.sha256[:12], "cache": run.cache}
+        for pair in pairs:
+            if pair[0].status == pair[1].status == "ok":
+                variant = pair[side]
+                own = {"threads": str(variant.threads), "driver": variant.driver} | variant.identity
+                found |= variant.versions | {f"{pair[0].label}: {k}": v for k, v in own.items()}
+        return found
+
+    before, after = facts(old, 0), facts(new, 1)
+    changed = (name for name in before | after if before.get(name) != after.get(name))
+    return {name: (before.get(name), after.get(name)) for name in changed}

@@ -1,0 +1,46 @@
+"""Where along a range of traffic mixes two backends cost the same."""
+
+import numpy as np
+from msgspec import Struct
+
+from bench._analysis.shapes import Floats
+from bench._decide.pairing import LogRatios
+
+REPEAT_RATES = np.linspace(0, 1, 201)
+LIFETIMES = np.geomspace(1, 1e7, 211)
+
+
+class Crossing(Struct, frozen=True):
+    at: float
+    low: float | None
+    high: float | None
+    """The range in which neither is shown to be cheaper. None from a single round."""
+    cheaper_above: str
+
+
+def find_crossings(
+    axis: Floats, ratios: LogRatios | None, first: str, second: str
+) -> list[Crossing]:
+    """`ratios` holds the first backend's cost over the second's at each point of the axis."""
+    if ratios is None:
+        return []
+    mean, half = ratios.mean, ratios.half_width
+    crossings = []
+    for index in np.flatnonzero((mean[:-1] < 0) != (mean[1:] < 0)).tolist():
+        sign = 1 if mean[index] < 0 else -1
+        low = high = None
+        if half is not None:
+            clear_below = np.flatnonzero((sign * mean + half)[: index + 1] < 0)
+            clear_above = np.flatnonzero((sign * mean - half)[index + 1 :] > 0) + index
+            low = _root(axis, sign * mean + half, clear_below[-1]) if clear_below.size else axis[0]
+            high = _root(axis, sign * mean - half, clear_above[0]) if clear_above.size else axis[-1]
+            low, high = float(low), float(high)
+        crossings.append(
+            Crossing(_root(axis, mean, index), low, high, second if sign > 0 else first)
+        )
+    return crossings
+
+
+def _root(axis: Floats, values: Floats, index: int) -> float:
+    before, after = values[index], values[index + 1]
+    return float(axis[index] + (axis[index + 1] - axis[index]) * before / (before - after))

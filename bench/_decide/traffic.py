@@ -1,0 +1,53 @@
+"""What a traffic mix costs, as weights on four measured means."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import ArrayLike
+
+from bench._analysis.shapes import Floats, ShapeCurve
+from bench._share.digest import Tally
+
+START, NOVEL, SEEN_SHAPE, REVISIT = range(4)
+_TALLIED = ("cold", "novel", "revisit", "seen-shape", "anchor")
+
+
+class Traffic(Struct, frozen=True):
+    repeat_rate: float = 0.0
+    requests: int = 1000
+    """In the life of one process."""
+    max_memory_bytes: int | None = None
+    min_effect: float = 0.03
+    allow_differs: bool = False
+
+
+def mix(repeat_rate: ArrayLike, requests: ArrayLike, curve: ShapeCurve | None) -> Floats:
+    """Return weights, a column for each mix, that turn the four means into cost per request."""
+    repeats, life = np.broadcast_arrays(np.atleast_1d(repeat_rate), np.atleast_1d(requests))
+    fresh = 1 - repeats
+    seen = curve.seen_share(life * fresh) if curve else 0.0
+    return np.stack([1 / life, fresh * (1 - seen), fresh * seen, repeats])
+
+
+def mean_costs(rounds: Sequence[dict[str, Tally]]) -> Floats:
+    """Return the four means in ms: over all rounds, then with each round left out in turn.
+
+    A revisit that was not measured is NaN. Without seen-shape samples, no cost fades.
+    """
+    tallies = np.array(
+        [
+            [(t.n, t.total_ms) if (t := r.get(name)) else (0, 0) for name in _TALLIED]
+            for r in rounds
+        ],
+        dtype=float,
+    )
+    total = tallies.sum(axis=0)
+    sums = np.concatenate([total[None], total - tallies])
+    # Where only the round left out had samples, the overall mean stands in.
+    sums = np.where(sums[..., :1] > 0, sums, total)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        cold, novel, revisit, twins, anchors = (sums[..., 1] / sums[..., 0]).T
+        # Twins match only some of the novel sentences, so they give a ratio and not a mean.
+        seen = novel * np.nan_to_num(twins / anchors, nan=1.0, posinf=1.0)
+    return np.stack([np.nan_to_num(cold), novel, seen, revisit], axis=1)

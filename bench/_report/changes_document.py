@@ -1,0 +1,76 @@
+"""The report of `bench compare`."""
+
+from bench._analysis.fidelity import Measures
+from bench._decide.changes import GATED, Changes
+from bench._report import provenance
+from bench._report.document import Block, Notes, Paragraph, Table
+from bench._report.text import MISSING, counted, duration, ratio_with_interval, size
+
+
+def changes_document(changes: Changes) -> list[Block]:
+    times = [
+        [
+            *(backend.label, time.scenario, duration(time.old_mean_ms), duration(time.new_mean_ms)),
+            f"{ratio_with_interval(time.ratio, time.low, time.high)} {time.verdict}",
+        ]
+        for backend in changes.backends
+        for time in backend.times
+    ]
+    others = []
+    for backend in changes.backends:
+        label = backend.label
+        if backend.times:
+            others += [
+                [
+                    label,
+                    f"{m.kind} memory",
+                    size(m.old_bytes),
+                    f"{size(m.new_bytes)} ({m.ratio - 1:+.0%})",
+                ]
+                for m in backend.memory
+            ]
+            others.append(
+                [label, "audio", _audio(backend.old_fidelity), _audio(backend.new_fidelity)]
+            )
+        else:
+            others.append([label, "status", backend.old_status, backend.new_status])
+    differences = [
+        [name, a or MISSING, b or MISSING] for name, (a, b) in changes.differences.items()
+    ]
+    caption = (
+        f"Mean time over {counted(changes.rounds, 'round')}. The 95% intervals are widened, since "
+        "the runs were not interleaved."
+    )
+    return [
+        *provenance.banners(changes.weights),
+        Paragraph(_finding(changes), is_lead=True),
+        Notes(changes.tripped),
+        Table(caption, ["backend", "scenario", "old", "new", "new over old"], times, range(2, 4)),
+        Table("Memory, audio and status", ["backend", "what", "old", "new"], others),
+        Table("What differed in the environment", ["what", "old", "new"], differences)
+        if differences
+        else Paragraph("Nothing that was recorded differed in the environment."),
+        Notes(changes.warnings),
+    ]
+
+
+def _finding(changes: Changes) -> str:
+    if changes.tripped:
+        return "A gate tripped."
+    moved = [
+        f"`{backend.label}` is {verdict} on {', '.join(scenarios)}"
+        for backend in changes.backends
+        for verdict in ("slower", "faster")
+        if (
+            scenarios := [
+                t.scenario for t in backend.times if t.verdict == verdict and t.scenario in GATED
+            ]
+        )
+    ]
+    return f"{'; '.join(moved)}." if moved else "No change in request time is shown."
+
+
+def _audio(fidelity: Measures) -> str:
+    spectral = fidelity.spectral_correlation
+    details = [*fidelity.deviations, *([] if spectral is None else [f"spectral r {spectral:.3f}"])]
+    return (fidelity.grade or MISSING) + (f" ({', '.join(details)})" if details else "")

@@ -1,0 +1,54 @@
+"""Every request as a row of CSV."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+
+from bench._analysis.grouping import StockDurations, group
+from bench._record.record import Record
+from bench._report.escaping import printable
+
+_COLUMNS = (
+    *("run", "model", "weights", "backend", "status", "round", "process", "scenario"),
+    *("sentence", "text", "ms", "audio_s", "stock_audio_s", "input_length", "output_length"),
+    *("shape_seen", "flaw", "peak_rss_bytes", "peak_device_bytes"),
+)
+
+
+def render(records: Iterable[Record]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(_COLUMNS)
+    for record in records:
+        for row in _rows(record):
+            writer.writerow([*map(_cell, row), *[""] * (len(_COLUMNS) - len(row))])
+    return text.getvalue()
+
+
+def _rows(record: Record) -> Iterator[list[object]]:
+    header, logs = record.header, group(record)
+    durations = StockDurations(header, logs)
+    for log in logs:
+        kind = header.weights.kind if header.weights else None
+        variant: list[object] = [header.run_id, header.settings.model, kind, log.label, log.status]
+        if not log.samples:
+            yield variant
+        for process in log.processes:
+            for sample in process.samples:
+                sentence = header.sentences[sample.sentence]
+                yield [
+                    *variant,
+                    *(process.identity.round + 1, sample.process, sample.scenario),
+                    *(sample.sentence, sentence.text, sample.ms),
+                    *(sample.output_length / sample.output_rate, durations.seconds(sample)),
+                    *(sentence.input_length, sample.output_length, sample.output_seen),
+                    *(sample.flaw, sample.memory.rss, sample.memory.device),
+                ]
+
+
+def _cell(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    # A spreadsheet would run these as a formula.
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,84 @@
+"""Asks a model for the output lengths of a corpus, without making any audio."""
+
+import itertools
+
+from msgspec import Struct
+
+from bench._analysis.shapes import Point, WarmUp, curve_points
+from bench._api.cache import Cache
+from bench._api.errors import InputError
+from bench._api.model import Weights
+from bench._corpus.corpus import Corpus, load_corpus
+from bench._plan.pool import Pool, spread_by_length
+from bench._plan.variants import parse_options
+from bench._record.header import Settings
+from bench._registry import Registry
+from bench._runner.model_client import ModelClient
+from bench._runner.observer import Observer
+from bench._runner.stopwatch import Stopwatch
+from bench._runner.workspace import Workspace
+
+_MOST_WARM_UP_SENTENCES = 10_000
+
+
+class Shapes(Struct, frozen=True):
+    """As JSON, this is `bench shapes --format json`, which `bench decide --shapes` reads."""
+
+    weights: Weights
+    model: str
+    corpus: str
+    sentences: int
+    shapes: int
+    curve: list[Point]
+    warm_up: WarmUp | None
+    lengths: list[int]
+
+
+def survey_shapes(
+    settings: Settings, most: int, warm_up: str | None, registry: Registry, observer: Observer
+) -> Shapes:
+    spec = registry.model(settings.model)
+    options = parse_options(spec.options, settings.model_options, spec.name)
+    corpus = load_corpus(settings.corpus or spec.corpus, registry)
+    warm = None if warm_up is None else load_corpus(warm_up, registry)
+    if warm and len(warm.sentences) > _MOST_WARM_UP_SENTENCES:
+        limit = f"{_MOST_WARM_UP_SENTENCES:,} sentences"
+        raise InputError(f"The warm-up list is over {limit}.", "Give a shorter one.")
+
+    observer.stage("Predicting durations")
+    with Workspace() as workspace, workspace.helper([spec.model]) as worker:
+        model = ModelClient(worker, spec, observer, Stopwatch())
+        weights = model.open(options, Cache.default())
+        # The warm-up's own sentences would be repeats, and would flatter its coverage.
+        lengths = _lengths(corpus.without(warm) if warm else corpus, most, model, observer)
+        warm_lengths = _lengths(warm, _MOST_WARM_UP_SENTENCES, model, observer) if warm else []
+    if len(lengths) < 2:
+        raise InputError(
+            f"{spec.name} gives a length for {len(lengths)} sentences of {corpus.name}"
+            f"{' that are not in the warm-up list' if warm else ''}.",
+            "It takes at least two, and a model that predicts its lengths.",
+        )
+    warmed = set(warm_lengths)
+    coverage = sum(length in warmed for length in lengths) / len(lengths)
+    return Shapes(
+        weights=weights,
+        model=spec.name,
+        corpus=corpus.name,
+        sentences=len(lengths),
+        shapes=len(set(lengths)),
+        curve=curve_points(lengths, warmed if warm else None),
+        warm_up=warm and WarmUp(warm.name, len(warm_lengths), len(warmed), coverage),
+        lengths=sorted(lengths),
+    )
+
+
+def _lengths(corpus: Corpus, most: int, model: ModelClient, observer: Observer) -> list[int]:
+    count, lengths = min(most, len(corpus.sentences)), []
+    pool = Pool(spread_by_length(corpus.sentences, seed=0), model.prepare)
+    for done, utterance in enumerate(itertools.islice(pool, most)):
+        lengths.append(utterance.stock_length)
+        if done % 16 == 0:
+            observer.progress(corpus.name, done / count, None)
+    for note in pool.notes(corpus.name):
+        observer.say(note)
+    return list(filter(None, lengths))

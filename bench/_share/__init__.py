@@ -1,0 +1,1 @@
+"""How runs travel between people: digests, comments and folders of them."""

@@ -1,0 +1,160 @@
+"""Makes a digest of a record."""
+
+import math
+import operator
+from collections.abc import Collection, Iterable, Sequence
+from functools import reduce
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from bench._analysis.comparison import COMPARED, paired, times
+from bench._analysis.fidelity import Measures, summarize_fidelity
+from bench._analysis.grouping import StockDurations, VariantLog, group, planned_novel
+from bench._analysis.memory import summarize_memory
+from bench._api.cache import fingerprint
+from bench._record.header import Header, Round
+from bench._record.record import Record
+from bench._share.digest import Digest, Tally, VariantDigest
+
+_T = TypeVar("_T")
+_Times = dict[str, dict[tuple[int, str], float]]
+
+
+def make_digest(record: Record) -> Digest | None:
+    """Return None for a run in which no backend could start."""
+    header, logs = record.header, group(record)
+    if header.weights is None:
+        return None
+    measured = {
+        log.label: {s: times(log, s) for s in COMPARED} for log in logs if log.status == "ok"
+    }
+    finished = [
+        (index, round_)
+        for index, round_ in enumerate(header.plan.rounds)
+        if round_.novel
+        and all((index, name) in t["novel"] for t in measured.values() for name in round_.novel)
+    ]
+    durations = StockDurations(header, logs)
+    return Digest(
+        run_id=header.run_id,
+        started=header.started,
+        tool_version=header.tool_version,
+        model=header.settings.model,
+        weights=header.weights,
+        machine=replace(header.machine, tuning_advice=()),
+        corpus=header.settings.corpus or "",
+        cache=header.settings.cache,
+        complete=record.complete,
+        min_effect=header.settings.min_effect,
+        rounds=tuple(
+            fingerprint([header.sentences[name].input_hash for name in round_.novel])
+            for _, round_ in finished
+        ),
+        corpus_lengths=header.corpus_lengths[:10_000],
+        variants=tuple(_variant(log, header, measured, finished, durations) for log in logs),
+    )
+
+
+def coarsened(digest: Digest, factor: int) -> Digest:
+    """Merge every `factor` rounds into one. Ratios stay; intervals rest on fewer units."""
+
+    def blocks(items: Sequence[_T]) -> list[Sequence[_T]]:
+        return [items[start : start + factor] for start in range(0, len(items), factor)]
+
+    def merged(rounds: Sequence[dict[str, Tally]]) -> dict[str, Tally]:
+        names = dict.fromkeys(name for round_ in rounds for name in round_)
+        return {n: reduce(operator.add, (r[n] for r in rounds if n in r)) for n in names}
+
+    variants = (
+        replace(
+            variant,
+            rounds=tuple(map(merged, blocks(variant.rounds))),
+            pairs={
+                scenario: tuple(tuple(map(sum, zip(*block, strict=True))) for block in blocks(rows))
+                for scenario, rows in variant.pairs.items()
+            },
+        )
+        for variant in digest.variants
+    )
+    rounds = tuple(map(fingerprint, blocks(digest.rounds)))
+    return replace(digest, rounds=rounds, variants=tuple(variants))
+
+
+def _variant(
+    log: VariantLog,
+    header: Header,
+    measured: dict[str, _Times],
+    finished: list[tuple[int, Round]],
+    durations: StockDurations,
+) -> VariantDigest:
+    info = log.info
+    row = VariantDigest(
+        label=log.label, backend=info.choice.backend, status=log.status, device=info.device
+    )
+    if log.status != "ok":
+        return replace(row, runtime={} if "python" in info.choice.options else _runtime(log))
+    own, baseline = measured[log.label], next(iter(measured.values()))
+    memory, fidelity = summarize_memory(log, ""), summarize_fidelity(log, {}, durations, "")
+    has_own_interpreter = "python" in info.choice.options
+    return replace(
+        row,
+        identity=_identity(log) | (_runtime(log) if has_own_interpreter else {}),
+        runtime={} if has_own_interpreter else _runtime(log),
+        versions=info.versions | _runtime(log),
+        driver=info.driver,
+        threads=info.threads,
+        skipped=max(0, planned_novel(header) - len(own["novel"])),
+        fidelity=Measures(*(getattr(fidelity, name) for name in Measures.__struct_fields__)),
+        peak_rss_bytes=memory.peak_rss_bytes,
+        peak_device_bytes=memory.peak_device_bytes,
+        rounds=tuple(_tallies(log, own, measured.values(), *round_) for round_ in finished),
+        pairs={
+            scenario: tuple((c.pairs, _short(c.total), _short(c.squares)) for c in clusters)
+            for scenario in COMPARED
+            if own is not baseline and (clusters := paired(baseline[scenario], own[scenario]))
+        },
+    )
+
+
+def _identity(log: VariantLog) -> dict[str, str]:
+    options, settings = log.info.choice.options, log.testimonies[0].evidence.settings
+    chosen = {k.removeprefix("env."): v for k, v in options.items() if k.startswith("env.") and v}
+    if "threads" in options:
+        chosen["threads"] = str(log.info.threads)
+    effective = {name: str(value) for name, value in settings.items() if value is not None}
+    return {"engine": log.info.engine} | chosen | effective
+
+
+def _runtime(log: VariantLog) -> dict[str, str]:
+    packages = {name: v for name, v in log.info.versions.items() if name in log.info.runtime}
+    return packages | {k: v for t in log.testimonies for k, v in t.evidence.versions.items()}
+
+
+def _tallies(
+    log: VariantLog, own: _Times, everyone: Collection[_Times], index: int, round_: Round
+) -> dict[str, Tally]:
+    def shared(scenario: str, names: Iterable[str]) -> list[str]:
+        """Means can be compared only over sentences that every variant spoke."""
+        return [name for name in names if all((index, name) in t[scenario] for t in everyone)]
+
+    twins = shared("seen-shape", (twin.sentence for twin in round_.twins))
+    twins = [name for name in twins if log.by_scenario["seen-shape"][index, name].output_seen]
+    anchors = [twin.of for twin in round_.twins if twin.sentence in twins]
+    values = {
+        scenario: [own[scenario][index, name] for name in shared(scenario, round_.novel)]
+        for scenario in ("novel", "repeat", "revisit")
+    } | {
+        "cold": [own["cold"][index, name] for name in shared("cold", [""])],
+        "seen-shape": [own["seen-shape"][index, name] for name in twins],
+        "anchor": [own["novel"][index, name] for name in shared("novel", anchors)],
+    }
+    return {
+        name: Tally(len(ms), _short(math.fsum(ms)), _short(math.fsum(map(math.log, ms))))
+        for name, ms in values.items()
+        if ms
+    }
+
+
+def _short(value: float) -> float:
+    return float(f"{value:.7g}")

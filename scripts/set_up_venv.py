@@ -1,0 +1,98 @@
+"""Creates .venv for `make`. Arguments name extras to install.
+
+It runs on whichever Python is active, so it uses only what Python 3.8 has. A GPU build of torch
+in that Python is reused: replacing it would cost gigabytes, and could not bring back ROCm.
+"""
+
+from __future__ import annotations
+
+import importlib.util
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+SUPPORTED = ("3.11", "3.12", "3.10")  # In order of preference.
+WHY = "bench needs Python 3.10, 3.11 or 3.12: the kokoro package does not install on 3.13 or later."
+VENV = Path(".venv")
+VENV_PYTHON = str(VENV / "bin" / "python")
+LINK = "reused_torch.pth"
+
+_GPU_TORCH = """
+import importlib.metadata, os, torch
+if torch.version.cuda or torch.version.hip:
+    print(importlib.metadata.version("torch"), os.path.dirname(torch.__path__[0]))
+"""
+
+
+def ask(python: str, program: str) -> str:
+    """Return the last line that a program prints, or nothing if it fails."""
+    try:
+        done = subprocess.run([python, "-c", program], capture_output=True, text=True)
+    except OSError:
+        return ""
+    return "" if done.returncode else done.stdout.strip().rpartition("\n")[2]
+
+
+def version_of(python: str) -> str:
+    return ask(python, "import sys; print('%d.%d' % sys.version_info[:2])")
+
+
+def suitable_python(*, has_gpu_torch: bool) -> str:
+    active = version_of(sys.executable)
+    if active in SUPPORTED:
+        return sys.executable
+    if has_gpu_torch:  # Another Python could not use it, and would quietly measure without it.
+        sys.exit(
+            f"{WHY}\nYour GPU build of torch is in Python {active}. Install it in one of those."
+        )
+    for version in SUPPORTED:
+        under_pyenv = Path.home().glob(f".pyenv/versions/{version}.*/bin/python")
+        for python in (shutil.which(f"python{version}"), *map(str, under_pyenv)):
+            if python and version_of(python) in SUPPORTED:
+                print(f"The active Python is {active}; using {version}.")
+                return python
+    sys.exit(f"{WHY}\nInstall one, then run `make PYTHON=/path/to/python3.12`.")
+
+
+def create_venv() -> Path:
+    """Return its site-packages folder."""
+    if version_of(VENV_PYTHON) not in SUPPORTED:
+        has_gpu_torch = bool(ask(sys.executable, _GPU_TORCH))
+        python = suitable_python(has_gpu_torch=has_gpu_torch)
+        if subprocess.run([python, "-m", "venv", "--clear", str(VENV)]).returncode:
+            shutil.rmtree(VENV, ignore_errors=True)
+            sys.exit("Could not create .venv. On Debian or Ubuntu, install python3-venv.")
+        if has_gpu_torch:
+            version, _, folder = ask(sys.executable, _GPU_TORCH).partition(" ")
+            print(f"Reusing torch {version} from {folder}.")
+            (_site_packages() / LINK).write_text(f"import site; site.addsitedir({folder!r})\n")
+    return _site_packages()
+
+
+def _site_packages() -> Path:
+    return Path(ask(VENV_PYTHON, "import sysconfig; print(sysconfig.get_path('purelib'))"))
+
+
+def plan_install(site_packages: Path, extras: list[str]) -> list[str]:
+    """Write the constraints that fit this environment, and return pip's arguments."""
+    pins = Path("constraints.txt").read_text().splitlines()
+    needs_onnxruntime = True
+    if (site_packages / LINK).exists():
+        reused = ask(VENV_PYTHON, _GPU_TORCH).partition(" ")[0]
+        if not reused:
+            sys.exit("The torch that .venv reused is gone. Remove .venv and run make again.")
+        pins = [f"torch=={reused}" if pin.startswith("torch==") else pin for pin in pins]
+        # The CPU package would hide a GPU build of ONNX Runtime that is there too.
+        needs_onnxruntime = importlib.util.find_spec("onnxruntime") is None
+    constraints = VENV / "constraints.txt"
+    constraints.write_text("\n".join(pins) + "\n")
+    wanted = ",".join([*extras, *["onnx"] * needs_onnxruntime])
+    torch = next(pin for pin in pins if pin.startswith("torch=="))
+    return ["-c", str(constraints), torch, "-e", f".[{wanted}]" if wanted else "."]
+
+
+if __name__ == "__main__":
+    arguments = plan_install(create_venv(), sys.argv[1:])
+    print("Installing packages. The first time, this takes a few minutes.", flush=True)
+    sys.exit(subprocess.run([VENV_PYTHON, "-m", "pip", "install", "-q", *arguments]).returncode)

@@ -1,0 +1,34 @@
+"""That each check runs and reports. Whether its target is met is for `bench calibrate` to say."""
+
+import json
+
+import pytest
+
+from bench._calibrate.verdicts import _ask_pyperf
+from bench._plan.size import Size
+
+
+def calibrate(bench, flags):
+    with bench.start(f"calibrate {flags} --format json") as process:
+        checks = json.loads(process.communicate()[0])["checks"]
+    assert process.returncode == any(check["met"] is False for check in checks)
+    return checks
+
+
+def test_the_spike_check(bench):
+    (spike,) = calibrate(bench, "--only spike")
+    assert spike["figures"]["found_mib"] == pytest.approx(200, rel=0.05)
+    assert spike["met"]
+
+
+def test_pyperfs_answer_is_read_the_right_way_round():
+    assert _ask_pyperf((0.2, 20), Size(2, 6)) == "slower"
+
+
+@pytest.mark.slow
+def test_every_check_reports_and_few_trials_are_not_judged(bench):
+    checks = calibrate(bench, "--quick --comparisons 1 --only costs,overhead,verdicts,power,kokoro")
+    by_name = {check["name"]: check for check in checks}
+    assert len(checks) == 13
+    assert all(check["figures"] for check in checks)
+    assert by_name["false verdicts"]["met"] is by_name["10% slowdown found"]["met"] is None

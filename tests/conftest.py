@@ -1,0 +1,37 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+
+from command import Bench
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        folder = tmp_path_factory.mktemp("cache")
+        patch.setenv("BENCH_CACHE_DIR", str(folder))
+        patch.setenv("COLUMNS", "200")
+        yield folder
+    shutil.rmtree(folder)  # It holds a gigabyte of weights, and pytest keeps old folders.
+
+
+@pytest.fixture
+def bench(tmp_path):
+    return Bench(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program that pip cannot install. CI may not skip for the lack of one."""
+
+    def find(name):
+        if not (path := shutil.which(name)):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+        return path
+
+    return find

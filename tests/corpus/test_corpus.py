@@ -1,0 +1,67 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bench import InputError
+from bench._analysis.latency import length_class
+from bench._corpus import text
+from bench._corpus.corpus import load_corpus
+from bench._registry import Registry
+from bench_kokoro.config import MAX_PHONEMES, VOCABULARY
+
+REGISTRY = Registry.discover()
+LINES = ["The café opens at nine.", "“Really?” she asked."]
+
+
+def texts(name):
+    return [sentence.text for sentence in load_corpus(str(name), REGISTRY).sentences]
+
+
+def test_the_built_in_sets_are_large_distinct_and_frozen():
+    default = load_corpus("default", REGISTRY)
+    assert len(default.sentences) >= 300
+    assert default.duplicates == 0
+    for sentence in (*default.sentences, *load_corpus("reserved", REGISTRY).sentences):
+        phonemes = sentence.frozen["kokoro"]
+        assert set(phonemes) <= VOCABULARY.keys()
+        assert len(sentence.text) * 0.6 < len(phonemes) <= MAX_PHONEMES
+    for name in ("short", "medium", "long"):
+        assert {length_class(len(sentence)) for sentence in texts(name)} == {name}
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"]
+)
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r", " \t\n\n"])
+def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, ending):
+    (tmp_path / "mine.txt").write_bytes(ending.join(LINES).encode(encoding))
+    assert texts(tmp_path / "mine.txt") == LINES
+
+
+def test_duplicates_count_once(tmp_path):
+    (tmp_path / "mine.txt").write_text("One.\nTwo.\n One. \n")
+    corpus = load_corpus(str(tmp_path / "mine.txt"), REGISTRY)
+    assert (len(corpus.sentences), corpus.duplicates) == (2, 1)
+
+
+@given(st.binary(max_size=40))
+def test_any_bytes_are_read_or_refused(tmp_path_factory, data):
+    path = tmp_path_factory.getbasetemp() / "any.txt"
+    path.write_bytes(data)
+    try:
+        assert all(line and line == line.strip() for line in texts(path))
+    except InputError as error:
+        assert error.remedy
+
+
+def test_a_file_past_the_limit_is_refused(tmp_path):
+    with (tmp_path / "huge.txt").open("wb") as file:
+        file.truncate(text.MAX_BYTES + 1)
+    with pytest.raises(InputError, match="over 64 MiB"):
+        texts(tmp_path / "huge.txt")
+
+
+def test_corpus_show(bench):
+    assert [s["text"] for s in bench.json("corpus show short")["sentences"]] == texts("short")
+    (bench.folder / "mine.txt").write_text("Red \x1b[31malert.")
+    assert bench("corpus show mine.txt").stdout.endswith(" Red \\x1b[31malert.\n")

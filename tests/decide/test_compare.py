@@ -1,0 +1,74 @@
+import random
+import statistics
+
+import pytest
+
+from bench._decide.changes import compare_runs
+from bench._record.record import read_record
+from bench._share.digesting import make_digest
+from records import Costs, write_run
+
+OLD = {"cpu": Costs(100, 100, noise=0.01)}
+
+
+@pytest.fixture
+def compare(bench):
+    def run(new, flags="", status=0, **others):
+        write_run(bench.folder / "old.jsonl", OLD)
+        write_run(bench.folder / "new.jsonl", new, seed=1, **others)
+        done = bench(f"compare old.jsonl new.jsonl {flags}", status)
+        return " ".join((done.stdout + done.stderr).split())
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("new", "flags", "status", "message"),
+    [
+        (Costs(100, 100, noise=0.01), "--fail-slower 5 --fail-memory 5", 0, "No change"),
+        (Costs(120, 100), "", 0, "`cpu` is slower on novel."),
+        (Costs(120, 100), "--fail-slower 10", 1, "20% slower on novel"),
+        (Costs(120, 100), "--fail-slower 30", 0, "1.20×"),
+        (Costs(100, 100, rss=5 << 28), "--fail-memory 10", 1, "25% more host memory"),
+        (Costs(100, 100, rss=5 << 28), "--fail-slower 10", 0, "+25%"),
+        (Costs(50, 50, grade="broken"), "--fail-slower 10", 1, "now graded broken"),
+        (Costs(50, 50, status="fallback"), "--fail-memory 10", 1, "now fallback"),
+        (Costs(125, 125, noise=0.6), "--fail-slower 5", 0, "too noisy to trip"),
+    ],
+)
+def test_gates(compare, new, flags, status, message):
+    assert message in compare({"cpu": new}, flags, status)
+
+
+@pytest.mark.parametrize("other", [{"sentences": 4}, {"kind": "real"}])
+def test_unlike_workloads_are_refused(compare, other):
+    assert "workloads differ" in compare(OLD, status=2, **other)
+
+
+def test_a_gate_that_could_never_trip_is_refused(compare):
+    assert "could never trip" in compare(OLD, "--fail-slower 5", status=2, rounds=1)
+
+
+def test_what_differed_is_listed_and_unlike_hardware_is_warned_of(compare):
+    shown = compare(
+        {"renamed": Costs(100, 100, settings={"tf32": True})}, gpu="Other", torch="2.13"
+    )
+    for expected in ("hardware differs", "torch 2.9.1 2.13", "cpu: tf32 – True", "cpu → renamed"):
+        assert expected in shown
+
+
+def test_drift_between_runs_is_not_called_a_change(tmp_path):
+    """Each run has a drift as large as that of its rounds, which no pairing can cancel."""
+    chance = random.Random(0)
+
+    def drifting(number):
+        ms = 100 * chance.lognormvariate(0, 0.05)
+        costs = {"cpu": Costs(ms, ms, noise=0.05)}
+        path = write_run(tmp_path / f"{number}.jsonl", costs, rounds=8, sentences=1, seed=number)
+        return make_digest(read_record(path))
+
+    changes = (compare_runs(drifting(n), drifting(-n), 0.03) for n in range(1, 201))
+    assert (
+        statistics.fmean(c.backends[0].times[0].verdict in ("faster", "slower") for c in changes)
+        < 0.08
+    )

@@ -1,0 +1,197 @@
+import itertools
+import statistics
+from dataclasses import replace
+
+import pytest
+
+from bench._decide.decision import decide
+from bench._decide.traffic import Traffic
+from bench._record.record import read_record
+from bench._share.digesting import make_digest
+from records import MIOPEN, Costs, write_run
+
+EXACT = {label: replace(costs, noise=0) for label, costs in MIOPEN.items()}
+
+
+@pytest.fixture
+def run(tmp_path):
+    numbers = itertools.count()
+
+    def make(variants, **others):
+        number = next(numbers)
+        path = write_run(tmp_path / f"{number}.jsonl", variants, seed=number, **others)
+        return make_digest(read_record(path))
+
+    return make
+
+
+def only_group(*runs, **traffic):
+    (group,) = decide(runs, Traffic(**traffic)).groups
+    return group
+
+
+def test_the_miopen_case(run):
+    group = only_group(run(MIOPEN, twins=False))
+    (margin,) = group.margins
+    assert (group.default, margin.backend, margin.verdict) == ("off", "on", "slower")
+    assert margin.low < 2434 / 269 < margin.high
+    assert group.break_even_repeat_rate == pytest.approx(0.945, abs=0.001)
+    crossing = margin.break_even_repeat_rate
+    assert 0.94 < crossing.low < crossing.at < crossing.high < 0.95
+    assert crossing.cheaper_above == "on"
+    assert [loss.partition(",")[0] for loss in group.loses] == ["on repeats"]
+    assert "seen shapes" in group.unmeasured[0]
+
+
+@pytest.mark.parametrize(("rate", "default"), [(0.9, "off"), (0.99, "on")])
+def test_the_default_follows_the_repeat_rate(run, rate, default):
+    assert only_group(run(MIOPEN, twins=False), repeat_rate=rate).default == default
+
+
+def test_repeats_are_priced_from_revisit(run):
+    last_shape_only = {"off": Costs(268, 218), "on": Costs(2433, 92, revisit=2433)}
+    group = only_group(run(last_shape_only), repeat_rate=0.99)
+    assert (group.default, group.break_even_repeat_rate) == ("off", None)
+
+
+def test_a_warm_up_is_repaid(run):
+    digest = run({"eager": Costs(200, 200, start=1000), "compiled": Costs(100, 100, start=61_000)})
+    assert only_group(digest, requests=100).default == "eager"
+    group = only_group(digest, requests=10_000)
+    assert (group.default, group.requests_to_repay) == ("compiled", pytest.approx(600, rel=0.005))
+    assert "at a cold start" in group.loses[0]
+
+
+def test_a_per_shape_cost_fades_over_a_long_life(run):
+    digest = run(EXACT)  # Its corpus has 100 shapes.
+    assert only_group(digest, requests=1000).default == "off"
+    group = only_group(digest, requests=10_000)
+    assert (group.default, group.seen_shape_share) == ("on", pytest.approx(0.99))
+    expected = 100 * ((2433 - 92) - (268 - 218)) / (218 - 92)
+    assert group.winner_changes_at_requests == pytest.approx(expected, rel=0.005)
+
+    many_shapes = {"kokoro": list(range(5000)) * 2}
+    assert (
+        decide([digest], Traffic(requests=10_000), lengths=many_shapes).groups[0].default == "off"
+    )
+
+
+def test_the_cost_interval_covers_the_truth(run):
+    noisy = {"a": Costs(100, 50, noise=0.15, start=1), "b": Costs(150, 75, noise=0.15, start=1)}
+    margins = [
+        only_group(run(noisy, rounds=4, sentences=2), repeat_rate=0.5).margins[0]
+        for _ in range(200)
+    ]
+    assert 0.9 <= statistics.fmean(m.low <= 1.5 <= m.high for m in margins) <= 0.99
+
+
+@pytest.mark.parametrize(
+    ("fault", "traffic"),
+    [
+        ({"grade": "broken"}, {"allow_differs": True}),
+        ({"grade": "differs"}, {}),
+        ({"status": "fallback"}, {}),
+        ({"status": "timeout"}, {}),
+        ({"rss": 8 << 30}, {"max_memory_bytes": 4 << 30}),
+    ],
+)
+def test_the_fastest_does_not_win_unless_it_qualifies(run, fault, traffic):
+    group = only_group(run({"fast": Costs(1, 1, **fault), "slow": Costs(90, 90)}), **traffic)
+    assert (group.default, list(group.excluded)) == ("slow", ["fast"])
+
+
+def test_differs_wins_on_request(run):
+    digest = run({"slow": Costs(90, 90), "fast": Costs(1, 1, grade="differs")})
+    assert only_group(digest, allow_differs=True).default == "fast"
+
+
+def test_broken_in_one_run_is_barred_in_all(run):
+    good = {"slow": Costs(90, 90), "fast": Costs(1, 1)}
+    assert (
+        only_group(run(good), run(good | {"fast": Costs(1, 1, grade="broken")})).default == "slow"
+    )
+
+
+def test_not_enough_evidence(run):
+    noisy = {"a": Costs(100, 100, noise=0.3), "b": Costs(101, 101, noise=0.3)}
+    disagreeing = [run({"a": Costs(100, 100), "b": Costs(ms, ms)}) for ms in (70, 150)]
+    apart = [run({name: Costs(ms, ms)}) for name, ms in (("a", 1), ("b", 900))]
+    for runs in ([run(MIOPEN, rounds=1)], [run(noisy, rounds=2)], disagreeing, apart, apart[:1]):
+        group = only_group(*runs)
+        assert group.default is None
+        assert group.reason.startswith("not enough evidence")
+
+
+def test_in_a_tie_the_baseline_stays(run):
+    assert only_group(run({"z": Costs(101, 101), "a": Costs(100, 100)})).default == "z"
+
+
+def test_ratios_are_formed_within_a_run(run):
+    fast_machine = run({"a": Costs(10, 10, start=1), "b": Costs(20, 20, start=1)})
+    slow_machine = run({"b": Costs(2000, 2000), "c": Costs(3000, 3000)})
+    group = only_group(fast_machine, slow_machine)
+    assert group.default == "a"
+    assert [(m.backend, round(m.ratio, 2)) for m in group.margins] == [("b", 2.0)]
+
+
+def test_backends_are_grouped_by_effective_settings_and_not_by_label(run):
+    off, on, fast = (
+        Costs(ms, ms, settings={"mode": mode}) for mode, ms in ((0, 10), (5, 90), (2, 50))
+    )
+    group = only_group(run({"rocm": off, "miopen": on}), run({"plain": off, "miopen": fast}))
+    assert group.default in ("rocm", "plain")
+    assert [margin.backend for margin in group.margins] == ["miopen (mode=2)", "miopen (mode=5)"]
+
+
+def test_hardware_versions_and_kinds_of_weights_stay_apart(run):
+    reverse = {"off": Costs(300, 300), "on": Costs(200, 200)}
+    runs = [
+        run(MIOPEN, kind="real"),
+        run(MIOPEN, kind="real"),
+        run(MIOPEN, kind="real", torch="2.13"),
+    ]
+    runs += [run(reverse, kind="real", gpu="Instinct"), run(reverse, kind="random"), run(reverse)]
+    decision = decide(runs, Traffic(requests=100), offered={"kokoro": ["rocm", "onnx"]})
+    assert sorted((g.weights, g.runs, g.default) for g in decision.groups) == [
+        ("random", 1, "on"),
+        ("real", 1, "off"),
+        ("real", 1, "on"),
+        ("real", 2, "off"),
+        ("synthetic", 1, "on"),
+    ]
+    overall = next(outcome for outcome in decision.overall if outcome.weights == "real")
+    assert (overall.default, overall.runs) == ("off", 4)
+    assert [loss.partition(" (")[0] for loss in overall.loses] == ["on Instinct"]
+    assert "`onnx`" in overall.unmeasured
+
+
+def test_from_a_real_run_by_way_of_its_comment(bench):
+    backends = "off=synthetic[ms=10.9,shape_ms=2.5],on=synthetic[ms=4.6,shape_ms=117]"
+    bench.tone(backends, "--processes 3 --sentences 2 --scenarios revisit,seen-shape")
+    comment = bench("report run.jsonl --format markdown").stdout
+    assert bench.json("decide", stdin=comment) == bench.json("decide run.jsonl")
+    shown = bench("decide run.jsonl").stdout
+    assert shown.startswith("SYNTHETIC")
+    assert "1,000 requests in the life of a process" in shown
+
+
+def test_shapes_of_a_corpus_feed_a_decision(bench):
+    for name, numbers in (("traffic", range(900)), ("warm", range(800, 1800))):
+        (bench.folder / f"{name}.txt").write_text("".join(f"Line {n}.\n" for n in numbers))
+    command = "shapes --model tone --corpus traffic.txt --warm-up warm.txt"
+    shapes = bench.json(command)
+    # The tone model has 2000 equally likely shapes.
+    assert shapes["sentences"] == 800
+    assert shapes["warm_up"]["coverage"] == pytest.approx(1 - 0.9995**1000, abs=0.05)
+    at_300 = next(point for point in shapes["curve"] if point["requests"] == 300)
+    assert at_300["next_seen"] == pytest.approx(1 - 0.9995**300, abs=0.03)
+    assert at_300["next_seen_after_warm_up"] == pytest.approx(1 - 0.9995**1300, abs=0.05)
+    assert "extrapolated" in bench(command).stdout
+
+    write_run(bench.folder / "run.jsonl", MIOPEN)
+    text = bench(f"{command} --format json").stdout
+    (bench.folder / "tone.json").write_text(text)
+    assert "another model" in bench.refuses("decide run.jsonl --shapes tone.json")
+    (bench.folder / "kokoro.json").write_text(text.replace('"model": "tone"', '"model": "kokoro"'))
+    (group,) = bench.json("decide run.jsonl --shapes kokoro.json")["groups"]
+    assert group["seen_shape_share"] == pytest.approx(0.21, abs=0.04)

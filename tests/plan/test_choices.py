@@ -1,0 +1,65 @@
+import contextlib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bench import InputError
+from bench._plan.choices import format_choice, parse_choices
+from bench._plan.config import read_named_variants
+from bench._record.header import Choice
+
+names = st.from_regex(r"[a-z][a-z0-9_.-]{0,6}", fullmatch=True)
+values = st.text(' ,[]="ab/é', max_size=8)
+choices = st.builds(
+    Choice, backend=names, label=values, options=st.dictionaries(names, values, max_size=3)
+)
+
+
+def test_the_contracts_example():
+    assert parse_choices("cpu, small = onnx[precision=int8, threads=2]") == (
+        Choice("cpu"),
+        Choice("onnx", "small", {"precision": "int8", "threads": "2"}),
+    )
+
+
+@given(st.lists(choices, min_size=1, max_size=3))
+def test_what_is_formatted_parses_back(listed):
+    assert parse_choices(",".join(map(format_choice, listed))) == tuple(listed)
+
+
+@given(st.text(' ,[]="ab'))
+def test_any_text_is_parsed_or_refused(text):
+    with contextlib.suppress(InputError):
+        assert all(choice.backend for choice in parse_choices(text))
+
+
+@pytest.mark.parametrize("text", ["", "cpu[", "cpu[a]", "cpu,,onnx", "=cpu", "cpu[a=1,a=2]", "a b"])
+def test_malformed_lists_are_refused(text):
+    with pytest.raises(InputError):
+        parse_choices(text)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_named_variants(tmp_path, encoding):
+    text = '[variants.fast]\r\nbackend = "rocm"\r\noptions.tf32 = true\r\nenvironment.MODE = 2\r\n'
+    (tmp_path / "bench.toml").write_bytes(text.encode(encoding))
+    assert read_named_variants(tmp_path / "bench.toml") == {
+        "fast": Choice("rocm", "fast", {"tf32": "true", "env.MODE": "2"})
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("[variants.a]\nbackend = cpu", "line 2"),
+        ("[variant.a]", "Did you mean `variants`"),
+        ("[variants.a]\nbakend = 'cpu'", "Did you mean `backend`"),
+        ("[variants.a]", "variants.a names no backend"),
+        ("[variants.a]\nbackend = 'cpu'\noptions.x = [1]", "x is not a single value"),
+    ],
+)
+def test_a_bad_config_names_its_line_or_key(tmp_path, text, named):
+    (tmp_path / "bench.toml").write_text(text)
+    with pytest.raises(InputError, match=named):
+        read_named_variants(tmp_path / "bench.toml")

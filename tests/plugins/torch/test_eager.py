@@ -1,0 +1,212 @@
+"""The eager backends. For the GPU ones, torch is patched to claim a card."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from bench import EngineContext, Unavailable
+from bench._plan.choices import parse_choices
+from bench._plan.variants import resolve
+from bench._registry import Registry
+from bench_torch.eager import EagerEngine
+from command import SMALL
+
+PROPERTIES = SimpleNamespace(name="Card", gcnArchName="gfx1100:xnack-", major=9, minor=0, uuid="u")
+
+
+class Module(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.convolution = torch.nn.Conv1d(64, 64, 7)
+        self.lstm = torch.nn.LSTM(2, 2)
+        self.lstm.dropout = 0.2
+
+    def forward(self):
+        return self.convolution(torch.ones(1, 64, 2000))
+
+
+def engine_for(item):
+    variant = resolve(parse_choices(item)[0], item, Registry.discover(), torch.get_num_threads())
+    return EagerEngine(EngineContext(variant.options, variant.threads))
+
+
+def loaded(item):
+    engine, form = engine_for(item), SimpleNamespace(module=Module(), sample_rate=1)
+    engine.load(form)
+    return engine, form.module
+
+
+@pytest.fixture(autouse=True)
+def restore_switches(monkeypatch):
+    backends = torch.backends
+    for owner, name in (
+        (backends.mkldnn, "enabled"),
+        (backends.cudnn, "enabled"),
+        (backends.cudnn, "benchmark"),
+        (backends.cudnn, "allow_tf32"),
+        (backends.cuda.matmul, "allow_tf32"),
+    ):
+        monkeypatch.setattr(owner, name, getattr(owner, name))
+
+
+@pytest.fixture
+def card(monkeypatch):
+    """Returns a function that picks the build. The calls that reach the card are collected."""
+    calls = []
+
+    def record(name, answer=None):
+        monkeypatch.setattr(torch.cuda, name, lambda *index: calls.append((name, *index)) or answer)
+
+    def pretend(build, present=True):
+        monkeypatch.setattr(torch.version, "hip", "7.2" if build == "rocm" else None)
+        monkeypatch.setattr(torch.version, "cuda", "13.0" if build == "cuda" else None)
+        record("is_available", present)
+        return calls
+
+    for name in ("set_device", "synchronize", "reset_peak_memory_stats"):
+        record(name)
+    record("device_count", 2)
+    record("get_device_properties", PROPERTIES)
+    record("max_memory_allocated", 100)
+    record("max_memory_reserved", 200)
+    monkeypatch.setattr(torch.cuda.tunable, "is_enabled", lambda: False)
+    monkeypatch.setattr(torch.backends.cudnn, "is_available", lambda: True)
+    monkeypatch.setattr(torch.backends.cudnn, "version", lambda: 3005001)
+    monkeypatch.setattr(Module, "to", lambda self, device: calls.append(("to", device)) or self)
+    on_card = SimpleNamespace(device=torch.device("cuda"))
+    monkeypatch.setattr(Module, "parameters", lambda self: [on_card])
+    return pretend
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+@pytest.mark.parametrize(
+    ("item", "kernels"), [("cpu", "mkldnn_convolution x1"), ("cpu-no-onednn", "none")]
+)
+def test_the_audit_sees_which_kernels_ran(item, kernels):
+    evidence = loaded(item)[0].audit(())
+    assert (evidence.details["mkldnn_calls"], evidence.fallback) == (kernels, None)
+    assert evidence.settings["onednn"] == (item == "cpu")
+
+
+def test_dtype_takes_effect():
+    engine, module = loaded("cpu-no-onednn[dtype=bf16]")
+    seen = []
+    module.register_forward_hook(lambda _, __, output: seen.append(output.dtype))
+    assert engine.synthesize(()).values.dtype == "float32"
+    assert (seen, engine.evidence().fallback) == ([torch.bfloat16], None)
+
+
+@pytest.mark.parametrize(
+    ("build", "item", "library", "is_on"),
+    [
+        ("rocm", "rocm", "miopen", False),
+        ("rocm", "rocm-miopen", "miopen", True),
+        ("cuda", "cuda", "cudnn", True),
+        ("cuda", "cuda-no-cudnn", "cudnn", False),
+    ],
+)
+def test_switches_are_set_and_read_back(card, build, item, library, is_on):
+    card(build)
+    torch.backends.cudnn.enabled = not is_on
+    engine, module = loaded(item)
+    assert engine.check().architecture == {"rocm": "gfx1100", "cuda": "sm_90"}[build]
+    evidence = engine.evidence()
+    assert torch.backends.cudnn.enabled == evidence.settings[library] == is_on
+    assert (evidence.settings["tf32_matmul"], evidence.settings["tf32_convolution"]) == (
+        False,
+        True,
+    )
+    assert (evidence.fallback, evidence.versions[library]) == (None, "3005001")
+    assert module.lstm.dropout == (0 if build == "rocm" else 0.2)
+
+    torch.backends.cudnn.enabled = not is_on
+    assert f"switched {library}" in engine.evidence().fallback
+
+
+def test_options_reach_the_chosen_card(card):
+    calls = card("cuda")
+    engine, _ = loaded("cuda[gpu=1,tf32=true,benchmark=true]")
+    engine.synchronize()
+    peaks = engine.allocator_peaks()
+    assert (peaks.allocated_bytes, peaks.reserved_bytes) == (100, 200)
+    assert calls[:3] == [("set_device", 1), ("to", "cuda:1"), ("synchronize", 1)]
+    assert calls[-1] == ("reset_peak_memory_stats", 1)
+    assert torch.backends.cuda.matmul.allow_tf32
+    assert torch.backends.cudnn.benchmark
+
+
+def test_a_library_that_is_on_but_runs_nothing_is_a_fallback(card):
+    card("rocm")
+    assert "none of its kernels ran" in loaded("rocm-miopen")[0].audit(()).fallback
+    assert loaded("rocm")[0].audit(()).fallback is None
+
+
+@pytest.mark.parametrize(
+    ("build", "present", "item", "message"),
+    [
+        ("rocm", True, "cuda", "is a ROCm build.*Use `rocm`"),
+        ("cuda", True, "rocm", "is a CUDA build.*install a ROCm build"),
+        ("cpu", False, "cuda", "without CUDA"),
+        ("rocm", False, "rocm-miopen", "no AMD GPU.*/dev/kfd"),
+        ("cuda", False, "cuda", "no NVIDIA GPU.*nvidia-smi"),
+        ("cuda", True, "cuda[gpu=2]", "sees 2 GPU"),
+    ],
+)
+def test_the_wrong_build_or_a_missing_card_is_refused(card, build, present, item, message):
+    card(build, present)
+    with pytest.raises(Unavailable, match=message):
+        engine_for(item).check()
+
+
+def test_mps_synchronises(monkeypatch):
+    calls = []
+    monkeypatch.setattr(torch.mps, "synchronize", lambda: calls.append("mps"))
+    engine_for("mps").synchronize()
+    assert calls == ["mps"]
+
+
+PRETEND_ROCM = """
+    import json, os, sys, types
+    if "-u" in sys.orig_argv:
+        import torch
+        torch.version.hip = "7.2"
+        torch.backends.cudnn.is_available = torch.cuda.is_available = lambda: True
+        torch.backends.cudnn.version = torch.cuda.device_count = lambda: 1
+        torch.cuda.tunable.is_enabled = lambda: False
+        torch.cuda.get_device_properties = lambda i: types.SimpleNamespace(name="", gcnArchName="")
+        for name in "set_device synchronize reset_peak_memory_stats".split():
+            setattr(torch.cuda, name, lambda index: None)
+        torch.cuda.max_memory_allocated = torch.cuda.max_memory_reserved = lambda index: 1
+
+        def stay_on_the_cpu(module, device):
+            with open(os.environ["SEEN"], "a") as log:
+                print(json.dumps(dict(os.environ)), file=log)
+            return module
+
+        torch.nn.Module.to = stay_on_the_cpu
+"""
+
+
+def test_rocm_workers_get_their_own_variables_and_caches(bench):
+    bench.add_module("sitecustomize", PRETEND_ROCM)
+    bench.add_example_plugin()
+    users = str(bench.folder / "users")
+    bench.environment |= {
+        "SEEN": str(bench.folder / "seen"),
+        "MIOPEN_FIND_MODE": "3",
+        "MIOPEN_USER_DB_PATH": users,
+    }
+    report = bench.run(
+        f"--model beeps --backends rocm,rocm-miopen,rocm-miopen-fast {SMALL}", status=1
+    )
+
+    seen = [json.loads(line) for line in (bench.folder / "seen").read_text().splitlines()]
+    assert [variables.get("MIOPEN_FIND_MODE") for variables in seen] == [None, None, "2"]
+    caches = ("MIOPEN_USER_DB_PATH", "MIOPEN_CUSTOM_CACHE_DIR", "AMD_COMGR_CACHE_DIR", "TMPDIR")
+    assert len({variables[name] for variables in seen for name in caches} - {users}) == 12
+    assert "ROCFFT_RTC_CACHE_PATH" not in seen[0]
+    assert bench.lines("header")[0]["variants"][1]["overridden"] == {"MIOPEN_FIND_MODE": "3"}
+    # The weights never left the CPU, and the evidence must say so.
+    assert {backend["status"] for backend in report["backends"].values()} == {"fallback"}

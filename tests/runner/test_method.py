@@ -1,0 +1,191 @@
+"""The method, seen in the records of real runs."""
+
+from collections import defaultdict
+
+import pytest
+
+from bench._probes import limits
+from bench._runner import crowding
+from command import SMALL, Bench
+
+DISK_CACHE = """
+    def synthesize(self, request):
+        mark = pathlib.Path(os.environ["PLANTED_CACHE"], str(request.values.size))
+        self.hits = getattr(self, "hits", "") + ("h" if mark.exists() else "m")
+        mark.touch()
+        return request
+
+    def evidence(self):
+        found = os.listdir(os.environ["PLANTED_CACHE"])
+        return bench.Evidence({}, details={"hits": self.hits, "theirs": "theirs" in found})
+"""
+
+
+@pytest.fixture(scope="module")
+def full(tmp_path_factory):
+    bench = Bench(tmp_path_factory.mktemp("full"))
+    backends = "off=synthetic[ms=1],on=synthetic[ms=0,shape_ms=30,gain=1.5]"
+    bench.report = bench.tone(backends, "--processes 2 --sentences 3 --save-audio")
+    return bench
+
+
+def requests(bench):
+    """Return the variant, round and sample of every request."""
+    processes = {p["id"]: p for p in bench.lines("process")}
+    return [
+        (processes[s["process"]]["variant"], processes[s["process"]]["round"], s)
+        for s in bench.lines("sample")
+    ]
+
+
+def test_the_report_has_the_contracts_keys(full):
+    on = full.report["backends"]["on"]
+    assert (on["status"], on["reason"]) == ("ok", None)
+    assert all(on["cold"][key] > 0 for key in ("import_ms", "load_ms", "first_ms", "warmup_ms"))
+    for scenario in ("novel", "repeat", "revisit"):
+        assert on[scenario]["n"] == 6
+        assert all(on[scenario][key] > 0 for key in ("median_ms", "mean_ms", "rtf"))
+    assert on["memory"]["peak_rss_bytes"] > 10 << 20
+    assert on["memory"]["peak_device_bytes"] is None
+    assert on["memory"]["reasons"]["peak_device_bytes"] == "it runs on the CPU"
+    fidelity = on["fidelity"]
+    assert (fidelity["grade"], fidelity["deviations"]) == ("close", ["gain +3.5 dB"])
+    assert fidelity["gain_db"] == pytest.approx(3.52, abs=0.01)
+    for key in ("correlation", "spectral_correlation", "length_ratio"):
+        assert fidelity[key] == pytest.approx(1, abs=0.001)
+    assert fidelity["noise"]["grade"] == "matches"
+    assert fidelity["baseline"]["grade"] == "close"
+    keys = {"baseline", "backend", "scenario", "ratio", "low", "high", "verdict"}
+    assert all(keys <= comparison.keys() for comparison in full.report["comparisons"])
+
+
+def test_each_scenario_is_what_its_name_says(full):
+    histories = defaultdict(list)
+    for variant, _, sample in requests(full):
+        history, scenario = histories[sample["process"]], sample["scenario"]
+        text_seen, shape_seen = sample["sentence"] in history, sample.get("output_seen", False)
+        assert text_seen == (scenario in ("repeat", "revisit"))
+        assert shape_seen == (scenario in ("repeat", "revisit", "seen-shape"))
+        assert (history[-1:] == [sample["sentence"]]) == (scenario == "repeat")
+        assert (not history) == (scenario == "first")
+        assert shape_seen or variant == "off" or sample["ms"] >= 30
+        history.append(sample["sentence"])
+    assert full.report["backends"]["on"]["seen-shape"]["n"] == 4
+
+
+def test_workers_take_turns_on_the_same_new_sentences(full):
+    novel = [(v, r, s["sentence"]) for v, r, s in requests(full) if s["scenario"] == "novel"]
+    assert [variant for variant, round_, _ in novel if round_ == 0] == [
+        "off",
+        "on",
+        "on",
+        "off",
+        "on",
+        "off",
+    ]
+    assert [sentence for *_, sentence in novel[::2]] == [sentence for *_, sentence in novel[1::2]]
+    assert len({sentence for *_, sentence in novel}) == 6
+    assert not full.lines("alternation")
+
+
+def test_scored_audio_is_saved_beside_the_record(full):
+    scored = full.lines("header")[0]["plan"]["scored"]
+    saved = {path.name for path in (full.folder / "run-audio").iterdir()}
+    assert saved == {f"{s}-{who}.wav" for s in scored for who in ("reference", "1-off", "2-on")}
+
+
+def test_the_reported_command_plans_the_same_run(full):
+    comment = full("report run.jsonl --format markdown").stdout
+    command = next(line for line in comment.splitlines() if line.startswith("bench run"))
+    progress = full(f"{command.removeprefix('bench ')} --out again.jsonl").stderr
+    first, again = full.lines("header")[0], full.lines("header", "again.jsonl")[0]
+    assert (again["plan"], again["variants"]) == (first["plan"], first["variants"])
+    assert "Rendering reference" not in progress
+    assert "bench report again.jsonl --format markdown | gh pr comment N -F -" in progress
+
+
+@pytest.mark.parametrize(
+    ("backend", "flag", "reason"),
+    [("synthetic[idle_spin=true]", "", "`b` uses"), ("synthetic", "--sequential", "--sequential")],
+)
+def test_whole_processes_alternate(bench, backend, flag, reason):
+    report = bench.tone(f"a=synthetic,b={backend}", f"{SMALL} --processes 4 {flag}")
+    assert any("alternated" in note and reason in note for note in report["warnings"])
+    order = "".join(variant for variant, _, s in requests(bench) if s["scenario"] == "novel")
+    # A spinning worker is found out once both have started, and then goes first.
+    assert order == ("aabb" if flag else "bbaa") + "bbaa" + "bbaa" + "aabb"
+
+
+def test_tight_memory_is_noticed(monkeypatch):
+    monkeypatch.setattr(crowding, "available_memory", lambda: 1000)
+    assert crowding.tight_memory(600, 0, []) is None
+    assert "too tight" in crowding.tight_memory(700, 0, [])
+
+
+def test_a_run_alternates_when_memory_is_tight(bench):
+    bench.add_plugin("cramped", "import bench._probes.limits as l; l.available_memory = lambda: 1")
+    bench.add_module("sitecustomize", "import sys\nif '-m' in sys.orig_argv: import cramped")
+    assert "memory is too tight" in " ".join(bench.tone("a=synthetic,b=synthetic")["warnings"])
+    assert "".join(variant for variant, *_ in requests(bench)) == "aaaaabbbbb"
+
+
+@pytest.mark.parametrize(
+    ("mode", "second_start", "theirs"),
+    [("empty", "mmm", False), ("keep", "hhh", False), ("user", "mmm", True)],
+)
+def test_disk_caches(bench, mode, second_start, theirs):
+    users = bench.folder / "users"
+    users.mkdir()
+    (users / "theirs").touch()
+    bench.add_backend(DISK_CACHE, spec=f"caches=[bench.DiskCache('PLANTED_CACHE', {str(users)!r})]")
+    report = bench.tone("planted", f"{SMALL} --processes 2 --scenarios restart --cache {mode}")
+    details = [t["evidence"]["details"] for t in bench.lines("testimony")[1::2]]
+    # Three reserved sentences, then two novel ones; on a restart, a seen and an unseen one.
+    assert [d["hits"] for d in details] == ["mmmmm", "hhhhm", f"{second_start}mm", "hhhhm"]
+    assert {d["theirs"] for d in details} == {theirs}
+    assert report["backends"]["planted"]["cold"]["n"] == (1 if mode == "keep" else 2)
+    assert report["backends"]["planted"]["restart"]["start"]["n"] == 2
+    assert [path.name for path in users.iterdir()] == ["theirs"]
+
+
+def test_sweeps_and_named_variants(bench):
+    (bench.folder / "bench.toml").write_text(
+        '[variants.mine]\nbackend = "planted"\noptions.ms = 0\nenvironment.OMP_SCHEDULE = "guided"'
+    )
+    bench.environment["OMP_SCHEDULE"] = "static"
+    bench.add_backend("""
+        def evidence(self):
+            seen = {"schedule": os.environ["OMP_SCHEDULE"], "threads": self.context.threads}
+            return bench.Evidence(seen | {"gain": self.context.options["gain"]})
+    """)
+    report = bench.tone("mine", f"{SMALL} --sweep gain=1,2")
+    common = {"schedule": "guided", "threads": limits.common_threads()}
+    assert {label: b["evidence"]["settings"] for label, b in report["backends"].items()} == {
+        "mine[gain=1]": common | {"gain": 1},
+        "mine[gain=2]": common | {"gain": 2},
+    }
+    assert "overrode OMP_SCHEDULE=static" in " ".join(report["warnings"])
+
+
+def test_a_budget_fixes_the_work_before_the_run(bench):
+    report = bench.tone("synthetic[ms=100]", "--budget 0.1 --quick")
+    assert (
+        report["settings"]["processes"],
+        report["backends"]["synthetic[ms=100]"]["novel"]["n"],
+    ) == (1, 1)
+    assert "overrun the budget" in report["warnings"][0]
+
+
+def test_a_small_corpus_shrinks_the_open_count(bench):
+    (bench.folder / "mine.txt").write_text("".join(f"Line {n}.\n" for n in (1, 2, 3, 4, 5, 5)))
+    report = bench.tone("synthetic", "--corpus mine.txt --processes 2")
+    assert report["backends"]["synthetic"]["novel"]["n"] == 4
+    assert "5 usable sentences" in " ".join(report["warnings"])
+
+
+def test_another_reference_changes_the_grades(bench):
+    flags = f"{SMALL} --fidelity all --reference 'synthetic[gain=2]'"
+    report = bench.tone("a=synthetic,b=synthetic[gain=2],mute=synthetic[gain=0]", flags)
+    found = {label: b["fidelity"] for label, b in report["backends"].items()}
+    assert [f["grade"] for f in found.values()] == ["close", "matches", "broken"]
+    assert found["a"]["sentences"] == 2
