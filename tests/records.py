@@ -129,7 +129,7 @@ def _round(
             sentence=sentence,
             ms=ms * math.exp(chance.gauss(0, costs.noise)),
             output_length=2 * RATE,
-            output_rate=RATE,
+            output_rate=float(RATE),
             output_seen=scenario not in ("first", "novel"),
             memory=events.Memory(rss=costs.rss),
         )

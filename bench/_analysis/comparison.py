@@ -77,6 +77,8 @@ def paired(
 def _needs(found: Estimate, rounds: int | None) -> str:
     if found.error is None:
         return "one round gives no interval; use --processes 4 or more"
+    if rounds is None and found.rounds < 4:
+        return "so few rounds say little of how many it would take; try --processes 8"
     if rounds is None:
         return f"even {MOST_ROUNDS} rounds may not do; add --sentences or widen --min-effect"
     return f"about {rounds} rounds should decide it (--processes {rounds})"

@@ -42,7 +42,7 @@ def execute(arguments: argparse.Namespace) -> int:
             "spike": planted.check_spike,
             "overhead": planted.check_overhead,
             "verdicts": lambda: verdicts.check_false_verdicts(count, observer),
-            "power": lambda: verdicts.check_power(max(1, count * 3 // 10), observer),
+            "power": lambda: verdicts.check_power(max(1, count * 2 // 5), observer),
             "kokoro": lambda: agreement.check_agreement(2 if arguments.quick else 6, observer),
         }
         observer.stage("Calibrating")

@@ -31,14 +31,9 @@ def spread_by_length(sentences: Sequence[Sentence], seed: int) -> list[Sentence]
     and a longer run begins with the sentences of a shorter one.
     """
     ranked = sorted(sentences, key=lambda sentence: (len(sentence.text), sentence.text))
-    count = len(ranked)
-    if not count:
-        return []
-    stride = round(count * (math.sqrt(5) - 1) / 2)
-    while math.gcd(stride, count) != 1:
-        stride += 1
-    start = int(random.Random(seed).random() * count)
-    return [ranked[(start + step * stride) % count] for step in range(count)]
+    start, step = random.Random(seed).random(), (math.sqrt(5) - 1) / 2
+    places = sorted(range(len(ranked)), key=lambda place: (start + place * step) % 1)
+    return [sentence for _, sentence in sorted(zip(places, ranked, strict=True))]
 
 
 class Pool:

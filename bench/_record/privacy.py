@@ -36,7 +36,8 @@ class Scrubber:
         hidden = {text for text in (*secrets, *private_texts) if len(text) >= 6}
         self._hidden = sorted(hidden, key=len, reverse=True)
         # Named outright, since a pattern cannot tell where a path with spaces ends.
-        self._folders = [str(f) for f in (Path.cwd(), Path.home()) if f.parent != f]
+        folders = (str(f) for f in (Path.cwd(), Path.home()) if f.parent != f)
+        self._folders = sorted(folders, key=len, reverse=True)
         names = "|".join(map(re.escape, _own_names()))
         self._names = re.compile(rf"(?<![^\W_])(?:{names})(?![^\W_])", re.IGNORECASE)
 
@@ -67,13 +68,13 @@ class Scrubber:
     def variable(self, name: str, value: str) -> str:
         """Outside the allow-list, only enough is kept to tell two values apart."""
         if is_allowed(name):
-            return self.value(value)
+            return self.prose(value) if re.search(r"[/\\]", value) else self.value(value)
         if _SECRET_NAME.search(name):
             return _REDACTED
         return f"<hash {hashlib.sha256(value.encode(errors='replace')).hexdigest()[:6]}>"
 
     def environment(self, variables: Mapping[str, str]) -> dict[str, str]:
-        return {name: self.value(variables[name]) for name in sorted(variables) if is_allowed(name)}
+        return {n: self.variable(n, variables[n]) for n in sorted(variables) if is_allowed(n)}
 
 
 def _own_names() -> list[str]:

@@ -39,11 +39,8 @@ def _place(group: Group) -> str:
 def _outcome(place: str, outcome: Outcome, notes: list[str]) -> list[Block]:
     answer = f"use `{outcome.default}`; {outcome.reason}" if outcome.default else outcome.reason
     rows = [
-        [
-            margin.backend,
-            f"{ratio_with_interval(margin.ratio, margin.low, margin.high)} {margin.verdict}",
-        ]
-        for margin in outcome.margins
+        [m.backend, f"{ratio_with_interval(m.ratio, m.low, m.high)} {m.verdict}"]
+        for m in outcome.margins
     ]
     caption = f"Mean cost per request against `{outcome.leader}`, with 95% intervals"
     return [

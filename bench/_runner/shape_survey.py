@@ -67,7 +67,7 @@ def survey_shapes(
         sentences=len(lengths),
         shapes=len(set(lengths)),
         curve=curve_points(lengths, warmed if warm else None),
-        warm_up=warm and WarmUp(warm.name, len(warm_lengths), len(warmed), coverage),
+        warm_up=WarmUp(warm.name, len(warm_lengths), len(warmed), coverage) if warm else None,
         lengths=sorted(lengths),
     )
 

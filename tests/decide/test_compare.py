@@ -67,7 +67,7 @@ def test_drift_between_runs_is_not_called_a_change(tmp_path):
         path = write_run(tmp_path / f"{number}.jsonl", costs, rounds=8, sentences=1, seed=number)
         return make_digest(read_record(path))
 
-    changes = (compare_runs(drifting(n), drifting(-n), 0.03) for n in range(1, 201))
+    changes = (compare_runs(drifting(n), drifting(n + 1000), 0.03) for n in range(1, 201))
     assert (
         statistics.fmean(c.backends[0].times[0].verdict in ("faster", "slower") for c in changes)
         < 0.08

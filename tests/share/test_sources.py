@@ -33,7 +33,9 @@ def test_a_comments_data_gives_the_same_comparisons(bench, records):
     recomputed = bench.json("report comment.md")["comparisons"]
     original = bench.json(f"report {records[0]}")["comparisons"]
     assert len(original) == 5
-    assert recomputed == [pytest.approx(comparison, rel=1e-4) for comparison in original]
+    for ours, theirs in zip(original, recomputed, strict=True):
+        close = {key: pytest.approx(ours[key], rel=1e-4) for key in ("ratio", "low", "high")}
+        assert theirs == ours | close
 
 
 def test_a_pull_requests_conversation(bench, records):

@@ -39,16 +39,14 @@ def loaded(item):
 
 
 @pytest.fixture(autouse=True)
-def restore_switches(monkeypatch):
+def restore_switches():
     backends = torch.backends
-    for owner, name in (
-        (backends.mkldnn, "enabled"),
-        (backends.cudnn, "enabled"),
-        (backends.cudnn, "benchmark"),
-        (backends.cudnn, "allow_tf32"),
-        (backends.cuda.matmul, "allow_tf32"),
-    ):
-        monkeypatch.setattr(owner, name, getattr(owner, name))
+    switches = [(backends.cudnn, name) for name in ("enabled", "benchmark", "allow_tf32")]
+    switches += [(backends.mkldnn, "enabled"), (backends.cuda.matmul, "allow_tf32")]
+    before = [(owner, name, getattr(owner, name)) for owner, name in switches]
+    yield
+    for saved in before:
+        setattr(*saved)
 
 
 @pytest.fixture
