@@ -61,7 +61,8 @@ def _group_notes(group: Group) -> Iterator[str]:
     for margin in group.margins:
         yield from _thresholds(margin, str(group.leader))
     if group.seen_shape_share is not None:
-        yield f"Over the assumed life, {group.seen_shape_share:.0%} of new sentences have a seen shape."
+        share = f"{group.seen_shape_share:.0%}"
+        yield f"Over the assumed life, {share} of new sentences have a seen shape."
     yield from group.cautions
 
 

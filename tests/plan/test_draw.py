@@ -1,4 +1,3 @@
-import statistics
 from collections import Counter
 
 import pytest
@@ -51,7 +50,8 @@ def test_the_drawing_order_loses_nothing(count, seed):
 
 def test_each_round_has_a_like_mix_of_lengths():
     lengths = [len(s.text) for s in spread_by_length([Sentence("x" * n) for n in range(380)], 0)]
-    assert all(140 < statistics.fmean(lengths[i : i + 6]) < 240 for i in range(0, 120, 6))
+    for start in range(0, 120, 6):
+        assert {length * 4 // 380 for length in lengths[start : start + 6]} == {0, 1, 2, 3}
 
 
 def test_only_what_is_needed_is_prepared():
