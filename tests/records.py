@@ -29,6 +29,9 @@ class Costs:
     grade: Grade = "matches"
     status: events.Status = "ok"
     rss: int = 1 << 30
+    reserved: int | None = None
+    long_extra: float = 0.0
+    """Added to each request for the second half of a round's sentences, which have no twins."""
     settings: Mapping[str, OptionValue] = field(default_factory=dict)
     """They default to the label."""
 
@@ -122,7 +125,10 @@ def write_run(
 def _round(
     process: events.Process, round_: h.Round, costs: Costs, chance: random.Random
 ) -> Iterator[events.Event]:
+    long = set(round_.novel[len(round_.novel) // 2 :])
+
     def sample(scenario: str, sentence: str, ms: float) -> events.Sample:
+        ms += costs.long_extra * (sentence in long)
         return events.Sample(
             process=process.id,
             scenario=scenario,
@@ -131,7 +137,7 @@ def _round(
             output_length=2 * RATE,
             output_rate=float(RATE),
             output_seen=scenario not in ("first", "novel"),
-            memory=events.Memory(rss=costs.rss),
+            memory=events.Memory(rss=costs.rss, reserved=costs.reserved),
         )
 
     yield process

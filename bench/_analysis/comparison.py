@@ -5,9 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bench._analysis.grouping import VariantLog
 from bench._analysis.ratio import MOST_ROUNDS, Cluster, Estimate, Verdict, estimate
+from bench._api.output import Grade
 from bench._record.header import WARM_SCENARIOS
 
 COMPARED = (*WARM_SCENARIOS, "cold", "restart-seen", "restart-unseen")
@@ -27,6 +29,12 @@ class Comparison(Struct, frozen=True):
     rounds_needed: int | None = None
     needs: str | None = None
     """What it would take to turn `undecided` into a verdict."""
+    caveat: str | None = None
+    """Set when the backend's audio keeps it from winning, whatever the verdict on its time."""
+
+    def graded(self, grade: Grade | None) -> "Comparison":
+        caveats = {"broken": "broken audio", "differs": "audio differs"}
+        return replace(self, caveat=caveats.get(grade or ""))
 
 
 def compare(baseline: VariantLog, backend: VariantLog, min_effect: float) -> Iterator[Comparison]:

@@ -19,12 +19,15 @@ def footnotes(record: Record, logs: Sequence[VariantLog]) -> list[str]:
     return [
         *_completeness(record, logs),
         *record.header.notes,
-        *_neighbours(record),
-        *_jitter(logs),
+        *disturbances(record, logs),
         *_method(record, logs),
         *(note for log in logs if log.status == "ok" for note in _of_variant(log)),
         *_tuning(record),
     ]
+
+
+def disturbances(record: Record, logs: Sequence[VariantLog]) -> list[str]:
+    return [*_neighbours(record), *_jitter(logs)]
 
 
 def _completeness(record: Record, logs: Sequence[VariantLog]) -> Iterator[str]:
@@ -80,7 +83,10 @@ def _method(record: Record, logs: Sequence[VariantLog]) -> Iterator[str]:
         yield f"`{logs[0].label}` did not finish, so the baseline is `{measured[0].label}`."
     has_twins = any(round_.twins for round_ in record.header.plan.rounds)
     if measured and "seen-shape" in (settings.scenarios or ()) and not has_twins:
-        yield "No two sentences were found with one shape, so seen-shape was not measured."
+        yield "No spare sentence of the corpus had a novel one's shape, so seen-shape is missing."
+    has_unseen = any(round_.restart_unseen for round_ in record.header.plan.rounds)
+    if measured and "restart" in (settings.scenarios or ()) and not has_unseen:
+        yield "The corpus had no spare sentence, so restart-unseen is missing."
     if notes := {t.memory_notes.get("rss") for log in measured for t in log.testimonies} - {None}:
         yield f"Peak memory is approximate: {notes.pop()}."
 

@@ -18,6 +18,16 @@ class Peaks(Struct, frozen=True):
     peak_gtt_bytes: int | None = None
     device_growth_bytes: int | None = None
 
+    def by_name(self) -> dict[str, int]:
+        """Return the host's peak, then the best GPU figure that there is, under its own name."""
+        on_gpu = {
+            "GPU": self.peak_device_bytes,
+            "GPU growth": self.device_growth_bytes,
+            "GPU reserved": self.peak_reserved_bytes,
+        }
+        host = {"host": self.peak_rss_bytes} if self.peak_rss_bytes else {}
+        return host | next(({name: count} for name, count in on_gpu.items() if count), {})
+
 
 class MemoryUse(Peaks, frozen=True):
     by_phase: dict[str, Peaks] = {}

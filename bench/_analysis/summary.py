@@ -32,6 +32,8 @@ class Backend(Struct, frozen=True):
     repeat: Latency
     revisit: Latency
     seen_shape: Latency = field(name="seen-shape")
+    seen_shape_anchors: Latency
+    """The novel samples of the same lengths. They are mostly short, so compare with these."""
     restart: Restart
     memory: MemoryUse
     fidelity: FidelitySummary
@@ -105,7 +107,11 @@ def summarize(record: Record, min_effect: float | None = None) -> Summary:
         baseline=measured[0].label if measured else None,
         min_effect=min_effect,
         backends=backends,
-        comparisons=[c for log in measured[1:] for c in compare(measured[0], log, min_effect)],
+        comparisons=[
+            comparison.graded(backends[log.label].fidelity.grade)
+            for log in measured[1:]
+            for comparison in compare(measured[0], log, min_effect)
+        ],
         warnings=footnotes(record, logs),
         machine=header.machine,
         settings=header.settings,
@@ -124,6 +130,8 @@ def _backend(
         samples = log.by_scenario.get(scenario, {}).values()
         return summarize_latency(samples, header, durations, reason or "it was not run")
 
+    twinned = {twin.of for round_ in header.plan.rounds for twin in round_.twins}
+    anchors = [s for s in log.by_scenario.get("novel", {}).values() if s.sentence in twinned]
     restarts = [p.start_ms() for p in log.processes if p.identity.restart]
     fullest = max(reversed(testimonies), key=lambda testimony: testimony.audited, default=None)
     unscored = "--fidelity none was given" if header.settings.fidelity == "none" else None
@@ -137,6 +145,9 @@ def _backend(
         repeat=latency("repeat"),
         revisit=latency("revisit"),
         seen_shape=latency("seen-shape"),
+        seen_shape_anchors=summarize_latency(
+            anchors, header, durations, reason or "there are none"
+        ),
         restart=Restart(
             summarize_starts(list(filter(None, restarts)), reason or "it was not run"),
             latency("restart-seen"),

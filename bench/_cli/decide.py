@@ -59,7 +59,7 @@ def execute(arguments: argparse.Namespace) -> int:
     from bench._report.decision_document import decision_document
     from bench._share.sources import STDIN, gather, read_shapes
 
-    if not arguments.sources and sys.stdin.isatty():
+    if not arguments.sources and sys.stdin and sys.stdin.isatty():
         raise InputError("No source was given.", "Name a record, a folder or a saved comment.")
     lengths = read_shapes(arguments.shapes) if arguments.shapes else {}
     gathered = gather(arguments.sources or [STDIN])

@@ -35,6 +35,7 @@ def add_to(commands: "types.Commands") -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     from bench._record.record import as_utf8, is_record, parse_record, read_limited
+    from bench._share.armor import MARKER
 
     for flag, owner in (("details", "terminal"), ("audio", "html"), ("suites", "pyperf")):
         if getattr(arguments, flag) and arguments.format != owner:
@@ -48,8 +49,8 @@ def execute(arguments: argparse.Namespace) -> int:
         )
     (path,) = arguments.runs
     data = as_utf8(read_limited(path))
-    if not is_record(data) and b"---bench data " in data:
-        _report_comment(data.decode(errors="replace"), path.name, arguments)
+    if not is_record(data) and MARKER in data:
+        _report_comment(path, arguments)
     elif arguments.format == "pyperf":
         _report_pyperf(parse_record(data, path.name), path, arguments.suites)
     else:
@@ -71,20 +72,21 @@ def _report_record(record: "Record", arguments: argparse.Namespace) -> None:
         show(arguments.format, terminal_document(summary, with_details=arguments.details), summary)
 
 
-def _report_comment(text: str, name: str, arguments: argparse.Namespace) -> None:
+def _report_comment(path: Path, arguments: argparse.Namespace) -> None:
     """Recompute a comment's ratios from its data, whatever its table may have been edited to."""
     from bench._cli.output import show
     from bench._report.run_document import recomputed_document
-    from bench._share.armor import find_digests
+    from bench._share.sources import read_one
 
-    digest = next(find_digests(text, name), InputError(f"{name} holds no whole bench data."))
-    if isinstance(digest, InputError):
-        raise digest
     if arguments.format == "pyperf":
-        raise InputError(f"{name} is a comment, which holds no samples.", "Ask for the record.")
+        raise InputError(
+            f"{path.name} is a comment, which holds no samples.", "Ask for the record."
+        )
+    digest, _ = read_one(str(path))
     min_effect = digest.min_effect if arguments.min_effect is None else arguments.min_effect
     comparisons = list(digest.comparisons(min_effect))
-    result = {"weights": digest.weights, "model": digest.model, "comparisons": comparisons}
+    backends = {variant.label: variant for variant in digest.variants}
+    result = {"weights": digest.weights, "backends": backends, "comparisons": comparisons}
     show(arguments.format, recomputed_document(digest, comparisons), result)
 
 

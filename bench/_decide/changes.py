@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec import Struct
 
 from bench._analysis.fidelity import Measures
-from bench._analysis.ratio import Cluster, Estimate, Verdict, estimate
+from bench._analysis.ratio import Estimate, Verdict, jackknife_error
 from bench._api.errors import InputError
 from bench._api.output import GRADES
 from bench._share.digest import Digest, VariantDigest
@@ -41,6 +41,8 @@ class BackendChange(Struct, frozen=True):
     memory: list[MemoryChange] = []
     old_fidelity: Measures = Measures()
     new_fidelity: Measures = Measures()
+    lost: list[str] = []
+    """Scenarios and kinds of memory that only the old run has."""
 
 
 class Changes(Struct, frozen=True):
@@ -79,6 +81,12 @@ def compare_runs(
         notes.append(f"Times are compared over the {len(rounds)} round(s) that both runs have.")
     is_gated = fail_slower is not None or fail_memory is not None
     tripped = [why for b in backends if is_gated for why in _gates(b, fail_slower, fail_memory)]
+    if is_gated and not new.complete:
+        tripped.append("The new run is unfinished.")
+    if is_gated and not any(backend.times for backend in backends):
+        tripped.append("No backend was measured in both runs.")
+    for age, run in (("old", old), ("new", new)):
+        notes += (f"In the {age} run: {disturbance}" for disturbance in run.disturbances)
     notes += (why for backend in backends for why in _near_misses(backend, fail_slower))
     differences = _differences(old, new, [(a, b) for a, b in pairs if b])
     return Changes(old.weights.kind, old.model, len(rounds), backends, differences, notes, tripped)
@@ -123,15 +131,17 @@ def _change(
     if new is None or not old.status == new.status == "ok":
         return BackendChange(old.label, old.status, new.status if new else "absent")
     times = (_time_change(old, new, name, rounds, min_effect) for name in (*GATED, "cold"))
-    peaks = {
-        "host": (old.peak_rss_bytes, new.peak_rss_bytes),
-        "GPU": (old.peak_device_bytes, new.peak_device_bytes),
-    }
-    memory = [MemoryChange(kind, a, b, b / a) for kind, (a, b) in peaks.items() if a and b]
+    memory = [
+        MemoryChange(kind, before, after, after / before)
+        for kind, before in old.memory.items()
+        if (after := new.memory.get(kind))
+    ]
+    timed = list(filter(None, times))
+    had = {*(name for round_ in old.rounds for name in round_ if name in GATED), *old.memory}
+    lost = had - {time.scenario for time in timed} - new.memory.keys()
     label = old.label if old.label == new.label else f"{old.label} → {new.label}"
-    return BackendChange(
-        label, "ok", "ok", list(filter(None, times)), memory, old.fidelity, new.fidelity
-    )
+    fidelities = (old.fidelity, new.fidelity)
+    return BackendChange(label, "ok", "ok", timed, memory, *fidelities, sorted(lost))
 
 
 def _time_change(
@@ -147,27 +157,44 @@ def _time_change(
     ]
     if not shared:
         return None
-    found = estimate([Cluster.of([(b.log_total - a.log_total) / a.n]) for a, b in shared])
-    if found.error is not None:
+    count = sum(before.n for before, _ in shared)
+    old_ms, new_ms = (math.fsum(pair[side].total_ms for pair in shared) for side in (0, 1))
+    # Of means, in which one stalled request weighs what it costs.
+    found = Estimate(math.log(new_ms / old_ms), None, len(shared))
+    if len(shared) > 1:
+        without_each = [
+            math.log(max(new_ms - after.total_ms, 1e-9) / max(old_ms - before.total_ms, 1e-9))
+            for before, after in shared
+        ]
         # The runs were not interleaved, so each has a drift that no number of rounds averages
         # out. It is taken to be as large as the drift from one round to the next.
-        error = found.error * math.sqrt(found.rounds + 1)
-        found = Estimate(found.mean, error, found.rounds, least_half_width=_LEAST_DRIFT)
-    count = sum(before.n for before, _ in shared)
-    old_mean, new_mean = (sum(pair[side].total_ms for pair in shared) / count for side in (0, 1))
+        error = jackknife_error(without_each) * math.sqrt(len(shared) + 1)
+        found = Estimate(found.mean, error, len(shared), least_half_width=_LEAST_DRIFT)
+    old_mean, new_mean = old_ms / count, new_ms / count
     low, high = found.interval or (None, None)
     return TimeChange(
         scenario, old_mean, new_mean, found.ratio, low, high, found.verdict(min_effect)
     )
 
 
-def _gates(change: BackendChange, slower: float | None, memory: float | None) -> Iterator[str]:
+def regressions(change: BackendChange) -> Iterator[str]:
+    """Yield what got worse whatever the thresholds."""
     name = f"`{change.label}`"
     if change.old_status == "ok" and change.new_status != "ok":
-        yield f"{name} is now {change.new_status}."
-    before, after = change.old_fidelity.grade or "close", change.new_fidelity.grade
-    if after in ("differs", "broken") and GRADES.index(after) > GRADES.index(before):
-        yield f"{name} is now graded {after}."
+        yield f"{name} is now {change.new_status}"
+    before, after = change.old_fidelity.grade, change.new_fidelity.grade
+    if after in ("differs", "broken") and GRADES.index(after) > GRADES.index(before or "close"):
+        yield f"{name} is now graded {after}"
+    if before and not after:
+        yield f"{name} is no longer graded"
+
+
+def _gates(change: BackendChange, slower: float | None, memory: float | None) -> Iterator[str]:
+    name = f"`{change.label}`"
+    yield from (f"{regression}." for regression in regressions(change))
+    for lost in change.lost:
+        if (slower if lost in GATED else memory) is not None:
+            yield f"{name} has no {lost}{' memory' * (lost not in GATED)} figure in the new run."
     for time in _beyond(change, slower):
         if (time.low or 0) > 1:
             yield f"{name} is {time.ratio - 1:.0%} slower on {time.scenario}."

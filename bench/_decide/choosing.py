@@ -31,7 +31,7 @@ def why_barred(run: Digest, variant: VariantDigest, traffic: Traffic) -> str | N
         return f"its audio differs ({deviations}); --allow-differs admits it"
     if variant.skipped and run.complete:
         return f"it skipped {variant.skipped} sentence(s)"
-    peak = max(variant.peak_rss_bytes or 0, variant.peak_device_bytes or 0)
+    peak = max(variant.memory.values(), default=0)
     if limit is not None and not peak:
         return "its memory was not measured"
     if limit is not None and peak > limit:

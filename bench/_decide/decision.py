@@ -44,15 +44,14 @@ def _across(
     untried: list[str],
 ) -> Outcome:
     """Each kind of hardware counts once, however many of its owners posted."""
-    excluded = {name: why for group in groups for name, why in group.excluded.items()}
+    excluded = {name: f"on {g.hardware}, {why}" for g in groups for name, why in g.excluded.items()}
     listed = dict.fromkeys(name for decision in decisions for name in decision.candidates)
-    barred = {name for decision in decisions for name in decision.barred}
-    candidates = [name for name in listed if name not in barred]
+    candidates = [name for name in listed if name not in excluded]
     parts: dict[tuple[str, str], list[LogRatios]] = defaultdict(list)
     for decision in decisions:
         for first, against in decision.ratios.items():
             for second, found in against.items():
-                if not {first, second} & barred:
+                if not {first, second} & excluded.keys():
                     parts[first, second].append(found)
     ratios: dict[str, dict[str, LogRatios]] = defaultdict(dict)
     for (first, second), found_in_groups in parts.items():
@@ -66,9 +65,6 @@ def _across(
         for rival, found in decision.ratios.get(leader, {}).items()
         if found.verdict(traffic.min_effect) == "slower"
     ]
-    loses += (
-        f"on {g.hardware}, where {g.excluded[leader]}" for g in groups if leader in g.excluded
-    )
     kinds = {group.hardware for group in groups}
     unmeasured = [f"any hardware but {'this kind' if len(kinds) == 1 else 'these kinds'}"]
     unmeasured += [", ".join(f"`{name}`" for name in untried)] * bool(untried)

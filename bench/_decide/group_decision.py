@@ -9,9 +9,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from bench._analysis.shapes import Floats, ShapeCurve
+from bench._decide.cautions import run_cautions
 from bench._decide.choosing import choose, why_barred
 from bench._decide.crossings import LIFETIMES, REPEAT_RATES, Crossing, find_crossings
-from bench._decide.pairing import LogRatios, cost_ratios
+from bench._decide.pairing import LogRatios, cost_ratios, priced
 from bench._decide.populations import HardwareGroup, Identity, identity
 from bench._decide.results import Group, Margin
 from bench._decide.traffic import Traffic, mean_costs, mix
@@ -28,7 +29,7 @@ class GroupDecision:
     ) -> None:
         self._group, self._traffic = group, traffic
         self._rows: dict[str, list[VariantDigest]] = defaultdict(list)
-        self.barred: dict[str, str] = {}
+        self._barred: dict[str, str] = {}
         self._costs: list[dict[str, Floats]] = []
         for run in group.runs:
             costs: dict[str, Floats] = {}
@@ -36,14 +37,15 @@ class GroupDecision:
                 name = names[identity(variant)]
                 self._rows[name].append(variant)
                 if why := why_barred(run, variant, traffic):
-                    self.barred.setdefault(name, why)
+                    self._barred.setdefault(name, why)
                 if variant.rounds:
                     costs.setdefault(name, mean_costs(variant.rounds))
             self._costs.append(costs)
-        self.candidates = [name for name in self._rows if name not in self.barred]
+        self.candidates = [name for name in self._rows if name not in self._barred]
         self._has_twins = self._measured("seen-shape")
         lengths = lengths or max((run.corpus_lengths for run in group.runs), key=len)
         self._curve = ShapeCurve(lengths) if self._has_twins and len(lengths) > 1 else None
+        self._shape_sample = len(lengths) if self._curve else None
         self._mix = mix(traffic.repeat_rate, traffic.requests, self._curve)
         self.ratios = self._all_pairs()
 
@@ -53,7 +55,7 @@ class GroupDecision:
         faults = {
             v.label: f"its status is {v.status}" for v in self._faulty() if v.label not in labels
         }
-        excluded = faults | self.barred
+        excluded = faults | self._barred
         choice = choose(self.candidates, self.ratios, traffic.min_effect, had_rivals=bool(excluded))
         leader = choice.leader or ""
         margins = [self._margin(leader, rival) for rival in self.ratios.get(leader, {})]
@@ -76,11 +78,12 @@ class GroupDecision:
             margins=margins,
             loses=[loss for margin in margins for loss in self._losses(leader, margin.backend)],
             excluded=excluded,
-            unmeasured=list(self._gaps(known_elsewhere)),
+            unmeasured=list(self._gaps(name for name in known_elsewhere if name not in excluded)),
             hardware=self._group.hardware,
             versions=self._group.versions,
             cautions=list(self._cautions(leader)),
             seen_shape_share=float(self._curve.seen_share(fresh)) if self._curve else None,
+            shape_sample=self._shape_sample,
             break_even_repeat_rate=min(
                 rates, key=lambda r: abs(r - traffic.repeat_rate), default=None
             ),
@@ -92,7 +95,7 @@ class GroupDecision:
         together = dict.fromkeys(
             pair
             for costs in self._costs
-            for pair in itertools.combinations(sorted(costs.keys() - self.barred.keys()), 2)
+            for pair in itertools.combinations(sorted(costs.keys() - self._barred.keys()), 2)
         )
         ratios: dict[str, dict[str, LogRatios]] = defaultdict(dict)
         for first, second in together:
@@ -115,6 +118,7 @@ class GroupDecision:
         rate, curve = traffic.repeat_rate, self._curve
         return replace(
             Margin.of(rival, self.ratios[rival][leader], traffic.min_effect),
+            by_run=tuple(found.ratio for found in self._run_by_run(rival, leader)),
             break_even_repeat_rate=first(REPEAT_RATES, mix(REPEAT_RATES, np.inf, None)),
             break_even_over_life=first(REPEAT_RATES, mix(REPEAT_RATES, traffic.requests, curve)),
             repay_requests=first(LIFETIMES, mix(rate, LIFETIMES, None)),
@@ -128,9 +132,13 @@ class GroupDecision:
             found = cost_ratios(runs, np.eye(4)[:, [column]])
             if found and found.verdict(effect) == "slower" and (self._has_twins or column != 2):
                 yield f"{situation}, where it takes {found.ratio:.2f} times as long as `{rival}`"
-        singly = (cost_ratios([run], self._mix) for run in runs if len(runs) > 1)
-        if lost := sum(bool(found and found.verdict(effect) == "slower") for found in singly):
-            yield f"to `{rival}` in {lost} of {len(runs)} runs"
+        singly = self._run_by_run(leader, rival)
+        if len(singly) > 1 and (lost := sum(run.verdict(effect) == "slower" for run in singly)):
+            yield f"to `{rival}` in {lost} of {len(singly)} runs"
+
+    def _run_by_run(self, first: str, second: str) -> list[LogRatios]:
+        runs = priced(self._shared(first, second), self._mix)
+        return [found for run in runs if (found := cost_ratios([run], self._mix))]
 
     def _gaps(self, known_elsewhere: Iterable[str]) -> Iterator[str]:
         if not self._measured("revisit"):
@@ -144,18 +152,23 @@ class GroupDecision:
             yield ", ".join(f"`{name}`" for name in absent[:5]) + more + " on this hardware"
 
     def _cautions(self, leader: str) -> Iterator[str]:
-        rows = self._rows.get(leader, [])
+        rows, runs = self._rows.get(leader, []), self._group.runs
         if rows and not any(row.fidelity.grade for row in rows):
             yield f"The audio of `{leader}` was never graded."
-        if odd := next(
-            (r.fidelity for r in rows if r.fidelity.grade in ("close", "differs")), None
-        ):
+        imperfect = (row.fidelity for row in rows if row.fidelity.grade in ("close", "differs"))
+        if odd := next(imperfect, None):
             yield f"The audio of `{leader}` is graded {odd.grade}: {', '.join(odd.deviations)}."
         labels = {row.label for row in rows}
         if faults := [variant.status for variant in self._faulty() if variant.label in labels]:
             yield f"`{leader}` did not finish every run: {', '.join(sorted(set(faults)))}."
-        if any(run.cache == "user" for run in self._group.runs):
-            yield "Some starts were not cold: they began with a copy of the user's disk caches."
+        yield from run_cautions(runs)
+        if len(runs) > (usable := len(priced(self._first_costs(), self._mix))) > 0:
+            yield f"Only {usable} of {len(runs)} runs measured all that this traffic needs."
+
+    def _first_costs(self) -> list[tuple[Floats, Floats]]:
+        """A run's backends all measured the same scenarios, so its first stands for it."""
+        firsts = (next(iter(costs.values())) for costs in self._costs if costs)
+        return [(first, first) for first in firsts]
 
     def _faulty(self) -> list[VariantDigest]:
         variants = (variant for run in self._group.runs for variant in run.variants)

@@ -8,7 +8,7 @@ import numpy as np
 from bench._analysis.ratio import Verdict, judge
 from bench._analysis.shapes import Floats
 from bench._analysis.student import critical_value
-from bench._decide.traffic import REVISIT
+from bench._decide.traffic import NOVEL, REVISIT, SEEN_SHAPE, START
 
 
 @dataclass(frozen=True)
@@ -44,32 +44,43 @@ class LogRatios:
 
 def cost_ratios(runs: Sequence[tuple[Floats, Floats]], weights: Floats) -> LogRatios | None:
     """Given two backends' `mean_costs` in each run, return the first's cost over the second's."""
-    needs_revisit = weights[REVISIT].any()
-    found = [
-        _in_one_run(above, below, weights)
-        for above, below in runs
-        if not (needs_revisit and np.isnan(above[0, REVISIT] + below[0, REVISIT]))
-    ]
+    found = [_in_one_run(above, below, weights) for above, below in priced(runs, weights)]
     if not found:
         return None
     pooled = average(found)
     if len(found) == 1:
         return pooled
-    # Runs on like hardware should agree. Where they do not, their scatter sets the interval.
-    scatter = np.var([run.mean for run in found], axis=0, ddof=1) / len(found)
-    return LogRatios(
-        pooled.mean, np.maximum(pooled.variance, scatter), max(pooled.degrees, len(found) - 1)
-    )
+    # The interval is for these runs. But where they really contradict one another, or none has
+    # an interval, the run is the unit.
+    means = np.array([run.mean for run in found])
+    scatter = means.var(axis=0, ddof=1) / len(found)
+    if not pooled.degrees:
+        return LogRatios(pooled.mean, scatter, len(found) - 1)
+    contradict = (means.min(axis=0) < 0) & (means.max(axis=0) > 0) & (scatter > 3 * pooled.variance)
+    widened = scatter * (critical_value(len(found) - 1) / critical_value(pooled.degrees)) ** 2
+    variance = np.where(contradict, np.maximum(widened, pooled.variance), pooled.variance)
+    return LogRatios(pooled.mean, variance, pooled.degrees)
+
+
+def priced(runs: Sequence[tuple[Floats, Floats]], weights: Floats) -> list[tuple[Floats, Floats]]:
+    """Keep the runs that measured all that the mix needs. If none has seen shapes, none fades."""
+    if all(np.isnan(above[0, SEEN_SHAPE] + below[0, SEEN_SHAPE]) for above, below in runs):
+        unfaded = [START, NOVEL, NOVEL, REVISIT]
+        runs = [(above[:, unfaded], below[:, unfaded]) for above, below in runs]
+    needed = weights.any(axis=1)
+    return [run for run in runs if not np.isnan((run[0][0] + run[1][0])[needed]).any()]
 
 
 def average(parts: Sequence[LogRatios]) -> LogRatios:
     """Each part counts once. One without an interval is taken to be as noisy as the others."""
-    known = [part.variance for part in parts if part.degrees] or [parts[0].variance]
-    return LogRatios(
-        np.mean([part.mean for part in parts], axis=0),
-        np.mean(known, axis=0) / len(parts),
-        sum(part.degrees for part in parts),
-    )
+    mean, known = np.mean([part.mean for part in parts], axis=0), [p for p in parts if p.degrees]
+    if not known:
+        return LogRatios(mean, np.zeros_like(mean), 0)
+    variances = np.array([part.variance for part in known])
+    sizes = variances.mean(axis=1) + 1e-30
+    # Satterthwaite: a noisy run with few rounds is not rescued by a quiet one with many.
+    degrees = sizes.sum() ** 2 / (sizes**2 / [part.degrees for part in known]).sum()
+    return LogRatios(mean, variances.mean(axis=0) / len(parts), max(1, int(degrees + 1e-6)))
 
 
 def _in_one_run(above: Floats, below: Floats, weights: Floats) -> LogRatios:

@@ -16,6 +16,8 @@ class Margin(Struct, frozen=True):
     low: float | None
     high: float | None
     verdict: Verdict
+    by_run: tuple[float, ...] = ()
+    """The ratio in each run that could price the mix."""
     break_even_repeat_rate: Crossing | None = None
     """From the means of novel and revisit alone."""
     break_even_over_life: Crossing | None = None
@@ -50,6 +52,8 @@ class Group(Outcome, frozen=True):
     cautions: list[str]
     seen_shape_share: float | None
     """Of new sentences, over the assumed lifetime. None if no cost was faded."""
+    shape_sample: int | None
+    """How many sentences that share rests on. Beyond as many requests it is extrapolated."""
     break_even_repeat_rate: float | None
     requests_to_repay: float | None
     winner_changes_at_requests: float | None

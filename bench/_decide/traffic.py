@@ -33,7 +33,7 @@ def mix(repeat_rate: ArrayLike, requests: ArrayLike, curve: ShapeCurve | None) -
 def mean_costs(rounds: Sequence[dict[str, Tally]]) -> Floats:
     """Return the four means in ms: over all rounds, then with each round left out in turn.
 
-    A revisit that was not measured is NaN. Without seen-shape samples, no cost fades.
+    A scenario that was not measured is NaN.
     """
     tallies = np.array(
         [
@@ -48,6 +48,6 @@ def mean_costs(rounds: Sequence[dict[str, Tally]]) -> Floats:
     sums = np.where(sums[..., :1] > 0, sums, total)
     with np.errstate(invalid="ignore", divide="ignore"):
         cold, novel, revisit, twins, anchors = (sums[..., 1] / sums[..., 0]).T
-        # Twins match only some of the novel sentences, so they give a ratio and not a mean.
-        seen = novel * np.nan_to_num(twins / anchors, nan=1.0, posinf=1.0)
+    # Twins are mostly short sentences, so they give only what new text adds to a revisit.
+    seen = np.maximum(revisit + twins - anchors, 0)
     return np.stack([np.nan_to_num(cold), novel, seen, revisit], axis=1)

@@ -1,10 +1,12 @@
 """The report of `bench compare`."""
 
 from bench._analysis.fidelity import Measures
-from bench._decide.changes import GATED, Changes
+from bench._decide.changes import GATED, Changes, regressions
 from bench._report import provenance
 from bench._report.document import Block, Notes, Paragraph, Table
 from bench._report.text import MISSING, counted, duration, ratio_with_interval, size
+
+_NOTABLE_MEMORY = 0.05
 
 
 def changes_document(changes: Changes) -> list[Block]:
@@ -67,7 +69,16 @@ def _finding(changes: Changes) -> str:
             ]
         )
     ]
-    return f"{'; '.join(moved)}." if moved else "No change in request time is shown."
+    moved += (regression for backend in changes.backends for regression in regressions(backend))
+    moved += (
+        f"`{backend.label}` has {peak.ratio - 1:+.0%} {peak.kind} memory"
+        for backend in changes.backends
+        for peak in backend.memory
+        if abs(peak.ratio - 1) > _NOTABLE_MEMORY
+    )
+    if not any(backend.times for backend in changes.backends):
+        moved.append("Nothing was measured in both runs")
+    return f"{'; '.join(moved)}." if moved else "No change in request time or memory is shown."
 
 
 def _audio(fidelity: Measures) -> str:

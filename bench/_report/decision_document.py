@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator
 
 from bench._decide.crossings import LIFETIMES, Crossing
 from bench._decide.results import Decision, Group, Margin, Outcome
+from bench._decide.traffic import Traffic
 from bench._report import provenance
 from bench._report.document import Block, Notes, Paragraph, Table
-from bench._report.text import counted, ratio_with_interval, size
+from bench._report.text import counted, ratio_with_interval, size, times
 
 
 def decision_document(decision: Decision) -> list[Block]:
@@ -24,9 +25,11 @@ def decision_document(decision: Decision) -> list[Block]:
         blocks += provenance.banners(overall.weights)
         for group in groups:
             gaps = overall.unmeasured if len(groups) == 1 else []
-            blocks += _outcome(_place(group), group, [*_group_notes(group), *_notes(group, gaps)])
+            blocks += _outcome(
+                _place(group), group, [*_group_notes(group, traffic), *_notes(group, gaps)]
+            )
         if len(groups) > 1:
-            place = f"{overall.model} across all {len(groups)} groups"
+            place = f"{overall.model} across {len(groups)} groups"
             blocks += _outcome(place, overall, list(_notes(overall, [])))
     return [*blocks, assumed, Notes(decision.problems)]
 
@@ -39,13 +42,14 @@ def _place(group: Group) -> str:
 def _outcome(place: str, outcome: Outcome, notes: list[str]) -> list[Block]:
     answer = f"use `{outcome.default}`; {outcome.reason}" if outcome.default else outcome.reason
     rows = [
-        [m.backend, f"{ratio_with_interval(m.ratio, m.low, m.high)} {m.verdict}"]
+        [m.backend, f"{ratio_with_interval(m.ratio, m.low, m.high)} {m.verdict}", _by_run(m)]
         for m in outcome.margins
     ]
+    columns = ["backend", "ratio", "run by run"][: 2 + any(row[2] for row in rows)]
     caption = f"Mean cost per request against `{outcome.leader}`, with 95% intervals"
     return [
         Paragraph(f"{place} ({counted(outcome.runs, 'run')}): {answer}.", is_lead=True),
-        Table(caption, ["backend", "ratio"], rows),
+        Table(caption, columns, [row[: len(columns)] for row in rows]),
         Notes(notes),
     ]
 
@@ -57,30 +61,42 @@ def _notes(outcome: Outcome, more_gaps: list[str]) -> Iterator[str]:
         yield f"Nobody has measured: {'; '.join(gaps)}."
 
 
-def _group_notes(group: Group) -> Iterator[str]:
+def _by_run(margin: Margin) -> str:
+    ratios = margin.by_run
+    return f"{times(min(ratios))}× to {times(max(ratios))}×" if len(ratios) > 1 else ""
+
+
+def _group_notes(group: Group, traffic: Traffic) -> Iterator[str]:
     for margin in group.margins:
-        yield from _thresholds(margin, str(group.leader))
+        yield from _thresholds(margin, group)
     if group.seen_shape_share is not None:
-        share = f"{group.seen_shape_share:.0%}"
-        yield f"Over the assumed life, {share} of new sentences have a seen shape."
+        is_beyond = traffic.requests * (1 - traffic.repeat_rate) > (group.shape_sample or 0)
+        basis = "extrapolated, and so probably too high," if is_beyond else "estimated"
+        yield (
+            f"Over the assumed life, {group.seen_shape_share:.0%} of new sentences have a seen "
+            f"shape. That is {basis} from {group.shape_sample:,} sentences; see `bench shapes`."
+        )
     yield from group.cautions
 
 
-def _thresholds(margin: Margin, leader: str) -> Iterator[str]:
+def _thresholds(margin: Margin, group: Group) -> Iterator[str]:
     def duel(crossing: Crossing) -> str:
-        loser = leader if crossing.cheaper_above == margin.backend else margin.backend
+        loser = group.leader if crossing.cheaper_above == margin.backend else margin.backend
         return f"`{crossing.cheaper_above}` beats `{loser}`"
 
     if rate := margin.break_even_repeat_rate:
         over_life = margin.break_even_over_life
         life = f" Over the assumed life, {_span(over_life, _percent)}." if over_life else ""
         yield f"Break-even: {duel(rate)} above a repeat rate of {_span(rate, _percent)}.{life}"
-    if repay := margin.repay_requests:
-        requests = _span(repay, _requests)
-        yield f"`{repay.cheaper_above}` repays its slower start after {requests} requests."
+    repay = margin.repay_requests
+    if repay:
+        yield f"Its slower start repaid, {duel(repay)} after {_span(repay, _requests)} requests."
     for change in margin.winner_changes:
-        if not repay or abs(change.at / repay.at - 1) > 0.1:
-            yield f"The winner changes at {_span(change, _requests)} requests: then {duel(change)}."
+        when = f"after {_span(change, _requests)} requests"
+        if change.at == group.winner_changes_at_requests:
+            yield f"The winner changes {when}: then {duel(change)}."
+        elif not repay or abs(change.at / repay.at - 1) > 0.1:
+            yield f"As shapes are met, {duel(change)} {when}."
 
 
 def _span(crossing: Crossing, show: Callable[[float], str]) -> str:

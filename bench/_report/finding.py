@@ -10,7 +10,7 @@ def finding(summary: Summary) -> str:
         return "Nothing was measured."
     name, baseline = f"`{summary.baseline}`", summary.backends[summary.baseline]
     novel = [c for c in summary.comparisons if c.scenario == "novel"]
-    faithful = [c for c in novel if _can_win(summary.backends[c.backend])]
+    faithful = [c for c in novel if c.caveat is None]
     if not faithful:
         alone = f"{name} takes {duration(baseline.novel.median_ms)} on a new sentence"
         rivals = "; no other backend's audio is right" if novel else ""
@@ -23,10 +23,6 @@ def finding(summary: Summary) -> str:
         sentence += f", but {_relation(repeat, name)} on repeated ones"
     audio = _audio(summary.backends[best.backend], rival) + _audio(baseline, name)
     return f"{'So far, ' * (not summary.complete)}{sentence}{audio}."
-
-
-def _can_win(backend: Backend) -> bool:
-    return backend.fidelity.grade not in ("differs", "broken")
 
 
 def _relation(comparison: Comparison, baseline: str) -> str:

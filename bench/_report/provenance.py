@@ -55,7 +55,7 @@ def versions(groups: Iterable[Mapping[str, str]]) -> str:
     return ", ".join(dict.fromkeys(f"{name} {v}" for group in groups for name, v in group.items()))
 
 
-def command(settings: Settings) -> str:
+def command(settings: Settings, machine: Machine) -> str:
     """Return the command that plans the same run again."""
     default = Settings()
     flags: dict[str, object] = {
@@ -66,6 +66,7 @@ def command(settings: Settings) -> str:
         "processes": settings.processes,
         "scenarios": settings.scenarios != SCENARIOS and ",".join(settings.scenarios or ()),
         "seed": settings.seed,
+        "threads": settings.threads != machine.cores and settings.threads,
         "cache": settings.cache != default.cache and settings.cache,
         "fidelity": settings.fidelity != default.fidelity and settings.fidelity,
         "reference": settings.reference and format_choice(settings.reference),

@@ -71,6 +71,8 @@ def _latencies(backends: dict[str, Backend]) -> Table:
             latency = backend.latency(scenario)
             if latency.n:
                 rows.append(row(label, scenario, latency))
+            if scenario == "seen-shape" and latency.n:
+                rows.append(row(label, "novel, those shapes", backend.seen_shape_anchors))
             if scenario == "novel" and len(latency.by_length) > 1:
                 rows += (row(label, f"novel, {k}", part) for k, part in latency.by_length.items())
     columns = ["backend", "scenario", "n", "median", "mean", "max", "tail", "RTF"]

@@ -1,6 +1,6 @@
 """The report of one run: its finding, its main figures and its warnings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from bench._analysis.comparison import Comparison
 from bench._analysis.summary import Backend, Summary
@@ -31,7 +31,7 @@ def comment_document(summary: Summary) -> list[Block]:
         *blocks,
         Paragraph(provenance.footer(summary)),
         Notes(notes(summary)),
-        Code(provenance.command(summary.settings)),
+        Code(provenance.command(summary.settings, summary.machine)),
         Folded("All figures", [_ratios(summary.comparisons), *run_details.figures(summary)]),
         Folded("Environment", [*run_details.environment(summary), *_logs(summary)]),
     ]
@@ -39,8 +39,7 @@ def comment_document(summary: Summary) -> list[Block]:
 
 def recomputed_document(digest: Digest, comparisons: Sequence[Comparison]) -> list[Block]:
     rows = [
-        [v.label, v.status, size(v.peak_rss_bytes), v.fidelity.grade or MISSING]
-        for v in digest.variants
+        [v.label, v.status, _memory(v.memory), v.fidelity.grade or MISSING] for v in digest.variants
     ]
     caption = f"Recomputed from the data of run {digest.run_id}, of {digest.model}"
     return [
@@ -93,7 +92,13 @@ def _figures(summary: Summary) -> Table:
     def cells(backend: Backend) -> list[str]:
         medians = (backend.latency(s).median_ms for s in ("novel", "repeat", "revisit"))
         rtf, cold = optional(backend.novel.rtf), seconds(backend.cold.total_ms)
-        return [*map(duration, medians), rtf, cold, _memory(backend), _grade(backend)]
+        return [
+            *map(duration, medians),
+            rtf,
+            cold,
+            _memory(backend.memory.by_name()),
+            _grade(backend),
+        ]
 
     columns = ["backend", "novel", "repeat", "revisit", "RTF", "cold", "memory", "audio"]
     rows = [
@@ -117,7 +122,7 @@ def _compact(summary: Summary) -> Table:
             duration(backend.novel.median_ms),
             duration(backend.repeat.median_ms),
             seconds(backend.cold.total_ms),
-            _memory(backend),
+            _memory(backend.memory.by_name()),
             _grade(backend),
             *(["baseline"] * 2 if label == summary.baseline else ratios),
         ]
@@ -136,16 +141,9 @@ def _unmeasured(label: str, backend: Backend, columns: list[str]) -> list[str]:
     return [label, backend.status, *[MISSING] * (len(columns) - 2)]
 
 
-def _memory(backend: Backend) -> str:
-    """Host memory, then the best GPU figure that there is, under its own name."""
-    memory = backend.memory
-    on_gpu = {
-        "GPU": memory.peak_device_bytes,
-        "GPU growth": memory.device_growth_bytes,
-        "GPU reserved": memory.peak_reserved_bytes,
-    }
-    best = next((f" + {size(count)} {name}" for name, count in on_gpu.items() if count), "")
-    return size(memory.peak_rss_bytes) + best
+def _memory(peaks: Mapping[str, int]) -> str:
+    shown = (size(count) + (f" {name}" * (name != "host")) for name, count in peaks.items())
+    return " + ".join(shown) or MISSING
 
 
 def _grade(backend: Backend) -> str:

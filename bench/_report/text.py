@@ -52,7 +52,7 @@ def judged_ratio(comparison: Comparison | None) -> str:
     if comparison is None:
         return MISSING
     shown = ratio_with_interval(comparison.ratio, comparison.low, comparison.high)
-    return f"{shown} {comparison.verdict}"
+    return f"{shown} {comparison.verdict}" + (f", {comparison.caveat}" if comparison.caveat else "")
 
 
 def counted(count: int, noun: str) -> str:

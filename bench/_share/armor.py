@@ -11,6 +11,7 @@ import msgspec
 from bench._api.errors import InputError
 from bench._share.digest import DIGEST_FORMAT, Digest
 
+MARKER = b"---bench data "
 MAX_INFLATED_BYTES = 8 << 20
 
 # `>` is among the payload's characters because a reply quotes each line with it.

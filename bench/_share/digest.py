@@ -23,12 +23,9 @@ _Sum = Annotated[float, Meta(ge=-1e15, le=1e15)]
 class Tally(Struct, frozen=True, array_like=True):
     n: _AtLeastOne
     total_ms: Annotated[float, Meta(ge=1e-9, le=1e21)]
-    log_total: _Sum
 
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally(
-            self.n + other.n, self.total_ms + other.total_ms, self.log_total + other.log_total
-        )
+        return Tally(self.n + other.n, self.total_ms + other.total_ms)
 
 
 class VariantDigest(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -44,11 +41,11 @@ class VariantDigest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     threads: Count = 0
     skipped: Count = 0
     fidelity: Measures = Measures()
-    peak_rss_bytes: _AtLeastOne | None = None
-    peak_device_bytes: _AtLeastOne | None = None
+    memory: dict[str, _AtLeastOne] = {}
+    """Peak bytes: `host`, and on a GPU the best figure that there was."""
     rounds: tuple[dict[str, Tally], ...] = ()
     """One for each of the digest's rounds, by scenario. `cold` is the start, and `anchor` the
-    novel samples whose shapes the seen-shape samples share."""
+    revisits whose shapes the seen-shape samples share."""
     pairs: dict[str, tuple[tuple[_AtLeastOne, _Sum, _Sum], ...]] = {}
     """By scenario, the fields of each `Cluster` against the baseline."""
 
@@ -64,6 +61,7 @@ class Digest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     cache: str
     complete: bool
     min_effect: NonNegative
+    disturbances: tuple[str, ...] = ()
     rounds: tuple[str, ...]
     """A hash of the inputs of each round that every measured variant finished."""
     corpus_lengths: Annotated[tuple[Count, ...], Meta(max_length=10_000)] = ()
@@ -92,4 +90,5 @@ class Digest(Struct, frozen=True, kw_only=True, omit_defaults=True):
             for scenario, rows in variant.pairs.items():
                 if clusters := [Cluster(*row) for row in rows]:
                     baseline = self.measured[0].label
-                    yield judge_pairs(baseline, variant.label, scenario, clusters, min_effect)
+                    found = judge_pairs(baseline, variant.label, scenario, clusters, min_effect)
+                    yield found.graded(variant.fidelity.grade)

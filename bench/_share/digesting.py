@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from bench._analysis.comparison import COMPARED, paired, times
 from bench._analysis.fidelity import Measures, summarize_fidelity
+from bench._analysis.footnotes import disturbances
 from bench._analysis.grouping import StockDurations, VariantLog, group, planned_novel
 from bench._analysis.memory import summarize_memory
 from bench._api.cache import fingerprint
@@ -47,6 +48,7 @@ def make_digest(record: Record) -> Digest | None:
         cache=header.settings.cache,
         complete=record.complete,
         min_effect=header.settings.min_effect,
+        disturbances=tuple(disturbances(record, logs)),
         rounds=tuple(
             fingerprint([header.sentences[name].input_hash for name in round_.novel])
             for _, round_ in finished
@@ -106,8 +108,7 @@ def _variant(
         threads=info.threads,
         skipped=max(0, planned_novel(header) - len(own["novel"])),
         fidelity=Measures(*(getattr(fidelity, name) for name in Measures.__struct_fields__)),
-        peak_rss_bytes=memory.peak_rss_bytes,
-        peak_device_bytes=memory.peak_device_bytes,
+        memory=memory.by_name(),
         rounds=tuple(_tallies(log, own, measured.values(), *round_) for round_ in finished),
         pairs={
             scenario: tuple((c.pairs, _short(c.total), _short(c.squares)) for c in clusters)
@@ -122,6 +123,8 @@ def _identity(log: VariantLog) -> dict[str, str]:
     chosen = {k.removeprefix("env."): v for k, v in options.items() if k.startswith("env.") and v}
     if "threads" in options:
         chosen["threads"] = str(log.info.threads)
+    if sha256 := log.info.artifact.get("sha256"):  # Two files may share a name.
+        chosen["sha256"] = sha256[:12]
     effective = {name: str(value) for name, value in settings.items() if value is not None}
     return {"engine": log.info.engine} | chosen | effective
 
@@ -147,13 +150,9 @@ def _tallies(
     } | {
         "cold": [own["cold"][index, name] for name in shared("cold", [""])],
         "seen-shape": [own["seen-shape"][index, name] for name in twins],
-        "anchor": [own["novel"][index, name] for name in shared("novel", anchors)],
+        "anchor": [own["revisit"][index, name] for name in shared("revisit", anchors)],
     }
-    return {
-        name: Tally(len(ms), _short(math.fsum(ms)), _short(math.fsum(map(math.log, ms))))
-        for name, ms in values.items()
-        if ms
-    }
+    return {name: Tally(len(ms), _short(math.fsum(ms))) for name, ms in values.items() if ms}
 
 
 def _short(value: float) -> float:

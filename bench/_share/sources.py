@@ -36,6 +36,13 @@ def gather(sources: Iterable[str]) -> Gathered:
             if isinstance(found, InputError):
                 gathered.problems.append(str(found))
                 continue
+            is_graded = all(variant.fidelity.grade for variant in found.measured)
+            if not found.complete and not (found.measured and found.rounds and is_graded):
+                gathered.problems.append(
+                    f"{name} is cut short or unfinished, with no whole, graded round, and is left "
+                    "out. `bench run --resume` completes a run."
+                )
+                continue
             if not found.complete:
                 gathered.problems.append(
                     f"{name} is cut short or unfinished, so only its {len(found.rounds)} whole "
@@ -89,6 +96,8 @@ def _read_source(source: str) -> _Found:
     for path in _files_in(Path(source)) if is_folder else [Path(source)]:
         name = "standard input" if source == STDIN else _name(path, Path(source))
         try:
+            if source == STDIN and sys.stdin is None:
+                raise InputError("Standard input is closed.", "Name a file.")
             data = read_stream(sys.stdin.buffer, name) if source == STDIN else read_limited(path)
             for found in _read_data(as_utf8(data), name, expect_record=path.suffix == ".jsonl"):
                 found_any = True

@@ -33,6 +33,8 @@ def compare(bench):
         (Costs(100, 100, rss=5 << 28), "--fail-slower 10", 0, "+25%"),
         (Costs(50, 50, grade="broken"), "--fail-slower 10", 1, "now graded broken"),
         (Costs(50, 50, status="fallback"), "--fail-memory 10", 1, "now fallback"),
+        (Costs(100, 100, long_extra=200), "--fail-slower 90", 1, "100% slower"),
+        (Costs(100, 100, grade="broken", rss=2 << 30), "", 0, "broken; `cpu` has +100% host"),
         (Costs(125, 125, noise=0.6), "--fail-slower 5", 0, "too noisy to trip"),
     ],
 )
@@ -43,6 +45,19 @@ def test_gates(compare, new, flags, status, message):
 @pytest.mark.parametrize("other", [{"sentences": 4}, {"kind": "real"}])
 def test_unlike_workloads_are_refused(compare, other):
     assert "workloads differ" in compare(OLD, status=2, **other)
+
+
+def test_a_gate_does_not_pass_for_want_of_evidence(bench):
+    whole = write_run(bench.folder / "gpu.jsonl", {"cpu": Costs(100, 100, reserved=1 << 30)})
+    (bench.folder / "cut.jsonl").write_bytes(whole.read_bytes()[:-20])
+    write_run(bench.folder / "blind.jsonl", OLD)
+    write_run(bench.folder / "failed.jsonl", {"cpu": Costs(1, 1, status="failed")})
+    for runs, message in (
+        ("gpu.jsonl cut.jsonl", "unfinished"),
+        ("gpu.jsonl blind.jsonl", "no GPU reserved memory figure"),
+        ("failed.jsonl failed.jsonl", "No backend was measured"),
+    ):
+        assert message in bench(f"compare {runs} --fail-memory 5", status=1).stdout
 
 
 def test_a_gate_that_could_never_trip_is_refused(compare):

@@ -76,6 +76,40 @@ def test_a_per_shape_cost_fades_over_a_long_life(run):
     )
 
 
+def test_short_twins_do_not_make_long_sentences_look_cheap(run):
+    costs = {"off": Costs(80, 80, long_extra=640), "on": Costs(2100, 100, long_extra=800)}
+    group = only_group(run(costs), requests=10**7)
+    assert (group.default, group.margins[0].ratio) == ("off", pytest.approx(500 / 400, rel=0.001))
+
+
+def test_runs_without_seen_shapes_do_not_outvote_one_with_them(run):
+    group = only_group(run(EXACT), *(run(EXACT, twins=False) for _ in range(6)), requests=10**5)
+    assert group.default == "on"
+    assert "Only 1 of 7 runs" in group.cautions[0]
+
+
+def test_a_backend_that_fell_back_anywhere_is_no_default_for_all(run):
+    good = {"a": Costs(90, 90), "b": Costs(9, 9)}
+    runs = [run(good), run(good | {"b": Costs(9, 9, status="fallback")}, gpu="Other")]
+    (overall,) = decide(runs, Traffic()).overall
+    assert (overall.default, list(overall.excluded)) == ("a", ["b"])
+
+
+def test_runs_that_agree_in_direction_decide_and_show_their_range(run):
+    group = only_group(
+        *(run({"a": Costs(100, 100, start=1), "b": Costs(ms, ms, start=1)}) for ms in (600, 900))
+    )
+    assert (group.default, sorted(map(round, group.margins[0].by_run))) == ("a", [6, 9])
+
+
+def test_two_labels_for_one_setting_are_not_a_comparison(run):
+    group = only_group(
+        run({name: Costs(ms, ms, settings={"x": 1}) for name, ms in (("a", 9), ("b", 1))})
+    )
+    assert group.default is None
+    assert "`b` has the effective settings of `a`" in group.cautions[0]
+
+
 def test_the_cost_interval_covers_the_truth(run):
     noisy = {"a": Costs(100, 50, noise=0.15, start=1), "b": Costs(150, 75, noise=0.15, start=1)}
     margins = [
@@ -92,6 +126,7 @@ def test_the_cost_interval_covers_the_truth(run):
         ({"grade": "differs"}, {}),
         ({"status": "fallback"}, {}),
         ({"status": "timeout"}, {}),
+        ({"reserved": 8 << 30}, {"max_memory_bytes": 4 << 30}),
         ({"rss": 8 << 30}, {"max_memory_bytes": 4 << 30}),
     ],
 )

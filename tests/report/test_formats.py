@@ -55,7 +55,9 @@ def test_the_comment(bench):
 def test_broken_audio_is_never_the_finding(bench):
     costs = {"a": Costs(100, 100), "cheat": Costs(1, 1, grade="broken"), "b": Costs(50, 50)}
     write_run(bench.folder / "run.jsonl", costs)
-    assert "`b` is 2.00 times as fast as `a`" in bench("report run.jsonl").stdout
+    shown = bench("report run.jsonl").stdout
+    assert "`b` is 2.00 times as fast as `a`" in shown
+    assert "faster, broken audio" in shown
 
 
 def test_the_terminal_report_fits_80_columns_with_whole_figures(bench):

@@ -64,7 +64,8 @@ def test_each_bad_file_is_named_and_the_rest_are_read(tmp_path, records):
         "deep/good.jsonl": good,
         "saved.md": comment.encode("utf-16"),
         "README.md": b"[a link](x) and nothing else",
-        "cut.jsonl": records[2].read_bytes()[:-5000],
+        "cut.jsonl": records[2].read_bytes()[:-20],
+        "early.jsonl": records[2].read_bytes()[:-5000],
         "edited.jsonl": good.replace(b'"ms":2', b'"ms":1', 1),
         "newer.jsonl": good.replace(b'"format":1', b'"format":9'),
         "noise.jsonl": random.Random(0).randbytes(500),
@@ -81,6 +82,7 @@ def test_each_bad_file_is_named_and_the_rest_are_read(tmp_path, records):
     expected = [
         "bomb.md has data that unpacks to over 8 MiB",
         "cut.jsonl is cut short",
+        "early.jsonl is cut short or unfinished, with no whole, graded round",
         "edited.jsonl was edited",
         "nested.json is not whole JSON",
         "newer.jsonl has format 9",
