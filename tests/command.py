@@ -94,7 +94,7 @@ class Planted(SyntheticEngine):
 def bench_backends():
     (base,) = plugin.bench_backends()
     changes = dict(name="planted", engine="planted:Planted", default=False, reference=False)
-    return [dataclasses.replace(base, **changes, {spec})]
+    return [dataclasses.replace(base, **changes | dict({spec}))]
 """
 
 

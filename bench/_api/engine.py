@@ -36,7 +36,7 @@ class Evidence:
 
 @dataclass(frozen=True)
 class AllocatorPeaks:
-    allocated_bytes: int
+    allocated_bytes: int | None
     reserved_bytes: int
 
 
@@ -57,9 +57,12 @@ class Engine(ABC):
         """Return the device that would be used, or raise `Unavailable` with the remedy."""
         return Device()
 
+    def configure(self) -> None:  # noqa: B027
+        """Set what is global to the process, such as threads, before the form is made."""
+
     @abstractmethod
     def load(self, form: Any) -> None:
-        """Apply the options and take the form. Timed as `load`, with the making of the form."""
+        """Take the form. Timed as `load`, with `configure` and the making of the form."""
 
     def warm_up(self) -> None:  # noqa: B027
         """Do the backend's declared warm-up, such as captures. Timed, after the first request."""

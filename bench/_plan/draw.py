@@ -96,7 +96,12 @@ def _draw_twins(deck: _Deck, novel: Sequence[Sequence[Utterance]], limit: int) -
                 break
         if all(len(found) == wanted for found in twins):
             break
-    return twins
+    # In the anchors' order, so that the first twin need not follow its own anchor's revisit.
+    orders = ([anchor.id for anchor in drawn] for drawn in novel)
+    return [
+        [twin for anchor in order for twin in found if twin.of == anchor]
+        for found, order in zip(twins, orders, strict=True)
+    ]
 
 
 def _scored(novel: Sequence[Utterance], mode: str) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from bench._api.options import Options
 from bench._api.specs import ModelSpec
 from bench._corpus.corpus import Corpus, load_corpus
 from bench._plan import variants
-from bench._plan.size import fit_corpus
+from bench._plan.size import asked_size, fit_corpus
 from bench._plan.variants import Variant
 from bench._probes.limits import common_threads
 from bench._record.header import SCENARIOS, Choice, Settings
@@ -47,6 +47,8 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
     choices = variants.expand_sweeps(choices, settings.sweeps, registry)
     resolved = variants.resolve_all(choices, model, registry, threads)
 
+    if settings.save_audio and settings.fidelity == "none":
+        raise InputError("--save-audio keeps the scored audio.", "Leave out `--fidelity none`.")
     reference = None
     stock = [Choice(backend=b.name) for b in backends if b.reference]
     if settings.fidelity != "none" and (settings.reference or stock):
@@ -56,7 +58,7 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
     name = settings.corpus or (model.quick_corpus if settings.quick else model.corpus)
     reserved = load_corpus("reserved", registry)
     corpus = load_corpus(name, registry).without(reserved)
-    fit_corpus(settings, len(corpus.sentences), corpus.name)
+    fit_corpus(settings, len(corpus.sentences), corpus.name, asked_size(settings))
 
     settled = replace(
         settings,
@@ -89,5 +91,6 @@ def _scenarios(settings: Settings) -> tuple[str, ...]:
     asked = settings.scenarios or (_QUICK_SCENARIOS if settings.quick else SCENARIOS)
     for name in set(asked) - {"cold", *SCENARIOS}:
         raise unknown("scenario", name, ("cold", *SCENARIOS))
-    # Every other scenario builds on the novel samples.
-    return tuple(name for name in SCENARIOS if name in asked or name == "novel")
+    # Every scenario builds on novel, and seen shapes are priced against revisits.
+    needed = ("novel", "revisit") if "seen-shape" in asked else ("novel",)
+    return tuple(name for name in SCENARIOS if name in (*asked, *needed))

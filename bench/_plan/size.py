@@ -49,9 +49,8 @@ def asked_size(settings: Settings) -> Size:
     return Size(settings.processes or default.rounds, settings.sentences or default.sentences)
 
 
-def fit_corpus(settings: Settings, available: int, corpus: str) -> Size:
+def fit_corpus(settings: Settings, available: int, corpus: str, size: Size) -> Size:
     """Shrink whichever count the user left open until no sentence is needed twice."""
-    size = asked_size(settings)
     if size.total > available and not settings.sentences:
         size = Size(size.rounds, max(1, available // size.rounds))
     if size.total > available and not settings.processes:
@@ -76,11 +75,7 @@ def fit_budget(settings: Settings, available: int, pace: Pace, seconds: float) -
         for size in sizes
         if size.total <= available and pace.seconds(size, settings.scenarios or ()) <= seconds
     ]
-    return fitting[-1] if fitting else fit_corpus(_smallest(settings), available, "the corpus")
-
-
-def _smallest(settings: Settings) -> Settings:
-    return Settings(processes=settings.processes or 1, sentences=settings.sentences or 1)
+    return fitting[-1] if fitting else Size(settings.processes or 1, settings.sentences or 1)
 
 
 def _growing_sizes(available: int) -> Iterator[Size]:

@@ -1,14 +1,14 @@
 """The peak resident memory of a worker and its descendants."""
 
-import os
 import re
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
 import psutil
+
+from bench._probes.family import Family, read_proc
 
 
 class RssProbe(Protocol):
@@ -39,20 +39,23 @@ class KernelRss:
     def __init__(self, pid: int) -> None:
         self._pid = pid
         self._peak = 0
-        self._children: list[int] = []
-        self._listed_at: tuple[bytes, int] | None = None
+        self._family = Family(pid)
+        self._shared: dict[int, int] = {}
+        self._shared_at: tuple[list[int], int] | None = None
 
     def poll(self) -> int:
         resident, mark = _status(self._pid)
-        shares, spike = 0, 0
-        for child in self._known_children():
-            child_resident, child_mark = _status(child)
-            # Proportional: a pool of forked compilers shares most of its pages.
-            shares += _sizes(child, "smaps_rollup").get("Pss", child_resident)
-            spike = max(spike, child_mark - child_resident)
-            with suppress(OSError):
-                _reset_mark(child)
-        self._peak = max(self._peak, mark, resident + shares + spike)
+        total, spike = resident, 0
+        if children := self._family.descendants():
+            shared = self._shared_bytes(children)
+            total -= shared[self._pid]
+            for child in children:
+                child_resident, child_mark = _status(child)
+                total += max(0, child_resident - shared[child])
+                spike = max(spike, child_mark - child_resident)
+                with suppress(OSError):
+                    _reset_mark(child)
+        self._peak = max(self._peak, mark, total + spike)
         return self._peak
 
     def reset(self) -> None:
@@ -60,13 +63,18 @@ class KernelRss:
         with suppress(OSError):
             _reset_mark(self._pid)
 
-    def _known_children(self) -> list[int]:
-        # Listing them costs a read per thread, so do it only when the system has started a
-        # process, or once a second in case a container hides that.
-        now = (_read("loadavg").rpartition(b" ")[2], int(time.monotonic()))
-        if now != self._listed_at:
-            self._children, self._listed_at = list(_descendants(self._pid)), now
-        return self._children
+    def _shared_bytes(self, children: list[int]) -> dict[int, int]:
+        """Return how much of each process's size is another's share, as after a fork.
+
+        The kernel walks every page for this, so ask only once a second or when children change.
+        """
+        now = (children, int(time.monotonic()))
+        if now != self._shared_at:
+            self._shared_at = now
+            self._shared = {child: _excess(child, "Rss", "Pss") for child in children}
+            # The worker's libraries count in full, whichever rival maps them too.
+            self._shared[self._pid] = _excess(self._pid, "Anonymous", "Pss_Anon")
+        return self._shared
 
 
 class SampledRss:
@@ -93,8 +101,12 @@ class SampledRss:
         self._peak = 0
 
 
-_FIELD = re.compile(rb"^(VmRSS|VmHWM|Pss):\s+(\d+) kB", re.MULTILINE)
-_KERNEL_LISTS_CHILDREN = Path(f"/proc/self/task/{os.getpid()}/children").exists()
+_FIELD = re.compile(rb"^(\w+):\s+(\d+) kB", re.MULTILINE)
+
+
+def _excess(pid: int, whole: str, share: str) -> int:
+    sizes = _sizes(pid, "smaps_rollup")
+    return sizes[whole] - sizes[share] if share in sizes else 0
 
 
 def _status(pid: int) -> tuple[int, int]:
@@ -103,28 +115,11 @@ def _status(pid: int) -> tuple[int, int]:
 
 
 def _sizes(pid: int, file: str) -> dict[str, int]:
-    return {name.decode(): int(kib) << 10 for name, kib in _FIELD.findall(_read(f"{pid}/{file}"))}
+    return {
+        name.decode(): int(kib) << 10 for name, kib in _FIELD.findall(read_proc(f"{pid}/{file}"))
+    }
 
 
 def _reset_mark(pid: int) -> None:
     with Path(f"/proc/{pid}/clear_refs").open("wb", buffering=0) as control:
         control.write(b"5")
-
-
-def _descendants(pid: int) -> Iterator[int]:
-    with suppress(OSError, psutil.Error):
-        if not _KERNEL_LISTS_CHILDREN:
-            # psutil reads the whole process table, which costs far more.
-            yield from (child.pid for child in psutil.Process(pid).children(recursive=True))
-            return
-        for thread in Path(f"/proc/{pid}/task").iterdir():
-            for child in map(int, _read(f"{pid}/task/{thread.name}/children").split()):
-                yield child
-                yield from _descendants(child)
-
-
-def _read(entry: str) -> bytes:
-    try:
-        return Path(f"/proc/{entry}").read_bytes()
-    except OSError:  # The process has ended.
-        return b""

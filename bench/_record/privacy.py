@@ -2,6 +2,7 @@
 
 import getpass
 import hashlib
+import json
 import os
 import re
 import socket
@@ -14,7 +15,9 @@ _ALLOWED_VARIABLES = re.compile(
     r"|TORCH|TORCHDYNAMO|TORCHINDUCTOR|TRITON|ORT|OMP|GOMP|KMP|MKL|OPENBLAS|ONEDNN|DNNL|MALLOC)_\w+"
     r"|ATEN_CPU_CAPABILITY|ENABLE_MIOPEN|GPU_MAX_HW_QUEUES|LD_PRELOAD|NVIDIA_TF32_OVERRIDE"
 )
-_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|(?:^|[_.]|API)KEY\b", re.IGNORECASE)
+_SECRET_NAME = re.compile(
+    r"TOKEN(?![a-z])|SECRET|PASSW|CREDENTIAL|(?:^|[_.]|API)KEY\b", re.IGNORECASE
+)
 _SECRET_SHAPES = re.compile(
     r"\b(?:hf_|gh[pousr]_|github_pat_|sk-)[\w-]{16,}|(?<=Bearer )\S+|(?<=GPU-)[0-9a-f-]{8,}"
     r"|(?<=://)[^/\s@]+(?=@)"
@@ -33,7 +36,9 @@ def is_allowed(variable: str) -> bool:
 class Scrubber:
     def __init__(self, private_texts: Iterable[str] = ()) -> None:
         secrets = (value for name, value in os.environ.items() if _SECRET_NAME.search(name))
-        hidden = {text for text in (*secrets, *private_texts) if len(text) >= 6}
+        texts = [text for text in (*secrets, *private_texts) if len(text) >= 6]
+        # A traceback may show them escaped.
+        hidden = {*texts, *(show(t)[1:-1] for t in texts for show in (repr, ascii, json.dumps))}
         self._hidden = sorted(hidden, key=len, reverse=True)
         # Named outright, since a pattern cannot tell where a path with spaces ends.
         folders = (str(f) for f in (Path.cwd(), Path.home()) if f.parent != f)

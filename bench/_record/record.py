@@ -124,7 +124,7 @@ def _parse_header(line: bytes, name: str) -> Header:
     if envelope is None or envelope.type != "header":
         raise InputError(
             f"{name} is not a bench record, or its first line is cut short.",
-            "Give the .jsonl file that `bench run` wrote.",
+            "Give the .jsonl file that `bench run` wrote; a comment holds no samples.",
         )
     if envelope.format > FORMAT:
         raise InputError(

@@ -1,6 +1,9 @@
 """Appends to a record so that whatever ends the run, the file can be read and resumed."""
 
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
@@ -15,9 +18,29 @@ def refuse_unwritable(path: Path) -> None:
     """Find out before the slow work whether a new record could be written here."""
     if os.path.lexists(path):
         raise _exists(path)
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    refuse_unwritable_folder(path.absolute().parent, "--out")
+
+
+def refuse_unwritable_folder(wanted: Path, flag: str) -> None:
+    folder = next(place for place in (wanted, *wanted.parents) if os.path.lexists(place))
     if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise InputError(f"Cannot write in {folder}.", "Choose another place with --out.")
+        raise InputError(f"Cannot write in {folder}.", f"Choose another place with {flag}.")
+
+
+@contextmanager
+def sole_writer(path: Path) -> Iterator[None]:
+    """Lock the record itself: a second writer may share nothing else with this one."""
+    with path.open("ab") as file:
+        if sys.platform != "win32":
+            import fcntl
+
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InputError("That run is still going.", "Wait for it, or end it.") from None
+            except OSError:  # Some network file systems have no locks.
+                pass
+        yield
 
 
 def _exists(path: Path) -> InputError:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable
 
+from bench._probes.family import Family
 from bench._probes.gpu import Card
 from bench._probes.limits import available_memory
 from bench._record.events import Idle
@@ -19,7 +20,11 @@ _HEADROOM = 1.5
 
 def await_quiet(process: MeasuredProcess, gpu_percent_before: float | None = None) -> Idle:
     """Wait for a worker to fall quiet. The GPU is asked only if its earlier load is given."""
+    deadline, family = time.monotonic() + _SETTLE_S, Family(process.engine.worker.pid)
     cores = process.engine.settle(_QUIET_CORES, _SETTLE_S)
+    while (children := family.busy_cores()) >= _QUIET_CORES and time.monotonic() < deadline:
+        pass
+    cores += children
     card, added = process.entrant.card, None
     if card and gpu_percent_before is not None:
         busy = settled_gpu_percent(card, gpu_percent_before)

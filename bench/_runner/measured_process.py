@@ -19,6 +19,7 @@ from bench._runner.worker import Worker, WorkerFault
 
 _GPU_EXERCISE_S = 0.2
 _FIRST_SEED = 1000
+_LONGEST = 400  # Messages are cut only after scrubbing, which must see a secret whole.
 
 
 class MeasuredProcess:
@@ -117,7 +118,9 @@ class MeasuredProcess:
                 process=self.identity.id,
                 evidence=self._public(statement.evidence),
                 audited=audit,
-                warnings=tuple(map(self._venue.scrubber.prose, statement.warnings)),
+                warnings=tuple(
+                    self._venue.scrubber.prose(w)[:_LONGEST] for w in statement.warnings
+                ),
                 memory_notes=self._memory.notes(),
             )
         )
@@ -135,7 +138,7 @@ class MeasuredProcess:
             status=fault.status,
             phase=self._doing[0],
             sentence=self._doing[1],
-            reason=scrub(str(fault)),
+            reason=scrub(str(fault))[:_LONGEST],
             log=scrub(self._worker.log_tail()) if self._worker else "",
         )
 

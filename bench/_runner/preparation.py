@@ -65,6 +65,7 @@ class Preparation:
             self._gather_artifacts(model, checked)
             if not self.entrants:
                 return
+            self._tell_of_dropped_defaults()
             if stored_plan:
                 self._recall(model, stored_plan)
             else:
@@ -90,11 +91,22 @@ class Preparation:
             try:
                 self.artifacts[variant] = artifact = model.provide(variant)
             except WorkerFault as fault:
-                self.findings[variant] = Finding(None, finding.versions, fault.cause, fault.remedy)
+                self.findings[variant] = Finding(
+                    None, finding.versions, fault.cause, fault.remedy, is_fault=True
+                )
                 continue
             if variant is not self.setup.reference:
                 form = self.setup.model.forms[variant.spec.form]
                 self.entrants.append(Entrant.of(variant, form, artifact, finding.device))
+
+    def _tell_of_dropped_defaults(self) -> None:
+        defaults = self.setup.variants if self.setup.optional else []
+        dropped = {v.label: self.findings[v] for v in defaults if self.findings[v].unavailable}
+        if declined := [label for label, finding in dropped.items() if not finding.is_fault]:
+            self.observer.say(f"Not available here: {', '.join(declined)}. See `bench doctor`.")
+        for label, finding in dropped.items():
+            if finding.is_fault:
+                self._note(f"`{label}` was left out. {finding.unavailable}")
 
     def _draw(self, model: ModelClient) -> None:
         settings, corpus = self.setup.settings, self.setup.corpus
@@ -105,7 +117,7 @@ class Preparation:
             wanted = self._size_for_budget(pool, reserved, settings.budget_s)
         usable = len(list(itertools.islice(pool, wanted.total)))
         self._note_left_out(pool)
-        size = wanted if usable == wanted.total else fit_corpus(settings, usable, corpus.name)
+        size = fit_corpus(settings, usable, corpus.name, wanted)
         if size != wanted:
             self._note(f"{corpus.name} has {usable} usable sentences, enough for {size}.")
         limit = self.setup.model.search_limit

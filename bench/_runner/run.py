@@ -16,7 +16,12 @@ from bench._probes.machine import describe_machine
 from bench._record.events import Resumed
 from bench._record.header import Header, Settings
 from bench._record.record import Record, read_record
-from bench._record.writer import RecordWriter, refuse_unwritable
+from bench._record.writer import (
+    RecordWriter,
+    refuse_unwritable,
+    refuse_unwritable_folder,
+    sole_writer,
+)
 from bench._registry import Registry
 from bench._runner.describe import describe, now, settled_settings
 from bench._runner.entrant import Venue
@@ -32,15 +37,17 @@ from bench._runner.workspace import Workspace
 def run(settings: Settings, out: Path, registry: Registry, observer: Observer) -> Record:
     setup = set_up(settings, registry)
     refuse_unwritable(out)
+    if settings.save_audio:
+        refuse_unwritable_folder(Path(settings.save_audio), "--save-audio")
     cache, run_id = Cache.default(), secrets.token_hex(8)
     state = RunState(cache, run_id)
     with _explaining_disk_errors(out), Workspace() as workspace:
         prepared = Preparation(setup, workspace, cache, observer)
         prepared.carry_out()
         header = describe(prepared, describe_machine(), run_id)
-        with state.held():
+        with state.kept():
             state.save(settled_settings(prepared))
-            with closing(RecordWriter.create(out, header)) as writer:
+            with closing(RecordWriter.create(out, header)) as writer, sole_writer(out):
                 return _measure(prepared, writer, state)
 
 
@@ -54,7 +61,7 @@ def resume(
         return record
     cache = Cache.default()
     state = RunState(cache, record.header.run_id)
-    with _explaining_disk_errors(path), state.held(), Workspace() as workspace:
+    with _explaining_disk_errors(path), sole_writer(path), state.kept(), Workspace() as workspace:
         record = read_record(path)  # Again, now that nobody else can be writing it.
         settings = _settings_to_resume(record.header, state, changes)
         prepared = Preparation(set_up(settings, registry), workspace, cache, observer)
@@ -94,6 +101,12 @@ def _measure(prepared: Preparation, writer: RecordWriter, state: RunState) -> Re
 
 
 def _settings_to_resume(header: Header, state: RunState, changes: Mapping[str, Any]) -> Settings:
+    for name in ("sentences", "processes", "seed", "fidelity", "min_effect", "record_text"):
+        if changes.get(name, stored := getattr(header.settings, name)) != stored:
+            raise InputError(
+                f"A run's plan is fixed, so --{name.replace('_', '-')} cannot change on resuming.",
+                "Leave the flag out, or start a new run.",
+            )
     settings = state.settings()
     if settings is None:
         settings = replace(header.settings, save_audio=None)

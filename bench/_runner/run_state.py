@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import filelock
 import msgspec
 
 from bench._api.cache import Cache
-from bench._api.errors import InputError
 from bench._record.header import Settings
 
 
@@ -18,15 +16,10 @@ class RunState:
         self.folder: Path = cache.root / "runs" / run_id
 
     @contextmanager
-    def held(self) -> Iterator[None]:
-        """Keep a second writer away. The state is removed only if the run completes."""
+    def kept(self) -> Iterator[None]:
+        """The state is removed only if the run completes."""
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        try:
-            lock = filelock.FileLock(self.folder / "lock").acquire(timeout=0)
-        except filelock.Timeout:
-            raise InputError("That run is still going.", "Wait for it, or end it first.") from None
-        with lock:
-            yield
+        yield
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def save(self, settings: Settings) -> None:

@@ -19,6 +19,8 @@ class Finding:
     versions: dict[str, str] = field(default_factory=dict)
     cause: str = ""
     remedy: str = ""
+    is_fault: bool = False
+    """Whether something went wrong, as opposed to the backend having declined."""
 
     @property
     def unavailable(self) -> str | None:
@@ -38,7 +40,7 @@ def scout(
                         del waiting[0]
             except WorkerFault as fault:  # The rest get a new process.
                 findings[waiting.pop(0)] = Finding(
-                    cause=f"Checking it failed: {fault.cause}", remedy=fault.remedy
+                    cause=f"Checking it failed: {fault.cause}", remedy=fault.remedy, is_fault=True
                 )
     return findings
 
@@ -58,7 +60,8 @@ def prime_page_cache(
 def _sharing_a_process(variants: Iterable[Variant]) -> list[list[Variant]]:
     groups: dict[object, list[Variant]] = {}
     for variant in variants:
-        key = (variant.python, frozenset(variant.own_environment.items()))
+        # Two runtimes may clash in one process, though each works alone.
+        key = (variant.python, variant.spec.engine, frozenset(variant.own_environment.items()))
         groups.setdefault(key, []).append(variant)
     return list(groups.values())
 

@@ -1,6 +1,7 @@
 """The runner's handle on one worker process. However the worker fails, a `WorkerFault` says how."""
 
 import json
+import os
 import queue
 import signal
 import subprocess
@@ -23,6 +24,7 @@ POLL_S = 0.1
 FLOOD_BYTES = 16 << 20
 _TAIL_BYTES = 4000
 _EXIT_GRACE_S = 10
+_SHUTDOWN_GRACE_S = 2
 
 
 class WorkerFault(BenchError):
@@ -92,6 +94,8 @@ class Worker:
                 break
             say(reply.fields["say"])
         if error := reply.fields.get("error"):
+            if error["kind"] == "disk":  # No fault of the backend's: stop, to be resumed.
+                raise OSError(error["errno"], os.strerror(error["errno"]))
             if error["kind"] == "input":
                 raise InputError(error["cause"], error["remedy"])
             raise WorkerFault(error["kind"], error["cause"], error["remedy"])
@@ -146,6 +150,10 @@ class Worker:
             code = self._process.wait(5)
         except subprocess.TimeoutExpired:
             return WorkerFault("failed", "The worker closed its pipe.")
+        if code in (-1, -15):
+            # A shutdown or a scheduler signals every process. If the runner's turn comes now,
+            # this is an interruption that can be resumed, and not the backend's failure.
+            time.sleep(_SHUTDOWN_GRACE_S)
         if code == -9 and oom_kills() > self._oom_kills_before:
             return WorkerFault(
                 "out-of-memory", "The kernel ended the worker.", "Free memory, or try --sequential."

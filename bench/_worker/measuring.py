@@ -35,6 +35,7 @@ class Measurer:
     def load(self, options: dict[str, Any], threads: int, artifact: Any) -> dict[str, Any]:
         start = time.perf_counter_ns()
         self._engine = self._engine_class(EngineContext(options, threads))
+        self._engine.configure()
         self._engine.load(self._make_form(Artifact(**artifact)))
         return self._stop(start)
 
@@ -63,6 +64,7 @@ class Measurer:
         self._engine.seed(seed)
 
     def exercise(self, seconds: float) -> None:
+        self._engine.exercise()  # Its first call may only compile, and wake nothing.
         deadline = time.perf_counter() + seconds
         while time.perf_counter() < deadline:
             self._engine.exercise()
@@ -97,7 +99,7 @@ class Measurer:
         show = warnings.showwarning
 
         def keep(message: Warning | str, *where: Any, **named: Any) -> None:
-            text = str(message)[:300]
+            text = str(message)
             if text not in self._warnings and len(self._warnings) < _MAX_WARNINGS:
                 self._warnings.append(text)
             show(message, *where, **named)

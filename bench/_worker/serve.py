@@ -1,5 +1,6 @@
 """The worker's loop: one operation at a time, each answered with a result or an error."""
 
+import errno
 import faulthandler
 import os
 import sys
@@ -47,8 +48,10 @@ def _describe(error: Exception) -> dict[str, Any]:
     if isinstance(error, InputError | Unavailable):
         kind = "input" if isinstance(error, InputError) else "unavailable"
         return {"kind": kind, "cause": error.cause, "remedy": error.remedy}
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return {"kind": "disk", "errno": error.errno}
     lines = str(error).strip().splitlines()
-    cause = type(error).__name__ + (f": {lines[0][:300]}" if lines else "")
+    cause = type(error).__name__ + (f": {lines[0]}" if lines else "")
     exhausted = isinstance(error, MemoryError) or any(
         phrase in cause.lower()
         for phrase in ("out of memory", "can't allocate memory", "failed to allocate memory")

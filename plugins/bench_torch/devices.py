@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 
 import torch
 
@@ -105,11 +106,10 @@ class _Gpu(TorchDevice):
         }
 
     def versions(self) -> dict[str, str]:
-        found = {
-            "cuda": torch.version.cuda,
-            "rocm": torch.version.hip,
-            str(self.library): torch.backends.cudnn.version(),
-        }
+        found: dict[str, object] = {"cuda": torch.version.cuda, "rocm": torch.version.hip}
+        # It raises on a mismatched library, which is a good reason to run with that turned off.
+        with suppress(RuntimeError):
+            found[str(self.library)] = torch.backends.cudnn.version()
         return {name: str(version) for name, version in found.items() if version}
 
     def synchronize(self) -> None:
@@ -212,6 +212,10 @@ class Mps(TorchDevice):
 
     def synchronize(self) -> None:
         torch.mps.synchronize()
+
+    def allocator_peaks(self) -> AllocatorPeaks:
+        # MPS keeps no peaks, but its pool holds on to what a request needed.
+        return AllocatorPeaks(None, torch.mps.driver_allocated_memory())
 
 
 def device_for(options: Options) -> TorchDevice:

@@ -1,5 +1,6 @@
 """Runs a stock torch module as its users do."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -24,9 +25,11 @@ class EagerEngine(Engine):
     def check(self) -> Device:
         return self._device.check()
 
-    def load(self, form: TorchModuleForm) -> None:
+    def configure(self) -> None:
         torch.set_num_threads(self.context.threads)
         self._device.configure()
+
+    def load(self, form: TorchModuleForm) -> None:
         self._device.adapt(form.module)
         self._form = form
         self._module = form.module.to(self._device.name)
@@ -66,7 +69,9 @@ class EagerEngine(Engine):
         if evidence.fallback or library is None:
             return evidence
         calls = self._operator_calls(request)
-        kernels = {name: n for name, n in sorted(calls.items()) if name.startswith(f"{library}_")}
+        # Not any name with the prefix: `cudnn_is_acceptable` runs even with cuDNN off.
+        is_kernel = re.compile(rf"_?{library}_\w*(convolution|batch_norm|rnn)").match
+        kernels = {name: count for name, count in sorted(calls.items()) if is_kernel(name)}
         is_wanted, fallback = self.context.options["library"], None
         if kernels and not is_wanted:
             fallback = f"{library} is off, yet {min(kernels)} ran."

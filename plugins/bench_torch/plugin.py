@@ -60,13 +60,14 @@ def _eager(
 
 @hookimpl
 def bench_backends() -> list[BackendSpec]:
+    no_cpu_fallback = {"PYTORCH_ENABLE_MPS_FALLBACK": None}
     fast_find = _STOCK_MIOPEN | {"MIOPEN_FIND_MODE": "2"}
     return [
         _eager("cpu", "eager PyTorch on the CPU", "cpu"),
         _eager("cpu-no-onednn", "the CPU with oneDNN off", "cpu", library=False),
         _eager("cuda", "eager PyTorch on an NVIDIA GPU", "cuda"),
         _eager("cuda-no-cudnn", "NVIDIA with cuDNN off", "cuda", library=False),
-        _eager("mps", "eager PyTorch on an Apple GPU", "mps"),
+        _eager("mps", "eager PyTorch on an Apple GPU", "mps", environment=no_cpu_fallback),
         _eager("rocm", "AMD with MIOpen off", "rocm", library=False, environment=_STOCK_MIOPEN),
         _eager("rocm-miopen", "AMD with MIOpen on", "rocm", environment=_STOCK_MIOPEN),
         _eager("rocm-miopen-fast", "AMD with MIOpen in find mode 2", "rocm", environment=fast_find),

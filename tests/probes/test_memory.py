@@ -37,6 +37,21 @@ def test_a_child_counts_and_an_audit_does_not(bench):
     assert planted["memory"]["peak_rss_bytes"] < 300 * MIB
 
 
+@on_linux
+def test_pages_shared_with_forked_children_count_once(bench):
+    bench.add_backend("""
+        def warm_up(self):
+            self.held = b"x" * (200 << 20)
+            for _ in range(4):
+                if not os.fork():
+                    time.sleep(1)
+                    os._exit(0)
+            time.sleep(0.5)
+    """)
+    found = peaks(bench.tone("planted")["backends"]["planted"])
+    assert 200 <= found["warm-up"] - found["import"] < 240
+
+
 def test_without_a_mark_memory_is_sampled_and_says_so(monkeypatch):
     def refuse(pid):
         raise FileNotFoundError

@@ -31,6 +31,13 @@ def test_a_host_name_goes_from_logs_but_not_from_settings(monkeypatch):
     assert Scrubber().option("norm", "native") == "native"
 
 
+def test_a_sentence_is_hidden_however_it_is_quoted_and_a_count_is_no_secret():
+    sentence = 'She said "it\'s café time" ' * 20
+    assert "café" not in Scrubber([sentence]).prose(f"{KeyError(sentence)}")
+    assert Scrubber().option("max_tokens", "128") == "128"
+    assert Scrubber().option("hf_token", "128") == "<redacted>"
+
+
 def test_nothing_private_reaches_a_record_or_any_report(bench):
     home = bench.folder / "home of zelda"
     home.mkdir()

@@ -71,6 +71,26 @@ def test_a_check_that_crashes_takes_no_other_backend_with_it(bench):
     assert [b["status"] for b in report["backends"].values()] == ["unavailable", "ok"]
 
 
+def test_a_default_that_breaks_is_not_dropped_in_silence(bench):
+    bench.add_backend("def check(self):\n    os.abort()", spec="default=True")
+    report = bench.run(f"--model tone {SMALL}")
+    assert "`planted` was left out" in report["warnings"][0]
+
+
+def test_a_worker_that_meets_a_full_disk_is_not_blamed(bench):
+    bench.add_backend("""
+        def warm_up(self):
+            with open(os.environ["TARGET"], "w") as file:
+                file.write("a compiled kernel")
+    """)
+    bench.environment["TARGET"] = "/dev/full"
+    stopped = bench(f"run --model tone --backends planted {SMALL} --out run.jsonl", status=1)
+    assert "No space left" in stopped.stderr
+    bench.environment["TARGET"] = "/dev/null"
+    bench("run --resume run.jsonl")
+    assert bench.json("report run.jsonl")["backends"]["planted"]["novel"]["n"] == 2
+
+
 def test_what_a_library_prints_or_reads_disturbs_nothing(bench):
     bench.add_backend("""
         def synthesize(self, request):

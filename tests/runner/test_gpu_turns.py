@@ -1,5 +1,7 @@
 """What the runner does for a GPU, with a stand-in for the card."""
 
+import re
+
 import pytest
 
 from command import SMALL
@@ -60,8 +62,9 @@ def gpu(bench):
 
 def test_each_turn_is_exercised_synchronised_and_probed(gpu):
     planted = gpu.tone("planted", f"{SMALL} --scenarios repeat")["backends"]["planted"]
-    calls = planted["evidence"]["details"]["calls"].replace("xsxs", "xs")
-    assert calls == "s" + "srs" + "s" + "srs" * 2 + ("xs" + "srs" * 2) * 2
+    calls = planted["evidence"]["details"]["calls"]
+    start, turn = "s" + "srs" + "s" + "srs" * 2, "x(xs)+" + "srs" * 2
+    assert re.fullmatch(start + turn * 2, calls)
     assert all(sample["ms"] >= 30 for sample in gpu.lines("sample"))
     memory = planted["memory"]
     assert [memory[f"peak_{name}_bytes"] for name in ("device", "allocated", "reserved")] == [

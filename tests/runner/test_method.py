@@ -116,6 +116,15 @@ def test_whole_processes_alternate(bench, backend, flag, reason):
     assert order == ("aabb" if flag else "bbaa") + "bbaa" + "bbaa" + "aabb"
 
 
+def test_a_waiter_whose_child_spins_is_busy_too(bench):
+    bench.add_backend("""
+        def warm_up(self):
+            quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
+            self.child = subprocess.Popen([sys.executable, "-c", "while True: pass"], **quiet)
+    """)
+    assert "`planted` uses" in " ".join(bench.tone("synthetic,planted")["warnings"])
+
+
 def test_tight_memory_is_noticed(monkeypatch):
     monkeypatch.setattr(crowding, "available_memory", lambda: 1000)
     assert crowding.tight_memory(600, 0, []) is None

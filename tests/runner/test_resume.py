@@ -72,6 +72,18 @@ def test_a_stopped_run_resumes(bench, stop, status):
     assert_whole(bench)
 
 
+def test_a_shutdown_that_reaches_the_workers_first_is_an_interruption(bench):
+    with bench.start(f"{RUN} --out run.jsonl") as runner:
+        wait_for(lambda: has_samples(bench, 9))
+        workers = [p for p in psutil.Process(runner.pid).children() if "-u" in p.cmdline()]
+        for worker in workers:
+            worker.terminate()
+        wait_for(lambda: all(map(has_ended, workers)))
+        runner.terminate()
+        runner.communicate()
+    assert (runner.returncode, bench.lines("failure")) == (130, [])
+
+
 def test_a_killed_runner_leaves_no_hung_worker_or_child_or_folder(bench):
     bench.add_backend("""
         def synthesize(self, request):
@@ -84,6 +96,7 @@ def test_a_killed_runner_leaves_no_hung_worker_or_child_or_folder(bench):
     bench.environment["SIGN"] = str(sign)
     with bench.start(f"run --model tone --backends planted {SMALL} --out run.jsonl") as runner:
         folder = Path(wait_for(lambda: sign.exists() and sign.read_text()))
+        bench.environment["BENCH_CACHE_DIR"] = str(bench.folder / "another cache")
         assert "still going" in bench.refuses("run --resume run.jsonl")
         family = psutil.Process(runner.pid).children(recursive=True)
         runner.kill()
@@ -122,6 +135,7 @@ def test_a_run_is_not_resumed_under_other_conditions(bench, finished):
     path = bench.folder / "run.jsonl"
     path.write_bytes(finished[:-200])
     assert "backends" in bench.refuses("run --resume run.jsonl --backends a=synthetic,b=synthetic")
+    assert "--processes cannot change" in bench.refuses("run --resume run.jsonl --processes 9")
     bench.environment["OMP_NUM_THREADS"] = "7"
     assert "environment variables changed" in bench.refuses("run --resume run.jsonl")
     assert path.read_bytes() == finished[:-200]

@@ -24,6 +24,7 @@ class Module(torch.nn.Module):
         self.lstm.dropout = 0.2
 
     def forward(self):
+        self.lstm(torch.ones(3, 1, 2))
         return self.convolution(torch.ones(1, 64, 2000))
 
 
@@ -34,6 +35,7 @@ def engine_for(item):
 
 def loaded(item):
     engine, form = engine_for(item), SimpleNamespace(module=Module(), sample_rate=1)
+    engine.configure()
     engine.load(form)
     return engine, form.module
 
@@ -80,7 +82,8 @@ def card(monkeypatch):
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
 @pytest.mark.parametrize(
-    ("item", "kernels"), [("cpu", "mkldnn_convolution x1"), ("cpu-no-onednn", "none")]
+    ("item", "kernels"),
+    [("cpu", "mkldnn_convolution x1, mkldnn_rnn_layer x1"), ("cpu-no-onednn", "none")],
 )
 def test_the_audit_sees_which_kernels_ran(item, kernels):
     evidence = loaded(item)[0].audit(())
@@ -135,10 +138,23 @@ def test_options_reach_the_chosen_card(card):
     assert torch.backends.cudnn.benchmark
 
 
-def test_a_library_that_is_on_but_runs_nothing_is_a_fallback(card):
-    card("rocm")
-    assert "none of its kernels ran" in loaded("rocm-miopen")[0].audit(()).fallback
-    assert loaded("rocm")[0].audit(()).fallback is None
+@pytest.mark.parametrize(
+    ("build", "on", "off"), [("rocm", "rocm-miopen", "rocm"), ("cuda", "cuda", "cuda-no-cudnn")]
+)
+def test_the_audit_holds_the_kernels_against_the_switch(card, monkeypatch, build, on, off):
+    card(build)
+    assert "none of its kernels ran" in loaded(on)[0].audit(()).fallback
+    assert loaded(off)[0].audit(()).fallback is None
+
+    def forward(self):
+        with torch.profiler.record_function(kernel):
+            return torch.ones(1)
+
+    kernel = {"rocm": "aten::miopen_batch_norm", "cuda": "aten::_cudnn_rnn"}[build]
+    assert hasattr(torch.ops.aten, kernel.removeprefix("aten::"))
+    monkeypatch.setattr(Module, "forward", forward)
+    assert loaded(on)[0].audit(()).fallback is None
+    assert "is off, yet" in loaded(off)[0].audit(()).fallback
 
 
 @pytest.mark.parametrize(

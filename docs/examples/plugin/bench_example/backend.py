@@ -10,8 +10,10 @@ from bench.forms import TorchModuleForm
 
 
 class InferenceMode(Engine):
-    def load(self, form: TorchModuleForm) -> None:
+    def configure(self) -> None:
         torch.set_num_threads(self.context.threads)
+
+    def load(self, form: TorchModuleForm) -> None:
         self.form = form
 
     def stage(self, model_input: Any) -> Sequence[Any]:
