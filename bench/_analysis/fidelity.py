@@ -54,6 +54,10 @@ def summarize_fidelity(
     )
 
 
+def severity(fidelity: Fidelity) -> tuple[int, float]:
+    return GRADES.index(fidelity.grade), -(fidelity.measures.get("spectral_correlation") or 1)
+
+
 def _failed_checks(log: VariantLog, durations: StockDurations) -> Iterator[tuple[str, Fidelity]]:
     for sample in log.samples:
         stock = durations.seconds(sample)
@@ -75,10 +79,7 @@ def _worst(judged: Iterable[tuple[str, Fidelity]]) -> Measures:
         values = (fidelity.measures.get(name) for _, fidelity in listed)
         return max((value for value in values if value is not None), key=badness, default=None)
 
-    def severity(item: tuple[str, Fidelity]) -> tuple[int, float]:
-        return GRADES.index(item[1].grade), -(item[1].measures.get("spectral_correlation") or 1)
-
-    sentence, worst = max(listed, key=severity)
+    sentence, worst = max(listed, key=lambda item: severity(item[1]))
     return Measures(
         grade=worst.grade,
         correlation=extreme("correlation", lambda r: -r),

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from bench._analysis.fidelity import severity
 from bench._analysis.summary import Summary
-from bench._api.output import GRADES
 from bench._record.events import Score
 from bench._record.file_names import audio_name
 from bench._record.record import Record
@@ -31,7 +31,7 @@ def listening_section(record: Record, summary: Summary, folder: Path) -> Iterato
     for label in summary.backends:
         scores = [s for s in record.all(Score) if (s.variant, s.against) == (label, "reference")]
         if scores and summary.backends[label].status == "ok":
-            score = max(scores, key=_severity)
+            score = max(scores, key=lambda score: severity(score.fidelity))
             worst.setdefault(score.sentence, []).append(score)
     for sentence, scores in worst.items():
         captions: dict[str | None, str] = {None: ""}
@@ -43,7 +43,7 @@ def listening_section(record: Record, summary: Summary, folder: Path) -> Iterato
             continue
         text = record.header.sentences[sentence].text or sentence
         seconds = max(len(clip.samples) / clip.rate for clip in clips.values()) or 1
-        yield f"<h3>Worst sentence: {markup.escape(text)}</h3>"
+        yield f"<h3>Worst sentence</h3><p>{markup.escape(text)}</p>"
         yield markup.grid(
             markup.figure(
                 "reference" if label is None else label,
@@ -53,11 +53,6 @@ def listening_section(record: Record, summary: Summary, folder: Path) -> Iterato
             )
             for label, clip in clips.items()
         )
-
-
-def _severity(score: Score) -> tuple[int, float]:
-    spectral = score.fidelity.measures.get("spectral_correlation")
-    return GRADES.index(score.fidelity.grade), -(spectral or 0)
 
 
 def _read_clip(path: Path) -> _Clip | None:

@@ -47,6 +47,7 @@ def latency_by_length(logs: Mapping[str, VariantLog], durations: StockDurations)
             found = points(log.by_scenario.get(scenario, {}))
             _points(axes, ink, found, filled=scenario == "novel")
             shown += [ms for _, ms in found]
+    axes.set_xlim(0, axes.get_xlim()[1] * 1.03)
     return _finish(axes, shown)
 
 
