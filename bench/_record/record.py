@@ -76,7 +76,7 @@ def _too_large(name: str) -> InputError:
 
 def parse_record(data: bytes, name: str) -> Record:
     """Parse a record. A last line that a crash or a full disk cut short is left out."""
-    lines = as_utf8(data).split(b"\n")
+    lines = as_utf8(data).replace(b"\r\n", b"\n").replace(b"\r", b"\n").split(b"\n")
     numbered = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
     header = _parse_header(numbered[0][1] if numbered else b"", name)
     links = _Links(header)
