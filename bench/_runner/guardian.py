@@ -56,6 +56,7 @@ def kill_tree(pid: int) -> None:
 
 
 def _guard(scratch: str) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A shutdown ends the runner, and so this.
     workers: set[int] = set()
     for number in map(int, sys.stdin):
         workers = workers | {number} if number > 0 else workers - {-number}
