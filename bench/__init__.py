@@ -4,12 +4,13 @@ The names below, with `bench.forms` and `bench.hooks`, are the public API; see d
 """
 
 from bench._api.cache import Cache, CachedFile, file_sha256
-from bench._api.engine import AllocatorPeaks, Device, Engine, EngineContext, Evidence
-from bench._api.errors import BenchError, InputError, Unavailable, Unspeakable
+from bench._api.engine import AllocatorPeaks, Device, Engine, EngineContext, Evidence, Span
+from bench._api.errors import BenchError, Fallback, InputError, Unavailable, Unspeakable
+from bench._api.export import Exporter, ExportStep, Inspector, Program
 from bench._api.model import Artifact, Model, ModelContext, Prepared, Sentence, Weights
 from bench._api.options import Option, Options, OptionValue
 from bench._api.output import Fidelity, Grade, Output
-from bench._api.specs import BackendSpec, CorpusSpec, DiskCache, ModelSpec
+from bench._api.specs import BackendSpec, CorpusSpec, DiskCache, ExportSpec, ModelSpec, Route
 from bench.hooks import hookimpl
 
 __version__ = "0.1.0"
@@ -27,9 +28,14 @@ __all__ = [
     "Engine",
     "EngineContext",
     "Evidence",
+    "ExportSpec",
+    "ExportStep",
+    "Exporter",
+    "Fallback",
     "Fidelity",
     "Grade",
     "InputError",
+    "Inspector",
     "Model",
     "ModelContext",
     "ModelSpec",
@@ -38,7 +44,10 @@ __all__ = [
     "Options",
     "Output",
     "Prepared",
+    "Program",
+    "Route",
     "Sentence",
+    "Span",
     "Unavailable",
     "Unspeakable",
     "Weights",

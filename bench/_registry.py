@@ -46,7 +46,13 @@ class Registry:
 
     def backends_for(self, model: ModelSpec) -> list[BackendSpec]:
         """Return the backends that can run the model, in the order of its forms."""
-        return [b for form in model.forms for b in self.backends.values() if b.form == form]
+        backends = self.backends.values()
+        usual = [b for form in model.forms for b in backends if b.form == form]
+        return usual + [
+            b
+            for b in backends
+            if b not in usual and any(r.form in model.forms and not r.when for r in b.routes)
+        ]
 
     def _add(self, name: str, plugin: object) -> None:
         # A manager apiece: a hook that raises then takes only its own plugin with it.

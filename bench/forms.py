@@ -9,10 +9,25 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
+from bench._api.flow import Flow, Stage, Step
+
 if TYPE_CHECKING:
     from bench._api.output import Output
 
+__all__ = [
+    "ONNX_FILE",
+    "STAGES",
+    "TORCH_MODULE",
+    "Flow",
+    "OnnxFileForm",
+    "Stage",
+    "StagesForm",
+    "Step",
+    "TorchModuleForm",
+]
+
 TORCH_MODULE = "torch-module"
+STAGES = "stages"
 ONNX_FILE = "onnx-file"
 
 
@@ -26,6 +41,29 @@ class TorchModuleForm(Protocol):
 
     def arguments(self, model_input: Any) -> Sequence[Any]:
         """Return host-side arguments for `module`, which must answer with an audio tensor."""
+
+
+class StagesForm(Protocol):
+    """A model that predicts durations, as torch modules whose shapes follow their inputs' alone.
+
+    Making this form must not load weights: a backend that runs an export wants only `inputs`.
+    """
+
+    @property
+    def flow(self) -> Flow: ...
+
+    @property
+    def blocks(self) -> tuple[type, ...]:
+        """The kinds of small, repeated submodule that gain most from being compiled."""
+
+    def modules(self) -> Mapping[str, Any]:
+        """Load each step's `torch.nn.Module`, in evaluation mode, on the CPU. See `Step`."""
+
+    def inputs(self, model_input: Any) -> Mapping[str, Any]:
+        """Return `input_ids` and the flow's constants, as NumPy arrays."""
+
+    def manifest(self) -> Mapping[str, Any]:
+        """Return, as JSON data, what an app needs in order to make those inputs."""
 
 
 class OnnxFileForm(Protocol):

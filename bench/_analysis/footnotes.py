@@ -95,6 +95,12 @@ def _of_variant(log: VariantLog) -> Iterator[str]:
     for name, value in log.info.overridden.items():
         now = log.info.environment.get(name)
         yield f"`{log.label}` overrode {name}={value}, and {f'set {now}' if now else 'unset it'}."
+    if log.skips:
+        skipped = len({skip.sentence for skip in log.skips})
+        yield (
+            f"`{log.label}` lacks coverage: it left out {skipped} sentence(s), so its medians are "
+            f"not comparable, only its ratios. {log.skips[0].reason}"
+        )
     testimonies = log.testimonies
     if any(t.evidence.settings != testimonies[0].evidence.settings for t in testimonies):
         yield f"`{log.label}`'s effective settings changed during the run."

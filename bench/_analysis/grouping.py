@@ -3,7 +3,17 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from bench._record.events import Failure, Idle, Phase, Process, Sample, Score, Status, Testimony
+from bench._record.events import (
+    Failure,
+    Idle,
+    Phase,
+    Process,
+    Sample,
+    Score,
+    Skip,
+    Status,
+    Testimony,
+)
 from bench._record.header import Header, VariantInfo
 from bench._record.record import Record
 
@@ -40,6 +50,7 @@ class VariantLog:
     processes: list[ProcessLog] = field(default_factory=list)
     scores: list[Score] = field(default_factory=list)
     idles: list[Idle] = field(default_factory=list)
+    skips: list[Skip] = field(default_factory=list)
     failure: Failure | None = None
     by_scenario: dict[str, dict[tuple[int, str], Sample]] = field(
         default_factory=lambda: defaultdict(dict)
@@ -91,6 +102,8 @@ def group(record: Record) -> list[VariantLog]:
                 processes[event.process].testimonies.append(event)
             case Idle():
                 variants[processes[event.process].identity.variant].idles.append(event)
+            case Skip():
+                variants[processes[event.process].identity.variant].skips.append(event)
             case Score():
                 variants[event.variant].scores.append(event)
             case Failure():

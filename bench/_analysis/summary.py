@@ -3,6 +3,7 @@
 from msgspec import Struct, field
 
 from bench._analysis.comparison import Comparison, compare
+from bench._analysis.counts import Counts, summarize_counts
 from bench._analysis.fidelity import FidelitySummary, summarize_fidelity
 from bench._analysis.footnotes import footnotes
 from bench._analysis.grouping import StockDurations, VariantLog, group, planned_novel
@@ -12,7 +13,7 @@ from bench._api.engine import Device, Evidence
 from bench._api.model import Weights
 from bench._api.output import Fidelity
 from bench._record.events import Failure, Noise, Status
-from bench._record.header import Header, Machine, Settings
+from bench._record.header import Header, Inspection, Machine, Settings
 from bench._record.record import Record
 
 
@@ -49,6 +50,9 @@ class Backend(Struct, frozen=True):
     runtime_warnings: tuple[str, ...]
     idle_cores: float | None
     failure: Failure | None
+    counts: dict[str, Counts]
+    """By part of the start and by scenario, what the backend did, such as compile graphs."""
+    programs: Inspection | None
 
     def latency(self, scenario: str) -> Latency:
         return {
@@ -168,6 +172,8 @@ def _backend(
         runtime_warnings=tuple(dict.fromkeys(w for t in testimonies for w in t.warnings)),
         idle_cores=max((idle.cores for idle in log.idles), default=None),
         failure=log.failure,
+        counts=summarize_counts(log),
+        programs=header.inspections.get(info.label),
     )
 
 
@@ -175,5 +181,5 @@ def _reason(log: VariantLog) -> str | None:
     if log.failure:
         return log.failure.reason
     if log.status == "failed":
-        return "The run ended before it was measured."
+        return log.skips[0].reason if log.skips else "The run ended before it was measured."
     return log.info.unavailable

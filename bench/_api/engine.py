@@ -1,10 +1,11 @@
 """The backend's side of the API. The core owns the clock; an engine loads, speaks and testifies."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
+from bench._api.errors import Unavailable
 from bench._api.options import Options, OptionValue
 from bench._api.output import Output
 
@@ -41,9 +42,21 @@ class AllocatorPeaks:
 
 
 @dataclass(frozen=True)
+class Span:
+    """One interval of a profile. Stages and operators nest on the host; kernels run on a GPU."""
+
+    name: str
+    kind: Literal["request", "stage", "operator", "kernel"]
+    start_us: float
+    duration_us: float
+
+
+@dataclass(frozen=True)
 class EngineContext:
     options: Options
     threads: int
+    exported: str | None = None
+    """The folder that the backend's `Exporter` wrote, if it has one."""
 
 
 class Engine(ABC):
@@ -82,6 +95,14 @@ class Engine(ABC):
     def audit(self, request: Any) -> Evidence:
         """Give evidence that may cost an untimed request. Called once a run, after timing."""
         return self.evidence()
+
+    def counts(self) -> Mapping[str, float]:
+        """Return running totals, such as graphs compiled. Each step's increase is recorded."""
+        return {}
+
+    def profile(self, requests: Sequence[Any]) -> Sequence[Span]:
+        """Speak each under the runtime's profiler, with a span of the kind "request" for each."""
+        raise Unavailable("This backend has no profiler.", "Profile another.")
 
     def seed(self, seed: int) -> None:  # noqa: B027
         """Seed whatever randomness the runtime has."""

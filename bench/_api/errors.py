@@ -19,5 +19,12 @@ class Unavailable(BenchError):
     """A backend, or a form of a model, cannot run here. The other backends still run."""
 
 
+class Fallback(BenchError):
+    """From here on, something other than the named backend would run. Its row gets no figures."""
+
+
 class Unspeakable(BenchError):
-    """The model cannot speak one sentence. The plan leaves it out and says so."""
+    """One sentence cannot be spoken.
+
+    If the model says so, the plan leaves it out. If an engine does, its variant lacks coverage.
+    """

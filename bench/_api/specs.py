@@ -41,6 +41,31 @@ class DiskCache:
 
 
 @dataclass(frozen=True)
+class ExportSpec:
+    exporter: str
+    """A subclass of `Exporter`."""
+    options: Sequence[str] = ()
+    """Which of the backend's options decide the files."""
+    packages: Sequence[str] = ()
+    """Distributions whose versions do."""
+    install: str = ""
+    """The remedy when the exporter's module cannot be imported."""
+    inspector: str | None = None
+    """A subclass of `Inspector`."""
+
+
+@dataclass(frozen=True)
+class Route:
+    """Another form that a backend runs, with the engine for it."""
+
+    form: str
+    engine: str
+    when: Mapping[str, Sequence[OptionValue]] = field(default_factory=dict)
+    """Option values that ask for this route. With none, it serves models that lack the others."""
+    export: ExportSpec | None = None
+
+
+@dataclass(frozen=True)
 class BackendSpec:
     name: str
     summary: str
@@ -63,6 +88,8 @@ class BackendSpec:
     """Whether it is among the defaults under `--quick` too."""
     reference: bool = False
     """Whether its output defines what is right for its form."""
+    routes: Sequence[Route] = ()
+    export: ExportSpec | None = None
 
 
 @dataclass(frozen=True)

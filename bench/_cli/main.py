@@ -9,11 +9,37 @@ from collections.abc import Sequence
 
 from bench import __version__
 from bench._api.errors import BenchError, InputError
-from bench._cli import calibrate, compare, corpus, decide, doctor, listing, report, run, shapes
+from bench._cli import (
+    calibrate,
+    compare,
+    corpus,
+    decide,
+    doctor,
+    env,
+    export,
+    listing,
+    profile,
+    report,
+    run,
+    shapes,
+)
 from bench._cli.arguments import Parser
 from bench._report.escaping import printable_lines
 
-_COMMANDS = (run, report, decide, compare, shapes, listing, doctor, corpus, calibrate)
+_COMMANDS = (
+    run,
+    report,
+    decide,
+    compare,
+    shapes,
+    profile,
+    export,
+    env,
+    listing,
+    doctor,
+    corpus,
+    calibrate,
+)
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -5,13 +5,16 @@ import argparse
 from bench._api.errors import InputError
 
 
-def add_model_flags(group: argparse._ActionsContainer) -> None:
+def add_model_flags(group: argparse._ActionsContainer, *, with_corpus: bool = True) -> None:
     add = group.add_argument
     add("--model", metavar="NAME", help="default: kokoro")
     add("--weights", metavar="PATH|random", help="default: download the real ones")
     add("--voice", metavar="NAME|FILE", help="default: the built-in voice")
     add("--model-option", action="append", metavar="KEY=VALUE", help="see `bench list`")
-    add("--corpus", metavar="NAME|FILE", help="a built-in set, or a file of one sentence a line")
+    if with_corpus:
+        add(
+            "--corpus", metavar="NAME|FILE", help="a built-in set, or a file of one sentence a line"
+        )
 
 
 def model_options(arguments: argparse.Namespace) -> dict[str, str]:

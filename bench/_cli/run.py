@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from bench._api.errors import InputError
 from bench._cli import arguments as types
 from bench._cli.model_flags import add_model_flags, model_options
+from bench._cli.variant_flags import named_choices
 
 if TYPE_CHECKING:
     from bench._registry import Registry
@@ -152,17 +153,11 @@ def _given_settings(
     arguments: argparse.Namespace, registry: "Registry", record: Path
 ) -> dict[str, Any]:
     """Return the fields of `Settings` that the command line sets."""
-    from bench._plan.choices import parse_choices
-    from bench._plan.config import read_named_variants
-    from bench._plan.variants import expand_name
     from bench._record.file_names import default_audio_folder
     from bench._record.header import Choice, Settings
 
-    config = arguments.config or Path("bench.toml")
-    named = read_named_variants(config) if arguments.config or config.exists() else {}
-
     def choices(text: str) -> tuple[Choice, ...]:
-        return tuple(expand_name(choice, named, registry) for choice in parse_choices(text))
+        return named_choices(text, arguments.config, registry)
 
     def one_choice(text: str) -> Choice:
         if len(found := choices(text)) > 1:

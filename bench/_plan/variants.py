@@ -1,6 +1,5 @@
 """Resolves what was typed into variants, refusing every mistake before any work starts."""
 
-import shutil
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -13,6 +12,8 @@ from bench._api.errors import InputError
 from bench._api.options import Option, Options
 from bench._api.specs import BackendSpec, ModelSpec
 from bench._plan.choices import MAX_VARIANTS, format_choice, parse_sweep, swept
+from bench._plan.interpreters import interpreter
+from bench._plan.routes import can_export, routed
 from bench._record.header import Choice
 from bench._record.privacy import Scrubber
 from bench._registry import Registry
@@ -21,6 +22,11 @@ from bench._suggest import unknown
 COMMON_OPTIONS = (
     Option("threads", int, None, "CPU threads, in place of the run's common count", minimum=1),
     Option("python", Path, None, "run the worker in this interpreter"),
+    Option("env", str, None, "or in this environment of `bench env`"),
+)
+EXPORT_OPTIONS = (
+    Option("export_python", Path, None, "export in this interpreter; unset is the worker's"),
+    Option("export_env", str, None, "or in this environment of `bench env`"),
 )
 _VARIABLE = "env."
 
@@ -35,6 +41,7 @@ class Variant:
     """The variables that the user set on top of the backend's."""
     python: str
     threads: int
+    export_python: str
 
     @property
     def environment(self) -> dict[str, str | None]:
@@ -79,20 +86,15 @@ def resolve_all(
 ) -> list[Variant]:
     if len(choices) > MAX_VARIANTS:
         raise InputError(f"That makes over {MAX_VARIANTS} variants.", "Split the run.")
-    for choice in choices:
-        if registry.backend(choice.backend).form not in model.forms:
-            fitting = ", ".join(backend.name for backend in registry.backends_for(model))
-            raise InputError(
-                f"`{choice.backend}` cannot run the model `{model.name}`.",
-                f"Choose another --model, or one of: {fitting}.",
-            )
     return [
-        resolve(choice, label, registry, threads)
+        resolve(choice, label, registry, threads, model)
         for choice, label in zip(choices, _labels(choices), strict=True)
     ]
 
 
-def resolve(choice: Choice, label: str, registry: Registry, threads: int) -> Variant:
+def resolve(
+    choice: Choice, label: str, registry: Registry, threads: int, model: ModelSpec | None = None
+) -> Variant:
     spec = registry.backend(choice.backend)
     variables = {k: v for k, v in choice.options.items() if k.startswith(_VARIABLE)}
     typed = {key: value for key, value in choice.options.items() if key not in variables}
@@ -103,15 +105,21 @@ def resolve(choice: Choice, label: str, registry: Registry, threads: int) -> Var
             f"`{_VARIABLE}{name}` cannot be set: each process gets private caches.",
             "To start from your own, export the variable and pass `--cache user`.",
         )
-    python, own_threads = options.pop("python"), options.pop("threads")
+    common = {o.name: options.pop(o.name, None) for o in (*COMMON_OPTIONS, *EXPORT_OPTIONS)}
+    options |= spec.fixed
+    taken = routed(spec, options, model, registry)
+    python, export_python = interpreter(common), interpreter(common, "export_")
+    if export_python and not taken.export:
+        raise InputError(f"`{label}` exports nothing.", "Leave out its exporting environment.")
     return Variant(
         label=label,
         choice=replace(choice, options=choice.options | absolute_paths(_declared(spec), typed)),
-        spec=spec,
-        options=options | dict(spec.fixed),
+        spec=taken,
+        options=options,
         own_environment=own,
-        python=_interpreter(python) if isinstance(python, str) else sys.executable,
-        threads=own_threads if isinstance(own_threads, int) else threads,
+        python=python or sys.executable,
+        threads=common["threads"] if isinstance(common["threads"], int) else threads,
+        export_python=export_python or python or sys.executable,
     )
 
 
@@ -151,7 +159,7 @@ def public_choice(choice: Choice, scrubber: Scrubber) -> Choice:
 
 
 def _declared(spec: BackendSpec) -> list[Option]:
-    return [*spec.options, *COMMON_OPTIONS]
+    return [*spec.options, *COMMON_OPTIONS, *(EXPORT_OPTIONS if can_export(spec) else ())]
 
 
 def _labels(choices: Sequence[Choice]) -> list[str]:
@@ -169,14 +177,3 @@ def _labels(choices: Sequence[Choice]) -> list[str]:
             label = f"{plain} ({copy})"
         labels.append(label)
     return labels
-
-
-def _interpreter(name: str) -> str:
-    # Never resolved through links: that would step out of a virtual environment.
-    places = (name, f"{name}/bin/python", f"{name}/Scripts/python.exe")
-    found = next(filter(None, map(shutil.which, places)), None)
-    if found is None:
-        raise InputError(
-            f"There is no Python at {name}.", "Give an interpreter or a virtual environment."
-        )
-    return found

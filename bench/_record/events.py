@@ -42,6 +42,7 @@ class Phase(_Line, frozen=True):
     name: Literal["import", "load", "warm-up"]
     ms: Positive
     memory: Memory = Memory()
+    counts: dict[str, NonNegative] = {}
 
 
 class Sample(_Line, frozen=True):
@@ -67,6 +68,16 @@ class Sample(_Line, frozen=True):
     chunks_ms: tuple[NonNegative, ...] = ()
     flaw: str | None = None
     memory: Memory = Memory()
+    counts: dict[str, NonNegative] = {}
+    """What the backend did for this request, such as compile graphs."""
+
+
+class Skip(_Line, frozen=True):
+    """A sentence that is beyond a backend's limits. Its variant is not asked for it again."""
+
+    process: Count
+    sentence: str
+    reason: str
 
 
 class Testimony(_Line, frozen=True):
@@ -144,6 +155,7 @@ Event = (
     Process
     | Phase
     | Sample
+    | Skip
     | Testimony
     | Idle
     | Failure

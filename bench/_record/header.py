@@ -88,6 +88,27 @@ class VariantInfo(Data, frozen=True):
     unavailable: str | None = None
 
 
+class Footprint(Data, frozen=True):
+    """Resident memory in bytes, above that of a worker which has only imported the runtime."""
+
+    name: str
+    file_bytes: Count
+    planned_bytes: Count | None = None
+    after_load_bytes: Count | None = None
+    after_run_bytes: Count | None = None
+    peak_bytes: Count | None = None
+    reason: str | None = None
+    """Why figures are null."""
+
+
+class Inspection(Data, frozen=True):
+    bare_bytes: Count
+    programs: tuple[Footprint, ...]
+    """Each in a process of its own."""
+    together: Footprint
+    versions: dict[str, str] = {}
+
+
 class SentenceInfo(Data, frozen=True):
     characters: Count
     input_length: Count
@@ -146,3 +167,5 @@ class Header(Data, frozen=True, tag="header", tag_field="type"):
     preparation_ms: dict[str, NonNegative] = {}
     """Work outside the clock: weights, text, shapes, files and reference."""
     notes: tuple[str, ...] = ()
+    inspections: dict[str, Inspection] = {}
+    """By label, the memory of a variant's exported programs."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from bench import __version__
 from bench._api.options import Option
 from bench._api.specs import BackendSpec, ModelSpec
-from bench._plan.variants import COMMON_OPTIONS
+from bench._plan.variants import COMMON_OPTIONS, EXPORT_OPTIONS
 from bench._record.header import Machine
 from bench._registry import Registry
 from bench._report import provenance
@@ -22,13 +22,14 @@ def list_document(registry: Registry, findings: Mapping[str, Finding]) -> list[B
     runs = [
         [
             b.name,
-            _models_of(b.form, registry),
+            _models_of(b, registry),
             "yes" if findings[b.name].device else "no",
             b.summary,
         ]
         for b in backends
     ]
     owners: dict[tuple[Option, ...], list[str]] = {COMMON_OPTIONS: ["every backend"]}
+    owners[EXPORT_OPTIONS] = ["every backend that exports"]
     specs: list[BackendSpec | ModelSpec] = [*backends, *models]
     for spec in specs:
         owners.setdefault(tuple(spec.options), []).append(spec.name)
@@ -73,8 +74,9 @@ def doctor_document(
     ]
 
 
-def _models_of(form: str, registry: Registry) -> str:
-    return ", ".join(model.name for model in registry.models.values() if form in model.forms)
+def _models_of(backend: BackendSpec, registry: Registry) -> str:
+    models = registry.models.values()
+    return ", ".join(model.name for model in models if backend in registry.backends_for(model))
 
 
 def _options(owners: Sequence[str], options: Sequence[Option]) -> Table:

@@ -7,6 +7,7 @@ from bench._analysis.memory import PHASES
 from bench._analysis.summary import Backend, Summary
 from bench._report import provenance
 from bench._report.document import Block, Notes, Table
+from bench._report.footprints import footprint_blocks
 from bench._report.text import MISSING, assignments, duration, optional, size
 
 _MEMORY_KINDS = {
@@ -21,7 +22,15 @@ _MEMORY_KINDS = {
 
 def figures(summary: Summary) -> list[Block]:
     measured = {label: b for label, b in summary.backends.items() if b.status == "ok"}
-    return [_latencies(measured), _starts(measured), _memory(measured), _fidelity(measured)]
+    programs = {label: b.programs for label, b in measured.items() if b.programs}
+    return [
+        _latencies(measured),
+        _starts(measured),
+        _counts(measured),
+        _memory(measured),
+        *(block for label, found in programs.items() for block in footprint_blocks(found, label)),
+        _fidelity(measured),
+    ]
 
 
 def environment(summary: Summary) -> list[Block]:
@@ -92,6 +101,18 @@ def _starts(backends: dict[str, Backend]) -> Table:
     ]
     columns = ["backend", "start", "n", "import", "load", "first", "warm-up", "total"]
     return Table("Starts (medians)", columns, rows, figures=range(2, 8))
+
+
+def _counts(backends: dict[str, Backend]) -> Table:
+    found = [(label, when, c) for label, b in backends.items() for when, c in b.counts.items()]
+    names = list(dict.fromkeys(name for *_, counts in found for name in counts.totals))
+    rows = [
+        [label, when, str(counts.n), *(f"{counts.totals.get(name, 0):.0f}" for name in names)]
+        for label, when, counts in found
+    ]
+    columns = ["backend", "during", "n", *(name.replace("_", " ") for name in names)]
+    caption = "What the backends did (totals over n starts or requests)"
+    return Table(caption, columns, rows, figures=range(2, len(columns)))
 
 
 def _memory(backends: dict[str, Backend]) -> Table:

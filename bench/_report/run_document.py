@@ -7,7 +7,7 @@ from bench._analysis.summary import Backend, Summary
 from bench._report import provenance, run_details
 from bench._report.document import Banner, Block, Code, Folded, Notes, Paragraph, Table
 from bench._report.finding import finding
-from bench._report.text import MISSING, duration, judged_ratio, optional, seconds, size
+from bench._report.text import MISSING, assignments, duration, judged_ratio, optional, seconds, size
 from bench._share.digest import Digest
 
 
@@ -53,6 +53,11 @@ def notes(summary: Summary) -> list[str]:
     found = [
         note for label, backend in summary.backends.items() for note in _on(label, backend, summary)
     ]
+    found += (
+        f"`{label}`, in {counts.n} new sentences: {assignments(counts.whole_totals())}."
+        for label, backend in summary.backends.items()
+        if (counts := backend.counts.get("novel")) and counts.totals
+    )
     undecided = (c for c in summary.comparisons if c.scenario == "novel" and c.needs)
     found += (f"`{c.backend}` is undecided on new sentences: {c.needs}." for c in undecided)
     if summary.weights and summary.weights.source.startswith("recovered"):

@@ -1,17 +1,18 @@
 """Speaks to a backend's engine in its worker."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from bench._api.engine import AllocatorPeaks, Evidence
+from bench._api.engine import AllocatorPeaks, EngineContext, Evidence, Span
 from bench._api.errors import InputError
 from bench._api.model import Artifact
 from bench._api.output import Output
 from bench._plan.variants import Variant
+from bench._runner.export import exported_folder
 from bench._runner.worker import Worker, WorkerFault
 from bench._worker.protocol import Message
 
@@ -21,6 +22,7 @@ class Timing:
     ms: float
     allocator: AllocatorPeaks | None = None
     chunks_ms: tuple[float, ...] = ()
+    counts: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,9 @@ class EngineClient:
         return _timing(self._call("import_code", engine=self.variant.spec.engine, form=form))
 
     def load(self, artifact: Artifact) -> Timing:
-        options, threads = self.variant.options, self.variant.threads
-        reply = self._call("load", options=options, threads=threads, artifact=asdict(artifact))
-        return _timing(reply)
+        variant = self.variant
+        context = EngineContext(variant.options, variant.threads, exported_folder(artifact))
+        return _timing(self._call("load", context=asdict(context), artifact=asdict(artifact)))
 
     def warm_up(self) -> Timing:
         return _timing(self._call("warm_up"))
@@ -54,6 +56,10 @@ class EngineClient:
             raise WorkerFault("failed", f"Its output has a rate of {result['rate']}.")
         values = np.frombuffer(reply.payload, dtype=result["dtype"])
         return _timing(reply), Output(values, result["rate"], result["kind"])
+
+    def profile(self, model_inputs: list[Any]) -> list[Span]:
+        reply = self._call("profile", model_inputs=model_inputs)
+        return msgspec.convert(reply.fields["result"], list[Span])
 
     def seed(self, seed: int) -> None:
         self._call("seed", seed=seed)

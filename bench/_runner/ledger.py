@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from bench._plan.turns import Turn
+from bench._plan.turns import Step, Turn
 from bench._record import events
 from bench._record.events import Event
 from bench._record.writer import RecordWriter
@@ -20,6 +20,7 @@ class Ledger:
         self.largest_device = 0
         self._labels: dict[int, str] = {}
         self._sampled: set[tuple[str, str, str]] = set()
+        self._skipped: set[tuple[str, str]] = set()
         for event in writer.events:
             self._note(event)
 
@@ -32,11 +33,12 @@ class Ledger:
 
     def pending(self, label: str, turns: Iterable[Turn]) -> list[Turn]:
         """Return the steps that the variant still owes, by turn."""
-        owed = (
-            tuple(s for s in turn if (label, s.scenario, s.sentence) not in self._sampled)
-            for turn in turns
-        )
+        owed = (tuple(step for step in turn if self._owes(label, step)) for turn in turns)
         return [] if label in self.failed else [turn for turn in owed if turn]
+
+    def _owes(self, label: str, step: Step) -> bool:
+        is_skipped = any((label, name) in self._skipped for name in (step.sentence, step.after))
+        return not is_skipped and (label, step.scenario, step.sentence) not in self._sampled
 
     def _note(self, event: Event) -> None:
         if isinstance(event, events.Sample | events.Phase):
@@ -49,6 +51,8 @@ class Ledger:
                 self._labels[event.id] = event.variant
             case events.Sample():
                 self._sampled.add((self._labels[event.process], event.scenario, event.sentence))
+            case events.Skip():
+                self._skipped.add((self._labels[event.process], event.sentence))
             case events.Testimony(audited=True):
                 self.audited.add(self._labels[event.process])
             case events.Failure():

@@ -11,11 +11,11 @@ from bench._api.options import OptionValue
 from bench._api.output import Output
 from bench._fidelity.checks import find_flaw
 from bench._plan.turns import Turn, primers
-from bench._record.events import Event, Failure, Phase, Process, Sample, Testimony
+from bench._record.events import Event, Failure, Phase, Process, Sample, Skip, Testimony
 from bench._runner.engine_client import EngineClient, Timing
 from bench._runner.entrant import Entrant, Venue
 from bench._runner.memory_watch import MemoryWatch
-from bench._runner.worker import Worker, WorkerFault
+from bench._runner.worker import Declined, Worker, WorkerFault
 
 _GPU_EXERCISE_S = 0.2
 _FIRST_SEED = 1000
@@ -43,6 +43,7 @@ class MeasuredProcess:
         self._worker: Worker | None = None
         self._input_lengths: set[int] = set()
         self._output_lengths: set[int] = set()
+        self._declined: set[str] = set()
         self._last_worked = time.monotonic()
         self._doing: tuple[str, str | None] = ("start", None)
 
@@ -73,9 +74,20 @@ class MeasuredProcess:
             self.engine.exercise(_GPU_EXERCISE_S)
             self._memory.end_step(None)
         for step in turn:
-            for sentence in primers(step, self.history, spacer=self._venue.reserved[0]):
-                self.speak("primer", sentence)
-            self.speak(step.scenario, step.sentence)
+            earlier = primers(step, self.history, spacer=self._venue.reserved[0])
+            if all(self.attempt("primer", sentence) for sentence in earlier):
+                self.attempt(step.scenario, step.sentence)
+
+    def attempt(self, scenario: str, sentence: str) -> bool:
+        """Speak the sentence, unless it is beyond the backend's limits. Return whether it did."""
+        if sentence not in self._declined:
+            try:
+                self.speak(scenario, sentence)
+            except Declined as refusal:
+                self._declined.add(sentence)
+                reason = self._venue.scrubber.prose(str(refusal))[:_LONGEST]
+                self._emit(Skip(process=self.identity.id, sentence=sentence, reason=reason))
+        return sentence not in self._declined
 
     def speak(self, scenario: str, sentence: str) -> None:
         self._doing = (scenario, sentence)
@@ -97,6 +109,7 @@ class MeasuredProcess:
             chunks_ms=timing.chunks_ms,
             memory=self._memory.end_step(timing.allocator),
             flaw=find_flaw(output),
+            counts=timing.counts,
         )
         if scenario == "novel":
             self._keep_output(self.entrant.label, sentence, output)
@@ -147,7 +160,15 @@ class MeasuredProcess:
         self._memory.begin_step()
         timing = do()
         memory = self._memory.end_step(timing.allocator)
-        self._emit(Phase(process=self.identity.id, name=name, ms=timing.ms, memory=memory))
+        self._emit(
+            Phase(
+                process=self.identity.id,
+                name=name,
+                ms=timing.ms,
+                memory=memory,
+                counts=timing.counts,
+            )
+        )
         self._last_worked = time.monotonic()
 
     def _public(self, evidence: Evidence) -> Evidence:

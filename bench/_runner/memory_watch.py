@@ -2,10 +2,21 @@
 
 from bench._api.engine import AllocatorPeaks
 from bench._probes.gpu import DeviceMemory
-from bench._probes.rss import open_rss_probe
+from bench._probes.rss import RssProbe, open_rss_probe
 from bench._record.events import Memory
 from bench._runner.entrant import Entrant
 from bench._runner.worker import WorkerFault
+
+
+def peak_within(rss: RssProbe, limit_bytes: int | None) -> int:
+    peak = rss.poll()
+    if limit_bytes is not None and peak > limit_bytes:
+        raise WorkerFault(
+            "out-of-memory",
+            f"It reached {peak >> 20} MiB, over the limit of {limit_bytes >> 20} MiB.",
+            "Raise --memory-limit.",
+        )
+    return peak
 
 
 class MemoryWatch:
@@ -23,14 +34,7 @@ class MemoryWatch:
     def poll(self) -> int:
         if self._gpu:
             self._gpu.poll()
-        peak = self._rss.poll()
-        if self._limit is not None and peak > self._limit:
-            raise WorkerFault(
-                "out-of-memory",
-                f"It reached {peak >> 20} MiB, over the limit of {self._limit >> 20} MiB.",
-                "Raise --memory-limit.",
-            )
-        return peak
+        return peak_within(self._rss, self._limit)
 
     def end_step(self, allocator: AllocatorPeaks | None) -> Memory:
         rss, gpu = self.poll(), self._gpu

@@ -8,7 +8,7 @@ from bench._api.errors import BenchError
 from bench._api.model import Artifact, Prepared, Sentence, Weights
 from bench._api.options import Options
 from bench._api.specs import ModelSpec
-from bench._corpus.corpus import sentence_id
+from bench._corpus.corpus import Corpus, sentence_id
 from bench._plan.pool import Utterance
 from bench._plan.variants import Variant
 from bench._runner.observer import Observer
@@ -45,6 +45,13 @@ class ModelClient:
             else Utterance(sentence_id(sentence), sentence, Prepared(**result), next(lengths))
             for sentence, result in zip(sentences, results, strict=True)
         ]
+
+    def example(self, reserved: Corpus) -> Any:
+        """Return a model input for an exporter to trace with."""
+        (spoken,) = self.prepare(reserved.sentences[:1])
+        if isinstance(spoken, str):
+            raise BenchError(f"The model refused a sentence that the export needs: {spoken}.")
+        return spoken.prepared.input
 
     def _ask(self, work: str, operation: str, **args: Any) -> Any:
         try:

@@ -4,6 +4,7 @@ import itertools
 import statistics
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from bench._api.cache import Cache
@@ -15,9 +16,11 @@ from bench._plan.pool import Pool, Utterance, spread_by_length
 from bench._plan.setup import Setup
 from bench._plan.size import Size, asked_size, fit_budget, fit_corpus
 from bench._plan.variants import Variant
-from bench._record.header import Plan
+from bench._record.header import Inspection, Plan
 from bench._record.privacy import Scrubber
 from bench._runner.entrant import Entrant, Venue
+from bench._runner.export import Exports, exported_programs
+from bench._runner.inspection import inspect
 from bench._runner.model_client import ModelClient
 from bench._runner.observer import Observer
 from bench._runner.pilot import measure_pace
@@ -37,6 +40,7 @@ class Preparation:
     workspace: Workspace
     cache: Cache
     observer: Observer
+    is_inspecting: bool = True
     findings: dict[Variant, Finding] = field(default_factory=dict)
     artifacts: dict[Variant, Artifact] = field(default_factory=dict)
     entrants: list[Entrant] = field(default_factory=list)
@@ -45,6 +49,7 @@ class Preparation:
     utterances: dict[str, Utterance] = field(default_factory=dict)
     references: dict[str, Rendering] = field(default_factory=dict)
     corpus_lengths: list[int] = field(default_factory=list)
+    inspections: dict[str, Inspection] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     stopwatch: Stopwatch = field(default_factory=Stopwatch)
     began: float = field(default_factory=time.monotonic)
@@ -62,7 +67,7 @@ class Preparation:
         with self.workspace.helper([setup.model.model]) as worker:
             model = ModelClient(worker, setup.model, self.observer, self.stopwatch)
             self.weights = model.open(setup.model_options, self.cache)
-            self._gather_artifacts(model, checked)
+            self._gather_artifacts(model, checked, self.weights)
             if not self.entrants:
                 return
             self._tell_of_dropped_defaults()
@@ -72,6 +77,8 @@ class Preparation:
                 self._draw(model)
         with self.stopwatch.timing("reference"):
             self._render_reference(self.weights)
+        if self.is_inspecting and not stored_plan:
+            self._inspect_programs()
         artifacts = {entrant.variant: entrant.artifact for entrant in self.entrants}
         prime_page_cache(artifacts, setup.model, self.workspace, timeout_s)
 
@@ -83,13 +90,21 @@ class Preparation:
             s for u in utterances for s in _strings([u.sentence.text, u.prepared.input])
         )
 
-    def _gather_artifacts(self, model: ModelClient, variants: Sequence[Variant]) -> None:
+    def _gather_artifacts(
+        self, model: ModelClient, variants: Sequence[Variant], weights: Weights
+    ) -> None:
+        exports = Exports(self.setup, weights, self.cache, self.workspace, self.observer)
         for variant in variants:
             finding = self.findings[variant]
             if finding.device is None:
                 continue
             try:
-                self.artifacts[variant] = artifact = model.provide(variant)
+                artifact = model.provide(variant)
+                if variant.spec.export:
+                    with self.stopwatch.timing("export"):
+                        example = model.example(self.setup.reserved)
+                        artifact = exports.added_to(artifact, variant, example)
+                self.artifacts[variant] = artifact
             except WorkerFault as fault:
                 self.findings[variant] = Finding(
                     None, finding.versions, fault.cause, fault.remedy, is_fault=True
@@ -98,6 +113,17 @@ class Preparation:
             if variant is not self.setup.reference:
                 form = self.setup.model.forms[variant.spec.form]
                 self.entrants.append(Entrant.of(variant, form, artifact, finding.device))
+
+    def _inspect_programs(self) -> None:
+        for entrant in self.entrants:
+            variant = entrant.variant
+            if variant.spec.export and variant.spec.export.inspector:
+                files = exported_programs(entrant.artifact)
+                # A variant that fails here fails again in its own worker, where that is recorded.
+                with suppress(WorkerFault):
+                    self.inspections[entrant.label] = inspect(
+                        files, variant, self.setup.settings, self.workspace, self.observer
+                    )
 
     def _tell_of_dropped_defaults(self) -> None:
         defaults = self.setup.variants if self.setup.optional else []

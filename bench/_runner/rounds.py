@@ -111,7 +111,7 @@ class Rounds:
                     self._take(process, turn)
                 seen = self._rounds[self._index].novel[0]
                 if self._ledger.pending(label, restart) and seen not in process.history:
-                    process.speak("primer", seen)  # Resumed: the disk caches have yet to meet it.
+                    process.attempt("primer", seen)  # Resumed: the disk caches have yet to meet it.
                 process.testify(audit=label not in self._ledger.audited)
                 process.close(gracefully=True)
                 self._live.remove(process)

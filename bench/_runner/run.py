@@ -113,7 +113,8 @@ def _settings_to_resume(header: Header, state: RunState, changes: Mapping[str, A
         # A record may be a stranger's, and must not choose what this machine executes.
         chosen = [*([] if "backends" in changes else settings.backends)]
         chosen += [settings.reference] if settings.reference and "reference" not in changes else []
-        if any(key == "python" or key.startswith("env.") for c in chosen for key in c.options):
+        keys = {key.removeprefix("export_").partition(".")[0] for c in chosen for key in c.options}
+        if keys & {"python", "env"}:
             raise InputError(
                 "That run set an interpreter or variables, which are not taken from a record.",
                 "Repeat the original command with --resume in place of --out.",

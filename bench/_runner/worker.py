@@ -9,6 +9,8 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import cache
+from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any
@@ -31,6 +33,13 @@ class WorkerFault(BenchError):
     def __init__(self, status: Status, cause: str, remedy: str = "") -> None:
         super().__init__(cause, remedy)
         self.status = status
+
+
+class Declined(WorkerFault):
+    """The backend cannot speak one sentence. Where the run can do without it, the rest go on."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__("failed", cause, remedy)
 
 
 class Worker:
@@ -98,6 +107,8 @@ class Worker:
                 raise OSError(error["errno"], os.strerror(error["errno"]))
             if error["kind"] == "input":
                 raise InputError(error["cause"], error["remedy"])
+            if error["kind"] == "unspeakable":
+                raise Declined(error["cause"], error["remedy"])
             raise WorkerFault(error["kind"], error["cause"], error["remedy"])
         self._logged = 0
         return reply
@@ -187,5 +198,11 @@ def _in_background(read: Callable[[Any], None], stream: IO[bytes] | None) -> thr
 
 def _origins(targets: Iterable[str]) -> dict[str, str]:
     packages = {target.partition(":")[0].partition(".")[0] for target in targets}
-    specs = filter(None, map(find_spec, {"bench", "pluggy", *packages}))
+    specs = filter(None, map(find_spec, {"bench", "pluggy", *packages, *_plugin_packages()}))
     return {spec.name: spec.origin for spec in specs if spec.origin}
+
+
+@cache
+def _plugin_packages() -> set[str]:
+    """One plugin may build on another."""
+    return {entry.module.partition(".")[0] for entry in entry_points(group="bench")}

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from bench._api.specs import DiskCache
@@ -54,6 +55,11 @@ class Workspace:
             yield worker
         finally:
             worker.close()
+
+    @contextmanager
+    def exporter(self, targets: Iterable[str], variant: Variant) -> Iterator[Worker]:
+        with self.helper(targets, replace(variant, python=variant.export_python)) as worker:
+            yield worker
 
     def _start(
         self, python: str, targets: Iterable[str], environment: Mapping[str, str], folder: Path

@@ -25,6 +25,7 @@ class Measurer:
 
     def __init__(self) -> None:
         self._warnings: list[str] = []
+        self._counts: dict[str, float] = {}
 
     def import_code(self, engine: str, form: str) -> dict[str, Any]:
         self._keep_warnings()
@@ -32,9 +33,9 @@ class Measurer:
         self._engine_class, self._make_form = resolve_name(engine), resolve_name(form)
         return {"ms": _ms_since(start)}
 
-    def load(self, options: dict[str, Any], threads: int, artifact: Any) -> dict[str, Any]:
+    def load(self, context: dict[str, Any], artifact: Any) -> dict[str, Any]:
         start = time.perf_counter_ns()
-        self._engine = self._engine_class(EngineContext(options, threads))
+        self._engine = self._engine_class(EngineContext(**context))
         self._engine.configure()
         self._engine.load(self._make_form(Artifact(**artifact)))
         return self._stop(start)
@@ -88,11 +89,18 @@ class Measurer:
         )
         return {"evidence": asdict(found), "warnings": self._warnings}
 
+    def profile(self, model_inputs: list[Any]) -> list[dict[str, Any]]:
+        requests = [self._engine.stage(model_input) for model_input in model_inputs]
+        return [vars(span) for span in self._engine.profile(requests)]
+
     def _stop(self, start: int) -> dict[str, Any]:
         self._engine.synchronize()
         ms = _ms_since(start)
         peaks = self._engine.allocator_peaks()
-        return {"ms": ms, "allocator": asdict(peaks) if peaks else None}
+        before, self._counts = self._counts, dict(self._engine.counts())
+        risen = {name: total - before.get(name, 0) for name, total in self._counts.items()}
+        counts = {name: round(count, 3) for name, count in risen.items() if count > 0}
+        return {"ms": ms, "allocator": asdict(peaks) if peaks else None, "counts": counts}
 
     def _keep_warnings(self) -> None:
         # A runtime may announce a change of kernels in a warning and nowhere else.

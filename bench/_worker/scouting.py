@@ -11,11 +11,14 @@ from bench._api.errors import Unavailable
 
 
 def check(engine: str, options: dict[str, Any], threads: int, install: str) -> dict[str, Any]:
+    return asdict(imported(engine, install)(EngineContext(options, threads)).check())
+
+
+def imported(target: str, install: str) -> Any:
     try:
-        engine_class = resolve_name(engine)
+        return resolve_name(target)
     except ImportError as error:
         raise Unavailable(f"{error}.", install) from error
-    return asdict(engine_class(EngineContext(options, threads)).check())
 
 
 def versions(packages: list[str]) -> dict[str, str]:

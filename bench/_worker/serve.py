@@ -7,11 +7,19 @@ import sys
 import traceback
 from typing import IO, Any
 
-from bench._api.errors import BenchError, InputError, Unavailable
+from bench._api.errors import BenchError, Fallback, InputError, Unavailable, Unspeakable
 from bench._worker import scouting
+from bench._worker.exporting import Exporting, Inspecting
 from bench._worker.measuring import Measurer
 from bench._worker.preparing import Preparer
 from bench._worker.protocol import GREETING, Message, receive, send
+
+_KINDS: dict[str, type[BenchError]] = {
+    "input": InputError,
+    "unavailable": Unavailable,
+    "fallback": Fallback,
+    "unspeakable": Unspeakable,
+}
 
 
 def serve() -> None:
@@ -20,6 +28,8 @@ def serve() -> None:
     roles = {
         "scout": scouting,
         "engine": Measurer(),
+        "export": Exporting(),
+        "inspect": Inspecting(),
         "model": Preparer(say=lambda text: send(replies, Message({"say": text}))),
     }
     replies.write(GREETING)
@@ -45,9 +55,9 @@ def _claim_pipes() -> tuple[IO[bytes], IO[bytes]]:
 
 
 def _describe(error: Exception) -> dict[str, Any]:
-    if isinstance(error, InputError | Unavailable):
-        kind = "input" if isinstance(error, InputError) else "unavailable"
-        return {"kind": kind, "cause": error.cause, "remedy": error.remedy}
+    for kind, meant in _KINDS.items():
+        if isinstance(error, meant):
+            return {"kind": kind, "cause": error.cause, "remedy": error.remedy}
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return {"kind": "disk", "errno": error.errno}
     lines = str(error).strip().splitlines()

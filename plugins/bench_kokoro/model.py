@@ -18,7 +18,7 @@ from bench import (
     Weights,
     file_sha256,
 )
-from bench.forms import TORCH_MODULE
+from bench.forms import STAGES, TORCH_MODULE
 from bench_kokoro import voices, weights
 from bench_kokoro.config import MAX_PHONEMES, SAMPLES_PER_FRAME, VOCABULARY, token_ids
 from bench_kokoro.hub import COMMUNITY_GRAPHS
@@ -68,7 +68,7 @@ class Kokoro(Model):
         return [frames * SAMPLES_PER_FRAME for frames in json.loads(entry.path.read_bytes())]
 
     def provide(self, form: str, backend_options: Options) -> Artifact:
-        if form == TORCH_MODULE:
+        if form in (TORCH_MODULE, STAGES):
             return Artifact({"checkpoint": str(self._checkpoint.path)})
         return self._graph(backend_options.get("file"), backend_options.get("precision") or "fp32")
 

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from bench import ModelSpec, Option, hookimpl
-from bench.forms import ONNX_FILE, TORCH_MODULE
+from bench.forms import ONNX_FILE, STAGES, TORCH_MODULE
 from bench_kokoro.config import SAMPLE_RATE
 
 
@@ -14,6 +14,7 @@ def bench_models() -> list[ModelSpec]:
             model="bench_kokoro.model:Kokoro",
             forms={
                 TORCH_MODULE: "bench_kokoro.torch_form:StockKokoro",
+                STAGES: "bench_kokoro.stages.form:StagedKokoro",
                 ONNX_FILE: "bench_kokoro.onnx_form:OnnxKokoro",
             },
             options=(

@@ -1,1 +1,1 @@
-"""Eager PyTorch backends."""
+"""PyTorch backends: eager, compiled and replayed from CUDA graphs."""

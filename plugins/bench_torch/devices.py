@@ -14,6 +14,7 @@ _GET_TORCH = "from https://pytorch.org/get-started/locally/"
 class TorchDevice:
     """`options["library"]` says whether the vendor's kernel library is on."""
 
+    kind: str
     name: str
     library: str | None = None
     """How the library's operators begin, as in `aten::cudnn_convolution`."""
@@ -47,7 +48,7 @@ class TorchDevice:
 
 
 class Cpu(TorchDevice):
-    name = "cpu"
+    kind = name = "cpu"
     library = "mkldnn"
 
     def check(self) -> Device:
@@ -131,6 +132,7 @@ class _Gpu(TorchDevice):
 
 
 class Cuda(_Gpu):
+    kind = "cuda"
     library = "cudnn"
 
     def _check_build_and_driver(self) -> None:
@@ -158,6 +160,7 @@ class Cuda(_Gpu):
 
 
 class Rocm(_Gpu):
+    kind = "rocm"
     library = "miopen"
 
     def adapt(self, module: torch.nn.Module) -> None:
@@ -199,7 +202,7 @@ class Rocm(_Gpu):
 
 
 class Mps(TorchDevice):
-    name = "mps"
+    kind = name = "mps"
 
     def check(self) -> Device:
         if not torch.backends.mps.is_available():
@@ -219,5 +222,9 @@ class Mps(TorchDevice):
 
 
 def device_for(options: Options) -> TorchDevice:
-    kinds: dict[str, type[TorchDevice]] = {"cpu": Cpu, "cuda": Cuda, "rocm": Rocm, "mps": Mps}
+    """`gpu` is whichever kind torch was built for, and `auto` is that if there is one."""
+    gpu = Rocm if torch.version.hip else Cuda
+    if options["device"] == "auto":
+        return gpu(options) if torch.cuda.is_available() else Cpu(options)
+    kinds = {kind.kind: kind for kind in (Cpu, Cuda, Rocm, Mps)} | {"gpu": gpu}
     return kinds[options["device"]](options)

@@ -1,8 +1,11 @@
+import getpass
 import sys
+import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 
-from bench import BackendSpec, DiskCache, Option, hookimpl
-from bench.forms import TORCH_MODULE
+from bench import BackendSpec, DiskCache, Option, Route, hookimpl
+from bench.forms import STAGES, TORCH_MODULE
 
 _DTYPE = Option("dtype", str, "fp32", "precision, by autocast", choices=("fp32", "fp16", "bf16"))
 _GPU_OPTIONS = (
@@ -11,12 +14,73 @@ _GPU_OPTIONS = (
     Option("benchmark", bool, False, "cudnn.benchmark: search exhaustively for each new shape"),
     Option("gpu", int, 0, "which of the visible GPUs", minimum=0),
 )
+_BUCKETS = Option(
+    "buckets", str, None, "frame counts to pad to, like 128/256; unset is the model's"
+)
+_KERNELS = Option(
+    "kernels",
+    str,
+    None,
+    "for the rewritten model on a CPU; unset is the fastest that applies",
+    choices=("plain", "packed", "spectral"),
+)
+_HEAP = Option(
+    "heap",
+    str,
+    None,
+    "retain keeps freed host memory for reuse; unset, only the rewritten model does",
+    choices=("system", "retain"),
+)
+_EAGER_OPTIONS = (
+    Option(
+        "shapes",
+        str,
+        "stock",
+        "the stock model, or the rewritten one at its true length or padded",
+        choices=("stock", "exact", "bucketed"),
+    ),
+    _BUCKETS,
+    Option(
+        "norm",
+        str,
+        "library",
+        "native keeps instance norm from cuDNN and MIOpen, as the rewritten model always does",
+        choices=("library", "native"),
+    ),
+)
+_LIBRARY = Option("library", bool, True, "oneDNN, cuDNN or MIOpen")
+_COMPILE_OPTIONS = (
+    Option("device", str, "auto", "auto takes a GPU if any", ("auto", "cpu", "cuda", "rocm")),
+    Option(
+        "mode",
+        str,
+        "default",
+        "torch.compile's mode",
+        choices=("default", "reduce-overhead", "max-autotune", "max-autotune-no-cudagraphs"),
+    ),
+    Option(
+        "shapes",
+        str,
+        "dynamic",
+        "one graph for all lengths, for each length, or for each bucket",
+        choices=("dynamic", "static", "bucketed"),
+    ),
+    Option(
+        "scope",
+        str,
+        None,
+        "what is compiled; unset is blocks on a CPU and stages on a GPU",
+        choices=("blocks", "stages", "model"),
+    ),
+    Option("recompile_limit", int, 256, "graphs for one function; torch's own is 8", minimum=1),
+)
 
 _TORCH_CACHES = (
     DiskCache("PYTORCH_KERNEL_CACHE_PATH", "~/.cache/torch/kernels"),
     DiskCache("PYTORCH_TUNABLEOP_FILENAME", is_file=True),
 )
-_CUDA_CACHES = (*_TORCH_CACHES, DiskCache("CUDA_CACHE_PATH", "~/.nv/ComputeCache"))
+_DRIVER_CACHE = DiskCache("CUDA_CACHE_PATH", "~/.nv/ComputeCache")
+_CUDA_CACHES = (*_TORCH_CACHES, _DRIVER_CACHE)
 _ON_WINDOWS = sys.platform == "win32"
 _ROCM_CACHES = (
     *_TORCH_CACHES,
@@ -31,6 +95,10 @@ _ROCM_CACHES = (
 
 # Containers export these, and would otherwise decide what `rocm-miopen` means.
 _STOCK_MIOPEN: dict[str, str | None] = dict.fromkeys(("MIOPEN_FIND_MODE", "MIOPEN_FIND_ENFORCE"))
+_NO_REMOTE_CACHES = {
+    f"TORCHINDUCTOR_{name}_REMOTE_CACHE": "0" for name in ("FX_GRAPH", "AUTOGRAD", "AUTOTUNE")
+}
+_GET_TORCH = "Run `pip install torch`."
 
 
 def _eager(
@@ -41,20 +109,66 @@ def _eager(
     library: bool = True,
     environment: Mapping[str, str | None] | None = None,
 ) -> BackendSpec:
+    own = {"cpu": (_DTYPE, _KERNELS, _HEAP), "mps": (_DTYPE,)}.get(device, _GPU_OPTIONS)
     return BackendSpec(
         name=name,
         summary=summary,
         form=TORCH_MODULE,
         engine="bench_torch.eager:EagerEngine",
-        options=_GPU_OPTIONS if device in ("cuda", "rocm") else (_DTYPE,),
+        routes=[
+            Route(STAGES, "bench_torch.staged:StagedEngine", {"shapes": ("exact", "bucketed")})
+        ],
+        options=(*own, *_EAGER_OPTIONS),
         fixed={"device": device, "library": library},
         environment=environment or {},
         caches={"cuda": _CUDA_CACHES, "rocm": _ROCM_CACHES}.get(device, ()),
         packages=("torch",),
-        install="Run `pip install torch`.",
+        install=_GET_TORCH,
         default=True,
         quick=library or device == "rocm",
         reference=name == "cpu",
+    )
+
+
+def _compile() -> BackendSpec:
+    whole = "bench_torch.compiled:CompiledModel"
+    return BackendSpec(
+        name="compile",
+        summary="torch.compile, on the CPU or a GPU",
+        form=STAGES,
+        engine="bench_torch.compiled:CompiledStages",
+        routes=[
+            Route(STAGES, "bench_torch.compiled:CompiledStages", {"scope": ("blocks", "stages")}),
+            Route(TORCH_MODULE, whole, {"scope": ("model",)}),
+            Route(TORCH_MODULE, whole),
+        ],
+        options=(*_COMPILE_OPTIONS, _BUCKETS, _KERNELS, _HEAP, _LIBRARY, *_GPU_OPTIONS),
+        environment=_STOCK_MIOPEN | _NO_REMOTE_CACHES,
+        caches=(*_ROCM_CACHES, _DRIVER_CACHE, _inductor_cache(), DiskCache("TRITON_CACHE_DIR")),
+        packages=("torch", "triton", "pytorch-triton-rocm", "triton-rocm"),
+        install=_GET_TORCH,
+    )
+
+
+def _inductor_cache() -> DiskCache:
+    user = "*"
+    with suppress(KeyError, OSError):  # A container's user may have no name.
+        user = getpass.getuser()
+    return DiskCache("TORCHINDUCTOR_CACHE_DIR", f"{tempfile.gettempdir()}/torchinductor_{user}")
+
+
+def _cudagraph() -> BackendSpec:
+    return BackendSpec(
+        name="cudagraph",
+        summary="a graph for each stage and bucket, on an NVIDIA or AMD GPU",
+        form=STAGES,
+        engine="bench_torch.cudagraph:GraphEngine",
+        options=(_BUCKETS, _LIBRARY, *_GPU_OPTIONS),
+        fixed={"device": "gpu", "shapes": "bucketed"},
+        environment=_STOCK_MIOPEN,
+        caches=(*_ROCM_CACHES, _DRIVER_CACHE),
+        packages=("torch",),
+        install=_GET_TORCH,
     )
 
 
@@ -71,4 +185,6 @@ def bench_backends() -> list[BackendSpec]:
         _eager("rocm", "AMD with MIOpen off", "rocm", library=False, environment=_STOCK_MIOPEN),
         _eager("rocm-miopen", "AMD with MIOpen on", "rocm", environment=_STOCK_MIOPEN),
         _eager("rocm-miopen-fast", "AMD with MIOpen in find mode 2", "rocm", environment=fast_find),
+        _compile(),
+        _cudagraph(),
     ]

@@ -1,0 +1,67 @@
+"""`bench env`."""
+
+import argparse
+import sys
+
+from bench._cli import arguments as types
+
+
+def add_to(commands: "types.Commands") -> None:
+    summary = "manage environments for other versions of a runtime"
+    example = "bench env create old executorch==1.0.1 torch==2.9.1"
+    parser = types.add_command(commands, "env", summary, example, _list)
+    parser.set_defaults(format="terminal")
+    actions = parser.add_subparsers(title="actions", metavar="ACTION")
+
+    summary = "install packages into a new environment, for `env=NAME`"
+    create = types.add_command(actions, "create", summary, example, _create)
+    create.add_argument("name", metavar="NAME")
+    create.add_argument(
+        "requirements",
+        nargs="+",
+        metavar="REQUIREMENT",
+        help="as pip takes them; PIP_EXTRA_INDEX_URL and the like apply",
+    )
+    create.add_argument("--python", metavar="PATH", help="default: the one that runs bench")
+
+    listing = types.add_command(actions, "list", "list the environments", "bench env list", _list)
+    types.add_format(listing, "terminal", "markdown", "json")
+
+    example = "bench env remove old"
+    remove = types.add_command(actions, "remove", "delete environments", example, _remove)
+    remove.add_argument("names", nargs="+", metavar="NAME")
+
+
+def _create(arguments: argparse.Namespace) -> int:
+    from bench._environments import Environments
+
+    print("Installing. A runtime with torch takes a few minutes.", file=sys.stderr)
+    made = Environments.default().create(arguments.name, arguments.requirements, arguments.python)
+    print(f"Ready. Use it as in `--backends 'cpu[env={made.name}]'`.", file=sys.stderr)
+    return 0
+
+
+def _list(arguments: argparse.Namespace) -> int:
+    from bench._cli.output import show
+    from bench._environments import Environments
+    from bench._report.document import Paragraph, Table
+    from bench._report.text import size
+
+    environments = Environments.default()
+    found = environments.all()
+    rows = [
+        [e.name, e.python, size(environments.size_of(e.name)), " ".join(e.requirements)]
+        for e in found
+    ]
+    table = Table("Environments", ["name", "Python", "size", "requirements"], rows, range(2, 3))
+    none = Paragraph("There are no environments. `bench env create` makes one.")
+    show(arguments.format, [table if found else none], {"environments": found})
+    return 0
+
+
+def _remove(arguments: argparse.Namespace) -> int:
+    from bench._environments import Environments
+
+    for name in arguments.names:
+        Environments.default().remove(name)
+    return 0

@@ -1,0 +1,145 @@
+"""`bench export`: exports each variant, or inspects programs, without timing any speech."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bench._api.cache import Cache
+from bench._api.errors import BenchError, InputError
+from bench._api.model import Weights
+from bench._plan.routes import exporting_options
+from bench._plan.setup import Setup, set_up
+from bench._plan.variants import Variant
+from bench._record.events import Status
+from bench._record.header import Inspection, Settings
+from bench._record.writer import refuse_unwritable_folder
+from bench._registry import Registry
+from bench._runner.export import Export, Exported, ExportFault, Exports, StepCost
+from bench._runner.inspection import inspect
+from bench._runner.model_client import ModelClient
+from bench._runner.observer import Observer
+from bench._runner.stopwatch import Stopwatch
+from bench._runner.worker import WorkerFault
+from bench._runner.workspace import Workspace
+
+
+class Outcome(Struct, frozen=True):
+    status: Status = "ok"
+    reason: str | None = None
+    folder: str | None = None
+    cached: bool = False
+    export: Export | None = None
+    steps_to_failure: list[StepCost] = []
+    log: str = ""
+    inspection: Inspection | None = None
+
+
+class ExportResults(Struct, frozen=True):
+    """As JSON, this is `bench export --format json`."""
+
+    weights: Weights | None
+    backends: dict[str, Outcome]
+
+
+def export_all(
+    settings: Settings, out: Path | None, inspecting: bool, registry: Registry, observer: Observer
+) -> ExportResults:
+    setup = _set_up(settings, registry, inspecting)
+    if out:
+        _refuse_out(out, setup)
+    cache, outcomes = Cache.default(), {}
+    with _explaining_disk_errors(), Workspace() as workspace:
+        observer.stage(f"Preparing {setup.model.name}")
+        with workspace.helper([setup.model.model]) as worker:
+            model = ModelClient(worker, setup.model, observer, Stopwatch())
+            weights = model.open(setup.model_options, cache)
+            example = model.example(setup.reserved)
+            artifacts = {variant: model.provide(variant) for variant in setup.variants}
+        exports = Exports(setup, weights, cache, workspace, observer)
+        for variant, artifact in artifacts.items():
+            try:
+                found = exports.obtain(artifact, variant, example)
+            except WorkerFault as fault:
+                outcomes[variant.label] = _failure(fault)
+                continue
+            files = [found.folder / program.file for program in found.export.programs]
+            outcome = (
+                _inspected(files, variant, setup, workspace, observer) if inspecting else Outcome()
+            )
+            folder = _delivered(found, out)
+            outcomes[variant.label] = replace(
+                outcome, folder=str(folder), cached=not found.is_fresh, export=found.export
+            )
+    return ExportResults(weights, outcomes)
+
+
+def inspect_all(
+    settings: Settings, files: Sequence[Path], registry: Registry, observer: Observer
+) -> ExportResults:
+    for file in files:
+        if not file.is_file():
+            raise InputError(f"There is no file {file}.", "Give --inspect exported programs.")
+    setup, paths = _set_up(settings, registry, True), [file.absolute() for file in files]
+    with Workspace() as workspace:
+        found = {v.label: _inspected(paths, v, setup, workspace, observer) for v in setup.variants}
+    return ExportResults(None, found)
+
+
+def _set_up(settings: Settings, registry: Registry, inspecting: bool) -> Setup:
+    choices = tuple(
+        replace(choice, options=exporting_options(choice.backend, registry) | choice.options)
+        for choice in settings.backends
+    )
+    setup = set_up(replace(settings, backends=choices, fidelity="none"), registry)
+    for variant in setup.variants:
+        if not (export := variant.spec.export):
+            raise InputError(f"`{variant.label}` exports nothing.", "Leave out its options.")
+        if inspecting and not export.inspector:
+            raise InputError(f"`{variant.label}` cannot inspect files.", "Leave out --inspect.")
+    return setup
+
+
+def _inspected(
+    files: Sequence[Path], variant: Variant, setup: Setup, workspace: Workspace, observer: Observer
+) -> Outcome:
+    try:
+        inspection = inspect(files, variant, setup.settings, workspace, observer)
+    except WorkerFault as fault:
+        return _failure(fault)
+    reason = inspection.together.reason
+    return Outcome("failed" if reason else "ok", reason, inspection=inspection)
+
+
+def _failure(fault: WorkerFault) -> Outcome:
+    if isinstance(fault, ExportFault):
+        return Outcome(fault.status, str(fault), steps_to_failure=fault.steps, log=fault.log)
+    return Outcome(fault.status, str(fault))
+
+
+def _refuse_out(out: Path, setup: Setup) -> None:
+    if len(setup.variants) > 1:
+        raise InputError("--out takes one export.", "Name one backend, or leave the flag out.")
+    refuse_unwritable_folder(out, "--out")
+    if out.is_dir() and any(out.iterdir()):
+        raise InputError(f"{out} is not empty.", "Give --out a new folder.")
+
+
+def _delivered(found: Exported, out: Path | None) -> Path:
+    if out:
+        shutil.copytree(found.folder, out, dirs_exist_ok=True)
+    return out or found.folder
+
+
+@contextmanager
+def _explaining_disk_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise BenchError(
+            f"The export stopped: {error.strerror or error}.",
+            "Free some disk space or mend that, then try again.",
+        ) from error

@@ -1,0 +1,89 @@
+"""`bench profile`: warms each variant up as a run would, then traces one sentence twice."""
+
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bench._analysis.profile import Breakdown, break_down, within
+from bench._api.cache import Cache
+from bench._api.engine import Span
+from bench._api.model import Weights
+from bench._plan.setup import set_up
+from bench._record.events import Process, Status
+from bench._record.header import Settings
+from bench._registry import Registry
+from bench._runner.entrant import Entrant, Venue
+from bench._runner.measured_process import MeasuredProcess
+from bench._runner.observer import Observer
+from bench._runner.preparation import Preparation
+from bench._runner.worker import WorkerFault
+from bench._runner.workspace import Workspace
+
+
+class Profile(Struct, frozen=True):
+    status: Status = "ok"
+    reason: str | None = None
+    breakdown: Breakdown | None = None
+
+
+class Profiles(Struct, frozen=True):
+    """As JSON, this is `bench profile --format json`."""
+
+    weights: Weights | None
+    model: str
+    sentence: str | None
+    backends: dict[str, Profile]
+
+
+@dataclass
+class Traces:
+    """By label, then by "novel" and "repeat", the request's span and those within it."""
+
+    spans: dict[str, dict[str, list[Span]]] = field(default_factory=dict)
+
+
+def profile_all(
+    settings: Settings, registry: Registry, observer: Observer
+) -> tuple[Profiles, Traces]:
+    one = replace(settings, processes=1, sentences=1, scenarios=("novel",), fidelity="none")
+    setup, traces = set_up(one, registry), Traces()
+    with Workspace() as workspace:
+        prepared = Preparation(setup, workspace, Cache.default(), observer, is_inspecting=False)
+        prepared.carry_out()
+        profiles = {
+            variant.label: Profile("unavailable", prepared.findings[variant].unavailable)
+            for variant in setup.variants
+        }
+        plan, text = prepared.plan, None
+        venue = Venue(
+            setup.settings, workspace, prepared.utterances, plan.reserved, prepared.scrubber()
+        )
+        for entrant in prepared.entrants:
+            observer.stage(f"Profiling {entrant.label}")
+            (sentence,) = plan.rounds[0].novel
+            text = prepared.utterances[sentence].sentence.text
+            profiles[entrant.label] = _profile(entrant, venue, sentence, traces)
+    return Profiles(prepared.weights, setup.model.name, text, profiles), traces
+
+
+def _profile(entrant: Entrant, venue: Venue, sentence: str, traces: Traces) -> Profile:
+    identity = Process(id=0, variant=entrant.label, round=0, caches="empty")
+    process = MeasuredProcess(entrant, identity, venue, emit=lambda event: None)
+    # The profiler has first-use costs of its own, which a known sentence takes on.
+    spoken = [venue.utterances[name] for name in (venue.reserved[0], sentence, sentence)]
+    try:
+        process.start(venue.workspace.new_folder())
+        process.take(())
+        spans = process.engine.profile([utterance.prepared.input for utterance in spoken])
+        process.testify()
+    except WorkerFault as fault:
+        return Profile(fault.status, str(fault))
+    finally:
+        process.close()
+    requests = sorted((s for s in spans if s.kind == "request"), key=lambda s: s.start_us)
+    if len(requests) != len(spoken):
+        return Profile("failed", f"Its profile shows {len(requests)} of {len(spoken)} requests.")
+    _, novel, repeat = requests
+    traces.spans[entrant.label] = {"novel": within(novel, spans), "repeat": within(repeat, spans)}
+    return Profile(breakdown=break_down(novel, repeat, spans))

@@ -1,0 +1,62 @@
+"""`torch.stft` and `torch.istft` with a Hann window, exactly, in real convolutions.
+
+Samples are laid out as a plane with one hop in each column, so a window is a few columns wide.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from bench_kokoro.config import CONFIG
+from bench_kokoro.stages.padding import as_plane, as_sequence, masked
+from bench_kokoro.stages.tensors import convolution
+
+WINDOW: int = CONFIG["istftnet"]["gen_istft_n_fft"]
+HOP: int = CONFIG["istftnet"]["gen_istft_hop_size"]
+BINS = WINDOW // 2 + 1
+_TINY = 1e-30
+
+
+def _windowed_waves() -> tuple[Tensor, Tensor]:
+    """Return the real and imaginary parts of the transform, [bins, window] each."""
+    window = torch.hann_window(WINDOW, dtype=torch.float64)
+    waves = torch.fft.rfft(torch.diag(window), dim=0)
+    return waves.real.float(), waves.imag.float()
+
+
+class Stft(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        real, imaginary = (wave.view(BINS, -1, HOP).transpose(1, 2) for wave in _windowed_waves())
+        self.real = convolution(real, padding=0)
+        # The outer bins are real. At -0 their phase would flip from pi to -pi, and it is an input.
+        self.imaginary = convolution(imaginary, torch.full((BINS,), _TINY), padding=0)
+
+    def forward(self, samples: Tensor, count: Tensor | int) -> Tensor:
+        """Return magnitudes, then phases, as if the signal ended after `count` samples."""
+        places = torch.arange(-WINDOW // 2, samples.shape[0] + WINDOW // 2, device=samples.device)
+        reflected = (count - 1 - (count - 1 - places.abs()).abs()).clamp(min=0)
+        hops = as_plane(samples.index_select(0, reflected).view(1, -1, HOP))
+        real, imaginary = self.real(hops), self.imaginary(hops)
+        magnitude = (real * real + imaginary * imaginary).sqrt()
+        return torch.cat([magnitude, torch.atan2(imaginary, real)], dim=1)
+
+
+class InverseStft(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        share = torch.full((BINS, 1), 2 / WINDOW)
+        share[[0, -1]] /= 2  # The other bins stand for their mirror images too.
+        self.real, self.imaginary = (_overlap_add(wave * share) for wave in _windowed_waves())
+        self.envelope = _overlap_add(torch.hann_window(WINDOW).square()[None])
+
+    def forward(self, magnitude: Tensor, phase: Tensor, mask: Tensor | None) -> Tensor:
+        magnitude = masked(magnitude, mask)
+        hops = self.real(magnitude * phase.cos()) + self.imaginary(magnitude * phase.sin())
+        present = magnitude.new_ones(1, 1, 1, magnitude.shape[3]) if mask is None else mask
+        envelope = self.envelope(present).clamp(min=1e-3)  # Only in the padding is it near zero.
+        return as_sequence(hops / envelope).reshape(1, -1)
+
+
+def _overlap_add(waves: Tensor) -> nn.Conv2d:
+    by_hop = waves.view(len(waves), -1, HOP)
+    return convolution(by_hop.permute(2, 0, 1).flip(2), padding=WINDOW // HOP // 2 - 1)
