@@ -11,7 +11,7 @@ def add_to(commands: "types.Commands") -> None:
     example = "bench env create old executorch==1.0.1 torch==2.9.1"
     parser = types.add_command(commands, "env", summary, example, _list)
     parser.set_defaults(format="terminal")
-    actions = parser.add_subparsers(title="actions", metavar="ACTION")
+    actions = parser.add_subparsers(title="actions", metavar="ACTION", parser_class=types.Parser)
 
     summary = "install packages into a new environment, for `env=NAME`"
     create = types.add_command(actions, "create", summary, example, _create)

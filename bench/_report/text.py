@@ -29,6 +29,8 @@ def seconds(ms: float | None) -> str:
 def size(count: float | None) -> str:
     if count is None:
         return MISSING
+    if 0 < count < 2**20 - 2**9:
+        return f"{count / 2**10:.0f} KiB"
     mebibytes = count / 2**20
     return f"{mebibytes:.0f} MiB" if mebibytes < 9999.5 else f"{mebibytes / 1024:.1f} GiB"
 

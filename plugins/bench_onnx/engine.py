@@ -1,9 +1,10 @@
 """Runs an ONNX file with ONNX Runtime."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,11 @@ from bench import (
     InputError,
     OptionValue,
     Output,
+    Span,
     Unavailable,
 )
 from bench.forms import OnnxFileForm
+from bench_onnx.profiling import read_spans
 from bench_onnx.sessions import CPU, CUDA, MIGRAPHX, find_provider, open_session, provider_options
 
 _DEVICE_KINDS = {
@@ -88,6 +91,17 @@ class OnnxEngine(Engine):
             details["nodes_on_provider"] = f"{nodes[active]} of {nodes.total()}"
             fallback = None if nodes[active] else f"{active} took none of the graph's nodes."
         return Evidence(settings, {"onnxruntime": ort.__version__}, details, fallback)
+
+    def profile(self, requests: Sequence[Mapping[str, Any]]) -> list[Span]:
+        # Only a new session can profile. The first request warms it up.
+        with TemporaryDirectory() as folder:
+            del self._session
+            self._session = open_session(
+                self._form.path, self._provider, self.context, profile_to=f"{folder}/profile"
+            )
+            for request in requests:
+                self.synthesize(request)
+            return list(read_spans(Path(self._session.end_profiling())))
 
     def seed(self, seed: int) -> None:
         ort.set_seed(seed)

@@ -1,14 +1,15 @@
 from dataclasses import replace
 from pathlib import Path
 
-from bench import BackendSpec, DiskCache, Option, hookimpl
-from bench.forms import ONNX_FILE
+from bench import BackendSpec, DiskCache, ExportSpec, Option, Route, hookimpl
+from bench.forms import ONNX_FILE, STAGES
 
 _OPTIONS = (
     Option(
         "precision", str, "fp32", "which of the model's files", choices=("fp32", "fp16", "int8")
     ),
     Option("file", Path, None, "an ONNX file of your own, in place of the model's"),
+    Option("export", bool, False, "export the model's stages, and run that"),
     Option("arena", bool, True, "the CPU memory arena"),
     Option("arena_growth", str, None, "how a GPU arena grows", choices=("double", "exact")),
     Option("memory_pattern", bool, True, "plan memory from earlier requests of the same shape"),
@@ -21,6 +22,12 @@ _OPTIONS = (
     ),
     Option("spin", bool, True, "let idle threads spin"),
     Option("gpu", int, 0, "which of the visible GPUs", minimum=0),
+)
+
+_EXPORT = ExportSpec(
+    exporter="bench_onnx.export.exporter:OnnxExporter",
+    packages=("torch", "onnx"),
+    install="Run `pip install torch onnx`, or export elsewhere with `export_env`.",
 )
 
 _ONNX = BackendSpec(
@@ -39,6 +46,7 @@ _ONNX = BackendSpec(
     packages=("onnxruntime", "onnxruntime-gpu", "onnxruntime-migraphx"),
     install="Run `pip install onnxruntime` (for NVIDIA, `onnxruntime-gpu`).",
     default=True,
+    routes=[Route(STAGES, "bench_onnx.exported:ExportedOnnxEngine", {"export": (True,)}, _EXPORT)],
 )
 
 

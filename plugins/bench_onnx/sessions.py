@@ -53,12 +53,16 @@ def provider_options(provider: str, options: Options) -> dict[str, str]:
     return chosen
 
 
-def open_session(graph: str | bytes, provider: str, context: EngineContext) -> Any:
+def open_session(
+    graph: str | bytes, provider: str, context: EngineContext, *, profile_to: str = ""
+) -> Any:
     options = context.options
     session_options = ort.SessionOptions()
     session_options.intra_op_num_threads = context.threads  # Left at 0, it would pin threads.
     session_options.enable_cpu_mem_arena = options["arena"]
     session_options.enable_mem_pattern = options["memory_pattern"]
+    if profile_to:
+        session_options.enable_profiling, session_options.profile_file_prefix = True, profile_to
     for key, value in {
         "session.intra_op.allow_spinning": options["spin"],
         "session.inter_op.allow_spinning": options["spin"],

@@ -14,6 +14,8 @@ from bench_torch.eager import EagerEngine
 from bench_torch.engine import TorchEngine
 from bench_torch.staged import StagedEngine
 
+_FEW_FRAMES = 16
+
 
 class _Compiled(TorchEngine):
     _scope: str
@@ -71,9 +73,15 @@ class CompiledStages(_Compiled, StagedEngine):
                 self._steps[name] = self._compiler.compile(self._steps[name], is_one_graph=True)
 
     def warm_up(self) -> None:
-        if self._is_padded:
+        shapes, buckets = self.context.options["shapes"], self._driver.flow.frame_buckets
+        if shapes == "bucketed":
             with self._running_compiled():
                 super().warm_up()
+        elif shapes == "dynamic":
+            # Inductor sums long and short rows differently, so even these graphs come in two sizes.
+            for frames in (_FEW_FRAMES, buckets[len(buckets) // 2]):
+                with self._running_compiled(), torch.no_grad(), self._precision():
+                    self._driver.speak_for(self._example, frames)
 
     def _can_pack(self) -> bool:
         return self._scope == "blocks" and super()._can_pack()

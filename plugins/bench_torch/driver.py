@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from bench import InputError
+from bench import InputError, Unspeakable
 from bench.forms import Flow, Stage, StagesForm
 
 Values = Mapping[str, Tensor]
@@ -58,6 +58,8 @@ class Driver:
     run_stage: RunStage
     device: str = "cpu"
     is_padded: bool = False
+    limits: Mapping[str, int] = field(default_factory=dict)
+    """The most "tokens" and "frames" that the stages take."""
 
     def speak(self, request: Values, noise: Tensor | None = None) -> Tensor:
         """Return the audio, on the device. Without `noise`, it is drawn."""
@@ -80,7 +82,7 @@ class Driver:
 
     def _run_tokens(self, request: Values) -> Values:
         tokens = request["input_ids"].shape[1]
-        size = self._size(tokens, self.flow.token_buckets)
+        size = self._size("tokens", tokens, self.flow.token_buckets)
         padded = {**request, "input_ids": _padded(request["input_ids"], size)}
         values = {name: tensor.to(self.device) for name, tensor in padded.items()}
         return self._run(self.flow.token_stages, values, tokens)
@@ -88,7 +90,7 @@ class Driver:
     def _run_frames(self, by_token: Values, sources: Tensor, noise: Tensor | None = None) -> Tensor:
         """`sources` names each frame's token."""
         flow, frames = self.flow, len(sources)
-        size = self._size(frames, flow.frame_buckets)
+        size = self._size("frames", frames, flow.frame_buckets)
         sources = functional.pad(sources, (0, size - frames)).to(self.device)
         values = {name: by_token[name] for name in flow.constants}
         values |= {name: by_token[name].index_select(1, sources) for name in flow.expanded}
@@ -108,7 +110,12 @@ class Driver:
             values.update(zip(self.flow.outputs_of(stage), outputs, strict=True))
         return values
 
-    def _size(self, length: int, buckets: Sequence[int]) -> int:
+    def _size(self, axis: str, length: int, buckets: Sequence[int]) -> int:
+        if length > self.limits.get(axis, length):
+            raise Unspeakable(
+                f"A sentence of {length} {axis} is past the limit of {self.limits[axis]}.",
+                f"Raise `max_{axis}`.",
+            )
         return bucket_for(length, buckets) if self.is_padded else length
 
 

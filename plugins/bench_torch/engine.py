@@ -10,7 +10,17 @@ from typing import Any
 
 import torch
 
-from bench import AllocatorPeaks, Device, Engine, EngineContext, Evidence, OptionValue, Output, Span, Unavailable
+from bench import (
+    AllocatorPeaks,
+    Device,
+    Engine,
+    EngineContext,
+    Evidence,
+    OptionValue,
+    Output,
+    Span,
+    Unavailable,
+)
 from bench_torch import heap, profiling
 from bench_torch.devices import device_for
 

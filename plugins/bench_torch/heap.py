@@ -1,6 +1,6 @@
 """Keeps freed memory in the process, as ONNX Runtime's arena and torch's GPU allocator do.
 
-glibc hands large blocks back to the kernel, so on the CPU each new tensor faults its pages in again.
+glibc hands large blocks back to the kernel, so each new tensor faults its pages in again.
 """
 
 import ctypes

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 from torch import nn
-from torch.autograd import DeviceType
 from torch.profiler import ProfilerActivity, profile, record_function
 
 from bench import Span
@@ -30,7 +29,7 @@ def spans_of(speak: Callable[[Any], object], requests: Sequence[Any], has_gpu: b
     spans = []
     for event in events:
         span = Span(event.name, "operator", event.time_range.start, event.time_range.elapsed_us())
-        if event.device_type != DeviceType.CPU:
+        if event.device_type.name != "CPU":
             if not event.name.startswith((_REQUEST, _STAGE)):  # Our names are mirrored there.
                 spans.append(replace(span, kind="kernel"))
         elif event.name == _REQUEST:

@@ -32,8 +32,9 @@ def native_norm(layer: nn.Module) -> nn.Module | None:
 
 
 def spectral_convolution(layer: nn.Module) -> nn.Module | None:
-    is_suited = type(layer) is nn.Conv2d and spectral.suits(layer)
-    return spectral.SpectralConvolution(layer) if is_suited else None
+    if type(layer) is nn.Conv2d and spectral.suits(layer):
+        return spectral.SpectralConvolution(layer)
+    return None
 
 
 def packed(layer: nn.Module) -> nn.Module | None:

@@ -5,14 +5,17 @@ import math
 import torch
 from torch import Tensor, nn
 
-from bench_kokoro.config import SAMPLE_RATE, SAMPLES_PER_FRAME
+from bench_kokoro.config import (
+    HARMONICS,
+    PITCHES_PER_FRAME,
+    SAMPLE_RATE,
+    SAMPLES_PER_FRAME,
+    SAMPLES_PER_PITCH,
+)
 from bench_kokoro.stages.fourier import HOP, Stft
 from bench_kokoro.stages.padding import as_plane, as_sequence, mask_for, masked
 from bench_kokoro.stages.tensors import Tensors, convolution
 
-HARMONICS = 9
-PITCHES_PER_FRAME = 2
-SAMPLES_PER_PITCH = SAMPLES_PER_FRAME // PITCHES_PER_FRAME
 _VOICED_ABOVE_HZ = 10
 _AMPLITUDE = 0.1
 _VOICED_NOISE = 0.003

@@ -1,19 +1,22 @@
-"""Puts the steps together as the form `bench.forms.STAGES`."""
+"""The form `bench.forms.STAGES`. Torch is imported late, since an export may run without it."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from torch import nn
-
 from bench import Artifact
 from bench.forms import Flow, Stage, Step
-from bench_kokoro.config import CONFIG, MAX_PHONEMES, SAMPLE_RATE, SAMPLES_PER_FRAME, VOCABULARY
+from bench_kokoro.config import (
+    CONFIG,
+    HARMONICS,
+    MAX_PHONEMES,
+    PITCHES_PER_FRAME,
+    SAMPLE_RATE,
+    SAMPLES_PER_FRAME,
+    SAMPLES_PER_PITCH,
+    VOCABULARY,
+)
 from bench_kokoro.onnx_form import feeds
-from bench_kokoro.stages import excitation, frames, text, vocoder
-from bench_kokoro.stages.recurrent import Lstm
-from bench_kokoro.stages.tensors import Tensors
-
-_DURATION_LAYERS = range(CONFIG["n_layer"])
 
 
 def _step(module: str, inputs: str, output: str) -> Step:
@@ -26,7 +29,7 @@ _TEXT = (
     _step("duration_features", "hidden style", "features"),
     *(
         step
-        for layer in _DURATION_LAYERS
+        for layer in range(CONFIG["n_layer"])
         for step in (
             _step(f"duration_{layer}_lstm", "features", "context"),
             _step(f"duration_{layer}_norm", "context style", "features"),
@@ -61,45 +64,26 @@ class StagedKokoro:
         ),
         constants=("style", "speed"),
         expanded=("features", "phonemes"),
-        noise_per_frame=(
-            excitation.PITCHES_PER_FRAME,
-            excitation.HARMONICS * excitation.SAMPLES_PER_PITCH,
-        ),
+        noise_per_frame=(PITCHES_PER_FRAME, HARMONICS * SAMPLES_PER_PITCH),
         token_buckets=(32, 64, 128, 256, MAX_PHONEMES + 2),
         frame_buckets=(96, 128, 192, 256, 384, 512, 768, 1024, 1536),
         samples_per_frame=SAMPLES_PER_FRAME,
         sample_rate=SAMPLE_RATE,
     )
-    blocks = (vocoder.Snake,)
 
     def __init__(self, artifact: Artifact) -> None:
         self._checkpoint = Path(artifact.files["checkpoint"])
 
-    def modules(self) -> dict[str, nn.Module]:
-        tensors = Tensors.read(self._checkpoint)
-        predictor, generator = tensors / "predictor", tensors / "decoder.generator"
-        modules: dict[str, nn.Module] = {
-            "albert_embedding": text.AlbertEmbedding(tensors / "bert"),
-            "albert_layer": text.AlbertLayer(tensors / "bert"),
-            "duration_features": text.DurationFeatures(tensors / "bert_encoder"),
-            "durations_lstm": Lstm(predictor / "lstm"),
-            "durations": text.Durations(predictor / "duration_proj.linear_layer"),
-            "phoneme_convolutions": text.PhonemeConvolutions(tensors / "text_encoder"),
-            "phoneme_lstm": Lstm(tensors / "text_encoder.lstm"),
-            "prosody_lstm": Lstm(predictor / "shared"),
-            "pitch": frames.Contour(predictor, "F0"),
-            "energy": frames.Contour(predictor, "N"),
-            "decoder": frames.Decoder(tensors / "decoder"),
-            "excitation": excitation.Excitation(generator / "m_source.l_linear"),
-            "coarse_upsampling": vocoder.Upsampling(generator, 0),
-            "fine_upsampling": vocoder.Upsampling(generator, 1),
-            "waveform": vocoder.Waveform(generator),
-        }
-        layers = predictor / "text_encoder.lstms"
-        for layer in _DURATION_LAYERS:
-            modules[f"duration_{layer}_lstm"] = Lstm(layers / (2 * layer))
-            modules[f"duration_{layer}_norm"] = text.DurationNorm(layers / (2 * layer + 1))
-        return {name: module.eval() for name, module in modules.items()}
+    @property
+    def blocks(self) -> tuple[type, ...]:
+        from bench_kokoro.stages.vocoder import Snake
+
+        return (Snake,)
+
+    def modules(self) -> Mapping[str, Any]:
+        from bench_kokoro.stages.modules import load_modules
+
+        return load_modules(self._checkpoint)
 
     def inputs(self, model_input: Any) -> dict[str, Any]:
         return feeds(model_input)

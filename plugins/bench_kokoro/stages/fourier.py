@@ -14,6 +14,7 @@ WINDOW: int = CONFIG["istftnet"]["gen_istft_n_fft"]
 HOP: int = CONFIG["istftnet"]["gen_istft_hop_size"]
 BINS = WINDOW // 2 + 1
 _TINY = 1e-30
+_LEAST_ENVELOPE = 1e-7  # Keeps 0 / 0 out of the padding, even in half precision.
 
 
 def _windowed_waves() -> tuple[Tensor, Tensor]:
@@ -47,16 +48,17 @@ class InverseStft(nn.Module):
         share = torch.full((BINS, 1), 2 / WINDOW)
         share[[0, -1]] /= 2  # The other bins stand for their mirror images too.
         self.real, self.imaginary = (_overlap_add(wave * share) for wave in _windowed_waves())
-        self.envelope = _overlap_add(torch.hann_window(WINDOW).square()[None])
+        power = torch.hann_window(WINDOW).square().repeat(BINS, 1) / BINS
+        self.envelope = _overlap_add(power, torch.full((HOP,), _LEAST_ENVELOPE))
 
     def forward(self, magnitude: Tensor, phase: Tensor, mask: Tensor | None) -> Tensor:
         magnitude = masked(magnitude, mask)
         hops = self.real(magnitude * phase.cos()) + self.imaginary(magnitude * phase.sin())
-        present = magnitude.new_ones(1, 1, 1, magnitude.shape[3]) if mask is None else mask
-        envelope = self.envelope(present).clamp(min=1e-3)  # Only in the padding is it near zero.
+        # Not `ones_like`, which has no XNNPACK operator and would cut the graph in two.
+        envelope = self.envelope(masked(magnitude * 0 + 1, mask))
         return as_sequence(hops / envelope).reshape(1, -1)
 
 
-def _overlap_add(waves: Tensor) -> nn.Conv2d:
+def _overlap_add(waves: Tensor, bias: Tensor | None = None) -> nn.Conv2d:
     by_hop = waves.view(len(waves), -1, HOP)
-    return convolution(by_hop.permute(2, 0, 1).flip(2), padding=WINDOW // HOP // 2 - 1)
+    return convolution(by_hop.permute(2, 0, 1).flip(2), bias, padding=WINDOW // HOP // 2 - 1)

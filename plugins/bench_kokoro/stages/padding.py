@@ -10,11 +10,11 @@ from torch import Tensor
 
 
 def as_plane(sequence: Tensor) -> Tensor:
-    return sequence.unsqueeze(1).permute(0, 3, 1, 2)
+    return sequence.view(1, 1, -1, sequence.shape[2]).permute(0, 3, 1, 2)
 
 
 def as_sequence(plane: Tensor) -> Tensor:
-    return plane.permute(0, 2, 3, 1).squeeze(1)
+    return plane.permute(0, 2, 3, 1).view(1, -1, plane.shape[1])
 
 
 def mask_for(size: int, length: Tensor | None, rate: int = 1, extra: int = 0) -> Tensor | None:

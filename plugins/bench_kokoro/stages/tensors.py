@@ -38,7 +38,8 @@ class Tensors:
         return linear(self["weight"], self["bias"])
 
     def embedding(self) -> nn.Embedding:
-        return nn.Embedding(*self["weight"].shape, _weight=self["weight"], _freeze=True)
+        embedding: nn.Embedding = nn.Embedding.from_pretrained(self["weight"])
+        return embedding
 
     def layer_norm(self, eps: float, names: tuple[str, str] = ("weight", "bias")) -> nn.LayerNorm:
         weight, bias = (self[name] for name in names)

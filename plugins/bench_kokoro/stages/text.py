@@ -50,17 +50,17 @@ class AlbertLayer(nn.Module):
 
     def forward(self, x: Tensor, length: Tensor | None = None) -> Tensor:
         query, key, value = (
-            layer(x).view(-1, _HEADS, self.head_width)
+            layer(x).view(1, -1, _HEADS, self.head_width).transpose(1, 2)
             for layer in (self.query, self.key, self.value)
         )
-        scores = torch.bmm(query.permute(1, 0, 2), key.permute(1, 2, 0))
+        scores = query @ key.transpose(2, 3)
         if (mask := mask_for(x.shape[1], length)) is not None:
-            scores = scores + (mask[0] - 1) * _UNSEEN
-        heads = torch.bmm(scores.softmax(-1), value.permute(1, 0, 2))
-        attended = heads.permute(1, 0, 2).reshape(1, -1, _HEADS * self.head_width)
+            scores = scores + (mask - 1) * _UNSEEN
+        attended = (scores.softmax(-1) @ value).transpose(1, 2).flatten(2)
         x = self.attention_norm(x + self.merge(attended))
-        x = self.norm(x + self.narrow(functional.gelu(self.widen(x), approximate="tanh")))
-        return x
+        change = self.narrow(functional.gelu(self.widen(x), approximate="tanh"))
+        hidden: Tensor = self.norm(x + change)
+        return hidden
 
 
 class DurationFeatures(nn.Module):

@@ -6,8 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from bench_kokoro.config import CONFIG, SAMPLES_PER_FRAME
-from bench_kokoro.stages.excitation import PITCHES_PER_FRAME
+from bench_kokoro.config import CONFIG, PITCHES_PER_FRAME, SAMPLES_PER_FRAME
 from bench_kokoro.stages.fourier import BINS, HOP, InverseStft
 from bench_kokoro.stages.padding import as_plane, as_sequence, mask_for, masked
 from bench_kokoro.stages.styling import StyledNorm, timbre_of

@@ -1,0 +1,1 @@
+"""Turns a model's stages into `.pte` programs."""

@@ -1,0 +1,3 @@
+"""Turns a model's stages into an ONNX file."""
+
+FILE = "model.onnx"
