@@ -74,6 +74,11 @@ class Bench:
             _PLANTED.format(methods=textwrap.indent(textwrap.dedent(methods), "    "), spec=spec),
         )
 
+    def add_humming(self):
+        """Install the model `humming`, which has stages."""
+        self.add_module("humming", (ROOT / "tests/humming.py").read_text())
+        self.add_plugin("humming_plugin", _HUMMING)
+
     def add_example_plugin(self):
         self.environment["PYTHONPATH"] = str(ROOT / "docs/examples/plugin")
         example = self.environment["PYTHONPATH"]
@@ -95,6 +100,15 @@ def bench_backends():
     (base,) = plugin.bench_backends()
     changes = dict(name="planted", engine="planted:Planted", default=False, reference=False)
     return [dataclasses.replace(base, **changes | dict({spec}))]
+"""
+
+_HUMMING = """
+import bench
+
+@bench.hookimpl
+def bench_models():
+    forms = {"torch-module": "humming:StockHumming", "stages": "humming:StagedHumming"}
+    return [bench.ModelSpec("humming", "", "humming:Humming", forms, corpus="short")]
 """
 
 

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import reduce
 from typing import TypeVar
 
@@ -30,12 +30,7 @@ def make_digest(record: Record) -> Digest | None:
     measured = {
         log.label: {s: times(log, s) for s in COMPARED} for log in logs if log.status == "ok"
     }
-    finished = [
-        (index, round_)
-        for index, round_ in enumerate(header.plan.rounds)
-        if round_.novel
-        and all((index, name) in t["novel"] for t in measured.values() for name in round_.novel)
-    ]
+    finished = list(_finished_rounds(header, [log for log in logs if log.status == "ok"]))
     durations = StockDurations(header, logs)
     return Digest(
         run_id=header.run_id,
@@ -56,6 +51,17 @@ def make_digest(record: Record) -> Digest | None:
         corpus_lengths=header.corpus_lengths[:10_000],
         variants=tuple(_variant(log, header, measured, finished, durations) for log in logs),
     )
+
+
+def _finished_rounds(header: Header, logs: Sequence[VariantLog]) -> Iterator[tuple[int, Round]]:
+    """A sentence that was beyond one variant's limits is left out for all."""
+    skipped = {skip.sentence for log in logs for skip in log.skips}
+    for index, round_ in enumerate(header.plan.rounds):
+        novel = tuple(name for name in round_.novel if name not in skipped)
+        if novel and all(
+            (index, name) in log.by_scenario["novel"] for log in logs for name in novel
+        ):
+            yield index, replace(round_, novel=novel)
 
 
 def coarsened(digest: Digest, factor: int) -> Digest:
@@ -94,11 +100,11 @@ def _variant(
     row = VariantDigest(
         label=log.label, backend=info.choice.backend, status=log.status, device=info.device
     )
+    has_own_interpreter = bool({"python", "env"} & info.choice.options.keys())
     if log.status != "ok":
-        return replace(row, runtime={} if "python" in info.choice.options else _runtime(log))
+        return replace(row, runtime={} if has_own_interpreter else _runtime(log))
     own, baseline = measured[log.label], next(iter(measured.values()))
     memory, fidelity = summarize_memory(log, ""), summarize_fidelity(log, {}, durations, "")
-    has_own_interpreter = "python" in info.choice.options
     return replace(
         row,
         identity=_identity(log) | (_runtime(log) if has_own_interpreter else {}),

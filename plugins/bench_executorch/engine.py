@@ -42,7 +42,7 @@ class ExecuTorchEngine(Engine):
         self._files = {name: folder / p["file"] for name, p in self._manifest["programs"].items()}
         recurrent = {step.module for step in flow.steps if step.is_recurrent}
         self._steps: dict[str, Callable[..., Tensor]] = {
-            name: partial(_recur if name in recurrent else _forward, LoadedProgram(file))
+            name: partial(recur if name in recurrent else _forward, LoadedProgram(file))
             for name, file in self._files.items()
         }
         limits = self._manifest["limits"]
@@ -89,7 +89,7 @@ def _forward(program: LoadedProgram, *inputs_then_length: Any) -> Tensor:
     return program.call("forward", *inputs_then_length[:-1])[0]
 
 
-def _recur(program: LoadedProgram, x: Tensor, length: None) -> Tensor:
+def recur(program: LoadedProgram, x: Tensor, length: None = None) -> Tensor:
     """Loop an LSTM's cell over the sequence, one direction from each end."""
     gates = _second_reversed(program.call("project", x)[0].view(x.shape[1], 2, -1))
     output = memory = torch.zeros(program.methods["cell"].metadata.input_tensor_meta(1).sizes())

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
+from statistics import median_high
 from typing import Any
 
 import torch
@@ -10,11 +11,10 @@ import torch
 from bench import Device, EngineContext, Evidence, InputError, OptionValue, Output
 from bench.forms import StagesForm, TorchModuleForm
 from bench_torch.compiler import Compiler
+from bench_torch.driver import stretched
 from bench_torch.eager import EagerEngine
 from bench_torch.engine import TorchEngine
 from bench_torch.staged import StagedEngine
-
-_FEW_FRAMES = 16
 
 
 class _Compiled(TorchEngine):
@@ -73,15 +73,15 @@ class CompiledStages(_Compiled, StagedEngine):
                 self._steps[name] = self._compiler.compile(self._steps[name], is_one_graph=True)
 
     def warm_up(self) -> None:
-        shapes, buckets = self.context.options["shapes"], self._driver.flow.frame_buckets
+        shapes, flow = self.context.options["shapes"], self._driver.flow
         if shapes == "bucketed":
             with self._running_compiled():
                 super().warm_up()
         elif shapes == "dynamic":
-            # Inductor sums long and short rows differently, so even these graphs come in two sizes.
-            for frames in (_FEW_FRAMES, buckets[len(buckets) // 2]):
-                with self._running_compiled(), torch.no_grad(), self._precision():
-                    self._driver.speak_for(self._example, frames)
+            # Even dynamic graphs come in a short and a long kind. The first request was short.
+            tokens, frames = map(median_high, (flow.token_buckets, flow.frame_buckets))
+            with self._running_compiled(), torch.no_grad(), self._precision():
+                self._driver.speak_for(stretched(self._example, tokens), frames)
 
     def _can_pack(self) -> bool:
         return self._scope == "blocks" and super()._can_pack()

@@ -18,7 +18,13 @@ def lower(
     methods: Mapping[str, Method], stage: str, path: Path, step: Callable[[str], ExportStep]
 ) -> Iterator[ExportStep | Program]:
     # Asking whether oneDNN suits a length would silently cut that length's range.
-    torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
+    with torch.backends.mkldnn.flags(enabled=False):
+        yield from _lower(methods, stage, path, step)
+
+
+def _lower(
+    methods: Mapping[str, Method], stage: str, path: Path, step: Callable[[str], ExportStep]
+) -> Iterator[ExportStep | Program]:
     yield step("trace")
     traced = {
         name: torch.export.export(

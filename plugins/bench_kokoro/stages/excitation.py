@@ -44,7 +44,7 @@ class Excitation(nn.Module):
         noise_level = voiced * _VOICED_NOISE + (1 - voiced) * (_AMPLITUDE / 3)
         waves = self._phases(pitch).sin() * (voiced * _AMPLITUDE) + noise * noise_level
         samples = self.mix(waves).tanh().reshape(-1)
-        count = samples.shape[0] if length is None else length * SAMPLES_PER_FRAME
+        count = None if length is None else length * SAMPLES_PER_FRAME
         spectrogram = self.stft(samples, count)
         mask = mask_for(spectrogram.shape[3], length, SAMPLES_PER_FRAME // HOP, extra=1)
         return as_sequence(masked(spectrogram, mask))

@@ -48,9 +48,8 @@ _PROSODY = (
 _DECODER = (_step("decoder", "phonemes pitch energy style", "latent"),)
 _VOCODER = (
     _step("excitation", "pitch noise", "source"),
-    _step("coarse_upsampling", "latent source style", "latent"),
-    _step("fine_upsampling", "latent source style", "latent"),
-    _step("waveform", "latent", "audio"),
+    _step("upsampling", "latent source style", "latent"),
+    _step("synthesis", "latent source style", "audio"),
 )
 
 

@@ -5,6 +5,7 @@ Samples are laid out as a plane with one hop in each column, so a window is a fe
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from bench_kokoro.config import CONFIG
 from bench_kokoro.stages.padding import as_plane, as_sequence, masked
@@ -32,11 +33,9 @@ class Stft(nn.Module):
         # The outer bins are real. At -0 their phase would flip from pi to -pi, and it is an input.
         self.imaginary = convolution(imaginary, torch.full((BINS,), _TINY), padding=0)
 
-    def forward(self, samples: Tensor, count: Tensor | int) -> Tensor:
+    def forward(self, samples: Tensor, count: Tensor | None) -> Tensor:
         """Return magnitudes, then phases, as if the signal ended after `count` samples."""
-        places = torch.arange(-WINDOW // 2, samples.shape[0] + WINDOW // 2, device=samples.device)
-        reflected = (count - 1 - (count - 1 - places.abs()).abs()).clamp(min=0)
-        hops = as_plane(samples.index_select(0, reflected).view(1, -1, HOP))
+        hops = as_plane(_reflected(samples, count).view(1, -1, HOP))
         real, imaginary = self.real(hops), self.imaginary(hops)
         magnitude = (real * real + imaginary * imaginary).sqrt()
         return torch.cat([magnitude, torch.atan2(imaginary, real)], dim=1)
@@ -57,6 +56,14 @@ class InverseStft(nn.Module):
         # Not `ones_like`, which has no XNNPACK operator and would cut the graph in two.
         envelope = self.envelope(masked(magnitude * 0 + 1, mask))
         return as_sequence(hops / envelope).reshape(1, -1)
+
+
+def _reflected(samples: Tensor, count: Tensor | None) -> Tensor:
+    if count is None:
+        return functional.pad(samples.view(1, 1, -1), (WINDOW // 2,) * 2, mode="reflect")
+    places = torch.arange(-WINDOW // 2, samples.shape[0] + WINDOW // 2, device=samples.device)
+    last = count - 1
+    return samples.index_select(0, (last - (last - places.abs()).abs()).clamp(min=0))
 
 
 def _overlap_add(waves: Tensor, bias: Tensor | None = None) -> nn.Conv2d:

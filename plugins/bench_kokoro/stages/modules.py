@@ -26,9 +26,8 @@ def load_modules(checkpoint: Path) -> dict[str, nn.Module]:
         "energy": frames.Contour(predictor, "N"),
         "decoder": frames.Decoder(tensors / "decoder"),
         "excitation": excitation.Excitation(generator / "m_source.l_linear"),
-        "coarse_upsampling": vocoder.Upsampling(generator, 0),
-        "fine_upsampling": vocoder.Upsampling(generator, 1),
-        "waveform": vocoder.Waveform(generator),
+        "upsampling": vocoder.Upsampling(generator, 0),
+        "synthesis": vocoder.Synthesis(generator),
     }
     layers = predictor / "text_encoder.lstms"
     for layer in range(CONFIG["n_layer"]):

@@ -1,4 +1,4 @@
-"""The vocoder's two upsampling steps, where nine tenths of the arithmetic lie, and its output."""
+"""The vocoder's two levels of upsampling, where nine tenths of the arithmetic lie."""
 
 import math
 
@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from bench_kokoro.config import CONFIG, PITCHES_PER_FRAME, SAMPLES_PER_FRAME
-from bench_kokoro.stages.fourier import BINS, HOP, InverseStft
+from bench_kokoro.config import CONFIG, PITCHES_PER_FRAME
+from bench_kokoro.stages.fourier import BINS, InverseStft
 from bench_kokoro.stages.padding import as_plane, as_sequence, mask_for, masked
 from bench_kokoro.stages.styling import StyledNorm, timbre_of
 from bench_kokoro.stages.tensors import Tensors, convolution, transposed_convolution
@@ -62,16 +62,20 @@ class SnakeBlock(nn.Module):
 
 
 class Upsampling(nn.Module):
+    """One level: more columns of fewer channels, joined by the source and refined."""
+
     def __init__(self, generator: Tensors, level: int) -> None:
         super().__init__()
         self.stride = _STRIDES[level]
         self.input_rate = PITCHES_PER_FRAME * math.prod(_STRIDES[:level])
-        # The last level meets the spectrogram, which has one column more than it has hops.
-        self.extra = int(level == len(_STRIDES) - 1)
-        up = generator / "ups" / level
-        self.upsample = transposed_convolution(
-            up["weight"], up["bias"], stride=self.stride, padding=self.stride // 2
-        )
+        weight, bias = generator[f"ups.{level}.weight"], generator[f"ups.{level}.bias"]
+        padding = self.stride // 2
+        self.upsample = transposed_convolution(weight, bias, stride=self.stride, padding=padding)
+        # The last level meets the spectrogram, which has one column more. Stock Kokoro puts a copy
+        # of its second column first. Slicing that out would cut an exported graph in two.
+        self.second_column = None
+        if level == len(_STRIDES) - 1:
+            self.second_column = convolution(weight[:, :, padding + 1].T[..., None], bias.clone())
         thinning = math.prod(_STRIDES[level + 1 :])
         self.read_source = (generator / "noise_convs" / level).convolution(
             stride=thinning, padding=thinning // 2
@@ -82,31 +86,48 @@ class Upsampling(nn.Module):
         )
 
     def forward(
-        self, x: Tensor, source: Tensor, style: Tensor, length: Tensor | None = None
+        self, latent: Tensor, source: Tensor, style: Tensor, length: Tensor | None = None
     ) -> Tensor:
-        timbre, mask = timbre_of(style), mask_for(x.shape[1], length, self.input_rate)
-        x = self.upsample(masked(functional.leaky_relu(as_plane(x), 0.1), mask))
-        if self.extra:
-            x = torch.cat([x[..., 1:2], x], dim=3)
-        mask = mask_for(x.shape[3], length, self.input_rate * self.stride, self.extra)
+        return as_sequence(self.refined(latent, source, style, length)[0])
+
+    def refined(
+        self, latent: Tensor, source: Tensor, style: Tensor, length: Tensor | None
+    ) -> tuple[Tensor, Tensor | None]:
+        """Return a plane and its mask."""
+        timbre, first_column = timbre_of(style), latent[:, :1]
+        mask = mask_for(latent.shape[1], length, self.input_rate)
+        x = self.upsample(masked(_activated(latent), mask))
+        if self.second_column is not None:
+            x = torch.cat([self.second_column(_activated(first_column)), x], dim=3)
+        extra = int(self.second_column is not None)
+        mask = mask_for(x.shape[3], length, self.input_rate * self.stride, extra)
         x = x + self.refine_source(self.read_source(as_plane(source)), timbre, mask)
         first, *others = self.branches
         total = first(x, timbre, mask)
         for branch in others:
             total += branch(x, timbre, mask)
-        return as_sequence(total / _BRANCHES)
+        return total / _BRANCHES, mask
 
 
-class Waveform(nn.Module):
+class Synthesis(nn.Module):
+    """The last level and the waveform are one step, since the value between them is the largest."""
+
     def __init__(self, generator: Tensors) -> None:
         super().__init__()
+        self.upsampling = Upsampling(generator, len(_STRIDES) - 1)
         weight, bias = generator["conv_post.weight"], generator["conv_post.bias"]
         self.log_magnitude = convolution(weight[:BINS].clone(), bias[:BINS].clone())
         self.phase = convolution(weight[BINS:].clone(), bias[BINS:].clone())
         self.inverse = InverseStft()
 
-    def forward(self, x: Tensor, length: Tensor | None = None) -> Tensor:
-        mask = mask_for(x.shape[1], length, SAMPLES_PER_FRAME // HOP, extra=1)
-        x = masked(functional.leaky_relu(as_plane(x)), mask)
+    def forward(
+        self, latent: Tensor, source: Tensor, style: Tensor, length: Tensor | None = None
+    ) -> Tensor:
+        x, mask = self.upsampling.refined(latent, source, style, length)
+        x = masked(functional.leaky_relu(x), mask)
         audio: Tensor = self.inverse(self.log_magnitude(x).exp(), self.phase(x).sin(), mask)
         return audio
+
+
+def _activated(latent: Tensor) -> Tensor:
+    return functional.leaky_relu(as_plane(latent), 0.1)

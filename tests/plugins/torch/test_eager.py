@@ -6,12 +6,9 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from bench import EngineContext, Unavailable
-from bench._plan.choices import parse_choices
-from bench._plan.variants import resolve
-from bench._registry import Registry
-from bench_torch.eager import EagerEngine
+from bench import InputError, Unavailable
 from command import SMALL
+from engines import engine_for
 
 PROPERTIES = SimpleNamespace(name="Card", gcnArchName="gfx1100:xnack-", major=9, minor=0, uuid="u")
 
@@ -26,11 +23,6 @@ class Module(torch.nn.Module):
     def forward(self):
         self.lstm(torch.ones(3, 1, 2))
         return self.convolution(torch.ones(1, 64, 2000))
-
-
-def engine_for(item):
-    variant = resolve(parse_choices(item)[0], item, Registry.discover(), torch.get_num_threads())
-    return EagerEngine(EngineContext(variant.options, variant.threads))
 
 
 def loaded(item):
@@ -171,6 +163,72 @@ def test_the_audit_holds_the_kernels_against_the_switch(card, monkeypatch, build
 def test_the_wrong_build_or_a_missing_card_is_refused(card, build, present, item, message):
     card(build, present)
     with pytest.raises(Unavailable, match=message):
+        engine_for(item).check()
+
+
+def test_a_native_norm_gives_the_same_without_a_batch_norm():
+    class Normed(torch.nn.Sequential):
+        def forward(self):
+            return super().forward(torch.arange(40.0).view(1, 4, 10).sin())
+
+    def calls_and_output(item):
+        norm = torch.nn.InstanceNorm1d(4, affine=True)
+        norm.weight.data, norm.bias.data = torch.arange(4.0), torch.ones(4)
+        engine = engine_for(item)
+        engine.load(SimpleNamespace(module=Normed(norm), sample_rate=1))
+        return engine._operator_calls(()), engine.synthesize(()).values
+
+    (stock_calls, stock), (calls, native) = map(calls_and_output, ("cpu", "cpu[norm=native]"))
+    assert native == pytest.approx(stock, abs=1e-5)
+    assert (stock_calls["batch_norm"], calls["batch_norm"]) == (1, 0)
+    with pytest.raises(Unavailable, match="no instance norm"):
+        loaded("cpu[norm=native]")
+
+
+def test_a_native_norm_that_reaches_miopen_is_a_fallback(card, monkeypatch):
+    def forward(self):
+        with torch.profiler.record_function("aten::miopen_batch_norm"):
+            return torch.ones(1)
+
+    card("rocm")
+    monkeypatch.setattr(Module, "forward", forward)
+    engine, module = engine_for("rocm-miopen[norm=native]"), Module()
+    module.norm = torch.nn.InstanceNorm1d(2)
+    engine.configure()
+    engine.load(SimpleNamespace(module=module, sample_rate=1))
+    assert "is to be native, yet miopen_batch_norm ran" in engine.audit(()).fallback
+
+
+@pytest.mark.parametrize(
+    ("build", "present", "item", "kind"),
+    [
+        ("rocm", True, "cudagraph", "rocm"),
+        ("cuda", True, "cudagraph", "cuda"),
+        ("rocm", True, "compile", "rocm"),
+        ("cuda", False, "compile", "cpu"),
+        ("cuda", True, "compile[device=cpu]", "cpu"),
+    ],
+)
+def test_compiled_backends_find_their_device(card, monkeypatch, build, present, item, kind):
+    monkeypatch.setattr("bench_torch.compiler.Compiler.check", lambda self, kind: None)
+    card(build, present)
+    assert engine_for(item).check().kind == kind
+
+
+@pytest.mark.parametrize(
+    ("item", "message"),
+    [
+        ("cpu[buckets=128]", "does not apply to the stock model"),
+        ("cpu[shapes=exact,buckets=128]", "needs `shapes=bucketed`"),
+        ("cpu[shapes=bucketed,buckets=128/many]", "like 128/256/512"),
+        ("cpu[shapes=bucketed,buckets=0]", "from 8 to"),
+        ("cpu-no-onednn[shapes=exact,kernels=packed]", "needs fp32, oneDNN"),
+        ("compile[device=cpu,scope=stages,kernels=spectral]", "run eagerly"),
+        ("compile[scope=model,shapes=bucketed]", "neither padded nor rewritten"),
+    ],
+)
+def test_an_option_that_would_do_nothing_is_refused(item, message):
+    with pytest.raises(InputError, match=message):
         engine_for(item).check()
 
 

@@ -1,0 +1,57 @@
+"""Real Kokoro, exported."""
+
+import json
+
+import pytest
+import torch
+
+from bench_executorch.contents import read_contents
+from bench_executorch.engine import recur
+from bench_executorch.export.lowering import lower
+from bench_executorch.export.methods import Methods
+from bench_executorch.runtime import LoadedProgram
+from bench_torch.driver import as_request
+from engines import error
+
+FEW = "--corpus short --processes 1 --sentences 2 --scenarios novel"
+
+
+def test_the_prosody_stage_runs_in_executorch_at_any_length(kokoro, tmp_path):
+    flow, limit = kokoro.form.flow, 200
+    request = as_request(kokoro.form, kokoro.input_for("plˈiz fˈɪks ɪt."))
+    methods = Methods(flow, kokoro.modules, request, {"frames": limit})
+    programs = {}
+    for step in flow.frame_stages[0].steps:
+        path = tmp_path / f"{step.module}.pte"
+        *_, written = lower(methods.of(step, "frames"), "prosody", path, str)
+        assert written.nodes < 150
+        assert not {"aten::convolution", "aten::linear"} & read_contents(path).operators
+        programs[step.module] = LoadedProgram(path)
+
+    torch.manual_seed(0)
+    for frames in (limit, 2, 77):
+        features, style = torch.randn(1, frames, 640), request["style"]
+        context = kokoro.modules["prosody_lstm"](features)
+        assert error(recur(programs["prosody_lstm"], features), context) < 1e-4
+        for name in ("pitch", "energy"):
+            (got,) = programs[name].call("forward", context, style)
+            assert error(got, kokoro.modules[name](context, style)) < 1e-3
+
+
+@pytest.mark.slow
+def test_the_whole_of_kokoro_matches_in_executorch(bench):
+    backend = "executorch[max_tokens=128,max_frames=512]"
+    bench(f"export --backend '{backend}' --memory-limit 4G --out app")
+    manifest = json.loads((bench.folder / "app/manifest.json").read_text())
+    assert manifest["model"]["vocabulary"]["a"] == 43
+    found = bench.run(f"--backends 'it={backend}' {FEW}")["backends"]["it"]
+    assert (found["fidelity"]["grade"], found["fidelity"]["length_ratio"]) == ("matches", 1)
+
+
+@pytest.mark.slow
+def test_the_onnx_export_has_no_gain_error_and_replaces_the_communitys_file(bench):
+    bench("export --backend onnx --out app")
+    report = bench.run(f"--backends 'onnx[export=true],onnx[file=app/model.onnx]' {FEW}")
+    for found in report["backends"].values():
+        assert found["fidelity"]["grade"] == "matches"
+        assert abs(found["fidelity"]["gain_db"]) < 0.2
