@@ -64,6 +64,10 @@ class Compiler:
                 "and would run new shapes eagerly.",
                 "Raise `recompile_limit`, or use `shapes=dynamic`.",
             ) from error
+        except RuntimeError as error:
+            if "found no compiled frames" not in str(error):  # A newer torch notices it too.
+                raise
+            calls_before = self._graph_calls
         if self._graph_calls == calls_before:
             raise Fallback("No compiled graph ran.", "Is TORCH_COMPILE_DISABLE or the like set?")
 
