@@ -104,7 +104,7 @@ class Footprint(Data, frozen=True):
 class Inspection(Data, frozen=True):
     bare_bytes: Count
     programs: tuple[Footprint, ...]
-    """Each in a process of its own."""
+    """Each in a process of its own. Empty if there is only one, or the run is quick."""
     together: Footprint
     versions: dict[str, str] = {}
 

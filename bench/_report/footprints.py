@@ -7,7 +7,7 @@ from bench._report.text import size
 
 
 def footprint_blocks(inspection: Inspection, label: str) -> list[Block]:
-    found = list(dict.fromkeys([*inspection.programs, inspection.together]))
+    found = [*inspection.programs, inspection.together]
     rows = [
         [
             f.name,

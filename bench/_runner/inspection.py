@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+from msgspec.structs import replace
 
 from bench._api.engine import EngineContext
 from bench._plan.variants import Variant
@@ -30,17 +31,11 @@ def inspect(
     """Raises a `WorkerFault` only if the runtime itself does not start."""
     observer.stage(f"Measuring the memory of {variant.label}'s programs")
     alone = []
-    for done, file in enumerate(files if len(files) > 1 else ()):
+    for done, file in enumerate(files if len(files) > 1 and not settings.quick else ()):
         observer.progress(file.name, done / (len(files) + 1), None)
         alone.append(_measure(file.name, [file], variant, settings, workspace).together)
-    name = "all together" if alone else files[0].name
-    together = _measure(name, files, variant, settings, workspace)
-    return Inspection(
-        bare_bytes=together.bare_bytes,
-        programs=tuple(alone or [together.together]),
-        together=together.together,
-        versions=together.versions,
-    )
+    name = "all together" if len(files) > 1 else files[0].name
+    return replace(_measure(name, files, variant, settings, workspace), programs=tuple(alone))
 
 
 def _measure(

@@ -75,7 +75,8 @@ class Kokoro(Model):
     def _graph(self, chosen: str | None, precision: str) -> Artifact:
         if self._checkpoint.is_random:
             raise Unavailable(
-                "No ONNX file holds the random weights.", "Leave out `--weights random`."
+                "No ONNX file holds the random weights.",
+                "Leave out `--weights random`, or add `export=true`.",
             )
         if chosen:
             path = Path(chosen)
