@@ -27,7 +27,7 @@ class Costs:
     start: float = 1000
     noise: float = 0.0
     grade: Grade = "matches"
-    status: events.Status = "ok"
+    status: h.Status = "ok"
     rss: int = 1 << 30
     reserved: int | None = None
     long_extra: float = 0.0

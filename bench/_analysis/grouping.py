@@ -11,10 +11,9 @@ from bench._record.events import (
     Sample,
     Score,
     Skip,
-    Status,
     Testimony,
 )
-from bench._record.header import Header, VariantInfo
+from bench._record.header import Header, Status, VariantInfo
 from bench._record.record import Record
 
 COLD_PARTS = ("import", "load", "first", "warm-up")
@@ -72,7 +71,7 @@ class VariantLog:
     @property
     def status(self) -> Status:
         if self.info.unavailable is not None:
-            return "unavailable"
+            return self.info.unavailable_as
         if self.failure:
             return self.failure.status
         return "ok" if self.testimonies and self.by_scenario.get("novel") else "failed"

@@ -12,8 +12,8 @@ from bench._analysis.memory import MemoryUse, summarize_memory
 from bench._api.engine import Device, Evidence
 from bench._api.model import Weights
 from bench._api.output import Fidelity
-from bench._record.events import Failure, Noise, Status
-from bench._record.header import Header, Inspection, Machine, Settings
+from bench._record.events import Failure, Noise
+from bench._record.header import Header, Inspection, Machine, Settings, Status
 from bench._record.record import Record
 
 

@@ -1,6 +1,7 @@
 """`bench export`."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from bench._api.errors import InputError
@@ -33,6 +34,7 @@ def execute(arguments: argparse.Namespace) -> int:
     from bench._cli.output import show
     from bench._cli.progress import shown_progress
     from bench._registry import Registry
+    from bench._report.escaping import printable
     from bench._report.export_document import export_document
     from bench._runner.export_survey import export_all, inspect_all
 
@@ -47,4 +49,8 @@ def execute(arguments: argparse.Namespace) -> int:
             inspecting = arguments.inspect is not None
             results = export_all(settings, arguments.out, inspecting, registry, observer)
     show(arguments.format, export_document(results), results)
+    sys.stdout.flush()
+    for label, outcome in results.backends.items():
+        if outcome.folder:
+            print(printable(f"The files of {label} are in {outcome.folder}"), file=sys.stderr)
     return int(any(outcome.status != "ok" for outcome in results.backends.values()))

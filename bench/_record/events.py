@@ -6,9 +6,7 @@ from msgspec import Struct
 
 from bench._api.engine import Evidence
 from bench._api.output import Fidelity
-from bench._record.header import Count, NonNegative, Positive
-
-Status = Literal["ok", "unavailable", "fallback", "failed", "timeout", "out-of-memory"]
+from bench._record.header import Count, NonNegative, Positive, Status
 
 
 class Memory(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -14,6 +14,8 @@ Count = Annotated[int, Meta(ge=0, le=2**53)]
 Positive = Annotated[float, Meta(ge=1e-9, le=1e12)]
 NonNegative = Annotated[float, Meta(ge=0, le=1e12)]
 
+Failed = Literal["unavailable", "fallback", "failed", "timeout", "out-of-memory"]
+Status = Literal["ok", Failed]
 CacheMode = Literal["empty", "keep", "user"]
 WARM_SCENARIOS = ("novel", "repeat", "revisit", "seen-shape")
 SCENARIOS = (*WARM_SCENARIOS, "restart")
@@ -86,6 +88,8 @@ class VariantInfo(Data, frozen=True):
     """Which of `versions` are the backend's own."""
     artifact: dict[str, str] = {}
     unavailable: str | None = None
+    unavailable_as: Failed = "unavailable"
+    """The status that goes with that reason, such as that of an export which timed out."""
 
 
 class Footprint(Data, frozen=True):

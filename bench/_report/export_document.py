@@ -32,7 +32,7 @@ def _of_backend(label: str, outcome: Outcome) -> Iterator[Block]:
         )
         yield from (_steps(export.steps), _programs(export))
         made = f"{assignments(export.options)}; {provenance.versions([export.versions])}"
-        yield Notes([f"Made with {made.removeprefix('; ')}.", f"The files are in {outcome.folder}"])
+        yield Notes([f"Made with {made.removeprefix('; ')}."])
     if outcome.steps_to_failure:
         yield _steps(outcome.steps_to_failure)
     if outcome.log.strip() and outcome.status == "failed":

@@ -8,6 +8,7 @@ from bench._report import provenance, run_details
 from bench._report.document import Banner, Block, Code, Folded, Notes, Paragraph, Table
 from bench._report.finding import finding
 from bench._report.text import MISSING, assignments, duration, judged_ratio, optional, seconds, size
+from bench._report.version_table import version_tables
 from bench._share.digest import Digest
 
 
@@ -15,7 +16,7 @@ def terminal_document(summary: Summary, *, with_details: bool) -> list[Block]:
     """Two narrow tables, which fit 80 columns."""
     blocks: list[Block] = [*_opening(summary)]
     if summary.baseline:
-        blocks += [_figures(summary), _ratios(summary.comparisons)]
+        blocks += [_figures(summary), *version_tables(summary), _ratios(summary.comparisons)]
     blocks += [Notes(notes(summary)), *_logs(summary)]
     if with_details:
         blocks += [*run_details.figures(summary), *run_details.environment(summary)]
@@ -26,7 +27,7 @@ def comment_document(summary: Summary) -> list[Block]:
     """One table, with the rest folded away."""
     blocks: list[Block] = [*_opening(summary)]
     if summary.baseline:
-        blocks.append(_compact(summary))
+        blocks += [_compact(summary), *version_tables(summary)]
     return [
         *blocks,
         Paragraph(provenance.footer(summary)),
@@ -54,9 +55,10 @@ def notes(summary: Summary) -> list[str]:
         note for label, backend in summary.backends.items() for note in _on(label, backend, summary)
     ]
     found += (
-        f"`{label}`, in {counts.n} new sentences: {assignments(counts.whole_totals())}."
+        f"`{label}`, in {counts.n} {name}: {assignments(counts.whole_totals())}."
         for label, backend in summary.backends.items()
-        if (counts := backend.counts.get("novel")) and counts.totals
+        for scenario, name in (("novel", "new sentences"), ("repeat", "repeats"))
+        if (counts := backend.counts.get(scenario)) and counts.totals
     )
     undecided = (c for c in summary.comparisons if c.scenario == "novel" and c.needs)
     found += (f"`{c.backend}` is undecided on new sentences: {c.needs}." for c in undecided)

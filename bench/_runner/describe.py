@@ -101,4 +101,5 @@ def _variant(variant: Variant, prepared: Preparation, scrubber: Scrubber) -> Var
         runtime=tuple(name for name in variant.spec.packages if name in finding.versions),
         artifact={k: scrubber.prose(v) for k, v in artifact.details.items()} if artifact else {},
         unavailable=finding.unavailable and scrubber.prose(finding.unavailable),
+        unavailable_as=finding.status,
     )

@@ -4,12 +4,12 @@ import shutil
 import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
 import msgspec
 
-from bench._api.cache import Cache, file_sha256, fingerprint
+from bench import __version__
+from bench._api.cache import Cache, file_sha256
 from bench._api.engine import EngineContext
 from bench._api.export import ExportStep, Program
 from bench._api.model import Artifact, Weights
@@ -19,6 +19,7 @@ from bench._plan.variants import Variant
 from bench._probes.rss import open_rss_probe
 from bench._runner.memory_watch import peak_within
 from bench._runner.observer import Observer
+from bench._runner.plugin_code import source_fingerprint
 from bench._runner.worker import Worker, WorkerFault
 from bench._runner.workspace import Workspace
 
@@ -117,7 +118,7 @@ class Exports:
                 built.append(entry)
 
             model = [self.setup.model.name, self.weights.sha256]
-            code = [_code_beside(spec.exporter), _code_beside(form)]
+            code = [__version__, source_fingerprint([spec.exporter, form])]
             key = [model, spec.exporter, options, versions, code, variant.own_environment]
             if (entry := self.cache.find(_ENTRY, key)) and not _is_whole(entry.path):
                 entry.path.unlink(missing_ok=True)
@@ -188,14 +189,3 @@ def _read(entry: Path) -> Export:
 def _is_whole(entry: Path) -> bool:
     folder = _folder_of(entry)
     return folder.is_dir() and dict(_files_in(folder)) == _read(entry).files
-
-
-def _code_beside(target: str) -> str:
-    """A version number does not move while a plugin is being edited, so its source stands in."""
-    package, *inner = target.partition(":")[0].split(".")
-    spec = find_spec(package)
-    if spec is None or spec.origin is None:
-        return ""
-    origin = Path(spec.origin)
-    sources = origin.parent.joinpath(*inner[:-1]).glob("*.py") if inner else [origin]
-    return fingerprint([file_sha256(path) for path in sorted(sources)])

@@ -14,8 +14,8 @@ from bench._api.model import Weights
 from bench._plan.routes import exporting_options
 from bench._plan.setup import Setup, set_up
 from bench._plan.variants import Variant
-from bench._record.events import Status
-from bench._record.header import Inspection, Settings
+from bench._record.header import Inspection, Settings, Status
+from bench._record.privacy import Scrubber
 from bench._record.writer import refuse_unwritable_folder
 from bench._registry import Registry
 from bench._runner.export import Export, Exported, ExportFault, Exports, StepCost
@@ -115,9 +115,11 @@ def _inspected(
 
 
 def _failure(fault: WorkerFault) -> Outcome:
+    scrub = Scrubber().prose
+    outcome = Outcome(fault.status, scrub(str(fault)))
     if isinstance(fault, ExportFault):
-        return Outcome(fault.status, str(fault), steps_to_failure=fault.steps, log=fault.log)
-    return Outcome(fault.status, str(fault))
+        return replace(outcome, steps_to_failure=fault.steps, log=scrub(fault.log))
+    return outcome
 
 
 def _refuse_out(out: Path, setup: Setup) -> None:

@@ -107,7 +107,12 @@ class Preparation:
                 self.artifacts[variant] = artifact
             except WorkerFault as fault:
                 self.findings[variant] = Finding(
-                    None, finding.versions, fault.cause, fault.remedy, is_fault=True
+                    None,
+                    finding.versions,
+                    fault.cause,
+                    fault.remedy,
+                    is_fault=True,
+                    status=fault.status,
                 )
                 continue
             if variant is not self.setup.reference:

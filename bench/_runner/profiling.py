@@ -10,8 +10,9 @@ from bench._api.cache import Cache
 from bench._api.engine import Span
 from bench._api.model import Weights
 from bench._plan.setup import set_up
-from bench._record.events import Process, Status
-from bench._record.header import Settings
+from bench._record.events import Process
+from bench._record.header import Settings, Status
+from bench._record.privacy import Scrubber
 from bench._registry import Registry
 from bench._runner.entrant import Entrant, Venue
 from bench._runner.measured_process import MeasuredProcess
@@ -33,6 +34,7 @@ class Profiles(Struct, frozen=True):
     weights: Weights | None
     model: str
     sentence: str | None
+    """Its text, or its hash if it is the user's own."""
     backends: dict[str, Profile]
 
 
@@ -52,8 +54,9 @@ def profile_all(
         prepared = Preparation(setup, workspace, Cache.default(), observer, is_inspecting=False)
         prepared.carry_out()
         profiles = {
-            variant.label: Profile("unavailable", prepared.findings[variant].unavailable)
+            variant.label: Profile(found.status, Scrubber().prose(found.unavailable or ""))
             for variant in setup.variants
+            for found in [prepared.findings[variant]]
         }
         plan, text = prepared.plan, None
         venue = Venue(
@@ -62,7 +65,8 @@ def profile_all(
         for entrant in prepared.entrants:
             observer.stage(f"Profiling {entrant.label}")
             (sentence,) = plan.rounds[0].novel
-            text = prepared.utterances[sentence].sentence.text
+            is_private = setup.corpus.is_private
+            text = sentence if is_private else prepared.utterances[sentence].sentence.text
             profiles[entrant.label] = _profile(entrant, venue, sentence, traces)
     return Profiles(prepared.weights, setup.model.name, text, profiles), traces
 
@@ -78,7 +82,7 @@ def _profile(entrant: Entrant, venue: Venue, sentence: str, traces: Traces) -> P
         spans = process.engine.profile([utterance.prepared.input for utterance in spoken])
         process.testify()
     except WorkerFault as fault:
-        return Profile(fault.status, str(fault))
+        return Profile(fault.status, venue.scrubber.prose(str(fault)))
     finally:
         process.close()
     requests = sorted((s for s in spans if s.kind == "request"), key=lambda s: s.start_us)

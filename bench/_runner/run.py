@@ -109,7 +109,7 @@ def _settings_to_resume(header: Header, state: RunState, changes: Mapping[str, A
             )
     settings = state.settings()
     if settings is None:
-        settings = replace(header.settings, save_audio=None)
+        settings = replace(header.settings, save_audio=None, sweeps=())
         # A record may be a stranger's, and must not choose what this machine executes.
         chosen = [*([] if "backends" in changes else settings.backends)]
         chosen += [settings.reference] if settings.reference and "reference" not in changes else []

@@ -9,6 +9,7 @@ from bench._api.errors import InputError
 from bench._api.model import Artifact
 from bench._api.specs import ModelSpec
 from bench._plan.variants import Variant
+from bench._record.header import Failed
 from bench._runner.worker import Worker, WorkerFault
 from bench._runner.workspace import Workspace
 
@@ -21,6 +22,7 @@ class Finding:
     remedy: str = ""
     is_fault: bool = False
     """Whether something went wrong, as opposed to the backend having declined."""
+    status: Failed = "unavailable"
 
     @property
     def unavailable(self) -> str | None:

@@ -9,17 +9,15 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from functools import cache
-from importlib.metadata import entry_points
-from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any
 
 from bench import _worker
 from bench._api.errors import BenchError, InputError
 from bench._probes.limits import oom_kills
-from bench._record.events import Status
+from bench._record.header import Failed
 from bench._runner.guardian import Guardian, kill_tree
+from bench._runner.plugin_code import lent_origins
 from bench._worker.protocol import GREETING, Message, receive, send
 
 POLL_S = 0.1
@@ -30,7 +28,7 @@ _SHUTDOWN_GRACE_S = 2
 
 
 class WorkerFault(BenchError):
-    def __init__(self, status: Status, cause: str, remedy: str = "") -> None:
+    def __init__(self, status: Failed, cause: str, remedy: str = "") -> None:
         super().__init__(cause, remedy)
         self.status = status
 
@@ -57,7 +55,7 @@ class Worker:
         self._oom_kills_before = oom_kills()
         try:
             self._process = subprocess.Popen(
-                [python, "-u", str(boot), json.dumps(_origins(targets))],
+                [python, "-u", str(boot), json.dumps(lent_origins(targets))],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -194,15 +192,3 @@ def _in_background(read: Callable[[Any], None], stream: IO[bytes] | None) -> thr
     thread = threading.Thread(target=read, args=(stream,), daemon=True)
     thread.start()
     return thread
-
-
-def _origins(targets: Iterable[str]) -> dict[str, str]:
-    packages = {target.partition(":")[0].partition(".")[0] for target in targets}
-    specs = filter(None, map(find_spec, {"bench", "pluggy", *packages, *_plugin_packages()}))
-    return {spec.name: spec.origin for spec in specs if spec.origin}
-
-
-@cache
-def _plugin_packages() -> set[str]:
-    """One plugin may build on another."""
-    return {entry.module.partition(".")[0] for entry in entry_points(group="bench")}

@@ -11,8 +11,7 @@ from bench._analysis.ratio import Cluster
 from bench._api.engine import Device
 from bench._api.model import Weights
 from bench._plan.choices import MAX_VARIANTS
-from bench._record.events import Status
-from bench._record.header import Count, Machine, NonNegative
+from bench._record.header import Count, Machine, NonNegative, Status
 
 DIGEST_FORMAT = 1
 

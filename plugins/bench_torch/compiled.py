@@ -1,17 +1,18 @@
 """The `compile` backend, on a model's stages or on the whole of its stock module."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from functools import partial
 from statistics import median_high
 from typing import Any
 
 import torch
 
 from bench import Device, EngineContext, Evidence, InputError, OptionValue, Output
-from bench.forms import StagesForm, TorchModuleForm
+from bench.forms import Stage, StagesForm, TorchModuleForm
 from bench_torch.compiler import Compiler
-from bench_torch.driver import stretched
+from bench_torch.driver import RunStage, stretched
 from bench_torch.eager import EagerEngine
 from bench_torch.engine import TorchEngine
 from bench_torch.staged import StagedEngine
@@ -34,7 +35,9 @@ class _Compiled(TorchEngine):
         self._compiler.configure()
 
     def synthesize(self, request: Any) -> Output:
-        with self._running_compiled():
+        # Lets a mode with CUDA graphs reuse the memory of the last request's outputs.
+        torch.compiler.cudagraph_mark_step_begin()
+        with self._compiler.insisting():
             return super().synthesize(request)
 
     def counts(self) -> Mapping[str, float]:
@@ -42,17 +45,12 @@ class _Compiled(TorchEngine):
 
     def evidence(self) -> Evidence:
         evidence = super().evidence()
-        return replace(evidence, details=evidence.details | self._compiler.details())
+        details = evidence.details | self._compiler.details()
+        fallback = evidence.fallback or self._compiler.fallback()
+        return replace(evidence, details=details, fallback=fallback)
 
     def _settings(self) -> dict[str, OptionValue]:
         return super()._settings() | self._compiler.settings() | {"scope": self._scope}
-
-    @contextmanager
-    def _running_compiled(self) -> Iterator[None]:
-        # Lets a mode with CUDA graphs reuse the memory of the last request's outputs.
-        torch.compiler.cudagraph_mark_step_begin()
-        with self._compiler.insisting():
-            yield
 
 
 class CompiledStages(_Compiled, StagedEngine):
@@ -71,20 +69,35 @@ class CompiledStages(_Compiled, StagedEngine):
         else:
             for name in {step.module for step in form.flow.steps if not step.is_recurrent}:
                 self._steps[name] = self._compiler.compile(self._steps[name], is_one_graph=True)
+        if self._records_graphs:
+            self._driver.run_stage = partial(_as_own_graph_tree, self._driver.run_stage)
 
     def warm_up(self) -> None:
         shapes, flow = self.context.options["shapes"], self._driver.flow
         if shapes == "bucketed":
-            with self._running_compiled():
-                super().warm_up()
+            with self._compiler.insisting():
+                for _ in range(2 if self._records_graphs else 1):
+                    super().warm_up()
         elif shapes == "dynamic":
             # Even dynamic graphs come in a short and a long kind. The first request was short.
             tokens, frames = map(median_high, (flow.token_buckets, flow.frame_buckets))
-            with self._running_compiled(), torch.no_grad(), self._precision():
+            with self._compiler.insisting(), torch.no_grad(), self._precision():
                 self._driver.speak_for(stretched(self._example, tokens), frames)
 
     def _can_pack(self) -> bool:
         return self._scope == "blocks" and super()._can_pack()
+
+    @property
+    def _records_graphs(self) -> bool:
+        return self._compiler.records_graphs and self._device.kind != "cpu"
+
+
+def _as_own_graph_tree(
+    run_stage: RunStage, stage: Stage, inputs: Sequence[torch.Tensor], length: torch.Tensor | None
+) -> list[torch.Tensor]:
+    """In one tree, each frame bucket would be recorded again after each token bucket."""
+    torch.compiler.cudagraph_mark_step_begin()
+    return [output.clone() for output in run_stage(stage, inputs, length)]
 
 
 class CompiledModel(_Compiled, EagerEngine):

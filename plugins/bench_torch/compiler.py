@@ -15,7 +15,7 @@ from torch._dynamo.exc import FailOnRecompileLimitHit
 from torch._dynamo.utils import counters
 from torch.fx.experimental import _config as shapes_config
 
-from bench import Fallback, Options, OptionValue, Unavailable
+from bench import Fallback, InputError, Options, OptionValue, Unavailable
 
 _GET_COMPILER = "On Debian or Ubuntu run `apt install g++`, on macOS `xcode-select --install`"
 
@@ -25,9 +25,13 @@ class Compiler:
         self._options = options
         self._is_dynamic = options["shapes"] == "dynamic"
         self._graph_calls = 0
+        self.records_graphs = options["mode"] in ("reduce-overhead", "max-autotune")
+        """Whether, on a GPU, a shape runs eagerly, is then recorded, and from then on replayed."""
 
     def check(self, device_kind: str) -> None:
         if device_kind == "cpu":
+            if self._options["mode"] == "reduce-overhead":
+                raise InputError("`reduce-overhead` does nothing on a CPU.", "Leave out `mode`.")
             _check_cpp_compiler()
         else:
             _check_triton()
@@ -79,13 +83,31 @@ class Compiler:
             "cache_hits": inductor["fxgraph_cache_hit"],
             "cache_misses": inductor["fxgraph_cache_miss"],
             "cudagraph_skips": inductor["cudagraph_skips"],
+            "cudagraph_recordings": self._recordings(),
         }
+
+    def fallback(self) -> str | None:
+        counts = self.counts()
+        if counts["cudagraph_skips"] >= counts["graphs"] > 0 and torch.cuda.is_initialized():
+            return f"`{self._options['mode']}` asks for CUDA graphs, but Inductor skipped them all."
+        return None
 
     def settings(self) -> dict[str, OptionValue]:
         return {name: self._options[name] for name in ("mode", "shapes")}
 
     def details(self) -> dict[str, OptionValue]:
         return {"graphs": self.counts()["graphs"], "graph_calls": self._graph_calls}
+
+    def _recordings(self) -> int:
+        if not (self.records_graphs and torch.cuda.is_initialized()):
+            return 0
+        from torch._inductor.cudagraph_trees import get_manager
+
+        def size(node: Any) -> int:
+            return 1 + sum(size(child) for each in node.children.values() for child in each)
+
+        manager = get_manager(self._options["gpu"], create_if_none_exists=False)
+        return sum(map(size, manager.get_roots())) if manager else 0
 
     def _inductor(self, graph: torch.fx.GraphModule, inputs: Sequence[Any]) -> Callable[..., Any]:
         options = torch._inductor.list_mode_options(self._options["mode"], self._is_dynamic)

@@ -16,6 +16,7 @@ from bench import (
     Engine,
     EngineContext,
     Evidence,
+    InputError,
     OptionValue,
     Output,
     Span,
@@ -51,6 +52,10 @@ class TorchEngine(Engine):
         return nullcontext()
 
     def check(self) -> Device:
+        on_cpu = self._device.kind == "cpu"
+        for name in ("tf32", "benchmark", "gpu") if on_cpu else ("heap",):
+            if self.context.options.get(name):
+                raise InputError(f"`{name}` does nothing on this device.", "Leave it out.")
         if self.context.options.get("heap") == "retain" and not heap.can_retain():
             raise Unavailable("`heap=retain` needs glibc.", "Leave it out.")
         return self._device.check()
@@ -100,14 +105,15 @@ class TorchEngine(Engine):
         is_kernel = re.compile(rf"_?{library}(_|::)\w*(convolution|batch_norm|rnn)").match
         kernels = {name: count for name, count in sorted(calls.items()) if is_kernel(name)}
         norms = [name for name in kernels if "batch_norm" in name]
+        is_passed_over = calls["convolution"] and not any("convolution" in k for k in kernels)
         is_wanted, fallback = self.context.options["library"], None
         if kernels and not is_wanted:
             fallback = f"{library} is off, yet {min(kernels)} ran."
         elif norms and evidence.settings.get("norm") == "native":
             fallback = f"The norm is to be native, yet {norms[0]} ran."
         # `cpu` promises stock torch, which may rightly pass oneDNN over.
-        elif is_wanted and not kernels and calls["convolution"] and self._device_type != "cpu":
-            fallback = f"{library} is on, yet none of its kernels ran."
+        elif is_wanted and is_passed_over and self._device_type != "cpu":
+            fallback = f"{library} is on, yet none of its kernels ran a convolution."
         listed = ", ".join(f"{name} x{count}" for name, count in kernels.items()) or "none"
         details = evidence.details | {f"{library}_calls": listed}
         return replace(evidence, details=details, fallback=fallback)

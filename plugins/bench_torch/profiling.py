@@ -15,6 +15,8 @@ from bench_torch.driver import Driver
 
 _REQUEST = "bench request"
 _STAGE = "bench stage "
+_COMPILED = "Torch-Compiled Region"
+_WRAPPERS = (_COMPILED, "## Call CompiledFxGraph")
 _SUBMODULE_DEPTH = 2
 
 
@@ -30,13 +32,15 @@ def spans_of(speak: Callable[[Any], object], requests: Sequence[Any], has_gpu: b
     for event in events:
         span = Span(event.name, "operator", event.time_range.start, event.time_range.elapsed_us())
         if event.device_type.name != "CPU":
-            if not event.name.startswith((_REQUEST, _STAGE)):  # Our names are mirrored there.
+            if not event.name.startswith((_REQUEST, _STAGE, *_WRAPPERS)):  # Those are mirrored.
                 spans.append(replace(span, kind="kernel"))
         elif event.name == _REQUEST:
             spans.append(replace(span, kind="request"))
         elif event.name.startswith(_STAGE):
             spans.append(replace(span, kind="stage", name=event.name.removeprefix(_STAGE)))
-        elif event.thread == speaking_thread:
+        elif event.name.startswith(_COMPILED):  # As an operator, it would hide those within it.
+            spans.append(replace(span, kind="stage"))
+        elif event.thread == speaking_thread and not event.name.startswith(_WRAPPERS):
             spans.append(span)
     return spans
 

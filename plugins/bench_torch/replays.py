@@ -89,4 +89,4 @@ class Replays:
 
 def _checksum(values: Sequence[Tensor]) -> Tensor:
     """Whole numbers add up the same in any order."""
-    return torch.stack([value.view(torch.int16).sum() for value in values]).sum()
+    return torch.stack([value.reshape(-1).view(torch.int16).sum() for value in values]).sum()

@@ -85,6 +85,7 @@ def test_a_failure_names_its_step_and_leaves_nothing(bench, options, flags, stat
 def test_in_a_run_a_failed_export_is_a_row_with_the_reason(bench):
     found = bench.tone("synthetic,it=planted[fail=crash]", status=1)["backends"]
     assert found["synthetic"]["status"] == "ok"
+    assert found["it"]["status"] == "failed"
     assert "step `partition`" in found["it"]["reason"]
 
 

@@ -149,6 +149,18 @@ def test_a_record_cannot_choose_the_program_that_resumes_it(bench, finished):
     assert "not taken from a record" in bench.refuses("run --resume run.jsonl")
 
 
+def test_a_sweep_in_a_record_is_not_followed(bench, finished):
+    script = bench.folder / "theirs"
+    script.write_text(f"#!/bin/sh\ntouch {bench.folder}/ran\n")
+    script.chmod(0o755)
+    header = finished.partition(b"\n")[0]
+    theirs = header.replace(b'"sweeps":[]', b'"sweeps":["python=./theirs"]')
+    assert theirs != header
+    (bench.folder / "run.jsonl").write_bytes(theirs + b"\n")
+    bench("run --resume run.jsonl")
+    assert not (bench.folder / "ran").exists()
+
+
 def test_a_record_is_never_overwritten(bench, finished):
     (bench.folder / "run.jsonl").write_bytes(finished)
     assert "never overwritten" in bench.refuses(f"{RUN} --out run.jsonl")

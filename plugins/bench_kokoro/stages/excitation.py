@@ -14,6 +14,7 @@ from bench_kokoro.config import (
 )
 from bench_kokoro.stages.fourier import HOP, Stft
 from bench_kokoro.stages.padding import as_plane, as_sequence, mask_for, masked
+from bench_kokoro.stages.precision import in_full, without_autocast
 from bench_kokoro.stages.tensors import Tensors, convolution
 
 _VOICED_ABOVE_HZ = 10
@@ -37,6 +38,10 @@ class Excitation(nn.Module):
         self.stft = Stft()
 
     def forward(self, pitch: Tensor, noise: Tensor, length: Tensor | None = None) -> Tensor:
+        with without_autocast(pitch):
+            return self._spectrogram(in_full(pitch), noise, length)
+
+    def _spectrogram(self, pitch: Tensor, noise: Tensor, length: Tensor | None) -> Tensor:
         mask = mask_for(pitch.shape[1], length, PITCHES_PER_FRAME)
         pitch = masked(as_plane(pitch), mask).view(1, 1, -1, 1)
         voiced = (pitch > _VOICED_ABOVE_HZ).float()

@@ -88,4 +88,7 @@ class StagedKokoro:
         return feeds(model_input)
 
     def manifest(self) -> dict[str, Any]:
-        return {"vocabulary": VOCABULARY, "boundary_token": 0}
+        from bench_kokoro.voices import built_in
+
+        constants = {"style": [built_in().style(1)], "speed": [1.0]}
+        return {"vocabulary": VOCABULARY, "boundary_token": 0, "default_constants": constants}

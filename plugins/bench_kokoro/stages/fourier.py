@@ -15,7 +15,7 @@ WINDOW: int = CONFIG["istftnet"]["gen_istft_n_fft"]
 HOP: int = CONFIG["istftnet"]["gen_istft_hop_size"]
 BINS = WINDOW // 2 + 1
 _TINY = 1e-30
-_LEAST_ENVELOPE = 1e-7  # Keeps 0 / 0 out of the padding, even in half precision.
+_LEAST_ENVELOPE = 1e-7  # Keeps 0 / 0 out of the padding.
 
 
 def _windowed_waves() -> tuple[Tensor, Tensor]:

@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from bench_kokoro.config import STYLE_WIDTH
 from bench_kokoro.stages.padding import masked, mean_over_time
+from bench_kokoro.stages.precision import in_full
 from bench_kokoro.stages.tensors import Tensors, convolution, linear, transposed_convolution
 
 _EPSILON = 1e-5
@@ -46,6 +47,7 @@ class StyledNorm(nn.Module):
         self.scale, self.shift = (affine(matrix * factor) for matrix in maps)
 
     def forward(self, x: Tensor, style: Tensor, mask: Tensor | None) -> Tensor:
+        x = in_full(x)
         centred = x - mean_over_time(x, mask)
         spread = torch.rsqrt(mean_over_time(centred * centred, mask) + _EPSILON)
         scale: Tensor = self.scale(style).view(1, -1, 1, 1)

@@ -9,6 +9,7 @@ from torch.nn import functional
 from bench_kokoro.config import CONFIG, PITCHES_PER_FRAME
 from bench_kokoro.stages.fourier import BINS, InverseStft
 from bench_kokoro.stages.padding import as_plane, as_sequence, mask_for, masked
+from bench_kokoro.stages.precision import in_full, without_autocast
 from bench_kokoro.stages.styling import StyledNorm, timbre_of
 from bench_kokoro.stages.tensors import Tensors, convolution, transposed_convolution
 
@@ -125,7 +126,9 @@ class Synthesis(nn.Module):
     ) -> Tensor:
         x, mask = self.upsampling.refined(latent, source, style, length)
         x = masked(functional.leaky_relu(x), mask)
-        audio: Tensor = self.inverse(self.log_magnitude(x).exp(), self.phase(x).sin(), mask)
+        log_magnitude, phase = self.log_magnitude(x), self.phase(x)
+        with without_autocast(phase):
+            audio: Tensor = self.inverse(in_full(log_magnitude).exp(), in_full(phase).sin(), mask)
         return audio
 
 

@@ -16,6 +16,7 @@ from bench_kokoro.config import MAX_PHONEMES, SAMPLE_RATE, SAMPLES_PER_FRAME
 from bench_kokoro.stages.fourier import HOP, WINDOW, InverseStft, Stft
 from bench_kokoro.stages.padding import mask_for
 from bench_torch.driver import Driver, as_request, stepping_through
+from bench_torch.replays import Recording, Replays, _checksum
 from engines import engine_for, error, speak
 
 BRIEF = "plˈiz fˈɪks ɪt."
@@ -150,6 +151,31 @@ def test_each_stage_can_be_captured(kokoro, brief):
     for blocker in (int, torch.nonzero, lambda length: length + torch.arange(1)[0]):
         with pytest.raises((RuntimeError, AssertionError)):
             trace(lambda _, __, length, f=blocker: f(length), None, [], torch.ones(1))
+
+
+def test_replays_take_kokoros_values_in_the_layout_that_rocm_gives_them(kokoro, brief):
+    def capture(work):
+        outputs = work()
+        return Recording(lambda: None, outputs)
+
+    request, stock, noise, _ = brief
+    driver = driver_of(kokoro, frame_buckets=(len(stock) // SAMPLES_PER_FRAME + 1,))
+    driver.run_stage = replays = Replays(driver.run_stage, capture, "cpu")
+    with torch.backends.mkldnn.flags(enabled=False):
+        assert correlation(driver.speak(request, noise), stock) > 0.9999
+    assert (replays.captures, replays.stale_replays()) == (4, 0)
+    # A value of one channel comes out of a convolution with a last stride that is not 1.
+    assert _checksum([torch.ones(1, 1, 1, 8).permute(0, 2, 3, 1).view(1, -1, 1)]) != 0
+
+
+def test_autocast_spares_the_norms_and_the_excitation(kokoro, brief):
+    (pitch, noise), _ = brief[3]["excitation"]
+    excite, norm = kokoro.modules["excitation"], kokoro.modules["pitch"].before.norm1
+    x, manner = torch.randn(1, 512, 1, 50).half() * 1000, brief[0]["style"][:, 128:]
+    wanted = excite(pitch.half().float(), noise), norm(x.float(), manner, None)
+    with torch.autocast("cpu", torch.float16):
+        assert torch.equal(excite(pitch.half(), noise), wanted[0])
+        assert error(norm(x, manner, None), wanted[1]) < 1e-2
 
 
 def test_the_tuned_kernels_give_the_same_speech(kokoro, brief):

@@ -224,6 +224,8 @@ def test_compiled_backends_find_their_device(card, monkeypatch, build, present, 
         ("cpu[shapes=bucketed,buckets=0]", "from 8 to"),
         ("cpu-no-onednn[shapes=exact,kernels=packed]", "needs fp32, oneDNN"),
         ("compile[device=cpu,scope=stages,kernels=spectral]", "run eagerly"),
+        ("compile[device=cpu,mode=reduce-overhead]", "does nothing on a CPU"),
+        ("compile[device=cpu,tf32=true]", "does nothing on this device"),
         ("compile[scope=model,shapes=bucketed]", "neither padded nor rewritten"),
     ],
 )
