@@ -30,8 +30,8 @@ def _table(package: str, cells: dict[tuple[str, str], Backend]) -> Table:
     ]
     columns = ["exported by", *(f"run by {runtime}" for runtime in runtimes)]
     caption = (
-        f"Versions of {package}: the median new sentence, and the memory above a bare worker's with "
-        "all programs run"
+        f"Versions of {package}: the median new sentence, and the memory above a bare worker's "
+        "with all programs run"
     )
     return Table(caption, columns, rows, figures=range(1, len(columns)))
 
