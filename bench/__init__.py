@@ -5,7 +5,14 @@ The names below, with `bench.forms` and `bench.hooks`, are the public API; see d
 
 from bench._api.cache import Cache, CachedFile, file_sha256
 from bench._api.engine import AllocatorPeaks, Device, Engine, EngineContext, Evidence, Span
-from bench._api.errors import BenchError, Fallback, InputError, Unavailable, Unspeakable
+from bench._api.errors import (
+    BenchError,
+    Fallback,
+    InputError,
+    RequestFailed,
+    Unavailable,
+    Unspeakable,
+)
 from bench._api.export import Exporter, ExportStep, Inspector, Program
 from bench._api.model import Artifact, Model, ModelContext, Prepared, Sentence, Weights
 from bench._api.options import Option, Options, OptionValue
@@ -45,6 +52,7 @@ __all__ = [
     "Output",
     "Prepared",
     "Program",
+    "RequestFailed",
     "Route",
     "Sentence",
     "Span",

@@ -2,7 +2,7 @@
 
 import sys
 from contextlib import redirect_stdout
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
@@ -11,6 +11,7 @@ import pluggy
 from bench import hooks
 from bench._api.specs import BackendSpec, CorpusSpec, ModelSpec
 from bench._suggest import unknown
+from bench.forms import TEXT
 
 
 @dataclass
@@ -32,6 +33,9 @@ class Registry:
                 registry.problems.append(
                     f"Plugin {entry.name} failed to load: {type(error).__name__}: {error}"
                 )
+        for name, model in registry.models.items():
+            forms = {**model.forms, TEXT: "bench.forms:TextForm"}
+            registry.models[name] = replace(model, forms=forms)
         return registry
 
     def model(self, name: str) -> ModelSpec:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from bench._api.flow import Flow, Stage, Step
 
 if TYPE_CHECKING:
+    from bench._api.model import Artifact
     from bench._api.output import Output
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
 TORCH_MODULE = "torch-module"
 STAGES = "stages"
 ONNX_FILE = "onnx-file"
+TEXT = "text"
 
 
 class TorchModuleForm(Protocol):
@@ -76,3 +78,13 @@ class OnnxFileForm(Protocol):
 
     def output(self, results: Sequence[Any]) -> Output:
         """Pick the audio out of the graph's results."""
+
+
+class TextForm:
+    """Nothing of the model: the backend brings its own, and its input is the sentence's text.
+
+    Every model has this form without declaring it. Such backends are graded against one another.
+    """
+
+    def __init__(self, artifact: Artifact) -> None:
+        pass

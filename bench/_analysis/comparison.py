@@ -30,11 +30,12 @@ class Comparison(Struct, frozen=True):
     needs: str | None = None
     """What it would take to turn `undecided` into a verdict."""
     caveat: str | None = None
-    """Set when the backend's audio keeps it from winning, whatever the verdict on its time."""
+    """Set when its audio or its failures keep it from winning, whatever the verdict on its time."""
 
-    def graded(self, grade: Grade | None) -> "Comparison":
+    def graded(self, grade: Grade | None, failed_requests: int = 0) -> "Comparison":
         caveats = {"broken": "broken audio", "differs": "audio differs"}
-        return replace(self, caveat=caveats.get(grade or ""))
+        failures = f"{failed_requests} failed" if failed_requests else None
+        return replace(self, caveat=caveats.get(grade or "", failures))
 
 
 def compare(baseline: VariantLog, backend: VariantLog, min_effect: float) -> Iterator[Comparison]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from bench._analysis.comparison import times
 from bench._analysis.grouping import VariantLog, planned_novel
+from bench._analysis.servers import server_notes
 from bench._record.events import Alternation, Conditions, Resumed
 from bench._record.record import Record
 
@@ -21,7 +22,8 @@ def footnotes(record: Record, logs: Sequence[VariantLog]) -> list[str]:
         *record.header.notes,
         *disturbances(record, logs),
         *_method(record, logs),
-        *(note for log in logs if log.status == "ok" for note in _of_variant(log)),
+        *server_notes(record.header, logs),
+        *(note for log in logs if log.status == "ok" for note in _of_variant(record, log)),
         *_tuning(record),
     ]
 
@@ -31,7 +33,9 @@ def disturbances(record: Record, logs: Sequence[VariantLog]) -> list[str]:
 
 
 def _completeness(record: Record, logs: Sequence[VariantLog]) -> Iterator[str]:
-    if not record.complete:
+    if not record.complete and record.header.settings.soak_s:
+        yield "The soak was interrupted."
+    elif not record.complete:
         done = min((len(times(log, "novel")) for log in logs if log.status == "ok"), default=0)
         yield (
             f"The run is incomplete, at {done} of {planned_novel(record.header)} novel sentences. "
@@ -82,7 +86,9 @@ def _method(record: Record, logs: Sequence[VariantLog]) -> Iterator[str]:
     if measured and logs[0] is not measured[0]:
         yield f"`{logs[0].label}` did not finish, so the baseline is `{measured[0].label}`."
     has_twins = any(round_.twins for round_ in record.header.plan.rounds)
-    if measured and "seen-shape" in (settings.scenarios or ()) and not has_twins:
+    if measured and "seen-shape" in (settings.scenarios or ()) and not record.header.corpus_lengths:
+        yield "The model does not predict its lengths, so seen-shape is missing."
+    elif measured and "seen-shape" in (settings.scenarios or ()) and not has_twins:
         yield "No spare sentence of the corpus had a novel one's shape, so seen-shape is missing."
     has_unseen = any(round_.restart_unseen for round_ in record.header.plan.rounds)
     if measured and "restart" in (settings.scenarios or ()) and not has_unseen:
@@ -91,7 +97,7 @@ def _method(record: Record, logs: Sequence[VariantLog]) -> Iterator[str]:
         yield f"Peak memory is approximate: {notes.pop()}."
 
 
-def _of_variant(log: VariantLog) -> Iterator[str]:
+def _of_variant(record: Record, log: VariantLog) -> Iterator[str]:
     for name, value in log.info.overridden.items():
         now = log.info.environment.get(name)
         yield f"`{log.label}` overrode {name}={value}, and {f'set {now}' if now else 'unset it'}."
@@ -105,7 +111,8 @@ def _of_variant(log: VariantLog) -> Iterator[str]:
     if any(t.evidence.settings != testimonies[0].evidence.settings for t in testimonies):
         yield f"`{log.label}`'s effective settings changed during the run."
     novel = log.by_scenario["novel"].values()
-    if (met := sum(sample.output_seen for sample in novel)) > len(novel) / 10:
+    met = sum(sample.output_seen for sample in novel)
+    if met > len(novel) / 10 and not record.header.settings.soak_s:  # There it is the point.
         yield f"{met} of `{log.label}`'s {len(novel)} novel samples had a shape that it had met."
     twins = log.by_scenario.get("seen-shape", {}).values()
     if missed := sum(not sample.output_seen for sample in twins):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from bench._record.events import (
     Failure,
     Idle,
+    Miss,
     Phase,
     Process,
     Sample,
@@ -24,11 +25,12 @@ class ProcessLog:
     identity: Process
     phases: list[Phase] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
+    misses: list[Miss] = field(default_factory=list)
     testimonies: list[Testimony] = field(default_factory=list)
 
     def start_ms(self) -> dict[str, float] | None:
         """Return each part of the start, if the process got through all of them."""
-        if not self.testimonies:
+        if not self.testimonies or any(miss.scenario in COLD_PARTS for miss in self.misses):
             return None
         parts = dict.fromkeys(COLD_PARTS, 0.0)
         for phase in self.phases:
@@ -54,7 +56,7 @@ class VariantLog:
     by_scenario: dict[str, dict[tuple[int, str], Sample]] = field(
         default_factory=lambda: defaultdict(dict)
     )
-    """By scenario, then by round and sentence."""
+    """By scenario, then by round and sentence. A replay's later visits add their number."""
 
     @property
     def label(self) -> str:
@@ -67,6 +69,10 @@ class VariantLog:
     @property
     def samples(self) -> list[Sample]:
         return [sample for process in self.processes for sample in process.samples]
+
+    @property
+    def misses(self) -> list[Miss]:
+        return [miss for process in self.processes for miss in process.misses]
 
     @property
     def status(self) -> Status:
@@ -91,7 +97,10 @@ def group(record: Record) -> list[VariantLog]:
                 process = processes[event.process]
                 process.samples.append(event)
                 of_scenario = variants[process.identity.variant].by_scenario[event.scenario]
-                of_scenario[process.identity.round, event.sentence] = event
+                name = f"{event.sentence}+{event.visit}" if event.visit else event.sentence
+                of_scenario[process.identity.round, name] = event
+            case Miss():
+                processes[event.process].misses.append(event)
             case Process():
                 processes[event.id] = ProcessLog(event)
                 variants[event.variant].processes.append(processes[event.id])
@@ -124,14 +133,27 @@ class StockDurations:
     def __init__(self, header: Header, logs: list[VariantLog]) -> None:
         self._header = header
         # Where the model cannot say, the earliest listed variant that spoke it stands in.
-        self._observed = {
-            sample.sentence: sample.output_length / sample.output_rate
-            for log in reversed(logs)
-            for sample in log.samples
-            if sample.output_length and not header.sentences[sample.sentence].stock_length
-        }
+        self._observed = _first_heard([log for log in logs if not log.info.takes_text])
+        # Servers have their own voices and trim silence, so the model says nothing of them.
+        servers = [log for log in logs if log.info.takes_text]
+        self._served = _first_heard(servers)
+        self._of_servers = {process.identity.id for log in servers for process in log.processes}
+
+    def is_served(self, sample: Sample) -> bool:
+        return sample.process in self._of_servers
 
     def seconds(self, sample: Sample) -> float | None:
+        if self.is_served(sample):
+            return self._served.get(sample.sentence)
         if length := self._header.sentences[sample.sentence].stock_length:
             return length / (self._header.stock_rate or sample.output_rate)
         return self._observed.get(sample.sentence)
+
+
+def _first_heard(logs: list[VariantLog]) -> dict[str, float]:
+    return {
+        sample.sentence: sample.output_length / sample.output_rate
+        for log in reversed(logs)
+        for sample in reversed(log.samples)
+        if sample.output_length
+    }

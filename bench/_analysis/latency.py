@@ -23,6 +23,10 @@ class Latency(Struct, frozen=True):
     p95_ms: float | None = None
     p99_ms: float | None = None
     rtf: float | None = None
+    first_audio_ms: float | None = None
+    """The median time to the first sample. For audio that comes whole, that is all of the time."""
+    text_ms: float | None = None
+    """The median time of turning text into the model's input, which is outside the clock."""
     shapes_seen: int = 0
     """Samples whose output length the process had met before."""
     by_length: dict[str, "Latency"] = {}
@@ -54,8 +58,8 @@ def summarize_latency(
     classes: dict[str, list[Sample]] = {name: [] for name in LENGTH_CLASSES}
     for sample in samples:
         classes[length_class(header.sentences[sample.sentence].characters)].append(sample)
-    by_length = {name: _latency(found, durations) for name, found in classes.items() if found}
-    return replace(_latency(samples, durations), by_length=by_length)
+    by_length = {n: _latency(found, header, durations) for n, found in classes.items() if found}
+    return replace(_latency(samples, header, durations), by_length=by_length)
 
 
 def summarize_starts(starts: Collection[dict[str, float]], why_none: str) -> Start:
@@ -68,10 +72,12 @@ def summarize_starts(starts: Collection[dict[str, float]], why_none: str) -> Sta
     return Start(len(starts), imported, loaded, first, warmed, total)
 
 
-def _latency(samples: Collection[Sample], durations: StockDurations) -> Latency:
+def _latency(samples: Collection[Sample], header: Header, durations: StockDurations) -> Latency:
     times = sorted(sample.ms for sample in samples)
     spoken = [(sample.ms, seconds) for sample in samples if (seconds := durations.seconds(sample))]
     tails = [_percentile(times, percent) for percent in (90, 95, 99)]
+    own_text = (s for s in samples if not durations.is_served(s))
+    text_times = [ms for s in own_text if (ms := header.sentences[s.sentence].text_ms) is not None]
     return Latency(
         n=len(times),
         median_ms=statistics.median(times),
@@ -81,6 +87,8 @@ def _latency(samples: Collection[Sample], durations: StockDurations) -> Latency:
         p95_ms=tails[1],
         p99_ms=tails[2],
         rtf=sum(ms for ms, _ in spoken) / 1000 / sum(s for _, s in spoken) if spoken else None,
+        first_audio_ms=statistics.median((*s.chunks_ms, s.ms)[0] for s in samples),
+        text_ms=statistics.median(text_times) if text_times else None,
         shapes_seen=sum(sample.output_seen for sample in samples),
         reason="p90, p95 and p99 need 50, 100 and 500 samples" if None in tails else None,
     )

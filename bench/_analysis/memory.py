@@ -44,7 +44,7 @@ def summarize_memory(log: VariantLog, why_none: str) -> MemoryUse:
             readings.get(sample.scenario, readings["steady"]).append(sample.memory)
     overall = _peaks([memory for found in readings.values() for memory in found])
     testimonies = log.testimonies
-    notes = testimonies[-1].memory_notes if testimonies else {}
+    notes = testimonies[-1].memory_notes if testimonies and not log.info.is_external else {}
     reasons = {
         f"peak_{name}_bytes": notes.get(name, why_none)
         for name in ("rss", "device")

@@ -1,5 +1,7 @@
 """Every figure of one run. As JSON, this is `bench report --format json`."""
 
+from collections import Counter
+
 from msgspec import Struct, field
 
 from bench._analysis.comparison import Comparison, compare
@@ -9,11 +11,12 @@ from bench._analysis.footnotes import footnotes
 from bench._analysis.grouping import StockDurations, VariantLog, group, planned_novel
 from bench._analysis.latency import Latency, Start, summarize_latency, summarize_starts
 from bench._analysis.memory import MemoryUse, summarize_memory
+from bench._analysis.soak import Soak, summarize_soak
 from bench._api.engine import Device, Evidence
 from bench._api.model import Weights
 from bench._api.output import Fidelity
 from bench._record.events import Failure, Noise
-from bench._record.header import Header, Inspection, Machine, Settings, Status
+from bench._record.header import WARM_SCENARIOS, Header, Inspection, Machine, Settings, Status
 from bench._record.record import Record
 
 
@@ -53,6 +56,11 @@ class Backend(Struct, frozen=True):
     counts: dict[str, Counts]
     """By part of the start and by scenario, what the backend did, such as compile graphs."""
     programs: Inspection | None
+    failed_requests: dict[str, int]
+    """By kind. They have no time, and are in no other figure."""
+    replay: Latency | None
+    """All of a replayed log's requests together."""
+    soak: Soak | None
 
     def latency(self, scenario: str) -> Latency:
         return {
@@ -86,6 +94,10 @@ class Summary(Struct, frozen=True):
     texts: dict[str, str]
     """The text of each sentence named above, where the record has it."""
 
+    @property
+    def all_measured(self) -> bool:
+        return all(b.status == "ok" and not b.failed_requests for b in self.backends.values())
+
     def comparison(self, label: str, scenario: str) -> Comparison | None:
         fitting = (c for c in self.comparisons if (c.backend, c.scenario) == (label, scenario))
         return next(fitting, None)
@@ -112,7 +124,7 @@ def summarize(record: Record, min_effect: float | None = None) -> Summary:
         min_effect=min_effect,
         backends=backends,
         comparisons=[
-            comparison.graded(backends[log.label].fidelity.grade)
+            comparison.graded(backends[log.label].fidelity.grade, len(log.misses))
             for log in measured[1:]
             for comparison in compare(measured[0], log, min_effect)
         ],
@@ -139,12 +151,16 @@ def _backend(
     restarts = [p.start_ms() for p in log.processes if p.identity.restart]
     fullest = max(reversed(testimonies), key=lambda testimony: testimony.audited, default=None)
     unscored = "--fidelity none was given" if header.settings.fidelity == "none" else None
+    if info.takes_text and not unscored:
+        unscored = "it is the first server, and spoke no scored sentence twice"
+    outside = "bench did not start the server; see its `command`" if info.is_external else None
+    replayed = [s for name in WARM_SCENARIOS for s in log.by_scenario.get(name, {}).values()]
     return Backend(
         status=log.status,
         reason=reason,
         backend=info.choice.backend,
         options=info.choice.options,
-        cold=summarize_starts(log.cold_starts().values(), reason or "no start was cold"),
+        cold=summarize_starts(log.cold_starts().values(), reason or outside or "no start was cold"),
         novel=latency("novel"),
         repeat=latency("repeat"),
         revisit=latency("revisit"),
@@ -157,7 +173,7 @@ def _backend(
             latency("restart-seen"),
             latency("restart-unseen"),
         ),
-        memory=summarize_memory(log, reason or "there was no reading"),
+        memory=summarize_memory(log, reason or outside or "there was no reading"),
         fidelity=summarize_fidelity(
             log, noise, durations, reason or unscored or "no output was held against a reference"
         ),
@@ -174,12 +190,19 @@ def _backend(
         failure=log.failure,
         counts=summarize_counts(log),
         programs=header.inspections.get(info.label),
+        failed_requests=dict(Counter(miss.kind for miss in log.misses)),
+        replay=summarize_latency(replayed, header, durations, reason or "it was not run")
+        if header.settings.replay
+        else None,
+        soak=summarize_soak(log, header) if header.settings.soak_s else None,
     )
 
 
 def _reason(log: VariantLog) -> str | None:
     if log.failure:
         return log.failure.reason
+    if log.status == "failed" and log.misses:
+        return f"No new sentence was answered. {log.misses[-1].reason}"
     if log.status == "failed":
         return log.skips[0].reason if log.skips else "The run ended before it was measured."
     return log.info.unavailable

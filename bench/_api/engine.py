@@ -20,6 +20,11 @@ class Device:
     """As the runtime counts devices."""
     uuid: str = ""
     """Finds the card among the driver's. Never recorded."""
+    address: str = ""
+    """A hash that names a server's port. Variants that start one there never run side by side."""
+    is_external: bool = False
+    """Whether a process that the worker did not start does the work. Its start and its memory
+    cannot be measured."""
 
 
 @dataclass(frozen=True)

@@ -28,3 +28,12 @@ class Unspeakable(BenchError):
 
     If the model says so, the plan leaves it out. If an engine does, its variant lacks coverage.
     """
+
+
+class RequestFailed(BenchError):
+    """One request failed, and the next may not. It is counted, and never tried again."""
+
+    def __init__(self, kind: str, cause: str, remedy: str = "") -> None:
+        """`kind` is what failures are counted by, such as "HTTP 429"."""
+        super().__init__(cause, remedy)
+        self.kind = kind

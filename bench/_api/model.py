@@ -35,6 +35,17 @@ class Prepared:
     """The input's size in the model's own units, such as tokens."""
     method: str = ""
     """How the text was converted, for the record."""
+    continuation: Sequence[Any] = ()
+    """Further inputs, for text that is too long for one. `length` counts them too."""
+    frozen: str | None = None
+    """What `Sentence.frozen` must hold for this model to give the same inputs anywhere."""
+    changes: Sequence[str] = ()
+    """What was done to the text, such as "emoji were dropped". They never quote it."""
+
+    @property
+    def parts(self) -> list[Any]:
+        """A backend speaks these one after the other, under one clock."""
+        return [self.input, *self.continuation]
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,16 @@
 import argparse
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bench._api.errors import InputError
 from bench._cli import arguments as types
+from bench._cli.corpus import load_and_tell
+from bench._cli.corpus_flags import add_layout_flags
 from bench._report.escaping import printable
+
+if TYPE_CHECKING:
+    from bench._registry import Registry
 
 
 def add_to(commands: "types.Commands") -> None:
@@ -20,13 +26,16 @@ def add_to(commands: "types.Commands") -> None:
         metavar="SOURCE",
         help="records, folders, saved comments, or - for standard input",
     )
-    add(
+    rate = parser.add_mutually_exclusive_group()
+    rate.add_argument(
         "--repeat-rate",
         type=types.share,
         default=0.0,
         metavar="R",
         help="the share of requests that repeat earlier text, as 0.3 or 30%%; default: 0",
     )
+    rate.add_argument("--traffic", metavar="FILE", help="take the repeat rate from this log")
+    add_layout_flags(parser)
     add(
         "--requests",
         type=types.count,
@@ -61,6 +70,8 @@ def execute(arguments: argparse.Namespace) -> int:
 
     if not arguments.sources and sys.stdin and sys.stdin.isatty():
         raise InputError("No source was given.", "Name a record, a folder or a saved comment.")
+    registry = Registry.discover()
+    repeat_rate = _repeat_rate(arguments, registry)
     lengths = read_shapes(arguments.shapes) if arguments.shapes else {}
     gathered = gather(arguments.sources or [STDIN])
     if not gathered.runs:
@@ -72,13 +83,12 @@ def execute(arguments: argparse.Namespace) -> int:
             print(f"bench: {printable(problem)}", file=sys.stderr)
 
     traffic = Traffic(
-        repeat_rate=arguments.repeat_rate,
+        repeat_rate=repeat_rate,
         requests=arguments.requests,
         max_memory_bytes=arguments.max_memory,
         min_effect=arguments.min_effect,
         allow_differs=arguments.allow_differs,
     )
-    registry = Registry.discover()
     offered = {
         name: [backend.name for backend in registry.backends_for(model) if backend.default]
         for name, model in registry.models.items()
@@ -92,3 +102,15 @@ def execute(arguments: argparse.Namespace) -> int:
     )
     show(arguments.format, decision_document(decision), decision)
     return 0
+
+
+def _repeat_rate(arguments: argparse.Namespace, registry: "Registry") -> float:
+    if arguments.traffic is None:
+        if arguments.corpus_format or arguments.text_column:
+            raise InputError(
+                "--corpus-format and --text-column go with --traffic.", "Name the log."
+            )
+        return float(arguments.repeat_rate)
+    if arguments.traffic == "-" and "-" in (arguments.sources or ["-"]):
+        raise InputError("Standard input cannot hold both runs and the log.", "Name a file.")
+    return load_and_tell(arguments.traffic, arguments, registry).repeat_rate

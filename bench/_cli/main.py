@@ -22,12 +22,14 @@ from bench._cli import (
     report,
     run,
     shapes,
+    soak,
 )
 from bench._cli.arguments import Parser
 from bench._report.escaping import printable_lines
 
 _COMMANDS = (
     run,
+    soak,
     report,
     decide,
     compare,

@@ -3,6 +3,7 @@
 import argparse
 
 from bench._api.errors import InputError
+from bench._cli.corpus_flags import add_layout_flags
 
 
 def add_model_flags(group: argparse._ActionsContainer, *, with_corpus: bool = True) -> None:
@@ -12,9 +13,9 @@ def add_model_flags(group: argparse._ActionsContainer, *, with_corpus: bool = Tr
     add("--voice", metavar="NAME|FILE", help="default: the built-in voice")
     add("--model-option", action="append", metavar="KEY=VALUE", help="see `bench list`")
     if with_corpus:
-        add(
-            "--corpus", metavar="NAME|FILE", help="a built-in set, or a file of one sentence a line"
-        )
+        summary = "a built-in set, a list, table, log or document of yours, or - for standard input"
+        add("--corpus", metavar="NAME|FILE", help=summary)
+        add_layout_flags(group)
 
 
 def model_options(arguments: argparse.Namespace) -> dict[str, str]:

@@ -58,9 +58,11 @@ def add_to(commands: "types.Commands") -> None:
         help="of repeat, revisit, seen-shape and restart; cold and novel always run",
     )
     add("--seed", type=int, metavar="N", help="draw other sentences")
+    add("--replay", action="store_true", default=None, help="keep a log's order and its repeats")
 
-    add = parser.add_argument_group("method").add_argument
-    add("--threads", type=types.count, metavar="N", help="default: the usable physical cores")
+    method = parser.add_argument_group("method")
+    add_worker_flags(method)
+    add = method.add_argument
     add("--sequential", action="store_true", default=None, help="alternate whole processes")
     add(
         "--cache",
@@ -73,21 +75,6 @@ def add_to(commands: "types.Commands") -> None:
         metavar="PERCENT",
         help="the least that counts as faster or slower; default: 3",
     )
-    add(
-        "--timeout",
-        type=types.seconds,
-        dest="timeout_s",
-        metavar="SECONDS",
-        help="for each import, load or request; default: 600",
-    )
-    add(
-        "--memory-limit",
-        type=types.byte_size,
-        dest="memory_limit_bytes",
-        metavar="SIZE",
-        help="for each worker, such as 4G",
-    )
-    add("--fidelity", choices=("few", "all", "none"), help="sentences to score; default: few")
     add("--reference", metavar="BACKEND", help="what is scored against; default: cpu")
 
     add = parser.add_argument_group("output").add_argument
@@ -108,6 +95,26 @@ def add_to(commands: "types.Commands") -> None:
     )
 
 
+def add_worker_flags(group: argparse._ActionsContainer) -> None:
+    add = group.add_argument
+    add("--threads", type=types.count, metavar="N", help="default: the usable physical cores")
+    add(
+        "--timeout",
+        type=types.seconds,
+        dest="timeout_s",
+        metavar="SECONDS",
+        help="for each import, load or request; default: 600",
+    )
+    add(
+        "--memory-limit",
+        type=types.byte_size,
+        dest="memory_limit_bytes",
+        metavar="SIZE",
+        help="for each worker, such as 4G",
+    )
+    add("--fidelity", choices=("few", "all", "none"), help="sentences to score; default: few")
+
+
 def execute(arguments: argparse.Namespace) -> int:
     from bench._analysis.summary import summarize
     from bench._cli.progress import shown_progress
@@ -120,9 +127,9 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.resume and arguments.out:
         raise InputError("--resume adds to the record that it names.", "Leave out --out.")
     registry = Registry.discover()
-    path = arguments.resume or arguments.out or _new_record_path()
+    path = arguments.resume or arguments.out or new_record_path()
     had_folder = path.parent.exists()
-    given = _given_settings(arguments, registry, path)
+    given = given_settings(arguments, registry, path)
     try:
         with shown_progress() as observer:
             if arguments.resume:
@@ -146,13 +153,14 @@ def execute(arguments: argparse.Namespace) -> int:
         if not had_folder:
             with suppress(OSError):
                 path.parent.rmdir()
-    return int(any(backend.status != "ok" for backend in summary.backends.values()))
+    return int(not summary.all_measured)
 
 
-def _given_settings(
+def given_settings(
     arguments: argparse.Namespace, registry: "Registry", record: Path
 ) -> dict[str, Any]:
     """Return the fields of `Settings` that the command line sets."""
+    from bench._plan.setup import default_model
     from bench._record.file_names import default_audio_folder
     from bench._record.header import Choice, Settings
 
@@ -176,10 +184,13 @@ def _given_settings(
         for name in Settings.__struct_fields__
         if (value := getattr(arguments, name, None)) is not None
     }
-    return given | {"model_options": model_options(arguments)}
+    given["model_options"] = model_options(arguments)
+    if not getattr(arguments, "resume", None):
+        given.setdefault("model", default_model(given, registry))
+    return given
 
 
-def _new_record_path() -> Path:
+def new_record_path() -> Path:
     import secrets
 
     return Path("results") / f"run-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}.jsonl"

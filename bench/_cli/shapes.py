@@ -35,6 +35,8 @@ def execute(arguments: argparse.Namespace) -> int:
         model=arguments.model or Settings().model,
         model_options=model_options(arguments),
         corpus=arguments.corpus,
+        corpus_format=arguments.corpus_format,
+        text_column=arguments.text_column,
     )
     with shown_progress() as observer:
         shapes = survey_shapes(

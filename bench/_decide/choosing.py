@@ -29,6 +29,8 @@ def why_barred(run: Digest, variant: VariantDigest, traffic: Traffic) -> str | N
         return f"its audio is broken ({deviations})"
     if grade == "differs" and not traffic.allow_differs:
         return f"its audio differs ({deviations}); --allow-differs admits it"
+    if variant.failed_requests:
+        return f"{variant.failed_requests} of its requests failed"
     if variant.skipped and run.complete:
         return f"it skipped {variant.skipped} sentence(s)"
     peak = max(variant.memory.values(), default=0)

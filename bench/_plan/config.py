@@ -1,12 +1,16 @@
 """Named variants in `bench.toml`."""
 
+import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from bench._api.errors import InputError
 from bench._corpus.text import read_text
+from bench._plan.variants import resolve
 from bench._record.header import Choice
+from bench._registry import Registry
 from bench._suggest import unknown
 
 if sys.version_info >= (3, 11):
@@ -15,24 +19,56 @@ else:
     import tomli as tomllib
 
 _KEYS = ("backend", "options", "environment", "python")
+# What word processors and web pages make of quotes and spaces.
+_TYPOGRAPHY = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "\xa0": " "})
+_WINDOWS_PATH = re.compile(r'''"((?:[A-Za-z]:|\.\.?)\\(?!\\)[^"'\n]*)"''')
 
 
 def read_named_variants(path: Path) -> dict[str, Choice]:
-    try:
-        document = tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path.name} is not valid TOML: {error}.", "Correct it.") from error
+    document = _lower_case(_parse(read_text(path), path.name), path.name)
     for key in document.keys() - {"variants"}:
         raise unknown(f"table in {path.name} called", key, ["variants"])
     variants = _table(document.get("variants", {}), f"{path.name}: variants")
     return {name: _variant(name, table, path) for name, table in variants.items()}
 
 
+def check_variant(variant: Choice, path: Path, registry: Registry) -> None:
+    """Refuse a mistake while it can still be traced to its place in the file."""
+    try:
+        resolve(variant, variant.label, registry, threads=1)
+    except InputError as error:
+        where = f"{path.name}: variants.{variant.label}"
+        raise InputError(f"{where}: {error.cause}", error.remedy) from None
+
+
+def _parse(text: str, name: str) -> dict[str, Any]:
+    # Between double quotes, C:\tools\new would silently gain a tab and a line feed.
+    with suppress(ValueError, RecursionError):
+        return tomllib.loads(_WINDOWS_PATH.sub(r"'\1'", text))
+    try:
+        return tomllib.loads(_WINDOWS_PATH.sub(r"'\1'", text.translate(_TYPOGRAPHY)))
+    except (ValueError, RecursionError) as error:
+        last = f"at line {len(text.rstrip().splitlines())}, the last"
+        raise InputError(
+            f"{name} is not valid TOML: {str(error).replace('at end of document', last)}.",
+            'Text goes in quotes, as in `backend = "cpu"`.',
+        ) from error
+
+
+def _lower_case(table: dict[str, Any], where: str) -> dict[str, Any]:
+    lowered: dict[str, Any] = {}
+    for key, value in table.items():
+        if key.lower() in lowered:
+            raise InputError(f"{where} has `{key.lower()}` twice.", "Remove one.")
+        lowered[key.lower()] = value
+    return lowered
+
+
 def _variant(name: str, value: object, path: Path) -> Choice:
     where = f"{path.name}: variants.{name}"
-    table = _table(value, where)
+    table = _lower_case(_table(value, where), where)
     for key in table.keys() - set(_KEYS):
-        raise unknown(f"key in {where} called", key, _KEYS)
+        raise unknown(f"key in {where} called", key, _KEYS, "A backend's own go in `options`.")
     if "backend" not in table:
         raise InputError(f"{where} names no backend.", 'Add a line such as `backend = "cpu"`.')
     options = _table(table.get("options", {}), f"{where}.options")
@@ -41,7 +77,7 @@ def _variant(name: str, value: object, path: Path) -> Choice:
     if "python" in table:
         options["python"] = table["python"]
     return Choice(
-        backend=_text(table["backend"], f"{where}.backend"),
+        backend=_text(table["backend"], f"{where}.backend").strip(),
         label=name,
         options={key: _text(setting, f"{where}: {key}") for key, setting in options.items()},
     )

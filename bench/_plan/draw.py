@@ -34,7 +34,7 @@ def draw_plan(
     plan = Plan(
         reserved=tuple(utterance.id for utterance in reserved),
         rounds=tuple(rounds),
-        scored=_scored([u for drawn in novel for u in drawn], settings.fidelity),
+        scored=choose_scored([u for drawn in novel for u in drawn], settings.fidelity),
     )
     return plan, {utterance.id: utterance for utterance in (*reserved, *deck.dealt)}
 
@@ -84,11 +84,12 @@ def _draw_twins(deck: _Deck, novel: Sequence[Sequence[Utterance]], limit: int) -
     twins: list[list[Twin]] = [[] for _ in novel]
     anchors: dict[int | None, list[tuple[list[Twin], Utterance]]] = {}
     for found, drawn in zip(twins, novel, strict=True):
-        for anchor in drawn:
+        for anchor in (u for u in drawn if not u.prepared.continuation):
             anchors.setdefault(anchor.stock_length, []).append((found, anchor))
     anchors.pop(None, None)
     for utterance in deck.peek(limit if anchors else 0):
-        waiting = anchors.get(utterance.stock_length, [])
+        # Parts that add up to a length do not have its shape.
+        waiting = [] if utterance.prepared.continuation else anchors.get(utterance.stock_length, [])
         while waiting:
             found, anchor = waiting.pop()
             if len(found) < wanted and utterance.prepared.input != anchor.prepared.input:
@@ -104,7 +105,7 @@ def _draw_twins(deck: _Deck, novel: Sequence[Sequence[Utterance]], limit: int) -
     ]
 
 
-def _scored(novel: Sequence[Utterance], mode: str) -> tuple[str, ...]:
+def choose_scored(novel: Sequence[Utterance], mode: str) -> tuple[str, ...]:
     chosen = {"none": [], "few": [*novel[:2], max(novel, key=_shape)], "all": novel}[mode]
     return tuple(dict.fromkeys(utterance.id for utterance in chosen))
 

@@ -3,9 +3,10 @@
 import math
 import random
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from bench._api.cache import fingerprint
 from bench._api.model import Prepared, Sentence
 
 
@@ -15,6 +16,13 @@ class Utterance:
     sentence: Sentence
     prepared: Prepared
     stock_length: int | None
+    text_ms: float | None = None
+    """How long the text took to convert. None if it was frozen, or needs no conversion."""
+
+    @property
+    def input_hash(self) -> str:
+        prepared = self.prepared
+        return fingerprint(prepared.parts if prepared.continuation else prepared.input)
 
 
 Prepare = Callable[[Sequence[Sentence]], Sequence[Utterance | str]]
@@ -37,12 +45,17 @@ def spread_by_length(sentences: Sequence[Sentence], seed: int) -> list[Sentence]
 
 
 class Pool:
-    def __init__(self, sentences: Sequence[Sentence], prepare: Prepare) -> None:
+    def __init__(
+        self, sentences: Sequence[Sentence], prepare: Prepare, taken: Iterable[Utterance] = ()
+    ) -> None:
         self._sentences = sentences
         self._prepare = prepare
         self._position = 0
         self.ready: list[Utterance] = []
         self._left_out: Counter[str] = Counter()
+        self._by_input = {utterance.input_hash: utterance for utterance in taken}
+        self.sound_alikes: dict[str, Utterance] = {}
+        """By text, the earlier utterance that has the same input, as "Hi" has that of "hi"."""
 
     def __iter__(self) -> Iterator[Utterance]:
         index = 0
@@ -62,6 +75,9 @@ class Pool:
             for result in self._prepare(batch):
                 if isinstance(result, str):
                     self._left_out[result] += 1
-                else:
+                elif (first := self._by_input.setdefault(result.input_hash, result)) is result:
                     self.ready.append(result)
+                else:
+                    self.sound_alikes[result.sentence.text] = first
+                    self._left_out["the model's input is that of another, so it is not novel"] += 1
         return len(self.ready) > before

@@ -1,7 +1,9 @@
 """Checks the settings and resolves their names. Nothing here is slow or starts a process."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -9,14 +11,17 @@ from bench._api.errors import InputError
 from bench._api.options import Options
 from bench._api.specs import ModelSpec
 from bench._corpus.corpus import Corpus, load_corpus
+from bench._corpus.text import STDIN
 from bench._plan import variants
 from bench._plan.size import asked_size, fit_corpus
+from bench._plan.soak import enough_for_a_soak
 from bench._plan.variants import Variant
 from bench._probes.limits import common_threads
 from bench._record.header import SCENARIOS, Choice, Settings
 from bench._record.privacy import Scrubber
 from bench._registry import Registry
 from bench._suggest import unknown
+from bench.forms import TEXT
 
 _QUICK_SCENARIOS = ("novel", "repeat", "revisit")
 
@@ -50,14 +55,24 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
     if settings.save_audio and settings.fidelity == "none":
         raise InputError("--save-audio keeps the scored audio.", "Leave out `--fidelity none`.")
     reference = None
-    stock = [Choice(backend=b.name) for b in backends if b.reference]
+    is_served = all(variant.takes_text for variant in resolved)
+    stock = [Choice(backend=b.name) for b in backends if b.reference and not is_served]
     if settings.fidelity != "none" and (settings.reference or stock):
         chosen = settings.reference or stock[0]
         (reference,) = variants.resolve_all([chosen], model, registry, threads)
+        if reference.takes_text:
+            raise InputError(
+                "A server cannot be the --reference: it would meet the sentences too early.",
+                "List it first in --backends, and other servers are graded against it.",
+            )
 
-    name = settings.corpus or (model.quick_corpus if settings.quick else model.corpus)
+    wants_short = settings.quick or settings.soak_s
+    name = settings.corpus or (model.quick_corpus if wants_short else model.corpus)
     reserved = load_corpus("reserved", registry)
-    corpus = load_corpus(name, registry).without(reserved)
+    corpus = load_corpus(name, registry, settings.corpus_format, settings.text_column)
+    corpus = corpus.without(reserved)
+    if settings.soak_s:
+        corpus = enough_for_a_soak(corpus, asked_size(settings).total, settings.seed)
     fit_corpus(settings, len(corpus.sentences), corpus.name, asked_size(settings))
 
     settled = replace(
@@ -65,7 +80,7 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
         model_options=settings.model_options
         | variants.absolute_paths(model.options, settings.model_options),
         sweeps=(),
-        corpus=str(Path(name).absolute()) if corpus.is_private else name,
+        corpus=str(Path(name).absolute()) if corpus.is_private and name != STDIN else name,
         scenarios=_scenarios(settings),
         threads=threads,
         reference=reference.choice if reference and settings.reference else None,
@@ -73,6 +88,17 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
     return Setup(
         settled, model, model_options, resolved, not settings.backends, reference, corpus, reserved
     )
+
+
+def default_model(given: Mapping[str, Any], registry: Registry) -> str:
+    """Servers bring their own model, so among themselves they need none that has weights."""
+    chosen = [*given.get("backends", ()), *filter(None, [given.get("reference")])]
+    if "backends" in given and not given.get("model_options"):
+        forms = {registry.backend(choice.backend).form for choice in chosen}
+        for model in registry.models.values():
+            if forms == set(model.forms) == {TEXT}:
+                return model.name
+    return Settings().model
 
 
 def public_settings(settings: Settings, scrubber: Scrubber) -> Settings:
@@ -88,6 +114,13 @@ def public_settings(settings: Settings, scrubber: Scrubber) -> Settings:
 
 
 def _scenarios(settings: Settings) -> tuple[str, ...]:
+    if settings.replay:
+        if settings.budget_s or set(settings.scenarios or _QUICK_SCENARIOS) != {*_QUICK_SCENARIOS}:
+            raise InputError(
+                "With --replay the log decides what is asked, and how often.",
+                "Leave out --scenarios and --budget.",
+            )
+        return _QUICK_SCENARIOS
     asked = settings.scenarios or (_QUICK_SCENARIOS if settings.quick else SCENARIOS)
     for name in set(asked) - {"cold", *SCENARIOS}:
         raise unknown("scenario", name, ("cold", *SCENARIOS))

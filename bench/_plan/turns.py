@@ -1,6 +1,8 @@
 """The order of requests within a round."""
 
-from collections.abc import Sequence
+import itertools
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -15,10 +17,16 @@ class Step:
     sentence: str
     after: str | None = None
     """The sentence that the process must have met already."""
+    visit: int = 0
 
 
 Turn = tuple[Step, ...]
 """What one worker does before the next has its turn."""
+
+
+def turns_by_round(rounds: Sequence[Round], scenarios: Sequence[str]) -> list[list[Turn]]:
+    visits = Counter[tuple[str, str]]()
+    return [list(_replayed(r, visits)) if r.replay else main_turns(r, scenarios) for r in rounds]
 
 
 def main_turns(round_: Round, scenarios: Sequence[str]) -> list[Turn]:
@@ -31,6 +39,20 @@ def main_turns(round_: Round, scenarios: Sequence[str]) -> list[Turn]:
     if "revisit" in scenarios:
         turns += [(Step("revisit", sentence, after=sentence),) for sentence in round_.novel]
     return turns + [(Step("seen-shape", twin.sentence, after=twin.of),) for twin in round_.twins]
+
+
+def _replayed(round_: Round, visits: Counter[tuple[str, str]]) -> Iterator[Turn]:
+    """Name each request of a log for what came before it. Repeats share their sentence's turn."""
+    unmet = set(round_.novel)
+    for sentence, run in itertools.groupby(round_.replay):
+        first = "novel" if sentence in unmet else "revisit"
+        unmet.discard(sentence)
+        turn = []
+        for scenario in (first, *["repeat"] * (len(list(run)) - 1)):
+            after = None if scenario == "novel" else sentence
+            turn.append(Step(scenario, sentence, after, visits[scenario, sentence]))
+            visits[scenario, sentence] += 1
+        yield tuple(turn)
 
 
 def restart_turns(round_: Round, scenarios: Sequence[str]) -> list[Turn]:

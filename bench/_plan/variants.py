@@ -18,6 +18,7 @@ from bench._record.header import Choice
 from bench._record.privacy import Scrubber
 from bench._registry import Registry
 from bench._suggest import unknown
+from bench.forms import TEXT
 
 COMMON_OPTIONS = (
     Option("threads", int, None, "CPU threads, in place of the run's common count", minimum=1),
@@ -46,6 +47,10 @@ class Variant:
     @property
     def environment(self) -> dict[str, str | None]:
         return {**self.spec.environment, **self.own_environment}
+
+    @property
+    def takes_text(self) -> bool:
+        return self.spec.form == TEXT
 
 
 def expand_name(choice: Choice, named: Mapping[str, Choice], registry: Registry) -> Choice:
@@ -128,7 +133,8 @@ def parse_options(
 ) -> dict[str, object]:
     by_name = {option.name: option for option in declared}
     values: dict[str, object] = {option.name: option.default for option in declared}
-    for name, text in typed.items():
+    paths = {o.name: o.default for o in declared if o.type is Path and isinstance(o.default, str)}
+    for name, text in {**paths, **typed}.items():
         if name not in by_name:
             raise unknown(f"option of {owner} called", name, by_name)
         try:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from bench._api.engine import Device
+from bench._probes.family import Family
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,9 @@ class DeviceMemory:
     def __init__(self, card: Card, pid: int) -> None:
         self._card = card
         # In a container the driver lists host process ids, and a stranger's may equal ours.
-        self._pid = None if pid in (card.processes() or {}) else pid
+        self._strangers = set(card.processes() or {})
+        self._pid = pid
+        self._family = Family(pid)
         self._was_listed = False
         self._held = 0
         self._used_at_reset: int | None = None
@@ -71,11 +74,12 @@ class DeviceMemory:
         self._used_at_reset = self._used()
 
     def poll(self) -> None:
-        own = (self._card.processes() or {}).get(self._pid) if self._pid else None
-        if own:
+        listed = self._card.processes() or {}
+        ours = {self._pid, *self._family.descendants()} - self._strangers
+        if own := [listed[pid] for pid in ours if pid in listed]:
             # Zero is how a driver says that it does not know.
-            self.device = max(self.device or 0, own.device or 0) or None
-            self.gtt = max(self.gtt or 0, own.gtt or 0) or None
+            self.device = max(self.device or 0, sum(p.device or 0 for p in own)) or None
+            self.gtt = max(self.gtt or 0, sum(p.gtt or 0 for p in own)) or None
             self._was_listed |= self.device is not None
         self.growth = max(self.growth or 0, self._held + self._change()) or None
 

@@ -22,13 +22,13 @@ class RssProbe(Protocol):
         """Begin a new step."""
 
 
-def open_rss_probe(pid: int) -> RssProbe:
+def open_rss_probe(pid: int, *, counts_worker: bool = True) -> RssProbe:
     try:
         _reset_mark(pid)
     except OSError:
-        return SampledRss(pid)
+        return SampledRss(pid, counts_worker)
     # Sandboxes such as gVisor accept the write but keep no mark.
-    return KernelRss(pid) if _status(pid)[1] else SampledRss(pid)
+    return (KernelRss if _status(pid)[1] else SampledRss)(pid, counts_worker)
 
 
 class KernelRss:
@@ -36,19 +36,20 @@ class KernelRss:
 
     note: str | None = None
 
-    def __init__(self, pid: int) -> None:
+    def __init__(self, pid: int, counts_worker: bool = True) -> None:
         self._pid = pid
+        self._counts_worker = counts_worker
         self._peak = 0
         self._family = Family(pid)
         self._shared: dict[int, int] = {}
         self._shared_at: tuple[list[int], int] | None = None
 
     def poll(self) -> int:
-        resident, mark = _status(self._pid)
+        resident, mark = _status(self._pid) if self._counts_worker else (0, 0)
         total, spike = resident, 0
         if children := self._family.descendants():
             shared = self._shared_bytes(children)
-            total -= shared[self._pid]
+            total -= shared.get(self._pid, 0)
             for child in children:
                 child_resident, child_mark = _status(child)
                 total += max(0, child_resident - shared[child])
@@ -73,7 +74,8 @@ class KernelRss:
             self._shared_at = now
             self._shared = {child: _excess(child, "Rss", "Pss") for child in children}
             # The worker's libraries count in full, whichever rival maps them too.
-            self._shared[self._pid] = _excess(self._pid, "Anonymous", "Pss_Anon")
+            main = self._pid if self._counts_worker else max(children, key=_status)
+            self._shared[main] = _excess(main, "Anonymous", "Pss_Anon")
         return self._shared
 
 
@@ -83,15 +85,16 @@ class SampledRss:
         "and a briefer spike can be missed"
     )
 
-    def __init__(self, pid: int) -> None:
+    def __init__(self, pid: int, counts_worker: bool = True) -> None:
         self._pid = pid
+        self._counts_worker = counts_worker
         self._peak = 0
 
     def poll(self) -> int:
         total = 0
         with suppress(psutil.Error):
             worker = psutil.Process(self._pid)
-            for process in (worker, *worker.children(recursive=True)):
+            for process in [worker] * self._counts_worker + worker.children(recursive=True):
                 with suppress(psutil.Error):
                     total += process.memory_info().rss
         self._peak = max(self._peak, total)

@@ -21,6 +21,8 @@ class Memory(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Host memory mapped by an AMD GPU, from which an APU allocates."""
     allocated: Count | None = None
     reserved: Count | None = None
+    resident: Count | None = None
+    """Not a peak: what the host still held when the step was over."""
 
 
 class _Line(Struct, frozen=True, kw_only=True, omit_defaults=True, tag=str.lower, tag_field="type"):
@@ -68,6 +70,19 @@ class Sample(_Line, frozen=True):
     memory: Memory = Memory()
     counts: dict[str, NonNegative] = {}
     """What the backend did for this request, such as compile graphs."""
+    visit: Count = 0
+    """In a replay, how often this sentence came in this scenario before."""
+
+
+class Miss(_Line, frozen=True):
+    """A request that failed and has no time. The variant went on."""
+
+    process: Count
+    scenario: str
+    sentence: str
+    kind: str
+    reason: str
+    visit: Count = 0
 
 
 class Skip(_Line, frozen=True):
@@ -154,6 +169,7 @@ Event = (
     | Phase
     | Sample
     | Skip
+    | Miss
     | Testimony
     | Idle
     | Failure

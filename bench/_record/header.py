@@ -57,6 +57,11 @@ class Settings(Data, frozen=True):
     reference: Choice | None = None
     save_audio: str | None = None
     record_text: bool = False
+    corpus_format: str | None = None
+    text_column: str | None = None
+    replay: bool = False
+    soak_s: Positive | None = None
+    """Makes the run a soak, whose variants share this much time for their requests."""
 
 
 class Machine(Data, frozen=True):
@@ -90,6 +95,12 @@ class VariantInfo(Data, frozen=True):
     unavailable: str | None = None
     unavailable_as: Failed = "unavailable"
     """The status that goes with that reason, such as that of an export which timed out."""
+    takes_text: bool = False
+    """Whether it brings its own model, as a server does, and so its own lengths."""
+
+    @property
+    def is_external(self) -> bool:
+        return self.device is not None and self.device.is_external
 
 
 class Footprint(Data, frozen=True):
@@ -119,6 +130,9 @@ class SentenceInfo(Data, frozen=True):
     input_hash: str
     stock_length: Count | None = None
     text: str | None = None
+    parts: Count = 1
+    text_ms: NonNegative | None = None
+    """How long its text took to convert. None if it was frozen."""
 
 
 class Twin(Data, frozen=True):
@@ -132,6 +146,8 @@ class Round(Data, frozen=True):
     novel: tuple[str, ...]
     twins: tuple[Twin, ...] = ()
     restart_unseen: str | None = None
+    replay: tuple[str, ...] = ()
+    """The requests of a log, in order, repeats included."""
 
 
 class Plan(Data, frozen=True):
@@ -145,7 +161,7 @@ class Plan(Data, frozen=True):
     def sentence_ids(self) -> list[str]:
         ids = [*self.reserved, *self.scored]
         for round_ in self.rounds:
-            ids += round_.novel
+            ids += (*round_.novel, *round_.replay)
             ids += (name for twin in round_.twins for name in (twin.sentence, twin.of))
             ids += filter(None, [round_.restart_unseen])
         return list(dict.fromkeys(ids))

@@ -26,6 +26,8 @@ _FOLDERS = re.compile(
     r"""(?<![\w./\\-])(?!/dev/)(?:~|\.\.?|[A-Za-z]:)?[/\\](?:[^\s/\\"'<>:,;()]+[/\\]+)+"""
 )
 _URL = re.compile(r"(\b[a-z]{2,8}://[^\s?\"']+)(?:\?[^\s\"']*)?")
+_HOST = re.compile(r"(?<=://)(?:[^/\s@]*@)?(\[[^\]]*\]|[^/\s:?#]*)")
+_LOOPBACK = re.compile(r"localhost|127\.[\d.]+|\[::1\]")
 _REDACTED = "<redacted>"
 
 
@@ -64,8 +66,13 @@ class Scrubber:
     def option(self, name: str, value: str) -> str:
         if _SECRET_NAME.search(name):
             return _REDACTED
+        if name == "command":  # Its arguments may be anything, keys included.
+            return _hashed(value)
         if "://" in value:
-            return self.prose(value)
+            hidden = _HOST.sub(
+                lambda m: m[1] if _LOOPBACK.fullmatch(m[1]) else _hashed(m[1]), value
+            )
+            return self.prose(re.sub(r"[?#].*", "", hidden))
         if os.path.isabs(value) or os.path.exists(value):  # noqa: PTH110, PTH117
             return self.prose(Path(value).name) if re.search(r"[/\\]", value) else value
         return self.value(value)
@@ -76,10 +83,14 @@ class Scrubber:
             return self.prose(value) if re.search(r"[/\\]", value) else self.value(value)
         if _SECRET_NAME.search(name):
             return _REDACTED
-        return f"<hash {hashlib.sha256(value.encode(errors='replace')).hexdigest()[:6]}>"
+        return _hashed(value)
 
     def environment(self, variables: Mapping[str, str]) -> dict[str, str]:
         return {n: self.variable(n, variables[n]) for n in sorted(variables) if is_allowed(n)}
+
+
+def _hashed(value: str) -> str:
+    return f"<hash {hashlib.sha256(value.encode(errors='replace')).hexdigest()[:6]}>"
 
 
 def _own_names() -> list[str]:

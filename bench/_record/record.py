@@ -11,7 +11,7 @@ from typing import IO, TypeVar, get_args
 import msgspec
 
 from bench._api.errors import InputError
-from bench._record.events import End, Event, Failure, Process, Sample, Score, Skip
+from bench._record.events import End, Event, Failure, Miss, Process, Sample, Score, Skip
 from bench._record.header import FORMAT, Header
 
 MAX_BYTES = 256 << 20
@@ -160,7 +160,10 @@ class _Links:
     def check(self, event: Event) -> None:
         if isinstance(event, Process | Failure | Score) and event.variant not in self._labels:
             raise ValueError("it names an unknown variant")
-        if isinstance(event, Sample | Score | Skip) and event.sentence not in self._sentences:
+        if (
+            isinstance(event, Sample | Miss | Score | Skip)
+            and event.sentence not in self._sentences
+        ):
             raise ValueError("it names an unknown sentence")
         if isinstance(event, Process):
             if event.id in self._processes or event.round >= self._round_count:

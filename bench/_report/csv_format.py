@@ -12,6 +12,7 @@ _COLUMNS = (
     *("run", "model", "weights", "backend", "status", "round", "process", "scenario"),
     *("sentence", "text", "ms", "audio_s", "stock_audio_s", "input_length", "output_length"),
     *("shape_seen", "flaw", "peak_rss_bytes", "peak_device_bytes"),
+    *("first_audio_ms", "text_ms", "resident_bytes", "failure"),
 )
 
 
@@ -43,7 +44,14 @@ def _rows(record: Record) -> Iterator[list[object]]:
                     *(sample.output_length / sample.output_rate, durations.seconds(sample)),
                     *(sentence.input_length, sample.output_length, sample.output_seen),
                     *(sample.flaw, sample.memory.rss, sample.memory.device),
+                    (*sample.chunks_ms, sample.ms)[0],
+                    None if log.info.takes_text else sentence.text_ms,
+                    sample.memory.resident,
                 ]
+            for miss in process.misses:
+                row = [*variant, process.identity.round + 1, miss.process, miss.scenario]
+                row += [miss.sentence, header.sentences[miss.sentence].text]
+                yield [*row, *[None] * (len(_COLUMNS) - len(row) - 1), miss.kind]
 
 
 def _cell(value: object) -> object:

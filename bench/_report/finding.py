@@ -2,18 +2,21 @@
 
 from bench._analysis.comparison import Comparison
 from bench._analysis.summary import Backend, Summary
+from bench._report.soak_tables import soak_finding
 from bench._report.text import duration, times
 
 
 def finding(summary: Summary) -> str:
     if summary.baseline is None:
         return "Nothing was measured."
+    if summary.settings.soak_s:
+        return soak_finding(summary)
     name, baseline = f"`{summary.baseline}`", summary.backends[summary.baseline]
     novel = [c for c in summary.comparisons if c.scenario == "novel"]
     faithful = [c for c in novel if c.caveat is None]
     if not faithful:
         alone = f"{name} takes {duration(baseline.novel.median_ms)} on a new sentence"
-        rivals = "; no other backend's audio is right" if novel else ""
+        rivals = f"; no other backend{_shortfall(novel, summary)}" if novel else ""
         return f"{alone}{_audio(baseline, name)}{rivals}."
     best = min(faithful, key=lambda c: (c.verdict != "faster", c.ratio))
     rival = f"`{best.backend}`"
@@ -23,6 +26,11 @@ def finding(summary: Summary) -> str:
         sentence += f", but {_relation(repeat, name)} on repeated ones"
     audio = _audio(summary.backends[best.backend], rival) + _audio(baseline, name)
     return f"{'So far, ' * (not summary.complete)}{sentence}{audio}."
+
+
+def _shortfall(rivals: list[Comparison], summary: Summary) -> str:
+    failed = any(summary.backends[rival.backend].failed_requests for rival in rivals)
+    return " gave the right audio every time" if failed else "'s audio is right"
 
 
 def _relation(comparison: Comparison, baseline: str) -> str:
@@ -36,6 +44,8 @@ def _relation(comparison: Comparison, baseline: str) -> str:
 
 def _audio(backend: Backend, label: str) -> str:
     fidelity = backend.fidelity
+    if failed := sum(backend.failed_requests.values()):
+        return f"; {failed:,} of the requests to {label} failed"
     if fidelity.grade in (None, "matches"):
         return ""
     state = "differs" if fidelity.grade == "differs" else f"is {fidelity.grade}"

@@ -23,9 +23,12 @@ def banners(kind_of_weights: str) -> list[Banner]:
 
 def workload(summary: Summary) -> str:
     settings = summary.settings
+    corpus = "standard input" if settings.corpus == "-" else settings.corpus
+    if settings.soak_s:
+        return f"{summary.model}, new sentences from {corpus}"
     rounds = counted(settings.processes or 0, "round")
     sentences = counted(settings.sentences or 0, "sentence")
-    return f"{summary.model}, {rounds} of {sentences} from {settings.corpus}"
+    return f"{summary.model}, {rounds} of {sentences} {'replayed ' * settings.replay}from {corpus}"
 
 
 def footer(summary: Summary) -> str:
@@ -62,6 +65,8 @@ def command(settings: Settings, machine: Machine) -> str:
         "model": settings.model != default.model and settings.model,
         "backends": ",".join(map(format_choice, settings.backends)),
         "corpus": settings.corpus != "default" and settings.corpus,
+        "corpus-format": settings.corpus_format,
+        "text-column": settings.text_column,
         "sentences": settings.sentences,
         "processes": settings.processes,
         "scenarios": settings.scenarios != SCENARIOS and ",".join(settings.scenarios or ()),
@@ -73,14 +78,17 @@ def command(settings: Settings, machine: Machine) -> str:
         "min-effect": settings.min_effect != default.min_effect
         and f"{settings.min_effect * 100:g}",
     }
-    words = ["bench", "run"]
+    if settings.soak_s:
+        flags |= dict.fromkeys(("sentences", "processes", "scenarios"))
+        flags |= {"requests": settings.sentences, "duration": f"{settings.soak_s:.10g}"}
+    words = ["bench", "soak" if settings.soak_s else "run"]
     for flag, value in flags.items():
         if value:  # A value that begins with a dash must not read as a flag.
             words += [f"--{flag}={value}"] if str(value)[0] == "-" else [f"--{flag}", str(value)]
     for name, value in settings.model_options.items():
         is_flag = name in ("weights", "voice") and not value.startswith("-")
         words += [f"--{name}", value] if is_flag else [f"--model-option={name}={value}"]
-    words += ["--sequential"] * settings.sequential
+    words += ["--sequential"] * settings.sequential + ["--replay"] * settings.replay
     return shlex.join(map(printable, words))
 
 

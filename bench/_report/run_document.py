@@ -7,7 +7,9 @@ from bench._analysis.summary import Backend, Summary
 from bench._report import provenance, run_details
 from bench._report.document import Banner, Block, Code, Folded, Notes, Paragraph, Table
 from bench._report.finding import finding
+from bench._report.soak_tables import soak_tables
 from bench._report.text import MISSING, assignments, duration, judged_ratio, optional, seconds, size
+from bench._report.traffic_table import traffic_table
 from bench._report.version_table import version_tables
 from bench._share.digest import Digest
 
@@ -15,8 +17,11 @@ from bench._share.digest import Digest
 def terminal_document(summary: Summary, *, with_details: bool) -> list[Block]:
     """Two narrow tables, which fit 80 columns."""
     blocks: list[Block] = [*_opening(summary)]
-    if summary.baseline:
+    if summary.settings.soak_s:
+        blocks += soak_tables(summary)
+    elif summary.baseline:
         blocks += [_figures(summary), *version_tables(summary), _ratios(summary.comparisons)]
+        blocks.append(traffic_table(summary))
     blocks += [Notes(notes(summary)), *_logs(summary)]
     if with_details:
         blocks += [*run_details.figures(summary), *run_details.environment(summary)]
@@ -26,8 +31,10 @@ def terminal_document(summary: Summary, *, with_details: bool) -> list[Block]:
 def comment_document(summary: Summary) -> list[Block]:
     """One table, with the rest folded away."""
     blocks: list[Block] = [*_opening(summary)]
-    if summary.baseline:
-        blocks += [_compact(summary), *version_tables(summary)]
+    if summary.settings.soak_s:
+        blocks += soak_tables(summary)
+    elif summary.baseline:
+        blocks += [_compact(summary), *version_tables(summary), traffic_table(summary)]
     return [
         *blocks,
         Paragraph(provenance.footer(summary)),
@@ -61,7 +68,8 @@ def notes(summary: Summary) -> list[str]:
         if (counts := backend.counts.get(scenario)) and counts.totals
     )
     undecided = (c for c in summary.comparisons if c.scenario == "novel" and c.needs)
-    found += (f"`{c.backend}` is undecided on new sentences: {c.needs}." for c in undecided)
+    if not summary.settings.soak_s:
+        found += (f"`{c.backend}` is undecided on new sentences: {c.needs}." for c in undecided)
     if summary.weights and summary.weights.source.startswith("recovered"):
         found.append(f"The weights were {summary.weights.source}.")
     return [*found, *summary.warnings]

@@ -1,12 +1,14 @@
 """Decides whether workers can wait side by side without disturbing one another."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from bench._probes.family import Family
 from bench._probes.gpu import Card
 from bench._probes.limits import available_memory
 from bench._record.events import Idle
+from bench._record.header import Settings
+from bench._runner.entrant import Entrant
 from bench._runner.measured_process import MeasuredProcess
 
 # Thread pools spin for a moment after a request. That is waited out; more than this is not.
@@ -16,6 +18,18 @@ _QUIET_CORES = 0.1
 _GPU_SETTLE_S = 2.5
 _QUIET_GPU_PERCENT = 20
 _HEADROOM = 1.5
+
+
+def known_beforehand(settings: Settings, entrants: Sequence[Entrant]) -> str | None:
+    """Return why whole processes must alternate from the start, if they must."""
+    if settings.soak_s and len(entrants) > 1:
+        return "a soak runs one backend at a time"
+    if settings.sequential:
+        return "--sequential was given"
+    ports = [e.device.address for e in entrants if e.device.address and not e.device.is_external]
+    if len(set(ports)) < len(ports):
+        return "two servers use one port; with `{port}` in `url` and `command` they take turns"
+    return None
 
 
 def await_quiet(process: MeasuredProcess, gpu_percent_before: float | None = None) -> Idle:

@@ -7,7 +7,6 @@ from datetime import datetime, timezone
 from msgspec.structs import replace
 
 from bench import __version__
-from bench._api.cache import fingerprint
 from bench._plan.setup import public_settings
 from bench._plan.variants import Variant, public_choice
 from bench._record.header import FORMAT, Header, Machine, SentenceInfo, Settings, VariantInfo
@@ -59,9 +58,11 @@ def describe(prepared: Preparation, machine: Machine, run_id: str) -> Header:
             name: SentenceInfo(
                 characters=len(utterance.sentence.text),
                 input_length=utterance.prepared.length,
-                input_hash=fingerprint(utterance.prepared.input),
+                input_hash=utterance.input_hash,
                 stock_length=utterance.stock_length,
                 text=utterance.sentence.text if show_text else None,
+                parts=len(utterance.prepared.parts),
+                text_ms=utterance.text_ms and round(utterance.text_ms, 3),
             )
             for name, utterance in prepared.utterances.items()
         },
@@ -102,4 +103,5 @@ def _variant(variant: Variant, prepared: Preparation, scrubber: Scrubber) -> Var
         artifact={k: scrubber.prose(v) for k, v in artifact.details.items()} if artifact else {},
         unavailable=finding.unavailable and scrubber.prose(finding.unavailable),
         unavailable_as=finding.status,
+        takes_text=variant.takes_text,
     )

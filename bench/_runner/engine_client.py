@@ -17,6 +17,14 @@ from bench._runner.worker import Worker, WorkerFault
 from bench._worker.protocol import Message
 
 
+class RequestFault(WorkerFault):
+    """A request failed, and the worker can take another."""
+
+    def __init__(self, kind: str, reason: str) -> None:
+        super().__init__("failed", reason)
+        self.kind = kind
+
+
 @dataclass(frozen=True)
 class Timing:
     ms: float
@@ -49,9 +57,11 @@ class EngineClient:
     def warm_up(self) -> Timing:
         return _timing(self._call("warm_up"))
 
-    def synthesize(self, model_input: Any) -> tuple[Timing, Output]:
-        reply = self._call("synthesize", model_input=model_input)
+    def synthesize(self, *parts: Any) -> tuple[Timing, Output]:
+        reply = self._call("synthesize", parts=parts)
         result = reply.fields["result"]
+        if "miss" in result:
+            raise RequestFault(result["miss"], result["reason"])
         if not 0 < result["rate"] < 1e9:
             raise WorkerFault("failed", f"Its output has a rate of {result['rate']}.")
         values = np.frombuffer(reply.payload, dtype=result["dtype"])

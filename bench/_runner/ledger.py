@@ -19,7 +19,8 @@ class Ledger:
         self.largest_rss = 0
         self.largest_device = 0
         self._labels: dict[int, str] = {}
-        self._sampled: set[tuple[str, str, str]] = set()
+        self._sampled: set[tuple[str, str, str, int]] = set()
+        self._external = {v.label for v in writer.header.variants if v.is_external}
         self._skipped: set[tuple[str, str]] = set()
         for event in writer.events:
             self._note(event)
@@ -37,8 +38,11 @@ class Ledger:
         return [] if label in self.failed else [turn for turn in owed if turn]
 
     def _owes(self, label: str, step: Step) -> bool:
+        if label in self._external and step.scenario.startswith("restart"):
+            return False  # Nobody here can restart it.
         is_skipped = any((label, name) in self._skipped for name in (step.sentence, step.after))
-        return not is_skipped and (label, step.scenario, step.sentence) not in self._sampled
+        is_done = (label, step.scenario, step.sentence, step.visit) in self._sampled
+        return not is_skipped and not is_done
 
     def _note(self, event: Event) -> None:
         if isinstance(event, events.Sample | events.Phase):
@@ -49,8 +53,9 @@ class Ledger:
         match event:
             case events.Process():
                 self._labels[event.id] = event.variant
-            case events.Sample():
-                self._sampled.add((self._labels[event.process], event.scenario, event.sentence))
+            case events.Sample() | events.Miss():
+                label = self._labels[event.process]
+                self._sampled.add((label, event.scenario, event.sentence, event.visit))
             case events.Skip():
                 self._skipped.add((self._labels[event.process], event.sentence))
             case events.Testimony(audited=True):

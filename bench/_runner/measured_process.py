@@ -4,21 +4,22 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from bench._api.engine import Evidence
 from bench._api.options import OptionValue
 from bench._api.output import Output
 from bench._fidelity.checks import find_flaw
 from bench._plan.turns import Turn, primers
-from bench._record.events import Event, Failure, Phase, Process, Sample, Skip, Testimony
-from bench._runner.engine_client import EngineClient, Timing
+from bench._record.events import Event, Failure, Miss, Phase, Process, Sample, Skip, Testimony
+from bench._runner.engine_client import EngineClient, RequestFault, Timing
 from bench._runner.entrant import Entrant, Venue
 from bench._runner.memory_watch import MemoryWatch
 from bench._runner.worker import Declined, Worker, WorkerFault
 
 _GPU_EXERCISE_S = 0.2
 _FIRST_SEED = 1000
+_MOST_MISSES_IN_A_ROW = 10
 _LONGEST = 400  # Messages are cut only after scrubbing, which must see a secret whole.
 
 
@@ -32,7 +33,7 @@ class MeasuredProcess:
         identity: Process,
         venue: Venue,
         emit: Callable[[Event], None],
-        keep_output: Callable[[str, str, Output], None] = lambda label, sentence, output: None,
+        keep_output: Callable[[str, Sample, Output], None] = lambda label, sample, output: None,
     ) -> None:
         self.entrant = entrant
         self.identity = identity
@@ -41,6 +42,8 @@ class MeasuredProcess:
         self._emit = emit
         self._keep_output = keep_output
         self._worker: Worker | None = None
+        self._missed: set[str] = set()
+        self._misses_in_a_row = 0
         self._input_lengths: set[int] = set()
         self._output_lengths: set[int] = set()
         self._declined: set[str] = set()
@@ -74,27 +77,36 @@ class MeasuredProcess:
             self.engine.exercise(_GPU_EXERCISE_S)
             self._memory.end_step(None)
         for step in turn:
+            # After a failure nobody knows what the backend has met, so what builds on it is off.
+            if step.after in self._missed and step.after not in self.history:
+                continue
             earlier = primers(step, self.history, spacer=self._venue.reserved[0])
             if all(self.attempt("primer", sentence) for sentence in earlier):
-                self.attempt(step.scenario, step.sentence)
+                self.attempt(step.scenario, step.sentence, step.visit)
 
-    def attempt(self, scenario: str, sentence: str) -> bool:
+    def attempt(self, scenario: str, sentence: str, visit: int = 0) -> bool:
         """Speak the sentence, unless it is beyond the backend's limits. Return whether it did."""
         if sentence not in self._declined:
             try:
-                self.speak(scenario, sentence)
+                return self.speak(scenario, sentence, visit)
             except Declined as refusal:
                 self._declined.add(sentence)
                 reason = self._venue.scrubber.prose(str(refusal))[:_LONGEST]
                 self._emit(Skip(process=self.identity.id, sentence=sentence, reason=reason))
-        return sentence not in self._declined
+        return False
 
-    def speak(self, scenario: str, sentence: str) -> None:
+    def speak(self, scenario: str, sentence: str, visit: int = 0) -> bool:
+        """Return whether the request was answered."""
         self._doing = (scenario, sentence)
         prepared = self._venue.utterances[sentence].prepared
         began = time.monotonic()
         self._memory.begin_step()
-        timing, output = self.engine.synthesize(prepared.input)
+        try:
+            timing, output = self.engine.synthesize(*self._inputs(sentence))
+        except RequestFault as fault:
+            self._count(fault, scenario, sentence, visit)
+            return False
+        self._misses_in_a_row = 0
         sample = Sample(
             process=self.identity.id,
             scenario=scenario,
@@ -110,18 +122,19 @@ class MeasuredProcess:
             memory=self._memory.end_step(timing.allocator),
             flaw=find_flaw(output),
             counts=timing.counts,
+            visit=visit,
         )
-        if scenario == "novel":
-            self._keep_output(self.entrant.label, sentence, output)
+        self._keep_output(self.entrant.label, sample, output)
         self._emit(sample)
         self.history.append(sentence)
         self._input_lengths.add(prepared.length)
         self._output_lengths.add(output.values.size)
         self._last_worked = time.monotonic()
+        return True
 
     def testify(self, *, audit: bool = False) -> None:
         self._doing = ("evidence", None)
-        audit_input = self._venue.utterances[self._venue.reserved[0]].prepared.input
+        audit_input = self._inputs(self._venue.reserved[0])[0]
         statement = self.engine.evidence(audit_input if audit else None)
         # A fallback comes first: with a clean-looking record cut short here, it would count.
         if statement.evidence.fallback:
@@ -154,6 +167,28 @@ class MeasuredProcess:
             reason=scrub(str(fault))[:_LONGEST],
             log=scrub(self._worker.log_tail()) if self._worker else "",
         )
+
+    def _inputs(self, sentence: str) -> list[Any]:
+        utterance = self._venue.utterances[sentence]
+        takes_text = self.entrant.variant.takes_text
+        return [utterance.sentence.text] if takes_text else utterance.prepared.parts
+
+    def _count(self, fault: RequestFault, scenario: str, sentence: str, visit: int) -> None:
+        self._emit(
+            Miss(
+                process=self.identity.id,
+                scenario=scenario,
+                sentence=sentence,
+                kind=fault.kind,
+                reason=self._venue.scrubber.prose(str(fault))[:_LONGEST],
+                visit=visit,
+            )
+        )
+        self._missed.add(sentence)
+        self._misses_in_a_row += 1
+        patience = _MOST_MISSES_IN_A_ROW if self.history else len(self._venue.reserved)
+        if self._misses_in_a_row >= patience:
+            raise WorkerFault("failed", f"{patience} requests in a row failed. {fault}")
 
     def _phase(self, name: Literal["import", "load", "warm-up"], do: Callable[[], Timing]) -> None:
         self._doing = (name, None)

@@ -21,8 +21,10 @@ def peak_within(rss: RssProbe, limit_bytes: int | None) -> int:
 
 class MemoryWatch:
     def __init__(self, pid: int, entrant: Entrant, limit_bytes: int | None) -> None:
-        self._rss = open_rss_probe(pid)
-        self._gpu = DeviceMemory(entrant.card, pid) if entrant.card else None
+        # The worker of a backend that brings its own model is only the client of its children.
+        self._rss = open_rss_probe(pid, counts_worker=not entrant.variant.takes_text)
+        card = None if entrant.device.is_external else entrant.card
+        self._gpu = DeviceMemory(card, pid) if card else None
         self._why_no_card = entrant.why_no_card
         self._limit = limit_bytes
 
@@ -40,7 +42,9 @@ class MemoryWatch:
         rss, gpu = self.poll(), self._gpu
         if gpu:
             gpu.finish_step()
+        self._rss.reset()
         return Memory(
+            resident=self._rss.poll() or None,
             rss=rss or None,
             device=gpu.device if gpu else None,
             device_growth=gpu.growth if gpu else None,

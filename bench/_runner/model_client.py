@@ -1,6 +1,7 @@
 """Speaks to the model, which does its heavy work in a process of its own."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from bench._api.cache import Cache
@@ -32,18 +33,29 @@ class ModelClient:
 
     def provide(self, variant: Variant) -> Artifact:
         """Raises a `WorkerFault` with the status "unavailable" if the form cannot be had."""
+        if variant.takes_text:
+            return Artifact()
         found = self._ask("files", "provide", form=variant.spec.form, options=variant.options)
         return Artifact(**found)
 
     def prepare(self, sentences: Sequence[Sentence]) -> list[Utterance | str]:
-        results = self._ask("text", "prepare", sentences=[vars(s) for s in sentences])
-        inputs = [result["input"] for result in results if not isinstance(result, str)]
+        results = self.prepare_without_lengths(sentences)
+        inputs = [part for u in results if isinstance(u, Utterance) for part in u.prepared.parts]
         lengths = iter(self._ask("shapes", "output_lengths", inputs=inputs))
+
+        def with_length(utterance: Utterance) -> Utterance:
+            of_parts = [next(lengths) for _ in utterance.prepared.parts]
+            return utterance if None in of_parts else replace(utterance, stock_length=sum(of_parts))
+
+        return [result if isinstance(result, str) else with_length(result) for result in results]
+
+    def prepare_without_lengths(self, sentences: Sequence[Sentence]) -> list[Utterance | str]:
+        results = self._ask("text", "prepare", sentences=[vars(s) for s in sentences])
         return [
-            result
-            if isinstance(result, str)
-            else Utterance(sentence_id(sentence), sentence, Prepared(**result), next(lengths))
-            for sentence, result in zip(sentences, results, strict=True)
+            found
+            if isinstance(found, str)
+            else Utterance(sentence_id(s), s, Prepared(**found["prepared"]), None, found["ms"])
+            for s, found in zip(sentences, results, strict=True)
         ]
 
     def example(self, reserved: Corpus) -> Any:

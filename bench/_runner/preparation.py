@@ -3,6 +3,7 @@
 import itertools
 import statistics
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,8 +14,10 @@ from bench._api.model import Artifact, Sentence, Weights
 from bench._corpus.corpus import sentence_id
 from bench._plan.draw import draw_plan
 from bench._plan.pool import Pool, Utterance, spread_by_length
+from bench._plan.replay import draw_replay
 from bench._plan.setup import Setup
 from bench._plan.size import Size, asked_size, fit_budget, fit_corpus
+from bench._plan.soak import draw_soak
 from bench._plan.variants import Variant
 from bench._record.header import Inspection, Plan
 from bench._record.privacy import Scrubber
@@ -57,6 +60,9 @@ class Preparation:
     def carry_out(self, stored_plan: Plan | None = None) -> None:
         """Fill in the fields. With no variant able to run, stop before fetching anything."""
         setup = self.setup
+        for line in setup.corpus.account():
+            self.observer.say(line)
+        self.notes += setup.corpus.remarks
         self.observer.stage("Checking backends")
         checked = [*setup.variants, *filter(None, [setup.reference])]
         timeout_s = setup.settings.timeout_s
@@ -87,7 +93,7 @@ class Preparation:
             return Scrubber()
         utterances = self.utterances.values()
         return Scrubber(
-            s for u in utterances for s in _strings([u.sentence.text, u.prepared.input])
+            s for u in utterances for s in _strings([u.sentence.text, u.prepared.parts])
         )
 
     def _gather_artifacts(
@@ -142,26 +148,39 @@ class Preparation:
     def _draw(self, model: ModelClient) -> None:
         settings, corpus = self.setup.settings, self.setup.corpus
         reserved = _all_spoken(model, self.setup.reserved.sentences)
-        pool = Pool(spread_by_length(corpus.sentences, settings.seed), model.prepare)
+        spread = spread_by_length(corpus.sentences, settings.seed)
+        # Predicting a length costs a few percent of a request: too much for a soak's thousands.
+        prepare = model.prepare_without_lengths if settings.soak_s else model.prepare
+        pool = Pool(corpus.sentences if settings.replay else spread, prepare, taken=reserved)
         wanted = asked_size(settings)
         if settings.budget_s:
             wanted = self._size_for_budget(pool, reserved, settings.budget_s)
         usable = len(list(itertools.islice(pool, wanted.total)))
-        self._note_left_out(pool)
-        size = fit_corpus(settings, usable, corpus.name, wanted)
-        if size != wanted:
-            self._note(f"{corpus.name} has {usable} usable sentences, enough for {size}.")
-        limit = self.setup.model.search_limit
-        self.plan, self.utterances = draw_plan(pool, reserved, size, settings, limit)
-        self.corpus_lengths = sorted(filter(None, (u.stock_length for u in pool.ready[:1000])))
-        self.observer.say(f"Plan: {size} for {', '.join(e.label for e in self.entrants)}")
-
-    def _note_left_out(self, pool: Pool) -> None:
-        corpus = self.setup.corpus
-        if corpus.duplicates:
-            self._note(f"Repeated lines of {corpus.name} count once ({corpus.duplicates} in all).")
         for note in pool.notes(corpus.name):
             self._note(note)
+        if settings.soak_s and usable:  # It is bounded from above only.
+            size = Size(1, usable)
+        else:
+            size = fit_corpus(settings, usable, corpus.name, wanted)
+        if size != wanted:
+            self._note(f"{corpus.name} has {usable} usable sentences, enough for {size}.")
+        if settings.soak_s:
+            self.plan, self.utterances = draw_soak(pool, reserved, size, settings)
+        elif settings.replay:
+            self.plan, self.utterances = draw_replay(pool, corpus, reserved, size, settings)
+        else:
+            limit = self.setup.model.search_limit
+            self.plan, self.utterances = draw_plan(pool, reserved, size, settings, limit)
+        self._note_changes_to_text()
+        self.corpus_lengths = sorted(filter(None, (u.stock_length for u in pool.ready[:1000])))
+        replayed = sum(len(round_.replay) for round_ in self.plan.rounds)
+        work = f"{size}, {replayed:,} requests in the log's order," if replayed else size
+        self.observer.say(f"Plan: {work} for {', '.join(e.label for e in self.entrants)}")
+
+    def _note_changes_to_text(self) -> None:
+        changes = Counter(c for u in self.utterances.values() for c in u.prepared.changes)
+        for change, count in changes.items():
+            self._note(f"In {count:,} of the run's sentences, {change}.")
 
     def _size_for_budget(self, pool: Pool, reserved: list[Utterance], budget_s: float) -> Size:
         settings, corpus = self.setup.settings, self.setup.corpus

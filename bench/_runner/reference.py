@@ -60,7 +60,7 @@ class Reference:
 
             def speak(utterance: Utterance, seed: int, target: Path) -> None:
                 engine().seed(seed)
-                _, output = engine().synthesize(utterance.prepared.input)
+                _, output = engine().synthesize(*utterance.prepared.parts)
                 if flaw := find_flaw(output):
                     raise WorkerFault("failed", f"Its output is {flaw}.")
                 if fallback := engine().evidence().evidence.fallback:
@@ -68,7 +68,7 @@ class Reference:
                 save_output(output, target)
 
             def obtain(utterance: Utterance, seed: int) -> Path:
-                key = [self._identity(), utterance.prepared.input, seed]
+                key = [self._identity(), *utterance.prepared.parts, seed]
                 build = partial(speak, utterance, seed)
                 return cache.obtain("reference/output.npz", key, build).path
 

@@ -1,13 +1,14 @@
 """Plays the rounds of a plan: fresh workers, taking turns in a balanced order."""
 
+import itertools
 import shutil
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from bench._plan.turns import Turn, balanced, main_turns, restart_turns
+from bench._plan.turns import Turn, balanced, restart_turns, turns_by_round
 from bench._probes.load import LoadMeter
 from bench._record.events import Alternation, Conditions, Process
 from bench._runner import crowding
@@ -37,7 +38,7 @@ class Rounds:
         self._observer = observer
         self._rounds = ledger.writer.header.plan.rounds
         scenarios = venue.settings.scenarios or ()
-        self._main = [main_turns(round_, scenarios) for round_ in self._rounds]
+        self._main = turns_by_round(self._rounds, scenarios)
         self._restart = [restart_turns(round_, scenarios) for round_ in self._rounds]
         self._forecast = Forecast()
         self._folders: dict[Entrant, Path] = {}
@@ -46,8 +47,8 @@ class Rounds:
 
     def play(self) -> None:
         self._expect_work()
-        if self._venue.settings.sequential:
-            self._alternate("--sequential was given")
+        if reason := crowding.known_beforehand(self._venue.settings, self._entrants):
+            self._alternate(reason)
         for index, round_ in enumerate(self._rounds):
             self._index = index
             if order := [e for e in balanced(self._entrants, index) if self._owes(e, index)]:
@@ -107,7 +108,7 @@ class Rounds:
             restart = self._restart[self._index]
             with self._guarded(process):
                 turns = restart if is_restart else self._main[self._index]
-                for turn in self._ledger.pending(label, turns):
+                for turn in self._while_there_is_time(self._ledger.pending(label, turns)):
                     self._take(process, turn)
                 seen = self._rounds[self._index].novel[0]
                 if self._ledger.pending(label, restart) and seen not in process.history:
@@ -115,6 +116,12 @@ class Rounds:
                 process.testify(audit=label not in self._ledger.audited)
                 process.close(gracefully=True)
                 self._live.remove(process)
+
+    def _while_there_is_time(self, turns: Iterable[Turn]) -> Iterable[Turn]:
+        if (soak_s := self._venue.settings.soak_s) is None:
+            return turns
+        deadline = time.monotonic() + soak_s / len(self._entrants)
+        return itertools.takewhile(lambda _: time.monotonic() < deadline, turns)
 
     def _start(self, entrant: Entrant, *, restart: bool) -> MeasuredProcess:
         caches: Literal["empty", "inherited", "user"] = "inherited"
@@ -126,7 +133,7 @@ class Rounds:
             id=self._ledger.next_process_id(),
             variant=entrant.label,
             round=self._index,
-            caches=caches,
+            caches="inherited" if entrant.device.is_external else caches,
             restart=restart,
         )
         process = MeasuredProcess(
@@ -181,7 +188,10 @@ class Rounds:
     @contextmanager
     def _working(self, label: str, what: str, units: float) -> Iterator[None]:
         forecast = self._forecast
-        self._observer.progress(f"{label}: {what}", forecast.share_done(), forecast.seconds_left())
+        left = forecast.seconds_left()
+        if left is not None and (soak_s := self._venue.settings.soak_s):
+            left = min(left, max(0.0, self._venue.opened + soak_s - time.monotonic()))
+        self._observer.progress(f"{label}: {what}", forecast.share_done(), left)
         start = time.monotonic()
         yield
         forecast.observe((label, what), units, time.monotonic() - start)

@@ -59,6 +59,11 @@ def resume(
     if record.complete:
         observer.say(f"{path.name} is already complete.")
         return record
+    if record.header.settings.soak_s:
+        raise InputError(
+            "A soak follows one process, so it cannot be resumed.",
+            "`bench report` shows it as far as it got.",
+        )
     cache = Cache.default()
     state = RunState(cache, record.header.run_id)
     with _explaining_disk_errors(path), sole_writer(path), state.kept(), Workspace() as workspace:
@@ -101,7 +106,15 @@ def _measure(prepared: Preparation, writer: RecordWriter, state: RunState) -> Re
 
 
 def _settings_to_resume(header: Header, state: RunState, changes: Mapping[str, Any]) -> Settings:
-    for name in ("sentences", "processes", "seed", "fidelity", "min_effect", "record_text"):
+    for name in (
+        "sentences",
+        "processes",
+        "seed",
+        "fidelity",
+        "min_effect",
+        "record_text",
+        "replay",
+    ):
         if changes.get(name, stored := getattr(header.settings, name)) != stored:
             raise InputError(
                 f"A run's plan is fixed, so --{name.replace('_', '-')} cannot change on resuming.",
@@ -114,9 +127,10 @@ def _settings_to_resume(header: Header, state: RunState, changes: Mapping[str, A
         chosen = [*([] if "backends" in changes else settings.backends)]
         chosen += [settings.reference] if settings.reference and "reference" not in changes else []
         keys = {key.removeprefix("export_").partition(".")[0] for c in chosen for key in c.options}
-        if keys & {"python", "env"}:
+        if keys & {"python", "env", "command", "url"}:
             raise InputError(
-                "That run set an interpreter or variables, which are not taken from a record.",
+                "That run set an interpreter, variables or a server, which are not taken from a "
+                "record.",
                 "Repeat the original command with --resume in place of --out.",
             )
     options = settings.model_options | changes.get("model_options", {})

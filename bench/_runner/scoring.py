@@ -7,7 +7,7 @@ from typing import Literal
 
 from bench._api.output import Fidelity, Output
 from bench._fidelity.audio_files import load_output, save_output, write_wav
-from bench._record.events import Noise, Score
+from bench._record.events import Noise, Sample, Score
 from bench._record.file_names import audio_name
 from bench._runner.ledger import Ledger
 from bench._runner.observer import Observer
@@ -33,12 +33,16 @@ class Scoring:
         self._observer = observer
         self._header = ledger.writer.header
         self._chosen = set(self._header.plan.scored)
+        # Backends that bring their own model are graded against one another, unless told not to.
+        servers = [variant.label for variant in self._header.variants if variant.takes_text]
+        self._peers = [] if self._header.settings.reference else servers
         self._spool = spool
         self._audio_folder = audio_folder
 
-    def keep(self, label: str, sentence: str, output: Output) -> None:
-        if sentence in self._chosen:
-            path = self._spooled(label, sentence)
+    def keep(self, label: str, sample: Sample, output: Output) -> None:
+        is_again = label in self._peers and sample.scenario in ("repeat", "revisit")
+        if sample.sentence in self._chosen and (is_again or sample.scenario == "novel"):
+            path = self._spooled(label, sample.sentence, is_again=is_again)
             save_output(output, path.with_suffix(".partial"))
             path.with_suffix(".partial").replace(path)
 
@@ -48,6 +52,7 @@ class Scoring:
             outputs = {label: load_output(path) for label, path in paths.items() if path.exists()}
             if outputs:
                 self._against_reference(sentence, outputs)
+                self._against_first_peer(sentence, outputs)
                 self._against_baseline(sentence, outputs)
             for label, output in outputs.items():
                 self._save(sentence, label, output)
@@ -63,7 +68,22 @@ class Scoring:
         ):
             self._ledger.emit(Noise(sentence=sentence, fidelity=floor))
         for label, output in outputs.items():
-            self._emit(label, sentence, "reference", (output, reference, noise))
+            if label not in self._peers:
+                self._emit(label, sentence, "reference", (output, reference, noise))
+
+    def _against_first_peer(self, sentence: str, outputs: Mapping[str, Output]) -> None:
+        """Nothing is rendered beforehand: a server would remember the sentence."""
+        if not (peers := [label for label in self._peers if label in outputs]):
+            return
+        first, *others = peers
+        path = self._spooled(first, sentence, is_again=True)
+        again = load_output(path) if path.exists() else None
+        for label in others:
+            self._emit(label, sentence, "reference", (outputs[label], outputs[first], again))
+        if again is not None:
+            self._emit(first, sentence, "reference", (again, outputs[first], again))
+        if sentence not in self._references:
+            self._save(sentence, None, outputs[first])
 
     def _against_baseline(self, sentence: str, outputs: Mapping[str, Output]) -> None:
         baseline = self._header.variants[0].label
@@ -97,5 +117,6 @@ class Scoring:
             self._audio_folder.mkdir(parents=True, exist_ok=True)
             write_wav(output, self._audio_folder / audio_name(self._header, sentence, label))
 
-    def _spooled(self, label: str, sentence: str) -> Path:
-        return (self._spool / audio_name(self._header, sentence, label)).with_suffix(".npz")
+    def _spooled(self, label: str, sentence: str, *, is_again: bool = False) -> Path:
+        name = "again-" * is_again + audio_name(self._header, sentence, label)
+        return (self._spool / name).with_suffix(".npz")

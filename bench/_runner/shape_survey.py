@@ -39,12 +39,15 @@ def survey_shapes(
 ) -> Shapes:
     spec = registry.model(settings.model)
     options = parse_options(spec.options, settings.model_options, spec.name)
-    corpus = load_corpus(settings.corpus or spec.corpus, registry)
+    name = settings.corpus or spec.corpus
+    corpus = load_corpus(name, registry, settings.corpus_format, settings.text_column)
     warm = None if warm_up is None else load_corpus(warm_up, registry)
     if warm and len(warm.sentences) > _MOST_WARM_UP_SENTENCES:
         limit = f"{_MOST_WARM_UP_SENTENCES:,} sentences"
         raise InputError(f"The warm-up list is over {limit}.", "Give a shorter one.")
 
+    for line in (*corpus.account(), *(warm.account() if warm else ())):
+        observer.say(line)
     observer.stage("Predicting durations")
     with Workspace() as workspace, workspace.helper([spec.model]) as worker:
         model = ModelClient(worker, spec, observer, Stopwatch())

@@ -39,6 +39,7 @@ class VariantDigest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     driver: str = ""
     threads: Count = 0
     skipped: Count = 0
+    failed_requests: Count = 0
     fidelity: Measures = Measures()
     memory: dict[str, _AtLeastOne] = {}
     """Peak bytes: `host`, and on a GPU the best figure that there was."""
@@ -90,4 +91,4 @@ class Digest(Struct, frozen=True, kw_only=True, omit_defaults=True):
                 if clusters := [Cluster(*row) for row in rows]:
                     baseline = self.measured[0].label
                     found = judge_pairs(baseline, variant.label, scenario, clusters, min_effect)
-                    yield found.graded(variant.fidelity.grade)
+                    yield found.graded(variant.fidelity.grade, variant.failed_requests)

@@ -56,11 +56,11 @@ def make_digest(record: Record) -> Digest | None:
 def _finished_rounds(header: Header, logs: Sequence[VariantLog]) -> Iterator[tuple[int, Round]]:
     """A sentence that was beyond one variant's limits is left out for all."""
     skipped = {skip.sentence for log in logs for skip in log.skips}
+    failed = {miss.sentence for log in logs for miss in log.misses if miss.scenario == "novel"}
     for index, round_ in enumerate(header.plan.rounds):
         novel = tuple(name for name in round_.novel if name not in skipped)
-        if novel and all(
-            (index, name) in log.by_scenario["novel"] for log in logs for name in novel
-        ):
+        owed = [(index, name) for name in novel if name not in failed]
+        if owed and all(key in log.by_scenario["novel"] for log in logs for key in owed):
             yield index, replace(round_, novel=novel)
 
 
@@ -113,6 +113,7 @@ def _variant(
         driver=info.driver,
         threads=info.threads,
         skipped=max(0, planned_novel(header) - len(own["novel"])),
+        failed_requests=len(log.misses),
         fidelity=Measures(*(getattr(fidelity, name) for name in Measures.__struct_fields__)),
         memory=memory.by_name(),
         rounds=tuple(_tallies(log, own, measured.values(), *round_) for round_ in finished),
@@ -150,8 +151,12 @@ def _tallies(
     twins = shared("seen-shape", (twin.sentence for twin in round_.twins))
     twins = [name for name in twins if log.by_scenario["seen-shape"][index, name].output_seen]
     anchors = [twin.of for twin in round_.twins if twin.sentence in twins]
+
+    def asked(scenario: str) -> Iterable[str]:
+        return [n for r, n in own[scenario] if r == index] if round_.replay else round_.novel
+
     values = {
-        scenario: [own[scenario][index, name] for name in shared(scenario, round_.novel)]
+        scenario: [own[scenario][index, name] for name in shared(scenario, asked(scenario))]
         for scenario in ("novel", "repeat", "revisit")
     } | {
         "cold": [own["cold"][index, name] for name in shared("cold", [""])],

@@ -3,12 +3,13 @@
 import sys
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pkgutil import resolve_name
 from typing import Any
 
 from bench._api.engine import Engine, EngineContext
+from bench._api.errors import RequestFailed
 from bench._api.model import Artifact
 from bench._api.output import Output
 from bench._worker.protocol import Message
@@ -45,14 +46,19 @@ class Measurer:
         self._engine.warm_up()
         return self._stop(start)
 
-    def synthesize(self, model_input: Any) -> Message:
+    def synthesize(self, parts: list[Any]) -> Message:
+        try:
+            return self._speak([self._engine.stage(part) for part in parts])
+        except RequestFailed as error:
+            return Message({"result": {"miss": error.kind, "reason": str(error)}})
+
+    def _speak(self, requests: list[Any]) -> Message:
         engine = self._engine
-        request = engine.stage(model_input)
         chunks: list[Output] = []
         chunks_ms: list[float] = []
         engine.synchronize()
         start = time.perf_counter_ns()
-        produced = engine.synthesize(request)
+        produced = engine.synthesize(requests[0]) if len(requests) == 1 else self._in_turn(requests)
         if not isinstance(produced, Output):
             for chunk in produced:
                 chunks_ms.append(_ms_since(start))
@@ -60,6 +66,15 @@ class Measurer:
                 chunks.append(Output(chunk.values.copy(), chunk.rate, chunk.kind))
         timing = self._stop(start) | {"chunks_ms": chunks_ms}
         return _with_output(timing, [produced] if isinstance(produced, Output) else chunks)
+
+    def _in_turn(self, requests: list[Any]) -> Iterator[Output]:
+        for request in requests:
+            produced = self._engine.synthesize(request)
+            if isinstance(produced, Output):
+                self._engine.synchronize()
+                yield produced
+            else:
+                yield from produced
 
     def seed(self, seed: int) -> None:
         self._engine.seed(seed)

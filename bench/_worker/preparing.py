@@ -1,5 +1,6 @@
 """Calls a `Model` on the runner's behalf."""
 
+import time
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -16,6 +17,7 @@ class Preparer:
 
     def __init__(self, say: Callable[[str], None]) -> None:
         self._say = say
+        self._methods_used: set[str] = set()
 
     def open(self, model: str, options: dict[str, Any], cache: str) -> dict[str, Any]:
         self._model = resolve_name(model)(ModelContext(options, Cache(Path(cache)), self._say))
@@ -29,10 +31,21 @@ class Preparer:
         results: list[dict[str, Any] | str] = []
         for sentence in sentences:
             try:
-                results.append(vars(self._model.prepare(Sentence(**sentence))))
+                results.append(self._timed(Sentence(**sentence)))
             except Unspeakable as error:
                 results.append(error.cause)
         return results
 
     def output_lengths(self, inputs: list[Any]) -> list[int | None]:
         return list(self._model.output_lengths(inputs))
+
+    def _timed(self, sentence: Sentence) -> dict[str, Any]:
+        start = time.perf_counter()
+        prepared = self._model.prepare(sentence)
+        ms = (time.perf_counter() - start) * 1000
+        if not prepared.method or prepared.frozen in sentence.frozen.values():
+            return {"prepared": vars(prepared), "ms": None}
+        if prepared.method not in self._methods_used:  # That time included loading it.
+            self._methods_used.add(prepared.method)
+            return self._timed(sentence)
+        return {"prepared": vars(prepared), "ms": ms}

@@ -22,9 +22,13 @@ from bench.forms import STAGES, TORCH_MODULE
 from bench_kokoro import voices, weights
 from bench_kokoro.config import MAX_PHONEMES, SAMPLES_PER_FRAME, VOCABULARY, token_ids
 from bench_kokoro.hub import COMMUNITY_GRAPHS
+from bench_kokoro.parts import split_phonemes
+from bench_kokoro.text import speakable
 
 if TYPE_CHECKING:
     from bench_kokoro.phonemes import Phonemizer
+
+_MOST_PHONEMES = 30_000
 
 
 class Kokoro(Model):
@@ -42,17 +46,26 @@ class Kokoro(Model):
         )
 
     def prepare(self, sentence: Sentence) -> Prepared:
-        phonemes, method = sentence.frozen.get("kokoro"), "frozen"
+        phonemes, method, changes = sentence.frozen.get("kokoro"), "frozen", list[str]()
         if phonemes is None:
-            phonemes, method = self._phonemize(sentence.text), self._phonemizer.name
+            text, changes = speakable(sentence.text)
+            phonemes, method = self._phonemize(text), self._phonemizer.name
+        if len(phonemes) > _MOST_PHONEMES:
+            raise Unspeakable(
+                f"it has over {_MOST_PHONEMES:,} phonemes, some half an hour of speech"
+            )
         # KModel drops unknown symbols itself; doing it here gives every form the same input.
-        phonemes = "".join(symbol for symbol in phonemes if symbol in VOCABULARY)
-        if not any(symbol.isalpha() for symbol in phonemes):
+        known = "".join(symbol for symbol in phonemes if symbol in VOCABULARY)
+        if known != phonemes:
+            changes.append("phonemes that Kokoro does not know were dropped")
+        parts = [part for part in split_phonemes(known) if any(map(str.isalpha, part))]
+        if not parts:
             raise Unspeakable("it has nothing to pronounce")
-        if len(phonemes) > MAX_PHONEMES:
-            raise Unspeakable(f"it has over {MAX_PHONEMES} phonemes")
-        model_input = {"phonemes": phonemes, "style": self._voice.style(len(phonemes))}
-        return Prepared(model_input, len(token_ids(phonemes)), method)
+        if len(parts) > 1:
+            changes.append(f"over {MAX_PHONEMES} phonemes were spoken in parts, and timed whole")
+        first, *others = ({"phonemes": p, "style": self._voice.style(len(p))} for p in parts)
+        length = sum(len(token_ids(part)) for part in parts)
+        return Prepared(first, length, method, others, frozen=phonemes, changes=changes)
 
     def output_lengths(self, inputs: Sequence[Any]) -> list[int]:
         def predict(target: Path) -> None:

@@ -1,5 +1,6 @@
 """English text to phonemes, for sentences that have none frozen. Slow to import."""
 
+import re
 from types import SimpleNamespace
 
 import spacy.util
@@ -19,5 +20,11 @@ class Phonemizer:
         if self._misaki:
             phonemes, _ = self._misaki(text)
         else:
-            phonemes, _ = self._espeak(SimpleNamespace(text=text))
-        return str(phonemes or "").strip()
+            phonemes, _ = self._espeak(SimpleNamespace(text=_numbers_without_punctuation(text)))
+        return " ".join(str(phonemes or "").split())
+
+
+def _numbers_without_punctuation(text: str) -> str:
+    """espeak is given text in pieces, cut at each comma and stop: also at those of 3,000.25."""
+    text = re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", text)
+    return re.sub(r"(?<=\d)\.(\d+)", lambda match: f" point {' '.join(match[1])}", text)

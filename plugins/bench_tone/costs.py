@@ -38,6 +38,10 @@ def spike(mebibytes: int) -> None:
             block[offset] = 1
 
 
+def resident(kibibytes: int) -> bytes:
+    return b"\1" * (kibibytes << 10)  # Zeroes would take no memory until written to.
+
+
 def spin_forever() -> None:
     data = bytes(1 << 20)
     while True:

@@ -15,6 +15,8 @@ class SyntheticEngine(Engine):
         self._form = form
         self._shapes: set[int] = set()
         self._requests = 0
+        self._leaked: list[bytes] = []
+        self._cache: dict[int, bytes] = {}
         if self.context.options["idle_spin"]:
             threading.Thread(target=costs.spin_forever, daemon=True).start()
 
@@ -30,6 +32,7 @@ class SyntheticEngine(Engine):
         self._requests += 1
         ms = options["ms"] + (request.values.size not in self._shapes) * options["shape_ms"]
         self._shapes.add(request.values.size)
+        self._keep_memory(request.values.size)
         if options["spike_mb"]:
             costs.spike(options["spike_mb"])
         if options["busy"]:
@@ -40,6 +43,15 @@ class SyntheticEngine(Engine):
 
     def evidence(self) -> Evidence:
         return Evidence(settings=dict(self.context.options), details={"requests": self._requests})
+
+    def _keep_memory(self, shape: int) -> None:
+        options = self.context.options
+        if options["leak_kb"]:
+            self._leaked.append(costs.resident(options["leak_kb"]))
+        if options["cache_kb"] and shape not in self._cache:
+            if len(self._cache) == options["cache_shapes"]:
+                del self._cache[next(iter(self._cache))]
+            self._cache[shape] = costs.resident(options["cache_kb"])
 
 
 def _fail(how: str) -> None:

@@ -63,5 +63,10 @@ def test_a_file_past_the_limit_is_refused(tmp_path):
 
 def test_corpus_show(bench):
     assert [s["text"] for s in bench.json("corpus show short")["sentences"]] == texts("short")
-    (bench.folder / "mine.txt").write_text("Red \x1b[31malert.")
-    assert bench("corpus show mine.txt").stdout.endswith(" Red \\x1b[31malert.\n")
+    (bench.folder / "mine.txt").write_text("\x1b[31mRed\x1b[0m \x1b[2Jalert.")
+    assert bench("corpus show mine.txt").stdout.endswith(" Red \\x1b[2Jalert.\n")
+
+
+def test_lines_that_two_programs_wrote_are_each_decoded(tmp_path):
+    (tmp_path / "mine.txt").write_bytes(f"{LINES[0]}\n".encode() + LINES[1].encode("cp1252"))
+    assert texts(tmp_path / "mine.txt") == LINES

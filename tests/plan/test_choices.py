@@ -53,6 +53,7 @@ def test_named_variants(tmp_path, encoding):
     ("text", "named"),
     [
         ("[variants.a]\nbackend = cpu", "line 2"),
+        ("[variants.a]\nbackend = 'cpu", "line 2"),
         ("[variant.a]", "Did you mean `variants`"),
         ("[variants.a]\nbakend = 'cpu'", "Did you mean `backend`"),
         ("[variants.a]", "variants.a names no backend"),
@@ -63,3 +64,24 @@ def test_a_bad_config_names_its_line_or_key(tmp_path, text, named):
     (tmp_path / "bench.toml").write_text(text)
     with pytest.raises(InputError, match=named):
         read_named_variants(tmp_path / "bench.toml")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[variants.a]\nbackend = 'cpu'\npython = 'C:\\tools\\new'",
+        '[variants.a]\nbackend = "cpu"\npython = "C:\\tools\\new"',
+        '[variants.a]\nbackend = "cpu"\npython = "C:\\\\tools\\\\new"',
+        "[Variants.a]\nBackend\xa0= “cpu ”\nPYTHON = ‘C:\\tools\\new’",
+    ],
+)
+def test_a_config_reads_as_it_was_meant(tmp_path, text):
+    (tmp_path / "bench.toml").write_text(text, encoding="cp1252")
+    assert read_named_variants(tmp_path / "bench.toml") == {
+        "a": Choice("cpu", "a", {"python": "C:\\tools\\new"})
+    }
+
+
+def test_a_bad_value_in_a_config_is_traced_to_its_variant(bench):
+    (bench.folder / "bench.toml").write_text("[variants.a]\nbackend = 'cpu'\noptions.threads = 0")
+    assert "bench.toml: variants.a: `threads=0`" in bench.refuses("run --backends a")

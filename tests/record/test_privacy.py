@@ -70,3 +70,12 @@ def test_nothing_private_reaches_a_record_or_any_report(bench):
 
     bench.tone("synthetic", f"{SMALL} --corpus '{home}/mine.txt' --record-text", out="open.jsonl")
     assert "diagnosis" in (bench.folder / "open.jsonl").read_text()
+
+
+def test_a_servers_host_and_command_are_recorded_by_hash():
+    option = Scrubber().option
+    assert option("url", "http://127.0.0.1:8880/v1?key=abc") == "http://127.0.0.1:8880/v1"
+    hidden = {option("url", f"https://me:pw@{name}.example:8443") for name in ("tts", "lab")}
+    assert len(hidden) == 2
+    assert not any(word in url for url in hidden for word in ("example", "pw"))
+    assert "abc" not in option("command", "serve --password abc")

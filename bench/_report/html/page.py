@@ -1,11 +1,11 @@
 """One page for one run or many. It loads nothing, and runs no script."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from bench._analysis.grouping import StockDurations, group
-from bench._analysis.summary import Summary
+from bench._analysis.summary import Backend, Summary
 from bench._record.record import Record
 from bench._report import provenance
 from bench._report.document import Notes, Table
@@ -66,7 +66,9 @@ def _title(summary: Summary) -> str:
 
 def _section(run: ShownRun, number: int, count: int) -> Iterator[str]:
     blocks = comment_document(run.summary)
-    after_table = next((i + 1 for i, b in enumerate(blocks) if isinstance(b, Table)), len(blocks))
+    after_table = max(
+        (i + 1 for i, b in enumerate(blocks) if isinstance(b, Table)), default=len(blocks)
+    )
     prefix = f"Run {number}: " * (count > 1)
     yield f"<h2>{prefix}{markup.escape(_title(run.summary))}</h2>"
     yield markup.render(blocks[:after_table])
@@ -88,6 +90,9 @@ def _plots(run: ShownRun) -> Iterator[str]:
             for i, g in logs.items()
         )
         yield f'<ul class="legend">{"".join(keys)}</ul>'
+        if run.summary.settings.soak_s:
+            yield markup.grid(_soak_figures(backends))
+            continue
         figures = [
             markup.figure(
                 "Latency of each request",
@@ -118,3 +123,21 @@ def _plots(run: ShownRun) -> Iterator[str]:
             if any(getattr(use, field) for use in uses.values())
         )
         yield markup.grid(figures)
+
+
+def _soak_figures(backends: Mapping[str, Backend]) -> Iterator[str]:
+    soaks = {ink: backend.soak for ink, backend in backends.items() if backend.soak}
+    for kind in dict.fromkeys(kind for soak in soaks.values() for kind in soak.memory):
+        curves = {
+            ink: soak.memory[kind].curve for ink, soak in soaks.items() if kind in soak.memory
+        }
+        yield markup.figure(
+            f"Memory over the soak: {kind}",
+            "A leak is a straight line to the end. A cache bends and goes flat.",
+            plots.soak_curves(curves, "memory, MiB", unit=2**20),
+        )
+    yield markup.figure(
+        "Latency over the soak",
+        "Each point is the median of the requests around it.",
+        plots.soak_curves({ink: soak.latency.curve for ink, soak in soaks.items()}, "latency, ms"),
+    )

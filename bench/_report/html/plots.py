@@ -18,6 +18,7 @@ from matplotlib.ticker import (
 from bench._analysis.grouping import StockDurations, VariantLog
 from bench._analysis.memory import PHASES, MemoryUse
 from bench._analysis.shapes import Floats
+from bench._analysis.soak import Curve
 from bench._record.events import Sample
 from bench._report.html.markup import data_url
 
@@ -91,6 +92,17 @@ def memory_by_phase(uses: Mapping[str, MemoryUse], field: str) -> str:
         peaks = [(getattr(use.by_phase.get(phase), field, None) or 0) / 2**20 for phase in PHASES]
         axes.bar(np.arange(len(PHASES)) - 0.4 + (index + 0.5) * width, peaks, width, color=ink)
     axes.set_xticks(range(len(PHASES)), PHASES)
+    return _finish(axes, [])
+
+
+def soak_curves(curves: Mapping[str, Curve], y_label: str, unit: float = 1) -> str:
+    axes = _axes("request", y_label)
+    for ink, curve in curves.items():
+        axes.plot(
+            [n for n, _ in curve], [y / unit for _, y in curve], ".-", color=ink, markersize=3
+        )
+    axes.set_xlim(left=0)
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     return _finish(axes, [])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from bench import Cache, InputError, ModelContext, Sentence, Unavailable, Unspeakable, file_sha256
+from bench import Cache, InputError, ModelContext, Sentence, Unavailable, file_sha256
 from bench._corpus.corpus import load_corpus
 from bench._registry import Registry
 from bench.forms import ONNX_FILE, TORCH_MODULE
@@ -155,16 +155,6 @@ def test_a_bad_voice_is_refused(tmp_path, content):
     (tmp_path / "bad.bin").write_bytes(content)
     with pytest.raises(InputError, match=r"bad\.bin"):
         voices.load(str(tmp_path / "bad.bin"), print)
-
-
-def test_plain_text_is_phonemised_and_the_unspeakable_is_named():
-    model = kokoro()
-    prepared = model.prepare(Sentence("Hello world."))
-    assert "wˈɜɹld" in prepared.input["phonemes"]
-    assert prepared.method in ("misaki", "espeak")
-    for text, reason in (("...", "nothing to pronounce"), ("so long " * 100, "over 510")):
-        with pytest.raises(Unspeakable, match=reason):
-            model.prepare(Sentence(text))
 
 
 def test_a_worker_and_frozen_text_need_no_text_stack():

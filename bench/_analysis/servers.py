@@ -1,0 +1,46 @@
+"""What a reader must know about figures that came from servers."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from bench._analysis.grouping import VariantLog
+from bench._record.header import Header
+
+
+def server_notes(header: Header, logs: Sequence[VariantLog]) -> Iterator[str]:
+    yield from (_failures(log) for log in logs if log.misses and log.status == "ok")
+    measured = [log for log in logs if log.status == "ok"]
+    servers = [log for log in measured if log.info.takes_text]
+    if servers and len(servers) < len(measured):
+        yield (
+            "A server has its own weights and voice, and its time includes HTTP and turning text "
+            "into phonemes. The other backends' times do not."
+        )
+    if any(log.scores for log in servers) and header.settings.reference is None:
+        first = f"`{servers[0].label}`"
+        others = f", and other servers against {first}" * (len(servers) > 1)
+        yield f"{first} is graded only against its own second rendering{others}."
+    by_address = defaultdict(list)
+    for log in servers:
+        if log.info.device and log.info.device.is_external:
+            by_address[log.info.device.address].append(f"`{log.label}`")
+    if by_address:
+        yield (
+            "bench did not start every server. Those that were running have no cold start or "
+            "memory, and may have met these sentences in an earlier run: --seed draws others."
+        )
+    for labels in by_address.values():
+        if len(labels) > 1:
+            yield (
+                f"{' and '.join(labels)} are one server, so a sentence is new only to whichever "
+                "asks first. Their novel times can be too low."
+            )
+
+
+def _failures(log: VariantLog) -> str:
+    misses = log.misses
+    kinds = ", ".join(f"{kind} ({n:,})" for kind, n in Counter(m.kind for m in misses).items())
+    return (
+        f"{len(misses):,} of the {len(misses) + len(log.samples):,} requests to `{log.label}` "
+        f"failed: {kinds}. Its times are of the rest. The first: {misses[0].reason}"
+    )

@@ -1,0 +1,67 @@
+"""`bench soak`."""
+
+import argparse
+import shlex
+import sys
+from pathlib import Path
+
+from bench._cli import arguments as types
+from bench._cli import run
+from bench._cli.model_flags import add_model_flags
+
+
+def add_to(commands: "types.Commands") -> None:
+    summary = "follow memory and latency over many new sentences, and tell a leak from a cache"
+    example = "bench soak --backends onnx --requests 20000 --duration 4h"
+    parser = types.add_command(commands, "soak", summary, example, execute)
+    add = parser.add_argument
+    add("--backends", metavar="LIST", help="as for `bench run`; they are soaked one by one")
+    add("--config", type=Path, metavar="FILE", help="named variants; default: ./bench.toml")
+    add_model_flags(parser)
+    add(
+        "--requests",
+        type=types.count,
+        default=1000,
+        dest="sentences",
+        metavar="N",
+        help="at most this many for each backend; default: %(default)s",
+    )
+    add(
+        "--duration",
+        type=types.seconds,
+        default="30m",
+        dest="soak_s",
+        metavar="TIME",
+        help="at most this long, shared among the backends; default: %(default)s",
+    )
+    add("--seed", type=int, metavar="N", help="draw other sentences")
+    run.add_worker_flags(parser)
+    add("--fail-leak", action="store_true", help="end with exit status 1 if memory leaks")
+    add("--out", type=Path, metavar="FILE", help="default: a new file in ./results")
+    parser.set_defaults(processes=1, scenarios="novel")
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    from bench._analysis.summary import summarize
+    from bench._cli.progress import shown_progress
+    from bench._record.header import Settings
+    from bench._registry import Registry
+    from bench._report import terminal
+    from bench._report.run_document import terminal_document
+    from bench._runner.run import run as measure
+
+    registry, path = Registry.discover(), arguments.out or run.new_record_path()
+    settings = Settings(**run.given_settings(arguments, registry, path))
+    advice = f" For the plots: bench report {shlex.quote(str(path))} --format html > soak.html"
+    try:
+        with shown_progress() as observer:
+            summary = summarize(measure(settings, path, registry, observer))
+    except KeyboardInterrupt:
+        print(f"Interrupted.{advice * path.exists()}", file=sys.stderr)
+        raise
+    terminal.draw(terminal_document(summary, with_details=False), sys.stdout)
+    sys.stdout.flush()
+    print(f"\nRecorded.{advice}", file=sys.stderr)
+    soaks = filter(None, (backend.soak for backend in summary.backends.values()))
+    leaks = any(growth.verdict == "leak" for soak in soaks for growth in soak.memory.values())
+    return int(not summary.all_measured or (leaks and arguments.fail_leak))

@@ -1,0 +1,40 @@
+"""What every layout's reader returns, and what they share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from bench._api.errors import InputError
+
+_T = TypeVar("_T")
+_SAMPLE_SIZE = 1000
+
+
+@dataclass(frozen=True)
+class Reading:
+    layout: str
+    """What was found, in words, such as "CSV with a header, column `text`"."""
+    texts: Sequence[str]
+    """In the file's order, repeats included."""
+    passed_over: dict[str, int] = field(default_factory=dict)
+    """How many lines were not read, by what they were, such as "title or heading"."""
+    frozen: dict[str, dict[str, str]] = field(default_factory=dict)
+    """Stored phonemes by text, then by model."""
+    advice: str = ""
+
+
+class Unreadable(InputError):
+    """The cause completes a sentence that begins with the file's name."""
+
+
+def sample(items: Sequence[_T]) -> Sequence[_T]:
+    """Return a few items from all over, so that a large file is judged as quickly as a small."""
+    return items[:: len(items) // _SAMPLE_SIZE + 1]
+
+
+def share(facts: Sequence[object]) -> float:
+    return sum(map(bool, facts)) / len(facts) if facts else 0.0
+
+
+def excerpt(text: str, length: int = 40) -> str:
+    return f"“{text if len(text) <= length else text[: length - 1] + '…'}”"

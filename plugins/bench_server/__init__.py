@@ -1,0 +1,1 @@
+"""The `server` backend, which drives an OpenAI-compatible speech endpoint."""

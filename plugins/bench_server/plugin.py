@@ -1,0 +1,48 @@
+from pathlib import Path
+
+from bench import BackendSpec, DiskCache, ModelSpec, Option, hookimpl
+from bench.forms import TEXT
+
+_OPTIONS = (
+    Option("url", str, None, "where it listens, such as http://127.0.0.1:8880"),
+    Option("model", str, "tts-1", "the request's `model`"),
+    Option("voice", str, "alloy", "the request's `voice`"),
+    Option("format", str, "wav", "the request's `response_format`", choices=("wav", "pcm")),
+    Option("rate", int, 24_000, "of PCM, unless the answer's content type says", minimum=1000),
+    Option("key_env", str, "BENCH_API_KEY", "the variable that holds the API key"),
+    Option("stall", float, 120.0, "seconds without a byte that fail a request", minimum=0.01),
+    Option("command", str, None, "starts the server; {port} here and in `url` is a free one"),
+    Option("folder", Path, ".", "where the command runs"),
+    Option("device", str, "cpu", "what the command computes on", choices=("cpu", "cuda", "rocm")),
+)
+
+# What a server that bench starts would otherwise inherit, and so not start cold.
+_CACHES = (
+    DiskCache("PYTORCH_KERNEL_CACHE_PATH", "~/.cache/torch/kernels"),
+    DiskCache("TORCHINDUCTOR_CACHE_DIR", "/tmp/torchinductor_*"),
+    DiskCache("TRITON_CACHE_DIR", "~/.triton/cache"),
+    DiskCache("CUDA_CACHE_PATH", "~/.nv/ComputeCache"),
+    DiskCache("MIOPEN_USER_DB_PATH", "~/.config/miopen"),
+    DiskCache("MIOPEN_CUSTOM_CACHE_DIR", "~/.cache/miopen/*"),
+    DiskCache("AMD_COMGR_CACHE_DIR", "~/.cache/comgr*"),
+)
+
+
+@hookimpl
+def bench_backends() -> list[BackendSpec]:
+    return [
+        BackendSpec(
+            name="server",
+            summary="an OpenAI-compatible /v1/audio/speech endpoint; it needs `url`",
+            form=TEXT,
+            engine="bench_server.engine:ServerEngine",
+            options=_OPTIONS,
+            caches=_CACHES,
+        )
+    ]
+
+
+@hookimpl
+def bench_models() -> list[ModelSpec]:
+    summary = "whatever a server runs; the default when every backend is one"
+    return [ModelSpec("served", summary, "bench_server.model:Served", forms={})]

@@ -1,0 +1,166 @@
+"""The `server` backend against real servers on this machine's loopback."""
+
+import json
+import shlex
+import sys
+
+import psutil
+import pytest
+
+from bench import EngineContext, RequestFailed
+from bench_server.engine import ServerEngine
+from bench_server.launch import free_port
+from bench_server.plugin import bench_backends
+from command import ROOT, SMALL
+from speech_server import melody, serving
+
+SERVE = shlex.join([sys.executable, str(ROOT / "tests/speech_server.py")])
+TWICE = "--processes 1 --sentences 2 --scenarios repeat"
+
+
+@pytest.fixture
+def server():
+    with serving() as running:
+        yield running
+
+
+def started(options="", port="{port}", arguments=""):
+    return f"server[url=http://127.0.0.1:{port},command={SERVE} {port}{arguments}{options}]"
+
+
+def run(bench, backends, flags=SMALL, status=0):
+    return bench.run(f"--backends {shlex.quote(backends)} {flags}", status)
+
+
+def ask(server, **options):
+    defaults = {option.name: option.default for option in bench_backends()[0].options}
+    engine = ServerEngine(EngineContext(defaults | {"url": server.url} | options, threads=1))
+    engine.load(None)
+    return list(engine.synthesize(engine.stage("Hello.")))
+
+
+@pytest.mark.parametrize("format_name", ["wav", "pcm"])
+@pytest.mark.parametrize("voice", ["streamed", "whole=1"])
+def test_the_audio_arrives_as_it_was_sent(server, format_name, voice):
+    chunks = ask(server, format=format_name, voice=voice, model="kokoro")
+    heard = [value for chunk in chunks for value in chunk.values]
+    assert heard == pytest.approx(melody("Hello."), abs=1e-4)
+    body = {"model": "kokoro", "voice": voice, "input": "Hello.", "response_format": format_name}
+    assert server.seen == [("/v1/audio/speech", None, body)]
+
+
+@pytest.mark.parametrize(
+    ("voice", "kind"),
+    [
+        ("status=429", "HTTP 429"),
+        ("status=500", "HTTP 500"),
+        ("status=307", "HTTP 307"),
+        ("status=200", "not audio"),
+        ("empty=1", "not audio"),
+        ("cut=1", "cut stream"),
+        ("cut=1&whole=1", "cut stream"),
+        ("between_ms=3000", "stall"),
+    ],
+)
+@pytest.mark.parametrize("format_name", ["wav", "pcm"])
+def test_each_fault_is_a_failure_of_its_kind_and_is_not_retried(server, voice, kind, format_name):
+    with pytest.raises(RequestFailed) as caught:
+        ask(server, voice=voice, format=format_name, stall=0.3 if kind == "stall" else 60)
+    assert (caught.value.kind, len(server.seen)) == (kind, 1)
+
+
+def test_running_servers_are_graded_against_one_another_and_have_no_start(bench, server):
+    bench.environment |= {"HF_HUB_OFFLINE": "1", "HF_HOME": str(bench.folder / "hub")}
+    with serving() as loud, serving(lambda text: melody(text[::-1])) as wrong:
+        backends = f"a=server[url={server.url},voice=before_ms=40&between_ms=40]"
+        backends += f",loud=server[url={loud.url},voice=gain=2],wrong=server[url={wrong.url}]"
+        report = run(bench, backends, f"{TWICE},restart")
+    grades = [backend["fidelity"]["grade"] for backend in report["backends"].values()]
+    assert (report["model"], grades) == ("served", ["matches", "close", "broken"])
+    first = report["backends"]["a"]
+    assert (first["cold"]["total_ms"], first["memory"]["peak_rss_bytes"]) == (None, None)
+    assert "did not start" in first["cold"]["reason"]
+    assert first["restart"]["seen"]["n"] == 0
+    # The header came at once. Only lower bounds are certain on a busy machine.
+    assert 40 <= first["novel"]["first_audio_ms"] < first["novel"]["median_ms"] >= 80
+    spoken = [body["input"] for _, _, body in server.seen]
+    assert len(spoken) == len(set(spoken)) + 2, "only the two repeats were heard before"
+    assert "first audio" in bench("report run.jsonl").stdout
+
+
+def test_failures_are_counted_and_never_timed_and_secrets_stay_out(bench, server):
+    bench.environment["BENCH_API_KEY"] = "opensesame1"
+    (bench.folder / "mine.txt").write_text("".join(f"My secret is {n}.\n" for n in range(8)))
+    with serving() as busy:
+        backends = f"a=server[url={server.url}],b=server[url={busy.url},voice=status=429&every=3]"
+        flags = "--corpus mine.txt --processes 2 --sentences 4 --scenarios repeat"
+        report = run(bench, backends, flags, status=1)
+    failed = len(busy.seen) // 3
+    assert report["backends"]["b"]["failed_requests"] == {"HTTP 429": failed}
+    ours = {line["id"] for line in bench.lines("process") if line["variant"] == "b"}
+    assert sum(s["process"] in ours for s in bench.lines("sample")) == len(busy.seen) - failed
+    assert {c["caveat"] for c in report["comparisons"]} == {f"{failed} failed"}
+    assert "requests failed" in bench("decide run.jsonl").stdout
+    assert bench("report run.jsonl --format csv").stdout.count("HTTP 429") == failed
+    assert {key for _, key, _ in busy.seen} == {"Bearer opensesame1"}
+    record = (bench.folder / "run.jsonl").read_text()
+    assert "opensesame1" not in record
+    assert "My secret" not in record
+
+
+def test_a_started_server_gets_its_variables_and_has_a_start_and_memory(bench):
+    port = free_port()
+    slow = started(",env.START_S=0.5,env.HOLD_MB=200", port)
+    report = run(bench, f"plain={started(port=port)},slow={slow}")
+    plain, slow = report["backends"].values()
+    assert slow["cold"]["load_ms"] > 500
+    extra = slow["memory"]["peak_rss_bytes"] - plain["memory"]["peak_rss_bytes"]
+    assert extra / 2**20 == pytest.approx(200, abs=10)
+    assert any("one port" in warning for warning in report["warnings"])
+    commands = [process.info["cmdline"] or [] for process in psutil.process_iter(["cmdline"])]
+    assert [line for line in commands if line[-1:] == [str(port)]] == []
+    assert "speech_server" not in (bench.folder / "run.jsonl").read_text()
+
+
+def test_a_server_that_cannot_serve_ends_its_variant_with_the_reason(bench, server):
+    backends = {
+        "no default address": "server",
+        "Nothing answers": f"server[url=http://127.0.0.1:{free_port()}]",
+        "is taken": started(port=server.server_port),
+        "BENCH_API_KEY": f"server[url={server.url},voice=status=401]",
+        "before it served": started(",env.HOLD_MB=many"),
+        "status 9": started(",voice=die=1"),
+    }
+    report = run(bench, ",".join(backends.values()), status=1)
+    for named, backend in zip(backends, report["backends"].values(), strict=True):
+        assert backend["status"] in ("failed", "unavailable")
+        assert named in backend["reason"]
+
+
+def test_beside_a_local_backend_a_server_is_not_held_to_the_models_lengths(bench, server):
+    one = f"server[url={server.url}]"
+    report = run(bench, f"synthetic,a={one},b={one}", f"--model tone {TWICE}")
+    assert {b["fidelity"]["grade"] for b in report["backends"].values()} == {"matches"}
+    assert "`a` and `b` are one server" in " ".join(report["warnings"])
+    assert "cannot be the --reference" in bench.refuses(f"run --reference '{one}'")
+
+
+def test_a_record_never_chooses_a_command_or_an_address(bench, server):
+    run(bench, f"server[url={server.url}]")
+    record = bench.folder / "run.jsonl"
+    record.write_text(record.read_text().splitlines()[0] + "\n")
+    asked = len(server.seen)
+    assert "not taken from a record" in bench.refuses("run --resume run.jsonl")
+    assert len(server.seen) == asked
+    assert json.loads(record.read_text())["variants"][0]["device"]["is_external"]
+
+
+@pytest.mark.slow
+def test_two_started_servers_around_real_kokoro(bench):
+    kokoro = started(arguments=" kokoro")
+    pcm = started(",format=pcm", arguments=" kokoro")
+    flags = "--corpus short --processes 1 --sentences 1 --scenarios repeat"
+    for backend in run(bench, f"wav={kokoro},pcm={pcm}", flags)["backends"].values():
+        assert backend["fidelity"]["grade"] == "matches"
+        assert backend["memory"]["peak_rss_bytes"] > 400 << 20
+        assert backend["cold"]["load_ms"] > 0

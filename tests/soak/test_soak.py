@@ -1,0 +1,51 @@
+"""`bench soak` on real processes with a planted leak and a planted cache."""
+
+import pytest
+
+from command import Bench
+
+BACKENDS = (
+    "plain=synthetic[ms=0],leaky=synthetic[ms=0,leak_kb=256],"
+    "cached=synthetic[ms=0,cache_kb=512,cache_shapes=60]"
+)
+
+
+@pytest.fixture(scope="module")
+def soaked(tmp_path_factory):
+    bench = Bench(tmp_path_factory.mktemp("soak"))
+    line = f"soak --model tone --backends {BACKENDS} --requests 200 --out run.jsonl --fail-leak"
+    bench.shown = bench(line, status=1).stdout
+    return bench
+
+
+def test_a_leak_and_a_cache_are_told_apart(soaked):
+    backends = soaked.json("report run.jsonl")["backends"]
+    plain, leaky, cached = (backend["soak"]["memory"]["host"] for backend in backends.values())
+    assert [g["verdict"] for g in (plain, leaky, cached)] == ["steady", "leak", "levels-off"]
+    assert leaky["bytes_per_request"] / 1024 == pytest.approx(256, rel=0.05)
+    assert (cached["last_bytes"] - plain["last_bytes"]) / 2**20 == pytest.approx(30, abs=3)
+    assert soaked.shown.startswith("SYNTHETIC")
+    assert "`leaky` leaks 2" in soaked.shown
+
+
+def test_its_record_is_an_ordinary_one_with_a_plot(soaked):
+    novel = [line["sentence"] for line in soaked.lines("sample") if line["scenario"] == "novel"]
+    assert (len(novel), len(set(novel))) == (600, 200)
+    page = soaked("report run.jsonl --format html").stdout
+    assert 'alt="Memory over the soak: host" src="data:image/svg' in page
+    assert 'alt="Latency over the soak"' in page
+    assert "bench soak --model tone" in soaked("report run.jsonl --format markdown").stdout
+
+
+def test_time_bounds_it_and_a_short_soak_claims_nothing(bench):
+    bench("soak --model tone --backends synthetic[ms=100] --duration 0.5 --out run.jsonl")
+    (backend,) = bench.json("report run.jsonl")["backends"].values()
+    assert 1 <= backend["soak"]["requests"] <= 5
+    assert not backend["soak"]["reached_the_count"]
+    assert backend["soak"]["memory"]["host"]["verdict"] == "undecided"
+    assert "not enough evidence" in bench("decide run.jsonl").stdout.lower()
+
+    record = bench.folder / "run.jsonl"
+    record.write_text("".join(record.read_text().splitlines(keepends=True)[:-1]))
+    assert "cannot be resumed" in bench.refuses("run --resume run.jsonl")
+    assert "at most 100,000" in bench.refuses("soak --model tone --requests 100001")
