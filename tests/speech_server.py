@@ -69,7 +69,8 @@ class Handler(BaseHTTPRequestHandler):
             planted = {}
         with suppress(OSError):
             if "status" in planted:
-                said = f"No, {self.headers['Authorization']}, not {body['input']}"
+                said = f"No, {self.headers['Authorization']}"
+                said += f", not {body['input'][:-3]}" * (len(self.server.seen) % 2)
                 self._answer(int(planted["status"]), "application/json", json.dumps(said).encode())
             else:
                 self._speak(body, planted)

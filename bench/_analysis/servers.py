@@ -11,11 +11,9 @@ def server_notes(header: Header, logs: Sequence[VariantLog]) -> Iterator[str]:
     yield from (_failures(log) for log in logs if log.misses and log.status == "ok")
     measured = [log for log in logs if log.status == "ok"]
     servers = [log for log in measured if log.info.takes_text]
-    if servers and len(servers) < len(measured):
-        yield (
-            "A server has its own weights and voice, and its time includes HTTP and turning text "
-            "into phonemes. The other backends' times do not."
-        )
+    if servers:
+        unlike = ", unlike the other backends'" * (len(servers) < len(measured))
+        yield f"A server has its own weights and voice, and its time includes HTTP and G2P{unlike}."
     if any(log.scores for log in servers) and header.settings.reference is None:
         first = f"`{servers[0].label}`"
         others = f", and other servers against {first}" * (len(servers) > 1)
@@ -26,8 +24,8 @@ def server_notes(header: Header, logs: Sequence[VariantLog]) -> Iterator[str]:
             by_address[log.info.device.address].append(f"`{log.label}`")
     if by_address:
         yield (
-            "bench did not start every server. Those that were running have no cold start or "
-            "memory, and may have met these sentences in an earlier run: --seed draws others."
+            "A server that was already running has no cold start or memory, need not be on the "
+            "hardware named here, and may have met these sentences before: --seed draws others."
         )
     for labels in by_address.values():
         if len(labels) > 1:

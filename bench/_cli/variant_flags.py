@@ -44,6 +44,8 @@ def variant_settings(arguments: argparse.Namespace, registry: "Registry") -> "Se
         backends=named_choices(arguments.backends, arguments.config, registry),
         sweeps=tuple(arguments.sweep or ()),
         corpus=getattr(arguments, "corpus", None),
+        corpus_format=getattr(arguments, "corpus_format", None),
+        text_column=getattr(arguments, "text_column", None),
         threads=arguments.threads,
         timeout_s=arguments.timeout,
         memory_limit_bytes=arguments.memory_limit,
@@ -53,9 +55,12 @@ def variant_settings(arguments: argparse.Namespace, registry: "Registry") -> "Se
 def named_choices(text: str, config: Path | None, registry: "Registry") -> tuple["Choice", ...]:
     """Parse a list of backends, in which the names from `bench.toml` may appear."""
     from bench._plan.choices import parse_choices
-    from bench._plan.config import read_named_variants
+    from bench._plan.config import check_variant, read_named_variants
     from bench._plan.variants import expand_name
 
     path = config or Path("bench.toml")
     named = read_named_variants(path) if config or path.exists() else {}
-    return tuple(expand_name(choice, named, registry) for choice in parse_choices(text))
+    typed = parse_choices(text)
+    for variant in (named[choice.backend] for choice in typed if choice.backend in named):
+        check_variant(variant, path, registry)
+    return tuple(expand_name(choice, named, registry) for choice in typed)

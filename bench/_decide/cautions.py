@@ -15,6 +15,11 @@ def run_cautions(runs: Sequence[Digest]) -> Iterator[str]:
         yield "Some starts were not cold: they began with a copy of the user's disk caches."
     if "keep" in caches:
         yield "With `--cache keep` only one start is cold, so the intervals leave out its noise."
+    if any(v.device and v.device.is_external for run in runs for v in run.measured):
+        yield (
+            "Some runs used a server that was already running. Their costs leave out the start, "
+            "and they are grouped by the client's hardware."
+        )
     yield from dict.fromkeys(caution for run in runs for caution in _duplicates(run))
 
 

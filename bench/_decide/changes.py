@@ -43,6 +43,8 @@ class BackendChange(Struct, frozen=True):
     new_fidelity: Measures = Measures()
     lost: list[str] = []
     """Scenarios and kinds of memory that only the old run has."""
+    failed_requests: int = 0
+    """In the new run."""
 
 
 class Changes(Struct, frozen=True):
@@ -141,7 +143,9 @@ def _change(
     lost = had - {time.scenario for time in timed} - new.memory.keys()
     label = old.label if old.label == new.label else f"{old.label} → {new.label}"
     fidelities = (old.fidelity, new.fidelity)
-    return BackendChange(label, "ok", "ok", timed, memory, *fidelities, sorted(lost))
+    return BackendChange(
+        label, "ok", "ok", timed, memory, *fidelities, sorted(lost), new.failed_requests
+    )
 
 
 def _time_change(
@@ -152,6 +156,8 @@ def _time_change(
     min_effect: float,
 ) -> TimeChange | None:
     tallies = [(old.rounds[i].get(scenario), new.rounds[j].get(scenario)) for i, j in rounds]
+    if old.failed_requests and new.failed_requests:
+        return None  # Equal counts could be of different sentences.
     shared = [
         (before, after) for before, after in tallies if before and after and before.n == after.n
     ]
@@ -182,6 +188,8 @@ def regressions(change: BackendChange) -> Iterator[str]:
     name = f"`{change.label}`"
     if change.old_status == "ok" and change.new_status != "ok":
         yield f"{name} is now {change.new_status}"
+    if change.failed_requests:
+        yield f"{name} failed {change.failed_requests} request(s)"
     before, after = change.old_fidelity.grade, change.new_fidelity.grade
     if after in ("differs", "broken") and GRADES.index(after) > GRADES.index(before or "close"):
         yield f"{name} is now graded {after}"

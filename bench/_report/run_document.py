@@ -7,7 +7,7 @@ from bench._analysis.summary import Backend, Summary
 from bench._report import provenance, run_details
 from bench._report.document import Banner, Block, Code, Folded, Notes, Paragraph, Table
 from bench._report.finding import finding
-from bench._report.soak_tables import soak_tables
+from bench._report.soak_tables import soak_notes, soak_tables
 from bench._report.text import MISSING, assignments, duration, judged_ratio, optional, seconds, size
 from bench._report.traffic_table import traffic_table
 from bench._report.version_table import version_tables
@@ -68,7 +68,9 @@ def notes(summary: Summary) -> list[str]:
         if (counts := backend.counts.get(scenario)) and counts.totals
     )
     undecided = (c for c in summary.comparisons if c.scenario == "novel" and c.needs)
-    if not summary.settings.soak_s:
+    if summary.settings.soak_s:
+        found += soak_notes(summary)
+    else:
         found += (f"`{c.backend}` is undecided on new sentences: {c.needs}." for c in undecided)
     if summary.weights and summary.weights.source.startswith("recovered"):
         found.append(f"The weights were {summary.weights.source}.")

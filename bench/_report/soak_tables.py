@@ -3,15 +3,15 @@
 from bench._analysis.soak import Drift, Growth, Soak
 from bench._analysis.summary import Summary
 from bench._report import provenance
-from bench._report.document import Block, Notes, Table
-from bench._report.text import MISSING, counted, duration, figure, ratio_with_interval, size, times
+from bench._report.document import Table
+from bench._report.text import MISSING, duration, figure, ratio_with_interval, size, times
 
 
 def soak_finding(summary: Summary) -> str:
     return " ".join(_finding(label, soak) for label, soak in _soaks(summary).items())
 
 
-def soak_tables(summary: Summary) -> list[Block]:
+def soak_tables(summary: Summary) -> list[Table]:
     soaks = _soaks(summary)
     memory = [
         [label, kind, size(g.first_bytes), size(g.last_bytes), _pace(g), g.verdict]
@@ -41,7 +41,12 @@ def soak_tables(summary: Summary) -> list[Block]:
             latency,
             figures=range(1, 4),
         ),
-        Notes([note for label, soak in soaks.items() for note in _notes(label, soak, summary)]),
+    ]
+
+
+def soak_notes(summary: Summary) -> list[str]:
+    return [
+        note for label, soak in _soaks(summary).items() for note in _notes(label, soak, summary)
     ]
 
 
@@ -54,7 +59,7 @@ def _finding(label: str, soak: Soak) -> str:
     parts = parts or ["has no memory figures"]
     if soak.latency.verdict == "slower" and soak.latency.ratio:
         parts.append(f"ends {times(soak.latency.ratio)} times as slow as it began")
-    return f"Over {counted(soak.requests, 'request')}, `{label}` {', and '.join(parts)}."
+    return f"`{label}` {', and '.join(parts)}."
 
 
 def _of_memory(kind: str, growth: Growth) -> str:

@@ -23,8 +23,7 @@ class MemoryWatch:
     def __init__(self, pid: int, entrant: Entrant, limit_bytes: int | None) -> None:
         # The worker of a backend that brings its own model is only the client of its children.
         self._rss = open_rss_probe(pid, counts_worker=not entrant.variant.takes_text)
-        card = None if entrant.device.is_external else entrant.card
-        self._gpu = DeviceMemory(card, pid) if card else None
+        self._gpu = DeviceMemory(entrant.card, pid) if entrant.card else None
         self._why_no_card = entrant.why_no_card
         self._limit = limit_bytes
 

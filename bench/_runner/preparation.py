@@ -173,9 +173,14 @@ class Preparation:
             self.plan, self.utterances = draw_plan(pool, reserved, size, settings, limit)
         self._note_changes_to_text()
         self.corpus_lengths = sorted(filter(None, (u.stock_length for u in pool.ready[:1000])))
+        labels = ", ".join(entrant.label for entrant in self.entrants)
+        self.observer.say(f"Plan: {self._work(size)} for {labels}")
+
+    def _work(self, size: Size) -> str:
+        if soak_s := self.setup.settings.soak_s:
+            return f"up to {size.sentences:,} requests or {soak_s / len(self.entrants):,g} s each"
         replayed = sum(len(round_.replay) for round_ in self.plan.rounds)
-        work = f"{size}, {replayed:,} requests in the log's order," if replayed else size
-        self.observer.say(f"Plan: {work} for {', '.join(e.label for e in self.entrants)}")
+        return f"{size}, {replayed:,} requests in the log's order," if replayed else str(size)
 
     def _note_changes_to_text(self) -> None:
         changes = Counter(c for u in self.utterances.values() for c in u.prepared.changes)
@@ -189,6 +194,8 @@ class Preparation:
         if not candidates:
             return Size(1, 1)
         typical = min(candidates, key=lambda u: abs(len(u.sentence.text) - mean))
+        if any(entrant.device.is_external for entrant in self.entrants):
+            pool.ready.remove(typical)  # A server that outlives the pilot has then met it.
         self.observer.stage("Timing a pilot, to size the run")
         utterances = {utterance.id: utterance for utterance in (*reserved, typical)}
         venue = Venue(

@@ -65,6 +65,8 @@ def profile_all(
         for entrant in prepared.entrants:
             observer.stage(f"Profiling {entrant.label}")
             (sentence,) = plan.rounds[0].novel
+            if prepared.utterances[sentence].prepared.continuation:
+                observer.say("The sentence is spoken in parts, and only the first is profiled.")
             is_private = setup.corpus.is_private
             text = sentence if is_private else prepared.utterances[sentence].sentence.text
             profiles[entrant.label] = _profile(entrant, venue, sentence, traces)

@@ -45,7 +45,9 @@ def make_digest(record: Record) -> Digest | None:
         min_effect=header.settings.min_effect,
         disturbances=tuple(disturbances(record, logs)),
         rounds=tuple(
-            fingerprint([header.sentences[name].input_hash for name in round_.novel])
+            fingerprint(
+                [header.sentences[name].input_hash for name in round_.replay or round_.novel]
+            )
             for _, round_ in finished
         ),
         corpus_lengths=header.corpus_lengths[:10_000],

@@ -12,7 +12,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bench import Device, Engine, Evidence, InputError, Output, RequestFailed, Unavailable
+from bench import (
+    Device,
+    Engine,
+    Evidence,
+    InputError,
+    OptionValue,
+    Output,
+    RequestFailed,
+    Unavailable,
+)
 from bench_server import launch
 from bench_server.audio import Decoder, Encoding
 from bench_server.endpoint import Endpoint
@@ -28,6 +37,7 @@ _NOT_AUDIO = re.compile(r"text/|application/(?:\S+\+)?(?:json|xml)|audio/(?:mpeg
 class _Request:
     connection: http.client.HTTPConnection
     body: bytes
+    text: str
 
 
 class ServerEngine(Engine):
@@ -51,7 +61,7 @@ class ServerEngine(Engine):
                 raise Unavailable(
                     f"Nothing answers at its `url`: {reason}.", "Start it, or give a `command`."
                 )
-            return Device(options["device"], address=_address(endpoint), is_external=True)
+            return Device(address=_address(endpoint), is_external=True)
         launch.split_command(command)
         if not Path(options["folder"]).is_dir():
             raise InputError("Its `folder` does not exist.", "Correct it.")
@@ -70,7 +80,7 @@ class ServerEngine(Engine):
             self._headers["Authorization"] = f"Bearer {self._key}"
         if options["command"]:
             # Servers choose their own threads, but most runtimes heed this.
-            os.environ["OMP_NUM_THREADS"] = str(self.context.threads)
+            os.environ.setdefault("OMP_NUM_THREADS", str(self.context.threads))
             words = launch.split_command(options["command"].replace(_PORT, port))
             self._server = launch.start(words, options["folder"], self._endpoint)
 
@@ -80,7 +90,8 @@ class ServerEngine(Engine):
         body = {name: options[name] for name in ("model", "voice")}
         body |= {"input": model_input, "response_format": options["format"]}
         with self._failing_as("no connection"):
-            return _Request(self._endpoint.connect(options["stall"]), json.dumps(body).encode())
+            connection = self._endpoint.connect(options["stall"])
+        return _Request(connection, json.dumps(body).encode(), model_input)
 
     def synthesize(self, request: _Request) -> Iterator[Output]:
         with closing(request.connection) as connection:
@@ -88,17 +99,21 @@ class ServerEngine(Engine):
                 connection.request("POST", self._endpoint.path, request.body, self._headers)
                 response = connection.getresponse()
             with response, self._failing_as("cut stream"):
-                self._refuse_unless_audio(response)
+                self._refuse_unless_audio(response, request.text)
                 yield from self._samples(response)
 
     def evidence(self) -> Evidence:
         options = self.context.options
         settings = {name: options[name] for name in ("model", "voice", "format")}
         settings["server"] = _digest(options["command"] or options["url"])
-        is_elsewhere = self._is_running() and not launch.owns_port(self._endpoint.port)
+        details: dict[str, OptionValue] = {"software": self._software, "sample_rate": self._rate}
+        if self._server:
+            self._raise_if_ended()
+            details["OMP_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"]
+        is_elsewhere = self._server and not launch.owns_port(self._endpoint.port)
         return Evidence(
             settings=settings,
-            details={"software": self._software or None, "sample_rate": self._rate},
+            details=details,
             fallback="What answers is not a child of the command, as with `docker run`, so its "
             "memory is out of sight. Start it yourself, and give only `url`."
             if is_elsewhere
@@ -126,22 +141,22 @@ class ServerEngine(Engine):
         if not has_sound:
             raise RequestFailed("not audio", "The answer holds no samples.")
 
-    def _refuse_unless_audio(self, response: http.client.HTTPResponse) -> None:
+    def _refuse_unless_audio(self, response: http.client.HTTPResponse, text: str) -> None:
         self._software = self._redacted(response.getheader("Server", ""))[:60]
         media_type = response.getheader("Content-Type", "").lower()
         if response.status == 200 and not _NOT_AUDIO.match(media_type):
             return
-        said = self._redacted(response.read(1 << 16).decode(errors="replace"))
-        said = f": {' '.join(said.split())}" if said.isprintable() or "\n" in said else ""
+        said = " ".join(self._redacted(response.read(1 << 16).decode(errors="replace")).split())
+        said = f"It said: {said}" if said and _is_fit_to_record(said, text) else ""
         if response.status == 200:
-            raise RequestFailed("not audio", f"The server answered with {media_type[:60]}{said}")
+            raise RequestFailed("not audio", f"The server answered with {media_type[:60]}.", said)
         remedy = {
             401: f"Put the key in {self.context.options['key_env']}.",
             404: "Check `url`.",
             400: "Check `model`, `voice` and `format`.",
         }.get(response.status, "")
         kind = f"HTTP {response.status}"
-        raise RequestFailed(kind, " ".join(filter(None, [f"{kind}.", remedy, f"It said{said}"])))
+        raise RequestFailed(kind, f"{kind}.", f"{remedy} {said}".strip())
 
     @contextmanager
     def _failing_as(self, kind: str) -> Iterator[None]:
@@ -153,15 +168,13 @@ class ServerEngine(Engine):
                 "stall", f"No byte came for {seconds:g} s.", "If it is just slow, raise `stall`."
             ) from None
         except (OSError, http.client.HTTPException) as error:
-            if self._server and not self._is_running():
-                raise RuntimeError(
-                    f"the server ended with status {self._server.returncode}"
-                ) from None
+            self._raise_if_ended()
             # Not the error's own words: those of TLS name the host.
             raise RequestFailed(kind, f"{kind.capitalize()}: {type(error).__name__}.") from None
 
-    def _is_running(self) -> bool:
-        return self._server is not None and self._server.poll() is None
+    def _raise_if_ended(self) -> None:
+        if self._server and (status := self._server.poll()) is not None:
+            raise RuntimeError(f"the server ended with status {status}")
 
     def _api_key(self) -> str:
         name = self.context.options["key_env"]
@@ -179,6 +192,14 @@ class ServerEngine(Engine):
         for private in filter(None, (self._key, self._endpoint.host)):
             text = text.replace(private, "<redacted>")
         return text
+
+
+def _is_fit_to_record(said: str, text: str) -> bool:
+    """An error may quote part of the user's text, which the record's scrubbing would not know."""
+    words = re.findall(r"[^\W_]+", text)
+    phrases = (" ".join(words[start : start + 3]) for start in range(max(1, len(words) - 2)))
+    plain = " ".join(re.findall(r"[^\W_]+", said))
+    return said.isprintable() and not any(phrase in plain for phrase in phrases)
 
 
 def _address(endpoint: Endpoint) -> str:

@@ -101,9 +101,11 @@ def test_failures_are_counted_and_never_timed_and_secrets_stay_out(bench, server
     assert sum(s["process"] in ours for s in bench.lines("sample")) == len(busy.seen) - failed
     assert {c["caveat"] for c in report["comparisons"]} == {f"{failed} failed"}
     assert "requests failed" in bench("decide run.jsonl").stdout
+    assert "failed" in bench("compare run.jsonl run.jsonl --fail-slower 900", status=1).stdout
     assert bench("report run.jsonl --format csv").stdout.count("HTTP 429") == failed
     assert {key for _, key, _ in busy.seen} == {"Bearer opensesame1"}
     record = (bench.folder / "run.jsonl").read_text()
+    assert "No, Bearer <redacted>" in record
     assert "opensesame1" not in record
     assert "My secret" not in record
 
@@ -143,6 +145,14 @@ def test_beside_a_local_backend_a_server_is_not_held_to_the_models_lengths(bench
     assert {b["fidelity"]["grade"] for b in report["backends"].values()} == {"matches"}
     assert "`a` and `b` are one server" in " ".join(report["warnings"])
     assert "cannot be the --reference" in bench.refuses(f"run --reference '{one}'")
+
+
+def test_a_pilots_sentence_is_not_novel_to_a_running_server(bench, server):
+    (bench.folder / "mine.txt").write_text("One.\nTwo.\nSix.\n")
+    flags = "--corpus mine.txt --budget 10m --processes 1 --scenarios novel --fidelity none"
+    assert run(bench, f"a=server[url={server.url}]", flags)["backends"]["a"]["novel"]["n"] == 2
+    spoken = [body["input"] for _, _, body in server.seen]
+    assert [spoken.count(text) for text in spoken[-2:]] == [1, 1]
 
 
 def test_a_record_never_chooses_a_command_or_an_address(bench, server):
