@@ -1,13 +1,33 @@
-"""Times the commands that must stay quick, on synthetic records: python -m scripts.time_commands"""
+"""Times the commands that must stay quick, on synthetic records and text.
 
+python -m scripts.time_commands [corpora]
+"""
+
+import json
+import random
 import statistics
 import subprocess
 import sys
 import tempfile
+import textwrap
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from tests.records import MIOPEN, write_run
+
+LINES = 100_000
+_WORDS = ["the", "old", "café", "opens,", "and", "people", "wait", "outside", "until", "morning"]
+_LAYOUTS: dict[str, Callable[[int, str], str]] = {
+    "plain lines": lambda n, text: text,
+    "a numbered list": lambda n, text: f"{n}. {text}",
+    "CSV": lambda n, text: f'{n},"{text}",anna',
+    "pipe-separated": lambda n, text: f"clip-{n}|{text}|{text}",
+    "bracketed": lambda n, text: f'( clip_{n} "{text}" )',
+    "a JSON Lines log": lambda n, text: json.dumps({"model": "tts-1", "input": text}),
+    "prose": lambda n, text: textwrap.fill(f"{text} {text} {text}", 70) + "\n",
+    "Markdown": lambda n, text: f"# Part {n}\n\n{text} Then **more** of it.\n\n{text} {text}\n",
+}
 
 
 def show(what: str, *arguments: object) -> None:
@@ -17,6 +37,16 @@ def show(what: str, *arguments: object) -> None:
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         seconds.append(time.perf_counter() - start)
     print(f"| {what} | {statistics.median(seconds):.2f} s |", flush=True)
+
+
+def time_corpora(folder: Path) -> None:
+    chance = random.Random(0)
+    texts = [f"Then {' '.join(chance.choices(_WORDS, k=12))}." for _ in range(LINES)]
+    print("\n| `bench corpus show`, 100,000 lines | median of five |\n| --- | --: |")
+    for name, entry in _LAYOUTS.items():
+        lines = "\n".join(entry(n, text) for n, text in enumerate(texts, 1)).split("\n")
+        (folder / "corpus").write_text("\n".join(lines[:LINES]), encoding="utf-8")
+        show(name, "corpus", "show", folder / "corpus")
 
 
 def main(folder: Path) -> None:
@@ -37,4 +67,6 @@ def main(folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        if sys.argv[1:] != ["corpora"]:
+            main(Path(scratch))
+        time_corpora(Path(scratch))

@@ -11,7 +11,7 @@ LOG = "".join(json.dumps({"input": f"Line {name}."}) + "\n" for name in "abbacda
 
 # Tone, with a frozen form and a part for each semicolon. Case makes no difference to it.
 WORDY = """
-import dataclasses, time
+import dataclasses, os, time
 import bench
 from bench_tone import model, plugin
 
@@ -21,7 +21,7 @@ class Wordy(model.Tone):
     def prepare(self, sentence):
         frozen = sentence.frozen.get("wordy")
         if frozen is None:
-            time.sleep(0.02 if self.loaded else 1)
+            time.sleep(0.02 if self.loaded else float(os.environ.get("LOAD_S", 0)))
             self.loaded = True
         sounds = frozen or sentence.text.lower()
         parts = map(bench.Sentence, sounds.split(";"))
@@ -74,6 +74,7 @@ def test_a_logs_repeat_rate_feeds_a_decision(bench):
 
 def test_parts_are_timed_whole_and_text_time_is_kept_apart(bench):
     bench.add_plugin("wordy", WORDY)
+    bench.environment["LOAD_S"] = "1"
     (bench.folder / "mine.txt").write_text("One; two; three.\nONE; TWO; THREE.\nFour; five; six.\n")
     flags = "--model wordy --backends synthetic[ms=30] --corpus mine.txt --processes 1"
     report = bench.run(f"{flags} --scenarios novel")
@@ -81,7 +82,9 @@ def test_parts_are_timed_whole_and_text_time_is_kept_apart(bench):
     novel = backend["novel"]
     assert novel["n"] == 2, "two lines with one input count once"
     assert 30 <= novel["first_audio_ms"] <= novel["median_ms"] - 60
-    assert 20 <= novel["text_ms"] < 1000, "loading the phonemiser is not part of it"
+    assert novel["text_ms"] >= 20
+    text_times = [s["text_ms"] for s in bench.lines("header")[0]["sentences"].values()]
+    assert max(text_times) < 1000, "loading the phonemiser is not part of it"
     assert (backend["fidelity"]["grade"], backend["fidelity"]["length_ratio"]) == ("matches", 1)
     shown = bench("report run.jsonl").stdout
     assert "G2P (lower)" in shown

@@ -12,9 +12,10 @@ from bench_server.engine import ServerEngine
 from bench_server.launch import free_port
 from bench_server.plugin import bench_backends
 from command import ROOT, SMALL
-from speech_server import melody, serving
+from speech_server import kokoro, melody, serving
 
 SERVE = shlex.join([sys.executable, str(ROOT / "tests/speech_server.py")])
+ONE = "--corpus short --processes 1 --sentences 1 --scenarios novel"
 TWICE = "--processes 1 --sentences 2 --scenarios repeat"
 
 
@@ -165,12 +166,31 @@ def test_a_record_never_chooses_a_command_or_an_address(bench, server):
     assert json.loads(record.read_text())["variants"][0]["device"]["is_external"]
 
 
+def test_real_kokoro_behind_a_server_sounds_the_same_in_either_format(bench):
+    speak = kokoro()
+    with serving(speak) as one, serving(speak) as other:
+        report = run(
+            bench, f"wav=server[url={one.url}],pcm=server[url={other.url},format=pcm]", ONE
+        )
+    fidelity = report["backends"]["pcm"]["fidelity"]
+    assert (fidelity["grade"], fidelity["length_ratio"]) == ("matches", 1)
+    assert fidelity["correlation"] > 0.99
+
+
+@pytest.mark.slow
+def test_against_the_stock_model_a_servers_speech_is_the_same_but_trimmed(bench):
+    with serving(kokoro()) as server:
+        report = run(bench, f"real=server[url={server.url}]", f"{ONE} --reference cpu")
+    fidelity = report["backends"]["real"]["fidelity"]
+    assert fidelity["grade"] in ("close", "differs")
+    assert fidelity["length_ratio"] < 0.95
+    assert fidelity["spectral_correlation"] > 0.8
+
+
 @pytest.mark.slow
 def test_two_started_servers_around_real_kokoro(bench):
-    kokoro = started(arguments=" kokoro")
-    pcm = started(",format=pcm", arguments=" kokoro")
-    flags = "--corpus short --processes 1 --sentences 1 --scenarios repeat"
-    for backend in run(bench, f"wav={kokoro},pcm={pcm}", flags)["backends"].values():
+    real = started(arguments=" kokoro")
+    for backend in run(bench, f"a={real},b={real}", f"{ONE},repeat")["backends"].values():
         assert backend["fidelity"]["grade"] == "matches"
         assert backend["memory"]["peak_rss_bytes"] > 400 << 20
         assert backend["cold"]["load_ms"] > 0
