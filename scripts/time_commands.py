@@ -27,6 +27,7 @@ _LAYOUTS: dict[str, Callable[[int, str], str]] = {
     "a JSON Lines log": lambda n, text: json.dumps({"model": "tts-1", "input": text}),
     "prose": lambda n, text: textwrap.fill(f"{text} {text} {text}", 70) + "\n",
     "Markdown": lambda n, text: f"# Part {n}\n\n{text} Then **more** of it.\n\n{text} {text}\n",
+    "a Markdown list with links": lambda n, text: f"- **Now** [{n}](page.md): {text}",
 }
 
 

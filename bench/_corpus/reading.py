@@ -1,5 +1,6 @@
 """What every layout's reader returns, and what they share."""
 
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -29,7 +30,10 @@ class Unreadable(InputError):
 
 def sample(items: Sequence[_T]) -> Sequence[_T]:
     """Return a few items from all over, so that a large file is judged as quickly as a small."""
-    return items[:: len(items) // _SAMPLE_SIZE + 1]
+    if len(items) <= _SAMPLE_SIZE:
+        return items
+    # Not every nth: those could all be the blank lines.
+    return [items[n] for n in sorted(random.Random(0).sample(range(len(items)), _SAMPLE_SIZE))]
 
 
 def share(facts: Sequence[object]) -> float:

@@ -33,14 +33,13 @@ def read_table(lines: Sequence[str], delimiter: str, wanted: str | None) -> Read
     body = [row for row in rows[start:] if not header or row != rows[start - 1]]
     if not body:
         raise Unreadable("has no rows below its header.", "Add some sentences.")
-    width = len(header) or _width(sample(body), dialect)
+    width = _width(sample(body), header, dialect)
     if width > _MOST_COLUMNS:
         raise Unreadable(f"has over {_MOST_COLUMNS:,} columns.", "Keep the one with the text.")
     body = [rejoined(row, dialect) if len(row) > width else row for row in body]
     some = [row for row in sample(body) if len(row) <= width] or sample(body)
     columns = [
-        Column(n + 1, header[n] if header else "", [_cell(row, n) for row in some])
-        for n in range(width)
+        Column(n + 1, _cell(header, n), [_cell(row, n) for row in some]) for n in range(width)
     ]
     chosen = choose_column(columns, wanted)
     index = chosen.number - 1
@@ -133,25 +132,24 @@ def _is_remark(row: list[str]) -> bool:
     return is_comment or first.endswith(":") or first == "sep="
 
 
-def _width(rows: Sequence[list[str]], dialect: Dialect) -> int:
+def _width(rows: Sequence[list[str]], header: list[str], dialect: Dialect) -> int:
     counts = Counter(len(rejoined(row, dialect)) for row in rows)
+    usual = counts.most_common(1)[0][0]
     if dialect.delimiter in "\t|":  # Rows may leave off their last columns.
-        return max(
-            width
-            for width, count in counts.items()
-            if count * 10 > len(rows) or count == max(counts.values())
-        )
+        return max(len(header), usual, *(n for n, count in counts.items() if count * 3 > len(rows)))
     if dialect.is_tight:
-        return counts.most_common(1)[0][0]
-    return min((width for width in counts if width > 1), default=1)
+        return max(len(header), usual)
+    return len(header) or min((width for width in counts if width > 1), default=1)
 
 
 def _text(row: list[str], index: int, width: int, delimiter: str) -> str:
-    """Cells beyond the table's width come from commas in the text that nobody quoted."""
-    if len(row) <= width or delimiter in "\t|":
+    """Cells beyond the table's width come from delimiters in the text that nobody quoted."""
+    if len(row) <= width:
         return _cell(row, index)
-    end = len(row) - (width - 1 - index)
-    return delimiter.join(row[index:end]).rstrip(delimiter + " ").strip()
+    cells = row[index : len(row) - (width - 1 - index)]
+    if delimiter in "\t|" and (index < width - 1 or any(_ids(cells[1:]))):
+        return _cell(row, index)  # Or, in these, from an optional column.
+    return delimiter.join(cells).rstrip(delimiter + " ").strip()
 
 
 def _without_frame(lines: Sequence[str]) -> Sequence[str]:

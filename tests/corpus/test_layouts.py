@@ -2,12 +2,14 @@
 
 import csv
 import io
+import itertools
 import json
 import textwrap
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from markdown_it import MarkdownIt
 
 from bench import InputError
 from bench._corpus import corpus
@@ -76,6 +78,7 @@ LAYOUTS = {
     "CSV with an index column": each('{n},"{t}"', ",Text\n"),
     "CSV without quotes": each("{n},{t},anna", "id,text,speaker\n"),
     "CSV without quotes or header": each("{n},{t}"),
+    "CSV with more columns than names": each('{n},"{t}",anna', "id,text\n"),
     "CSV with spaces": each('{n}, "{t}", anna', "id, text, speaker\n"),
     "CSV with spaces and no quotes": each("{n}, {t}"),
     "CSV with titles and blank rows": each(
@@ -167,6 +170,19 @@ def test_quotes_in_a_data_set_are_literal_and_swallow_nothing():
         assert texts("\n".join(f"a_{n}{delimiter}{t}" for n, t in enumerate(rows))) == rows
 
 
+def test_a_bar_inside_the_last_column_does_not_cut_it():
+    assert texts(each("a_{n}|{t}") + "a_4|Press A|B now.") == [*ALL, "Press A|B now."]
+
+
+def test_a_large_file_with_blank_lines_is_judged_by_its_text():
+    assert (
+        len(
+            texts("\n" + as_json_lines(request).replace("\n", "\n\n").replace('{"m', 'I {"m') * 300)
+        )
+        == 900
+    )
+
+
 def test_a_short_first_row_is_no_title():
     assert texts(f"a_1|Yes\na_2|{A}\na_3|{B}") == ["Yes", A, B]
 
@@ -254,6 +270,43 @@ def test_whatever_a_csv_writer_writes_reads_back(listed, delimiter, quoting, nam
 @given(st.lists(sentences, min_size=1, max_size=6))
 def test_splitting_prose_loses_nothing(listed):
     assert split_sentences(" ".join(listed)) == listed
+
+
+spans = st.sampled_from(
+    [
+        *("plain", "**bold**", "*soft*", "__low__", "***both***", "~~gone~~", "`a_b*c`", "x_y_z"),
+        *("[a **link**](http://a.test/b_(c))", "![A map.](m.png)", "<b>tag</b>", "\\*", "&amp;"),
+        *("2 * 3", "<http://a.test>", "[sic]", "**very *much* so**", "\nwrapped"),
+    ]
+)
+paragraphs = st.lists(spans, min_size=1, max_size=4).map(lambda s: f"Then {' '.join(s)} ends.")
+blocks = st.one_of(
+    paragraphs,
+    paragraphs.map("> {}".format),
+    paragraphs.map("- {0}\n    - {0}\n\n  {0}\n\n1. {0}\n\nAfter it.".format),
+    st.sampled_from(
+        [
+            *("# Not this.", "Not this.\n===", "```py\nnot.\n\n# This.\n```", "    Not this."),
+            *("<!-- Not\n\nthis. -->", "| Not. | b |\n| --- | --- |\n| This. | 2 |", "* * *"),
+            "[name]: http://a.test",
+        ]
+    ),
+)
+
+
+@given(st.lists(blocks, max_size=5))
+def test_markdown_is_read_as_a_commonmark_parser_reads_it(listed):
+    document = "\n\n".join(["First.", *listed])
+    tokens = MarkdownIt().enable(["table", "strikethrough"]).parse(document)
+    expected = [
+        "".join(
+            {"softbreak": " ", "image": "", "html_inline": ""}.get(c.type, c.content)
+            for c in token.children
+        )
+        for before, token in itertools.pairwise(tokens)
+        if before.type == "paragraph_open"
+    ]
+    assert texts(document, "markdown") == [" ".join(text.split()) for text in expected]
 
 
 pieces = st.sampled_from(
