@@ -11,12 +11,13 @@ _FESTIVAL = re.compile(r'\(\s*(?P<id>[^\s"]+)\s+"(?P<text>.*)"\s*\)')
 _BRACKETED = (
     _FESTIVAL,
     re.compile(rf"[\[(<](?P<id>{_ID})[\])>]:?\s+(?P<text>.+)"),
-    re.compile(rf"(?:<s> )?(?P<text>.+?)(?: </s>)? \((?P<id>{_ID})\)"),
+    re.compile(rf"(?:<s> )?(?P<text>.+?)(?: </s>)? [(\[](?P<id>{_ID})[)\]]"),
     re.compile(rf"(?P<id>{_ID})\s+\[(?P<text>[^\[\]]+)\]"),
 )
-# Kaldi's and LibriSpeech's. Years, times, amounts and ordinals begin ordinary sentences.
+# Kaldi's and LibriSpeech's. Years, times, ordinals, `1.This` and `B12 is` begin other lines.
 _SPACED = re.compile(
-    rf"(?![1-9][\d.:,]*(?:st|nd|rd|th|s|am|pm)?\s)(?=\S{{4}})(?P<id>{_ID})\s+(?P<text>.+)"
+    r"(?![1-9][\d.:,]*(?:st|nd|rd|th|s|am|pm)?\s|\d+[.:]+[A-Z])"
+    rf"(?=\S{{4}}|[A-Za-z]\S*\s+[A-Z])(?P<id>{_ID})\s+(?P<text>.+)"
 )
 _CUE_TIMES = re.compile(r"[\d:.,]+ --> [\d:.,]+")
 

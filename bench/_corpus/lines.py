@@ -11,7 +11,7 @@ _BULLET = r"[-*+•‣◦▪·–]\s+(?:\[[ xX]\]\s+)?"
 _MARKER = re.compile(rf"{_BULLET}|\d{{1,3}}[.)]\s+|\(\d{{1,3}}\)\s+")
 """Never the start of a sentence."""
 _MARKER_IN_A_LIST = re.compile(
-    rf"{_BULLET}|[#(\[]?\d{{1,7}}(?:\.\d+)*(?:[.)\]:]{{1,2}}\s+|[.)](?=[^\W\d])|\s+[-–—]\s+)"
+    rf"{_BULLET}|[#(\[]?\d{{1,7}}(?:\.\d+)*(?:[.)\]:]{{1,2}}\s+|[.):]{{1,2}}(?=[^\W\d])|\s+[-–—]\s+)"
     r"|#\d+\s+|\(?[a-z]\)\s+|[a-z]\.\s+|[①-⑳]\s*"
 )
 """A marker only where most lines have one."""
@@ -19,6 +19,7 @@ _BARE_NUMBER = re.compile(r"(\d{1,7})\s+")
 _HEADING = re.compile(r"#{1,6}(?:\s|$)|//\s")
 _UNDERLINE = re.compile(r"[=-]{3,}")
 _QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
+_PADDING = re.compile(r'[.!?"][,;]+$')
 _MOST_TITLE_LINES = 3
 _MOST_TITLE_WORDS = 10
 
@@ -31,7 +32,7 @@ def read_lines(lines: Sequence[str]) -> Reading:
     stripped = [line.strip() for line in lines]
     count = sum(map(bool, stripped))
     body = _without_headings(stripped)
-    filled = _unquoted([line for line in body if line])
+    filled = _unquoted(_unpadded([line for line in body if line]))
     if marker := _list_marker(filled):
         layout, (texts, joined) = "a numbered or bulleted list", _items(filled, marker)
     else:
@@ -51,6 +52,12 @@ def _without_headings(lines: Sequence[str]) -> list[str]:
         else line
         for line, below in itertools.pairwise([*lines, ""])
     ]
+
+
+def _unpadded(lines: list[str]) -> list[str]:
+    """A spreadsheet may save empty columns too."""
+    is_padded = share([_PADDING.search(line[-100:]) for line in sample(lines)]) > 0.6
+    return [bare for line in lines if (bare := line.rstrip(",;"))] if is_padded else lines
 
 
 def _unquoted(lines: list[str]) -> list[str]:
@@ -96,7 +103,7 @@ def _items(lines: Sequence[str], marker: re.Pattern[str]) -> tuple[list[str], in
 
 
 def _title_lines(lines: Sequence[str]) -> int:
-    """Count the lines above the first sentence. They must stand out in more than one way."""
+    """Count the lines above the first sentence."""
     places = [number for number, line in enumerate(lines) if line]
     if len(places) < 2:
         return 0
@@ -106,16 +113,20 @@ def _title_lines(lines: Sequence[str]) -> int:
         return max(count, 1)
     if not count or any(len(line.split()) > _MOST_TITLE_WORDS for line in top[:count]):
         return int(top[0].endswith(":"))
-    rest_have_stops = share([ends_a_sentence(lines[n]) for n in sample(places[count:])]) >= 0.8
+    stops = [ends_a_sentence(lines[number]) for number in sample(places[count:])]
+    if len(stops) > 2 and all(stops) and len(top[0].split()) <= _MOST_TITLE_WORDS // 2:
+        return count
     gaps = [after > before + 1 for before, after in itertools.pairwise(places[: count + 3])]
     is_set_apart = gaps[count - 1] and not all(gaps[count:] or [False])
-    return count if rest_have_stops and (is_set_apart or _reads_as_a_title(top[0])) else 0
+    return count if share(stops) >= 0.8 and (is_set_apart or _reads_as_a_title(top[0])) else 0
 
 
 def _reads_as_a_title(line: str) -> bool:
     long_words = [word for word in line.split() if len(word) > 3]
     is_capitalised = len(line.split()) > 1 and all(not word[0].islower() for word in long_words)
-    names_a_list = re.search(r"\b(sentences|phrases|prompts|corpus|list)\b", line, re.IGNORECASE)
+    names_a_list = re.search(
+        r"\b(sentences|phrases|prompts|corpus|list|chapter)\b", line, re.IGNORECASE
+    )
     return line.endswith(":") or bool(names_a_list) or (is_capitalised and len(long_words) > 1)
 
 

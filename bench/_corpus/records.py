@@ -12,7 +12,7 @@ _Path = tuple[str, ...]
 
 _DEEPEST = 6
 _MOST_KEYS = 200
-_OPENING = re.compile(r'(?:\s|(?://|#).*\n){0,100}(?:\{\s*["}]|\[\s*(?:[{"\]]|\[\s*["\d]))')
+_OPENING = re.compile(r'(?:\s|(?://|#).*\n){0,100}(?:\{\s*["\'}]|\[\s*(?:[{"\]]|\[\s*["\d]))')
 _NOT_SPACE = re.compile(r"\S")
 _STRING_OR_SLIP = re.compile(
     r'(?P<string>"(?:[^"\\\n]|\\.)*"?)|,(?=\s*[}\]])|^[ \t]*(?://|#).*', re.MULTILINE

@@ -9,6 +9,7 @@ from bench._corpus.reading import sample, share
 
 _MOST_LINES_IN_A_CELL = 50
 _LINES_TO_JUDGE = 2000
+_LAST_QUOTE = re.compile(r'(?<!\d)"$')
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,8 @@ def _quoted_row(lines: Sequence[str], dialect: Dialect) -> tuple[list[str], int]
     try:
         cells = next(reader)
         if not any(_looks_like_a_row(line, first, dialect) for line in lines[1 : reader.line_num]):
+            if first.count('"') == reader.line_num == 1:  # A quote that closes nothing.
+                cells = [_LAST_QUOTE.sub("", cell) for cell in cells]
             return cells, reader.line_num
     except csv.Error:
         pass

@@ -31,6 +31,8 @@ def read_table(lines: Sequence[str], delimiter: str, wanted: str | None) -> Read
     rows = list(split_rows(_without_frame(lines) if delimiter == "|" else lines, dialect))
     start, header = _find_start(rows, dialect)
     body = [row for row in rows[start:] if not header or row != rows[start - 1]]
+    if len(body) > 1 and _is_total(body[-1]):
+        del body[-1]
     if not body:
         raise Unreadable("has no rows below its header.", "Add some sentences.")
     width = _width(sample(body), header, dialect)
@@ -44,10 +46,11 @@ def read_table(lines: Sequence[str], delimiter: str, wanted: str | None) -> Read
     chosen = choose_column(columns, wanted)
     index = chosen.number - 1
     texts = [text for row in body if (text := _text(row, index, width, delimiter))]
+    titles = start - bool(header)
     return Reading(
         f"{_NAMES[delimiter]} {'with' if header else 'without'} a header, column {chosen.title}",
         texts,
-        {"title row": start - bool(header), "row without text": len(body) - len(texts)},
+        {"title row": titles, "row without text": len(rows) - start - len(texts)},
     )
 
 
@@ -130,6 +133,11 @@ def _is_remark(row: list[str]) -> bool:
     first = row[0].strip()
     is_comment = first.startswith("#") and not all(is_column_name(c.lstrip("# ") or c) for c in row)
     return is_comment or first.endswith(":") or first == "sep="
+
+
+def _is_total(row: list[str]) -> bool:
+    is_named = row[0].strip(" :").lower() in ("total", "sum", "count")
+    return is_named and not any(is_wording(cell.strip()) for cell in row[1:])
 
 
 def _width(rows: Sequence[list[str]], header: list[str], dialect: Dialect) -> int:
