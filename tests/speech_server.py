@@ -121,8 +121,8 @@ def make_server(port=0, speak=melody):
 
 
 @contextmanager
-def serving(speak=melody):
-    with make_server(speak=speak) as server:
+def serving(speak=melody, port=0):
+    with make_server(port, speak) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()

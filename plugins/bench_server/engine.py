@@ -23,7 +23,7 @@ from bench import (
     Unavailable,
 )
 from bench_server import launch
-from bench_server.audio import Decoder, Encoding
+from bench_server.audio import Encoding, decode
 from bench_server.endpoint import Endpoint
 
 _PORT = "{port}"
@@ -124,22 +124,16 @@ class ServerEngine(Engine):
         options = self.context.options
         said = re.search(r"rate=([1-9]\d{3,5})\b", response.getheader("Content-Type", ""))
         bare = Encoding(int(said[1]) if said else options["rate"])
-        decoder = Decoder(bare if options["format"] == "pcm" else None)
-        received, has_sound = 0, False
-        while True:
-            data = response.read1(_BLOCK_BYTES)
-            if (received := received + len(data)) > _MOST_BYTES:
-                raise RequestFailed("endless", f"The answer passed {_MOST_BYTES >> 20} MiB.")
-            if (samples := decoder.feed(data, is_last=not data)).size and decoder.encoding:
-                has_sound, self._rate = True, decoder.encoding.rate
-                yield Output(samples, decoder.encoding.rate)
-            if not data:
-                break
-        # A chunked answer marks its own end, and `read1` raises if the mark is missing.
-        if response.length or (decoder.lacks_promised_samples and not response.chunked):
-            raise RequestFailed("cut stream", "The answer is shorter than its header says.")
-        if not has_sound:
+        chunks = decode(
+            _blocks(response),
+            bare if options["format"] == "pcm" else None,
+            marks_its_end=response.chunked,
+        )
+        if (first := next(chunks, None)) is None:
             raise RequestFailed("not audio", "The answer holds no samples.")
+        self._rate = int(first.rate)
+        yield first
+        yield from chunks
 
     def _refuse_unless_audio(self, response: http.client.HTTPResponse, text: str) -> None:
         self._software = self._redacted(response.getheader("Server", ""))[:60]
@@ -192,6 +186,16 @@ class ServerEngine(Engine):
         for private in filter(None, (self._key, self._endpoint.host)):
             text = text.replace(private, "<redacted>")
         return text
+
+
+def _blocks(response: http.client.HTTPResponse) -> Iterator[bytes]:
+    received = 0
+    while block := response.read1(_BLOCK_BYTES):
+        if (received := received + len(block)) > _MOST_BYTES:
+            raise RequestFailed("endless", f"The answer passed {_MOST_BYTES >> 20} MiB.")
+        yield block
+    if response.length:  # `read1` raises only if the last of an answer's chunks is missing.
+        raise RequestFailed("cut stream", "The answer is shorter than its Content-Length.")
 
 
 def _is_fit_to_record(said: str, text: str) -> bool:

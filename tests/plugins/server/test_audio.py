@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench import InputError, RequestFailed
-from bench_server.audio import Decoder, Encoding
+from bench_server import audio
+from bench_server.audio import Encoding
 from bench_server.endpoint import Endpoint
 from speech_server import wav_header
 
@@ -25,14 +26,18 @@ STREAMS = {
     "file after file": wav_header(80) + PCM[:80] + wav_header(120) + PCM[80:],
     "stereo": wav_header(400, channels=2) + VALUES.repeat(2).astype("<i2").tobytes(),
     "24 bits": wav_header(300, bits=24) + b"".join(b"\0" + struct.pack("<h", v) for v in VALUES),
+    "extensible": wav_header(200)[:16]
+    + struct.pack("<IHHI6xH8xH14x", 40, 0xFFFE, 1, 24_000, 16, 1)
+    + wav_header(200)[36:]
+    + PCM,
     "floats": wav_header(400, bits=32, code=3) + (VALUES / 2**15).astype("<f4").tobytes(),
 }
 
 
-def decode(data, cuts=(), bare=None):
-    decoder, edges = Decoder(bare), [0, *sorted(cuts), None]
-    pieces = [decoder.feed(data[start:end]) for start, end in itertools.pairwise(edges)]
-    return np.concatenate([*pieces, decoder.feed(b"", is_last=True)])
+def decode(data, cuts=(), bare=None, marks_its_end=True):
+    blocks = (data[start:end] for start, end in itertools.pairwise([0, *sorted(cuts), None]))
+    chunks = audio.decode(filter(None, blocks), bare, marks_its_end=marks_its_end)
+    return np.concatenate([np.zeros(0, np.float32), *(chunk.values for chunk in chunks)])
 
 
 @given(st.sampled_from(list(STREAMS)), st.lists(st.integers(0, 300), max_size=12))
@@ -45,9 +50,17 @@ def test_a_stream_decodes_byte_by_byte(name):
     assert len(decode(STREAMS[name], range(500), Encoding(24_000))) == len(VALUES)
 
 
-def test_a_header_is_no_audio_and_neither_is_half_a_sample():
-    decoder = Decoder(None)
-    assert [decoder.feed(data).size for data in (wav_header(0), b"\1", b"\1")] == [0, 0, 1]
+@pytest.mark.parametrize("header", [wav_header(0), wav_header(200), b""])
+def test_the_first_sample_comes_as_soon_as_it_is_whole(header):
+    blocks = filter(None, [header, b"\1", b"\1", b"later!"])
+    first = next(audio.decode(blocks, Encoding(24_000), marks_its_end=True))
+    assert (first.values.size, list(blocks)) == (1, [b"later!"])
+
+
+def test_a_true_length_shows_a_cut_that_the_transport_would_hide():
+    assert len(decode(wav_header(2**32 - 1) + PCM, marks_its_end=False)) == 100
+    with pytest.raises(RequestFailed, match="shorter than its header"):
+        decode(wav_header(400) + PCM, marks_its_end=False)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from bench import EngineContext, RequestFailed
 from bench_server.engine import ServerEngine
 from bench_server.launch import free_port
 from bench_server.plugin import bench_backends
-from command import ROOT, SMALL
+from command import ROOT, SMALL, wait_for
 from speech_server import kokoro, melody, serving
 
 SERVE = shlex.join([sys.executable, str(ROOT / "tests/speech_server.py")])
@@ -138,6 +138,18 @@ def test_a_server_that_cannot_serve_ends_its_variant_with_the_reason(bench, serv
     for named, backend in zip(backends, report["backends"].values(), strict=True):
         assert backend["status"] in ("failed", "unavailable")
         assert named in backend["reason"]
+
+
+def test_a_server_that_is_not_the_commands_child_is_a_fallback(bench):
+    """As with `docker run`: the command only asks for a server, and something else starts it."""
+    port = free_port()
+    backend = f"server[url=http://127.0.0.1:{port},command=sh -c 'touch asked; sleep 60']"
+    with bench.start(f"run --backends {shlex.quote(backend)} {SMALL} --out run.jsonl") as runner:
+        wait_for((bench.folder / "asked").exists)
+        with serving(port=port):
+            runner.communicate()
+    (failure,) = bench.lines("failure")
+    assert (runner.returncode, failure["status"]) == (1, "fallback")
 
 
 def test_beside_a_local_backend_a_server_is_not_held_to_the_models_lengths(bench, server):
