@@ -1,5 +1,7 @@
 """The driver probes, against stand-ins for the drivers."""
 
+import os
+import subprocess
 import sys
 from types import SimpleNamespace
 
@@ -50,6 +52,14 @@ def test_the_drivers_peak_is_polled_for(nvidia):
     memory = DeviceMemory(open_card(Device("cuda"), {}), OURS)
     step(memory, *({"pids": {OURS: used, 7: 900}} for used in (100, 300, 200)), on=nvidia[0])
     assert (memory.device, memory.note) == (300, None)
+
+
+def test_what_a_workers_child_holds_counts_as_the_workers(nvidia):
+    memory = DeviceMemory(open_card(Device("cuda"), {}), os.getpid())
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as server:
+        step(memory, {"pids": {server.pid: 300, 7: 900}}, on=nvidia[0])
+        server.communicate(b"\n")
+    assert memory.device == 300
 
 
 @pytest.mark.parametrize(
