@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 
 def add_to(commands: "types.Commands") -> None:
-    parser = commands.add_parser("corpus", help="look at a set of sentences, or freeze one")
+    summary, example = "look at a set of sentences, or freeze one", "bench corpus show short"
+    parser = types.add_command(commands, "corpus", summary, example, show)
     actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
 
     summary, example = "print the sentences that a file holds", "bench corpus show metadata.csv"
