@@ -38,7 +38,7 @@ def add_command(
     summary: str,
     example: str,
     execute: Callable[[argparse.Namespace], int],
-) -> argparse.ArgumentParser:
+) -> Parser:
     description = f"{summary[0].upper()}{summary[1:]}."
     parser = commands.add_parser(
         name, help=summary, description=description, epilog=f"example:\n  {example}"
