@@ -160,9 +160,13 @@ def given_settings(
     arguments: argparse.Namespace, registry: "Registry", record: Path
 ) -> dict[str, Any]:
     """Return the fields of `Settings` that the command line sets."""
+    from bench._plan.config import read_named_variants
     from bench._plan.setup import default_model
     from bench._record.file_names import default_audio_folder
     from bench._record.header import Choice, Settings
+
+    if arguments.config:  # A bad one is named even if no variant of it is used.
+        read_named_variants(arguments.config)
 
     def choices(text: str) -> tuple[Choice, ...]:
         return named_choices(text, arguments.config, registry)
