@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,7 @@ class ExecuTorchEngine(Engine):
         self._files = {name: folder / p["file"] for name, p in self._manifest["programs"].items()}
         recurrent = {step.module for step in flow.steps if step.is_recurrent}
         self._steps: dict[str, Callable[..., Tensor]] = {
-            name: partial(recur if name in recurrent else _forward, LoadedProgram(file))
+            name: partial(recur if name in recurrent else _forward, self._open(file))
             for name, file in self._files.items()
         }
         limits = self._manifest["limits"]
@@ -83,6 +84,17 @@ class ExecuTorchEngine(Engine):
 
     def seed(self, seed: int) -> None:
         torch.manual_seed(seed)
+
+    def _open(self, file: Path) -> LoadedProgram:
+        try:
+            return LoadedProgram(file)
+        except RuntimeError as error:
+            exporter = self._manifest["versions"]["executorch"]
+            raise InputError(
+                f"ExecuTorch {version('executorch')} cannot load {file.name}, which {exporter} "
+                f"exported ({error}).",
+                "Export with a release no newer than the runtime.",
+            ) from error
 
 
 def _forward(program: LoadedProgram, *inputs_then_length: Any) -> Tensor:
