@@ -32,5 +32,5 @@ def masked(plane: Tensor, mask: Tensor | None) -> Tensor:
 
 def mean_over_time(plane: Tensor, mask: Tensor | None) -> Tensor:
     if mask is None:
-        return plane.mean((2, 3), keepdim=True)
+        return plane.mean((-2, -1), keepdim=True)  # Older XNNPACK delegates know only this form.
     return (plane * mask).sum((2, 3), keepdim=True) / mask.sum()
