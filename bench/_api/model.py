@@ -14,6 +14,8 @@ class Sentence:
     text: str
     frozen: dict[str, str] = field(default_factory=dict)
     """Stored phonemes by model name, so that every machine does the same work."""
+    frozen_by: dict[str, str] = field(default_factory=dict)
+    """By model name, the phonemiser that made them, where that is known."""
 
 
 @dataclass(frozen=True)

@@ -114,7 +114,9 @@ def _sentences(reading: Reading) -> tuple[list[Sentence], Counter[str]]:
         elif len(text) > MAX_CHARACTERS:
             left_out[f"of over {MAX_CHARACTERS:,} characters"] += 1
         else:
-            sentences.append(Sentence(text, reading.frozen.get(raw, {})))
+            sentences.append(
+                Sentence(text, reading.frozen.get(raw, {}), reading.frozen_by.get(raw, {}))
+            )
     return sentences, left_out
 
 
@@ -127,6 +129,8 @@ def _remarks(corpus: Corpus, reading: Reading, left_out: Counter[str]) -> tuple[
     if passed := [f"{what} ({count:,})" for what, count in reading.passed_over.items() if count]:
         remarks.append(f"Passed over in {name}: {', '.join(passed)}.")
     remarks += (f"Left out of {name}: {count:,} {why}." for why, count in left_out.items())
+    if methods := {method for made in reading.frozen_by.values() for method in made.values()}:
+        remarks.append(f"The phonemes in {name} were frozen with {'+'.join(sorted(methods))[:60]}.")
     if corpus.duplicates:
         remarks.append(
             f"{corpus.duplicates:,} of the {len(corpus.requests):,} texts in {name} repeat an "

@@ -19,13 +19,19 @@ _SPACED = re.compile(
     r"(?![1-9][\d.:,]*(?:st|nd|rd|th|s|am|pm)?\s|\d+[.:]+[A-Z])"
     rf"(?=\S{{4}}|[A-Za-z]\S*\s+[A-Z])(?P<id>{_ID})\s+(?P<text>.+)"
 )
+_NUMBERED = re.compile(r"(?P<id>\d+)\s+(?P<text>.+)")
+_SUBJECT = re.compile(r"[A-Z]+-?\d+[A-Z]?\s+[a-z]")
+"""A flight or a model, as in `BA2490 is now boarding`."""
 _CUE_TIMES = re.compile(r"[\d:.,]+ --> [\d:.,]+")
 
 
 def read_labelled(lines: Sequence[str], *, is_asked_for: bool = False) -> Reading | None:
     """Return None unless most lines have an id of their own, in one of the known places."""
     filled = [stripped for line in lines if (stripped := line.strip())]
-    for pattern in (*_BRACKETED, _SPACED):
+    patterns = [*_BRACKETED, _SPACED, _NUMBERED] if is_asked_for else [*_BRACKETED]
+    if not is_asked_for and share([_SUBJECT.match(line) for line in sample(filled)]) < 0.3:
+        patterns.append(_SPACED)
+    for pattern in patterns:
         some = [pattern.fullmatch(line) for line in sample(filled)]
         ids = {match["id"] for match in some if match}
         is_clear = pattern is _FESTIVAL or is_asked_for or len(ids) >= max(2, 0.6 * len(some))
@@ -33,7 +39,7 @@ def read_labelled(lines: Sequence[str], *, is_asked_for: bool = False) -> Readin
             texts = [match["text"] for line in filled if (match := pattern.fullmatch(line))]
             if pattern is _FESTIVAL:
                 texts = [text.replace('\\"', '"') for text in texts]
-            layout = "an id and a text" if pattern is _SPACED else "a bracketed id or text"
+            layout = "a bracketed id or text" if pattern in _BRACKETED else "an id and a text"
             return Reading(
                 f"{layout} on each line", texts, {"line without an id": len(filled) - len(texts)}
             )

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from bench._corpus import labelled, markdown, prose, records, table
+from bench._corpus import labelled, logs, markdown, prose, records, table
 from bench._corpus.lines import is_list, read_lines
 from bench._corpus.reading import Reading, Unreadable
 
@@ -18,6 +18,8 @@ def read_layout(text: str, layout: str | None, column: str | None) -> Reading:
     lines = text.split("\n")
     if layout in ("json", "jsonl") or (layout is None and records.is_json(text, lines)):
         return records.read_json(text, lines, column)
+    if layout is None and column is None and (log := logs.read_log(lines)):
+        return log
     if delimiter := _delimiter(lines, layout, column):
         return table.read_table(lines, delimiter, column)
     if column is not None:

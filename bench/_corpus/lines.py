@@ -16,6 +16,16 @@ _MARKER_IN_A_LIST = re.compile(
 )
 """A marker only where most lines have one."""
 _BARE_NUMBER = re.compile(r"(\d{1,7})\s+")
+_BEFORE_A_CAPITAL = r"""\s+(?=["“'‘]?[A-Z])"""
+_NUMBER_AND_CAPITAL = re.compile(rf"\d{{1,7}}{_BEFORE_A_CAPITAL}")
+_NUMERIC_ID = re.compile(rf"(?:\d{{5,}}|\d+ +\d{{4,}}){_BEFORE_A_CAPITAL}")
+"""Kaldi's, or TIMIT's first and last sample."""
+_PERHAPS_AN_ID = re.compile(rf"\d+{_BEFORE_A_CAPITAL}|[A-Z]+-?\d+[A-Z]?\s")
+_SECTION = re.compile(
+    r"(?i:list|set|part|section|chapter|group|block) #?(?:\d+|[A-Z]|[IVX]+):?"
+    r"|(?:[A-Z\d]\S* ){1,3}(?:Sentences|Phrases|Prompts):?"
+)
+_FIRST_NUMBER = re.compile(r"\W?0*1\D")
 _HEADING = re.compile(r"#{1,6}(?:\s|$)|//\s")
 _UNDERLINE = re.compile(r"[=-]{3,}")
 _QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
@@ -31,7 +41,7 @@ def is_list(lines: Sequence[str]) -> bool:
 def read_lines(lines: Sequence[str]) -> Reading:
     stripped = [line.strip() for line in lines]
     count = sum(map(bool, stripped))
-    body = _without_headings(stripped)
+    body = _without_sections(_without_headings(stripped))
     filled = _unquoted(_unpadded([line for line in body if line]))
     if marker := _list_marker(filled):
         layout, (texts, joined) = "a numbered or bulleted list", _items(filled, marker)
@@ -39,7 +49,30 @@ def read_lines(lines: Sequence[str]) -> Reading:
         titles = _title_lines(body)
         texts, joined = [_without(_MARKER, line) for line in filled[titles:]], 0
         layout = "a sentence on each line"
-    return Reading(layout, texts, {"title or heading": count - len(texts) - joined})
+    passed_over = {"title or heading": count - len(texts) - joined}
+    if marker in (_BARE_NUMBER, _NUMERIC_ID):
+        passed_over["number before a sentence"] = sum(bool(marker.match(line)) for line in filled)
+    return Reading(layout, texts, passed_over, advice="" if marker else _doubt_about_ids(texts))
+
+
+def _doubt_about_ids(texts: Sequence[str]) -> str:
+    count = sum(bool(_PERHAPS_AN_ID.match(text)) for text in texts)
+    return (
+        f"{count:,} lines begin with a number or a code, which is spoken. "
+        "`--corpus-format brackets` would take it for an id."
+    ) * (count > 1 and count * 2 > len(texts))
+
+
+def _without_sections(lines: list[str]) -> list[str]:
+    """Blank out headings such as `List 2`, unless the other lines are as bare, or few."""
+    sections = {line for line in lines if _SECTION.fullmatch(line)}
+    if not sections:
+        return lines
+    others = [line for line in lines if line and line not in sections]
+    has_stops = share([ends_a_sentence(line) for line in sample(others)]) >= 0.8
+    if len(others) < len(sections) or not (has_stops or 1 < len(sections) <= len(others) / 3):
+        return lines
+    return ["" if line in sections else line for line in lines]
 
 
 def _without_headings(lines: Sequence[str]) -> list[str]:
@@ -78,28 +111,48 @@ def _list_marker(lines: Sequence[str]) -> re.Pattern[str] | None:
     marked = [_MARKER_IN_A_LIST.match(line) for line in some]
     if share(marked) >= 0.5 and (len(some) > 2 or any(map(_MARKER.match, some))):
         return _MARKER_IN_A_LIST
-    # A bare number may be a year or an amount, unless the numbers count up.
+    if len(some) > 1 and share([_NUMERIC_ID.match(line) for line in some]) >= 0.7:
+        return _NUMERIC_ID
+    # A bare number may be a year or an amount, unless they count up from 1 or before capitals.
     start = lines[:200]
     numbers = [int(match[1]) for line in start if (match := _BARE_NUMBER.match(line))]
     counts_up = share([after == before + 1 for before, after in itertools.pairwise(numbers)]) > 0.7
-    return (
-        _BARE_NUMBER if counts_up and numbers[0] <= 1 and len(numbers) * 2 >= len(start) else None
-    )
+    if not counts_up or len(numbers) * 2 < len(start):
+        return None
+    capitals = sum(bool(_NUMBER_AND_CAPITAL.match(line)) for line in start)
+    return _BARE_NUMBER if numbers[0] <= 1 or capitals >= 0.8 * len(numbers) else None
 
 
 def _items(lines: Sequence[str], marker: re.Pattern[str]) -> tuple[list[str], int]:
     """Return a list's items, and how many lines only continued one."""
     items: list[list[str]] = []
-    for line in lines:
+    for number, line in enumerate(lines):
         if marker.match(line):
             items.append([_without(marker, line)])
-        elif not items:
-            continue
-        elif not ends_a_sentence(items[-1][-1]) and (line[0].islower() or ends_a_sentence(line)):
-            items[-1].append(line)
-        elif ends_a_sentence(line):
-            items.append([line])
+        elif items:
+            is_open = not ends_a_sentence(items[-1][-1])
+            if _heads_items(line, lines[number + 1 : number + 4], marker, is_open=is_open):
+                continue
+            if is_open:
+                items[-1].append(line)
+            else:
+                items.append([line])
     return [" ".join(item) for item in items], sum(len(item) - 1 for item in items)
+
+
+def _heads_items(
+    line: str, below: Sequence[str], marker: re.Pattern[str], *, is_open: bool
+) -> bool:
+    """Whether an unmarked line is a heading. `is_open`: the item above it has no stop yet."""
+    titles = [line, *itertools.takewhile(lambda other: not marker.match(other), below)]
+    if len(titles) > len(below):
+        return False
+    if any(
+        ends_a_sentence(t) or t[0].islower() or t.count(" ") >= _MOST_TITLE_WORDS for t in titles
+    ):
+        return False
+    starts_anew = _FIRST_NUMBER.match(below[len(titles) - 1]) is not None
+    return not is_open or starts_anew or line.endswith(":") or bool(_SECTION.fullmatch(line))
 
 
 def _title_lines(lines: Sequence[str]) -> int:
@@ -114,11 +167,13 @@ def _title_lines(lines: Sequence[str]) -> int:
     if not count or any(len(line.split()) > _MOST_TITLE_WORDS for line in top[:count]):
         return int(top[0].endswith(":"))
     stops = [ends_a_sentence(lines[number]) for number in sample(places[count:])]
-    if len(stops) > 2 and all(stops) and len(top[0].split()) <= _MOST_TITLE_WORDS // 2:
+    is_short = len(top[0].split()) <= _MOST_TITLE_WORDS // 2
+    if count == 1 and len(stops) > 2 and all(stops) and is_short:
         return count
     gaps = [after > before + 1 for before, after in itertools.pairwise(places[: count + 3])]
     is_set_apart = gaps[count - 1] and not all(gaps[count:] or [False])
-    return count if share(stops) >= 0.8 and (is_set_apart or _reads_as_a_title(top[0])) else 0
+    are_titles = all(map(_reads_as_a_title, top[:count]))
+    return count if share(stops) >= 0.8 and (is_set_apart or are_titles) else 0
 
 
 def _reads_as_a_title(line: str) -> bool:

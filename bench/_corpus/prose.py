@@ -16,6 +16,8 @@ _BEFORE_A_NUMBER = re.compile(
     r"\b(?:no|nos|fig|vol|pp?|ch|sec|approx|ca|est|jan|feb|mar|apr|aug|sept?|oct|nov|dec)\.$",
     re.IGNORECASE,
 )
+# Speech, what leads up to it, and what breaks off.
+_RUNS_ON = re.compile(r"""^["“‘'—]|[,;—–-]["'”’]?$| [a-z]\S*:$""")
 _LINES_TO_JUDGE = 2000
 _SHORTEST_WRAP = 35
 _SHORTEST_PARAGRAPH = 80
@@ -31,7 +33,7 @@ def split_sentences(paragraph: str) -> list[str]:
 def is_prose(lines: Sequence[str]) -> bool:
     """Whether lines are wrapped, or are paragraphs. A list may have several sentences a line."""
     start = lines[:_LINES_TO_JUDGE]
-    blocks = [block for block in _blocks(start) if not _is_heading(block)]
+    blocks = [block for block in _blocks(start) if not _is_fragment(block)]
     if is_wrapped(start) or not blocks:
         return bool(blocks)
     if share([len(block) == 1 for block in blocks]) < 0.8:
@@ -78,6 +80,11 @@ def _blocks(lines: Sequence[str]) -> Iterator[list[str]]:
 
 
 def _is_heading(block: list[str]) -> bool:
+    is_marked = len(block) > 1 or block[0].startswith("#")
+    return _is_fragment(block) and (is_marked or not _RUNS_ON.search(block[0]))
+
+
+def _is_fragment(block: list[str]) -> bool:
     if len(block) == 2 and not block[1].strip("=-"):
         return True
     is_short = len(block) == 1 and len(block[0].split()) <= _MOST_HEADING_WORDS

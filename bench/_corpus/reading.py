@@ -21,6 +21,8 @@ class Reading:
     """How many lines were not read, by what they were, such as "title or heading"."""
     frozen: dict[str, dict[str, str]] = field(default_factory=dict)
     """Stored phonemes by text, then by model."""
+    frozen_by: dict[str, dict[str, str]] = field(default_factory=dict)
+    """Likewise, the phonemisers that made them."""
     advice: str = ""
 
 

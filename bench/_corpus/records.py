@@ -1,11 +1,16 @@
 """JSON and JSON Lines: lists of strings, data sets, and logs of requests."""
 
+import ast
 import json
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from bench._corpus import logs
+from bench._corpus.cells import TEXT_NAMES, plain_name
 from bench._corpus.columns import Column, choose_column
+from bench._corpus.entries import Entries, find_entries, ungrouped
 from bench._corpus.reading import Reading, Unreadable, sample, share
 
 _Path = tuple[str, ...]
@@ -19,6 +24,9 @@ _STRING_OR_SLIP = re.compile(
 )
 _SPEECH_ROUTE = "audio/speech"
 _ROUTE_KEYS = ("url", "path", "endpoint", "route", "uri")
+_REQUEST_LINE = re.compile(r"(?:POST \S*)?/v\d+/\S+(?: HTTP\S+)?$")
+_TEXT_KEY = re.compile(rf"""["'](?:{"|".join(sorted(TEXT_NAMES))})\\?["']\s*:""")
+_PYTHON_VALUE = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|True|False|None""")
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -26,14 +34,18 @@ def is_json(text: str, lines: Sequence[str]) -> bool:
     some = [line for line in sample(lines) if line.strip()]
     if share([isinstance(_parse_line(line), dict) for line in some]) >= 0.5:
         return True
+    if _has_requests_among_other_lines(lines):
+        return True
     # A line of dialogue may begin with `["`, but then it does not go on like JSON.
     return bool(_OPENING.match(text)) and not re.match(r'\s*\["[^"\n]*"\] *\w', text)
 
 
 def read_json(text: str, lines: Sequence[str], wanted: str | None) -> Reading:
-    layout, items, damaged = _parse(text, lines)
-    speech = _speech_requests(items)
-    passed_over = {"line that is not JSON": damaged, "other request": len(items) - len(speech)}
+    layout, entries = _parse(text, lines, wanted)
+    speech = _speech_requests(entries.items)
+    passed_over = entries.passed_over | {"other request": len(entries.items) - len(speech)}
+    if not any(map(_has_text, sample(speech))):
+        speech = ungrouped(speech, wanted)
     if all(isinstance(item, str) for item in speech) and wanted is None:
         return Reading(f"{layout} strings", speech, passed_over)
     records = [_as_record(item) for item in speech]
@@ -52,27 +64,43 @@ def read_json(text: str, lines: Sequence[str], wanted: str | None) -> Reading:
         f"{layout}, key {chosen.title}",
         [text for text, _ in found],
         passed_over | {"entry without text": len(records) - len(found)},
-        frozen={text: record["frozen"] for text, record in found if _has_phonemes(record)},
+        frozen=_by_model(found, "frozen"),
+        frozen_by=_by_model(found, "frozen_by"),
     )
 
 
-def _parse(text: str, lines: Sequence[str]) -> tuple[str, list[Any], int]:
-    """Return the layout's name, the items, and how many lines could not be read."""
+def _has_requests_among_other_lines(lines: Sequence[str]) -> bool:
+    """In a log, one is enough. Elsewhere it may be an example in a page of prose."""
+
+    def is_request(line: str) -> bool:
+        return "{" in line and bool(_TEXT_KEY.search(line)) and _has_text(_parse_line(line))
+
+    if logs.is_log(lines):
+        return any(map(is_request, lines))
+    some = [line for line in sample(lines) if line.strip()]
+    count = sum(map(is_request, some))
+    return count >= max(2, len(some) / 10) and not any(line.startswith("```") for line in some)
+
+
+def _parse(text: str, lines: Sequence[str], wanted: str | None) -> tuple[str, Entries]:
+    """Return the layout's name too."""
     try:
         documents = _documents(text)
     except (ValueError, RecursionError) as error:
         # A log may have a prefix on each line, other lines between, or a last one cut short.
         parsed = [_parse_line(line) for line in lines if line.strip(" \t,[]")]
         items = [item for item in parsed if item is not None]
-        if len(items) * 2 < len(parsed) or not items:
+        is_mostly_other = len(items) * 2 < len(parsed) or not items
+        if is_mostly_other and not _has_requests_among_other_lines(lines):
             raise Unreadable(
                 f"is not valid JSON: {_fault(error)}.",
                 "Correct it, or read it as it is with `--corpus-format lines`.",
             ) from error
-        return "JSON Lines", items, len(parsed) - len(items)
+        return "JSON Lines", Entries(items, {"line that is not JSON": len(parsed) - len(items)})
     if len(documents) == 1:
-        return "JSON", _items(documents[0]), 0
-    return "JSON Lines", documents, 0
+        entries = find_entries(documents[0], wanted)
+        return "JSON" + f" ({entries.joined} lists joined)" * (entries.joined > 1), entries
+    return "JSON Lines", Entries(documents)
 
 
 def _documents(text: str) -> list[Any]:
@@ -92,10 +120,29 @@ def _values(text: str) -> Iterator[Any]:
 
 def _parse_line(line: str) -> Any:
     start = 0 if line.lstrip().startswith('"') else line.find("{")
-    try:
-        return _DECODER.decode(line[start:].rstrip(" \t,")) if start >= 0 else None
-    except (ValueError, RecursionError):
+    if start < 0:
         return None
+    body = line[start:].rstrip(" \t,")
+    try:
+        if body.startswith("{'"):
+            body = _PYTHON_VALUE.sub(_as_json, body)
+        value, end = _DECODER.raw_decode(body.lstrip())
+    except (ValueError, SyntaxError, RecursionError):
+        return None
+    # A log may go on after the body, with a status or a time.
+    return value if end == len(body.lstrip()) or logs.has_prefix(line) else None
+
+
+def _as_json(match: re.Match[str]) -> str:
+    """Python's `repr`, piece by piece: parsing it whole takes several times as long."""
+    piece = match[0]
+    if "\\" in piece:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Of escapes that Python does not know.
+            return json.dumps(ast.literal_eval(piece))
+    if piece[0] == "'":
+        return '"' + piece[1:-1].replace('"', '\\"') + '"'
+    return piece if piece[0] == '"' else "null"
 
 
 def _fault(error: Exception) -> str:
@@ -104,43 +151,22 @@ def _fault(error: Exception) -> str:
     return "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
 
 
-def _items(document: Any) -> list[Any]:
-    """Find the list of entries in a document, however it is wrapped."""
-    if not isinstance(document, dict):
-        return document if isinstance(document, list) else [document]
-    if any(isinstance(document.get(key), str) for key in ("text", "input", "sentence")):
-        return [document]
-    lists = dict(_lists(document))
-    objects = [found for found in lists.values() if isinstance(found[0], dict | list)]
-    longest = max(map(len, lists.values()), default=0)
-    if objects and len(largest := max(objects, key=len)) * 2 > longest:
-        return largest
-    values = list(document.values())
-    if not lists or (len(values) > 1 and all(isinstance(value, dict) for value in values)):
-        return values if len(values) > 1 or isinstance(values[0], str) else _items(values[0])
-    # Lists side by side are columns.
-    return [{k: found[n] for k, found in lists.items() if n < len(found)} for n in range(longest)]
-
-
-def _lists(node: dict[str, Any], depth: int = 0) -> Iterator[tuple[str, list[Any]]]:
-    for key, value in list(node.items())[:_MOST_KEYS]:
-        if isinstance(value, list) and value:
-            yield key, value
-        elif isinstance(value, dict) and depth < _DEEPEST:
-            yield from ((f"{key}.{inner}", found) for inner, found in _lists(value, depth + 1))
-
-
 def _speech_requests(items: list[Any]) -> list[Any]:
     """In a gateway's log, requests for embeddings have an `input` too."""
-    routes = [
-        next((str(item[key]) for key in _ROUTE_KEYS if key in item), "")
-        if isinstance(item, dict)
-        else ""
-        for item in items
-    ]
-    if not any(_SPEECH_ROUTE in route for route in routes):
-        return items
-    return [item for item, route in zip(items, routes, strict=True) if _SPEECH_ROUTE in route]
+    leaves = (leaf for item in sample(items) if isinstance(item, dict) for leaf in _leaves(item))
+    places = {
+        path
+        for path, value in leaves
+        if path[-1].lower() in _ROUTE_KEYS or _REQUEST_LINE.match(value)
+    }
+    places = set(sorted(places)[:_MOST_KEYS])
+    speech = [i for i in items if any(_SPEECH_ROUTE in _follow(i, path) for path in places)]
+    return speech or items
+
+
+def _has_text(item: Any) -> bool:
+    leaves = _leaves(item) if isinstance(item, dict) else ()
+    return any(plain_name(path[-1]) in TEXT_NAMES for path, _ in leaves)
 
 
 def _as_record(item: Any) -> dict[str, Any]:
@@ -166,10 +192,14 @@ def _follow(node: Any, path: _Path) -> str:
 
 def _opened(value: Any) -> Any:
     """Logs often keep a request's body as a string of JSON."""
-    is_body = isinstance(value, str) and value.startswith('{"')
+    is_body = isinstance(value, str) and value.startswith(('{"', "{'"))
     return (_parse_line(value) or value) if is_body else value
 
 
-def _has_phonemes(record: dict[str, Any]) -> bool:
-    frozen = record.get("frozen")
-    return isinstance(frozen, dict) and all(isinstance(value, str) for value in frozen.values())
+def _by_model(found: list[tuple[str, dict[str, Any]]], key: str) -> dict[str, dict[str, str]]:
+    return {
+        text: record[key]
+        for text, record in found
+        if isinstance(record.get(key), dict)
+        and all(isinstance(v, str) for v in record[key].values())
+    }

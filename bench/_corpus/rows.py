@@ -2,12 +2,13 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from bench._corpus.reading import sample, share
 
-_MOST_LINES_IN_A_CELL = 50
+_MOST_LINES_IN_A_CELL = 1000
 _LINES_TO_JUDGE = 2000
 _LAST_QUOTE = re.compile(r'(?<!\d)"$')
 
@@ -18,13 +19,15 @@ class Dialect:
     has_quoting: bool
     is_tight: bool
     """Whether delimiters go without a space, so that one with a space belongs to a sentence."""
+    width: int | None = None
+    """Of most rows of CSV. A well-formed row of this width is trusted, however many its lines."""
 
     @classmethod
     def of(cls, lines: Sequence[str], delimiter: str) -> "Dialect":
         some = [line for line in sample(lines) if delimiter in line]
         if delimiter in ",;":
             is_tight = share([re.search(rf"{delimiter}(?! )", line) for line in some]) > 0.5
-            return cls(delimiter, True, is_tight)
+            return cls(delimiter, True, is_tight, _usual_width(lines, delimiter))
         # Speech data sets take quotes literally. Only a writer of CSV doubles or wraps them all.
         cells = [[cell.strip() for cell in line.split(delimiter)] for line in some]
         doubles = any(_is_quoted(cell) and '""' in cell[1:-1] for row in cells for cell in row)
@@ -44,7 +47,7 @@ def split_rows(lines: Sequence[str], dialect: Dialect) -> Iterator[list[str]]:
     while index < len(lines):
         line = lines[index]
         if dialect.has_quoting and '"' in line:
-            cells, used = _quoted_row(lines[index : index + _MOST_LINES_IN_A_CELL], dialect)
+            cells, used = _quoted_row(lines, index, dialect)
         else:
             cells, used = line.split(delimiter), 1
         index += used
@@ -65,19 +68,35 @@ def rejoined(cells: list[str], dialect: Dialect) -> list[str]:
     return [dialect.delimiter.join(group) for group in groups]
 
 
-def _quoted_row(lines: Sequence[str], dialect: Dialect) -> tuple[list[str], int]:
-    """Return the cells of the row that starts at the first line, and how many lines it takes."""
-    delimiter, first = dialect.delimiter, lines[0]
+def _usual_width(lines: Sequence[str], delimiter: str) -> int | None:
+    start = (line.strip(" ") + "\n" for line in lines[:_LINES_TO_JUDGE])
+    reader = csv.reader(start, delimiter=delimiter, skipinitialspace=True, strict=True)
+    widths = Counter[int]()
+    while True:
+        try:
+            widths.update(len(row) for row in reader if len(row) > 1)
+        except csv.Error:  # The reader goes on with the next line.
+            continue
+        return max(widths, key=widths.__getitem__, default=None)
+
+
+def _quoted_row(lines: Sequence[str], start: int, dialect: Dialect) -> tuple[list[str], int]:
+    """Return the cells of the row that begins at `start`, and how many lines it takes."""
+    delimiter, first = dialect.delimiter, lines[start]
+    end = min(len(lines), start + _MOST_LINES_IN_A_CELL)
     is_loose = f'{delimiter} "' in first and not dialect.is_tight
     reader = csv.reader(
-        (line.strip(" ") + "\n" for line in lines),
+        (lines[number].strip(" ") + "\n" for number in range(start, end)),
         delimiter=delimiter,
         skipinitialspace=is_loose,
         strict=True,
     )
     try:
         cells = next(reader)
-        if not any(_looks_like_a_row(line, first, dialect) for line in lines[1 : reader.line_num]):
+        swallowed = (
+            [] if len(cells) == dialect.width else lines[start + 1 : start + reader.line_num]
+        )
+        if not any(_looks_like_a_row(line, first, dialect) for line in swallowed):
             if first.count('"') == reader.line_num == 1:  # A quote that closes nothing.
                 cells = [_LAST_QUOTE.sub("", cell) for cell in cells]
             return cells, reader.line_num

@@ -3,7 +3,7 @@
 import re
 import statistics
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from bench._corpus.cells import is_column_name, is_id, is_sentence, is_wording
 from bench._corpus.columns import Column, choose_column
@@ -51,7 +51,17 @@ def read_table(lines: Sequence[str], delimiter: str, wanted: str | None) -> Read
         f"{_NAMES[delimiter]} {'with' if header else 'without'} a header, column {chosen.title}",
         texts,
         {"title row": titles, "row without text": len(rows) - start - len(texts)},
+        advice=" ".join(_doubts(texts, has_header=bool(header))),
     )
+
+
+def _doubts(texts: Sequence[str], *, has_header: bool) -> Iterator[str]:
+    # Two stray quotes can make valid CSV, in which rows have become one cell.
+    if count := sum("\n" in text for text in texts):
+        yield f"Texts that run over several lines between quotes are each read as one ({count:,})."
+    is_odd = len(texts) > 1 and not has_header and not is_sentence(texts[0])
+    if is_odd and share([is_sentence(text) for text in sample(texts[1:])]) > 0.7:
+        yield "The first row is read as text. If it is a header, call that column `text`."
 
 
 def _separates(delimiter: str, lines: Sequence[str]) -> bool:
@@ -102,7 +112,9 @@ def _find_start(rows: Sequence[list[str]], dialect: Dialect) -> tuple[int, list[
             return number + 1, [cell.strip().strip('"').lstrip("# ") for cell in rows[number]]
         if any(is_sentence(cell.strip()) for cell in rows[number]):
             # Rows above that are built like this one only have shorter text.
-            return next(n for n in top if _ids(rows[n])[:2] == _ids(rows[number])[:2]), []
+            ids = _ids(rows[number])[:2]
+            alike = (n for n in top if _ids(rows[n])[:2] == ids or _is_short_data(rows[n], below))
+            return next(alike), []
     return (top[0] if top else 0), []
 
 
@@ -122,10 +134,36 @@ def _is_header(row: list[str], below: Sequence[list[str]], dialect: Dialect) -> 
         is_wording(name) and not is_sentence(name) and share(list(map(is_sentence, cells))) > 0.7
         for name, cells in fresh
     )
+    if heads_text and not any(map(is_column_name, names)) and _is_short_data(row, below):
+        return False
     is_all_names = len(fresh) == _filled(row) and not any(map(is_id, names))
     if dialect.delimiter in ",;" and not dialect.is_tight:  # "Hello, world" is no header.
         return heads_ids
     return heads_ids or (is_all_names and (heads_text or any(map(is_column_name, names))))
+
+
+def _is_short_data(row: list[str], below: Sequence[list[str]]) -> bool:
+    """Whether a row such as `greeting,Welcome back` is built like those below, only shorter."""
+    texts, others = [], []
+    for number, name in enumerate(cell.strip() for cell in row[:_MOST_COLUMNS]):
+        cells = [_cell(other, number) for other in below]
+        if share(list(map(is_sentence, cells))) > 0.7:
+            texts.append(name)
+        elif name:
+            others.append((name, cells))
+    if not others or not texts or not all(text[:1].isupper() for text in texts):
+        return False
+    is_numbered = any(cell.isdigit() for _, cells in others for cell in cells)
+    if not is_numbered and all(name[0].islower() for name, _ in others):
+        return True  # A header's names share their case.
+    is_alike = all(
+        share([_build(c) == _build(name) for c in cells]) > 0.7 for name, cells in others
+    )
+    return is_alike and all(" " in text for text in texts)
+
+
+def _build(cell: str) -> tuple[bool, bool, bool]:
+    return cell[:1].isupper(), " " in cell, is_id(cell)
 
 
 def _is_remark(row: list[str]) -> bool:

@@ -42,8 +42,10 @@ def frozen_lines(
                 notes.update(prepared.changes)
                 methods.add(prepared.method)
                 frozen = sentence.frozen | {spec.name: prepared.frozen}
-                line = json.dumps({"text": sentence.text, "frozen": frozen}, ensure_ascii=False)
-                lines[sentence.text] = line + "\n"
+                is_new = prepared.frozen != sentence.frozen.get(spec.name)
+                frozen_by = sentence.frozen_by | ({spec.name: prepared.method} if is_new else {})
+                entry = {"text": sentence.text, "frozen": frozen, "frozen_by": frozen_by}
+                lines[sentence.text] = json.dumps(entry, ensure_ascii=False) + "\n"
     for note, count in notes.items():
         observer.say(f"{count:,} of {len(corpus.sentences):,}: {note}.")
     if not lines:

@@ -129,6 +129,29 @@ LAYOUTS = {
     "JSON Lines, cut short": as_json_lines(request) + '{"model": "tts-1", "inp',
     "a log of requests": as_json_lines(request),
     "a log with prefixes": as_json_lines(request).replace('{"m', '12:00:01 INFO {"m'),
+    "a text log": each("2025-01-01 10:00:0{n} INFO {t}"),
+    "a text log with only times": each("2025-01-01T10:00:0{n}Z {t}"),
+    "a text log with a logger": each("2025-01-01 10:00:0{n},123 - tts - INFO - {t}")
+    + "2025-01-01 10:00:09,123 - tts - ERROR - It broke.",
+    "a text log with fields": each('INFO 200 OK\nINFO voice=af input="{t}" ms=3'),
+    "a log that is mostly not JSON": "".join(
+        f"INFO: it began\nINFO 200 OK\nINFO body {json.dumps(request(t))} 3ms\n" for t in ALL
+    ),
+    "a log of Python's reprs": "".join(f"INFO body {request(t) | {'x': None}}\n" for t in ALL),
+    "a log with nested routes": as_json_lines(
+        lambda t: {"request": {"url": "/v1/audio/speech", "body": request(t)}}
+    )
+    + json.dumps({"request": {"url": "/v1/embeddings", "body": {"input": "Never spoken."}}}),
+    "CSV with times": each('2025-01-01 10:00:0{n} UTC,"{t}"'),
+    "JSON in splits": json.dumps({"train": [{"text": A}, {"text": B}], "test": [{"text": C}]}),
+    "JSON by length": json.dumps({"short": [A], "long": [B, C]}),
+    "JSON in groups": json.dumps(
+        [{"name": "first list of them", "sentences": [A, B]}, {"name": "b", "sentences": [C]}]
+    ),
+    "lines in sections": f"List 1\n{A}\n{B}\n\nList 2\n{C}\n",
+    "numbered barely from 11": each("1{n} {t}"),
+    "numeric ids": each("10{n}234 {t}"),
+    "TIMIT": each("0 4{n}797 {t}"),
     "a log of bodies as strings": as_json_lines(lambda t: {"body": json.dumps(request(t))}),
     "a gateway's log": as_json_lines(lambda t: {"url": "/v1/audio/speech", "body": request(t)})
     + json.dumps({"url": "/v1/embeddings", "body": {"input": "Never spoken."}}),
@@ -165,6 +188,10 @@ def test_each_layout_gives_the_sentences_and_nothing_else(name):
         ["Tone 1.", "Tone 2."],
         ["#1 fan of yours here.", "Hello there.", "How are you?"],
         ["Hello"],
+        ["Welcome to Acme", "Press one for sales", "Press two for support", *ALL, "Goodbye."],
+        ["BA2490 is now boarding.", "LH123 has been delayed.", "AF1680 is cancelled."],
+        ["10:30:00 is when we meet.", "09:15:00 is too early."],
+        ["WARNING: the doors are closing.", "ERROR: try again."],
     ],
 )
 def test_plain_lines_that_resemble_a_layout_stay_as_they_are(lines):
@@ -190,7 +217,54 @@ def test_a_large_file_with_blank_lines_is_judged_by_its_text():
     )
 
 
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "Your order shipped.\nThe total is 1,200 dollars.\nThank you.",
+        "Dear Sam,\nThanks for the note.\nBest,\nAl",
+        "Line,\n" * 80 + "End.",
+    ],
+    ids=["tight", "trailing", "long"],
+)
+@pytest.mark.parametrize("top", ["id,text,voice\n", ""])
+def test_a_quoted_cell_keeps_all_its_lines(cell, top):
+    table = f'{top}1,"{cell}",af\n2,"{A}",af\n3,"{B}",af\n'
+    assert texts(table) == [" ".join(cell.split()), A, B]
+    assert "several lines" in " ".join(read(table).remarks)
+
+
+def test_text_that_lacks_a_stop_is_not_always_a_heading():
+    wrapped = ["We flew from London to", "New York and then went on to", "Boston by train."]
+    assert texts("1. " + "\n".join(wrapped) + f"\n2. {A}\n3. {B}\n4. {C}") == [
+        " ".join(wrapped),
+        *ALL,
+    ]
+    said = ["He looked up and said:", "“I was going to—”"]
+    assert texts("\n\n".join(["A Day Out", " ".join(ALL), *said]), "prose") == [*ALL, *said]
+
+
+def test_numbers_that_may_be_ids_are_spoken_with_a_remark_or_dropped_on_request():
+    streets = "221 Baker Street.\n10 Downing Street.\n"
+    assert texts(streets) == streets.splitlines()
+    assert "2 lines begin with a number" in read(streets).remarks[0]
+    assert texts(streets, "brackets") == ["Baker Street.", "Downing Street."]
+
+
+def test_a_logs_repeats_and_quotes_survive_its_prefixes():
+    assert read(each("2025-01-01 10:00:0{n} INFO Hello there.")).duplicates == 2
+    quoted = ["It's here.", 'Say "None".', 'It\'s "both".', "A \\ B."]
+    assert texts("\n".join(f"INFO { {'input': text} }" for text in quoted)) == quoted
+
+
+def test_a_list_that_is_not_read_is_counted():
+    found = read(json.dumps({"sentences": ALL, "spare": ["Not this one."]}))
+    assert "another list (1)" in found.remarks[0]
+
+
 def test_a_short_first_row_is_no_title():
+    for keys in (["farewell", "error", "wait"], ["a2", "a3", "a4"]):
+        rows = "".join(f'{key},"{text}"\n' for key, text in zip(keys, ALL, strict=True))
+        assert texts(f"greeting,Welcome back\n{rows}") == ["Welcome back", *ALL]
     assert texts(f"a_1|Yes\na_2|{A}\na_3|{B}") == ["Yes", A, B]
 
 
@@ -219,7 +293,12 @@ def test_a_layout_can_be_chosen():
     [
         ('[\n "One.",\n {"text": \n}\n,,}', "not valid JSON: line 4"),
         ('[{"a": ' * 5000, "nested too deeply"),
-        ("{'text': 'One.'}", "not valid JSON: line 1"),
+        ("{'text': One}", "not valid JSON: line 1"),
+        ("{}", "holds no sentences"),
+        ('{"a":{}}', "holds no sentences"),
+        (json.dumps({"short": [A], "long": [B]}), "several columns.*`short`.*`long`"),
+        (json.dumps([{"prompt": A, "notes": [B]}]), "several keys.*`notes`, `prompt`"),
+        (each("2025-01-01 10:00:0{n} INFO voice=af {t}"), "cannot be told from the other fields"),
         ("1,2\n3,4\n", "no column that looks like text"),
         ("id,text,who\n1,,Anna\n", "holds no sentences"),
         ("id,speaker\n1,Anna\n", "no column that looks like text"),
