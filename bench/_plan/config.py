@@ -21,7 +21,13 @@ else:
 _KEYS = ("backend", "options", "environment", "python")
 # What word processors and web pages make of quotes and spaces.
 _TYPOGRAPHY = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "\xa0": " "})
-_WINDOWS_PATH = re.compile(r'''"((?:[A-Za-z]:|\.\.?)\\(?!\\)[^"'\n]*)"''')
+_STRING_OR_COMMENT = re.compile(
+    r"#.*|'{3}[\s\S]*?'{3}|'[^'\n]*'"
+    r'|(?P<folder>"[^"\n]*[^"\\\s]\\"(?=[ \t]*(?:[,}][^"\n]*(?:"[^"\n]*"[^"\n]*)*|#.*)?$))'
+    r'|(?P<string>"{3}[\s\S]*?"{3}|"(?:[^"\\\n]|\\.)*")',
+    re.MULTILINE,
+)
+_MEANT_ESCAPE = re.compile(r'\\(?:[\\"]|u[0-9A-Fa-f]{4}|[ \t]*\n)')
 
 
 def read_named_variants(path: Path) -> dict[str, Choice]:
@@ -42,17 +48,26 @@ def check_variant(variant: Choice, path: Path, registry: Registry) -> None:
 
 
 def _parse(text: str, name: str) -> dict[str, Any]:
-    # Between double quotes, C:\tools\new would silently gain a tab and a line feed.
     with suppress(ValueError, RecursionError):
-        return tomllib.loads(_WINDOWS_PATH.sub(r"'\1'", text))
+        return tomllib.loads(_STRING_OR_COMMENT.sub(_with_plain_backslashes, text))
     try:
-        return tomllib.loads(_WINDOWS_PATH.sub(r"'\1'", text.translate(_TYPOGRAPHY)))
+        plain = text.translate(_TYPOGRAPHY)
+        return tomllib.loads(_STRING_OR_COMMENT.sub(_with_plain_backslashes, plain))
     except (ValueError, RecursionError) as error:
         last = f"at line {len(text.rstrip().splitlines())}, the last"
         raise InputError(
             f"{name} is not valid TOML: {str(error).replace('at end of document', last)}.",
             'Text goes in quotes, as in `backend = "cpu"`.',
         ) from error
+
+
+def _with_plain_backslashes(match: re.Match[str]) -> str:
+    r"""Between double quotes, tools\new would silently gain a line feed. No setting wants one."""
+    if match["folder"]:  # Its last backslash would escape the closing quote.
+        return match[0].replace("\\", "\\\\")
+    if match["string"] and "\\" in _MEANT_ESCAPE.sub("", match[0]):
+        return re.sub(r'\\(?!"|[ \t]*\n)', r"\\\\", match[0])
+    return match[0]
 
 
 def _lower_case(table: dict[str, Any], where: str) -> dict[str, Any]:

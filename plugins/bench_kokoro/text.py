@@ -15,6 +15,7 @@ _URL = re.compile(r"\b(?:https?://|(?=www\.))([^\s<>\"“”]*[\w/])")
 _URL_SIGNS = {".": "dot", "/": "slash", ":": "colon", "=": "equals", "&": "and", "@": "at"}
 # Beyond trillions a number is a code, and past some 300 digits misaki raises an error.
 _LONG_NUMBER = re.compile(r"\d(?:,?\d){15,}")
+_MIXED_NUMBER = re.compile(r"(?<![\d.])(\d+) ?([¼-¾⅐-⅞])")
 _DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 # espeak spells out what it cannot read, and silently stops partway through a long word.
 _LONG_WORD = re.compile(r"[^\W\d_]{40}(?=[^\W\d_])")
@@ -22,6 +23,7 @@ _LONG_WORD = re.compile(r"[^\W\d_]{40}(?=[^\W\d_])")
 
 def speakable(text: str) -> tuple[str, list[str]]:
     """Return the text, and each change that a listener would notice."""
+    text = _MIXED_NUMBER.sub(_as_decimal, text)
     text, changes = "".join(_plain_forms(text.translate(_PUNCTUATION))), []
     steps: dict[str, Callable[[str], str]] = {
         "an address was spelt out": lambda text: _URL.sub(_spelt_address, text),
@@ -33,6 +35,10 @@ def speakable(text: str) -> tuple[str, list[str]]:
             text = changed
             changes.append(change)
     return " ".join(_LONG_WORD.sub(r"\g<0> ", text).split()), changes
+
+
+def _as_decimal(match: re.Match[str]) -> str:
+    return f"{match[1]}{f'{unicodedata.numeric(match[2]):.3g}'.removeprefix('0')} "
 
 
 def _plain_forms(text: str) -> Iterator[str]:

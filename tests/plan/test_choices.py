@@ -82,6 +82,23 @@ def test_a_config_reads_as_it_was_meant(tmp_path, text):
     }
 
 
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        (r"python C:\tools\new.py", r"python C:\tools\new.py"),
+        (r"venv\bin\tool", r"venv\bin\tool"),
+        (r"\\host\tools", r"\\host\tools"),
+        ("C:\\tools\\", "C:\\tools\\"),
+        (r"say \"it's\" \u00e9", 'say "it\'s" é'),
+        (r"run \"C:\tools\new\"", r'run "C:\tools\new"'),
+    ],
+)
+def test_a_backslash_in_a_config_never_becomes_a_control_character(tmp_path, typed, meant):
+    text = f'# It\'s "mine\n[variants.a]\nbackend = "cpu"\noptions = {{ a = "{typed}", b = "c" }}'
+    (tmp_path / "bench.toml").write_text(text)
+    assert read_named_variants(tmp_path / "bench.toml")["a"].options == {"a": meant, "b": "c"}
+
+
 def test_a_bad_value_in_a_config_is_traced_to_its_variant(bench):
     (bench.folder / "bench.toml").write_text("[variants.a]\nbackend = 'cpu'\noptions.threads = 0")
     assert "bench.toml: variants.a: `threads=0`" in bench.refuses("run --backends a")

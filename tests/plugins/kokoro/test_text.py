@@ -61,6 +61,12 @@ def test_text_with_nothing_to_say_is_named(model, text):
         model.prepare(Sentence(text))
 
 
+def test_a_fraction_joins_its_whole_number():
+    assert (
+        speakable("Add 1½ cups, 2 ¾ more and ½ again")[0] == "Add 1.5 cups, 2.75 more and 0.5 again"
+    )
+
+
 def test_a_number_of_400_digits_is_read_to_its_end(model):
     assert phonemes(model, "7" * 399 + "5").count("sˈɛv") == 399
     assert phonemes(model, "7" * 399 + "5").endswith("fˈIv")
