@@ -78,6 +78,11 @@ def _method(record: Record, logs: Sequence[VariantLog]) -> Iterator[str]:
     settings = record.header.settings
     for change in record.all(Alternation):
         yield f"Whole processes alternated from round {change.round + 1}: {change.reason}."
+    if settings.replay:
+        yield (
+            "In a replay, novel, repeat and revisit cover different sentences, so a gap between "
+            "them may be one of length, and shows no cache. Compare backends within a scenario."
+        )
     if settings.cache == "keep":
         yield "Disk caches were kept across rounds, so only the first start is cold."
     if settings.cache == "user":

@@ -10,6 +10,11 @@ def run_cautions(runs: Sequence[Digest]) -> Iterator[str]:
     if disturbed := [run for run in runs if run.disturbances]:
         example = " ".join(disturbed[0].disturbances)
         yield f"{len(disturbed)} of {len(runs)} run(s) were disturbed. {example}"
+    if any(run.replay for run in runs):
+        yield (
+            "A replay's repeats are of other sentences than its new ones, so it prices only new "
+            "text. To price a repeat rate, run the log without --replay."
+        )
     caches = {run.cache for run in runs}
     if "user" in caches:
         yield "Some starts were not cold: they began with a copy of the user's disk caches."

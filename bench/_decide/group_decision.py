@@ -15,7 +15,7 @@ from bench._decide.crossings import LIFETIMES, REPEAT_RATES, Crossing, find_cros
 from bench._decide.pairing import LogRatios, cost_ratios, priced
 from bench._decide.populations import HardwareGroup, Identity, identity
 from bench._decide.results import Group, Margin
-from bench._decide.traffic import Traffic, mean_costs, mix
+from bench._decide.traffic import REVISIT, Traffic, mean_costs, mix
 from bench._share.digest import VariantDigest
 
 
@@ -40,6 +40,8 @@ class GroupDecision:
                     self._barred.setdefault(name, why)
                 if variant.rounds:
                     costs.setdefault(name, mean_costs(variant.rounds))
+                    if run.replay:  # Its revisits are of other sentences, so no mix may use them.
+                        costs[name][:, REVISIT] = np.nan
             self._costs.append(costs)
         self.candidates = [name for name in self._rows if name not in self._barred]
         self._has_twins = self._measured("seen-shape")

@@ -62,6 +62,8 @@ class Digest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     complete: bool
     min_effect: NonNegative
     disturbances: tuple[str, ...] = ()
+    replay: bool = False
+    """If so, each scenario's tallies are of different sentences."""
     rounds: tuple[str, ...]
     """A hash of the inputs of each round that every measured variant finished."""
     corpus_lengths: Annotated[tuple[Count, ...], Meta(max_length=10_000)] = ()

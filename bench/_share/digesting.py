@@ -44,6 +44,7 @@ def make_digest(record: Record) -> Digest | None:
         complete=record.complete,
         min_effect=header.settings.min_effect,
         disturbances=tuple(disturbances(record, logs)),
+        replay=header.settings.replay,
         rounds=tuple(
             fingerprint(
                 [header.sentences[name].input_hash for name in round_.replay or round_.novel]

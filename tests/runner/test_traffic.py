@@ -3,7 +3,12 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
+from bench._decide.decision import decide
+from bench._decide.traffic import Traffic
+from bench._record.record import read_record
+from bench._share.digesting import make_digest
 from command import SMALL
 from records import MIOPEN, write_run
 
@@ -61,7 +66,22 @@ def test_a_replay_keeps_the_logs_order_and_its_repeats(bench):
         11,
     ]
     assert {c["scenario"]: c["pairs"] for c in report["comparisons"]}["revisit"] == 4
+    assert make_digest(read_record(bench.folder / "run.jsonl")).replay
     assert "57.1%" in " ".join(report["warnings"])
+    assert "cover different sentences" in " ".join(report["warnings"])
+
+
+def test_a_replay_prices_new_text_but_no_repeats(tmp_path):
+    digest = make_digest(read_record(write_run(tmp_path / "run.jsonl", MIOPEN, twins=False)))
+
+    def decided(run, rate):
+        return decide([run], Traffic(repeat_rate=rate)).groups[0]
+
+    replay = replace(digest, replay=True)
+    assert (decided(digest, 0.99).default, decided(replay, 0.99).default) == ("on", None)
+    group = decided(replay, 0)
+    assert (group.default, group.break_even_repeat_rate) == ("off", None)
+    assert "without --replay" in " ".join(group.cautions)
 
 
 def test_a_logs_repeat_rate_feeds_a_decision(bench):
@@ -99,6 +119,7 @@ def test_a_frozen_corpus_is_the_same_work_without_the_phonemiser(bench):
     for name in ("mine.txt", "frozen.jsonl"):
         bench(f"run --model wordy --corpus {name} {SMALL} --out {name}.run")
     mine, frozen = (bench.lines("header", f"{n}.run")[0] for n in ("mine.txt", "frozen.jsonl"))
+    assert "frozen with lower" in " ".join(frozen["notes"])
     novel = mine["plan"]["rounds"][0]["novel"]
     for name in novel:
         assert mine["sentences"][name]["input_hash"] == frozen["sentences"][name]["input_hash"]
