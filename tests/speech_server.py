@@ -65,6 +65,8 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.seen.append((self.path, self.headers["Authorization"], body))
         planted = dict(parse_qsl(body["voice"]))
+        if "log" in planted:
+            print(f"Speaking {body['input'][:-3]}...", flush=True)
         if next(self.server.count) % int(planted.get("every", 1)):
             planted = {}
         with suppress(OSError):
@@ -86,6 +88,11 @@ class Handler(BaseHTTPRequestHandler):
             whole = wav_header(len(samples)) * is_wav + samples
             return self._answer(200, "audio/wav", whole, cut="cut" in planted)
         self.send_response(200)
+        if "closing" in planted:
+            self.send_header("Connection", "close")
+            self.end_headers()
+            self.wfile.write(wav_header(2**32 - 1) * is_wav + samples)
+            return None
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
         self._chunk(wav_header(2**32 - 1) * is_wav)

@@ -136,7 +136,7 @@ class StockDurations:
         self._observed = _first_heard([log for log in logs if not log.info.takes_text])
         # Servers have their own voices and trim silence, so the model says nothing of them.
         servers = [log for log in logs if log.info.takes_text]
-        self._served = _first_heard(servers)
+        self._served = _longest_heard(servers)
         self._of_servers = {process.identity.id for log in servers for process in log.processes}
 
     def is_served(self, sample: Sample) -> bool:
@@ -157,3 +157,12 @@ def _first_heard(logs: list[VariantLog]) -> dict[str, float]:
         for sample in reversed(log.samples)
         if sample.output_length
     }
+
+
+def _longest_heard(logs: list[VariantLog]) -> dict[str, float]:
+    """Of the first that spoke each sentence. Its first rendering may be a stream that was cut."""
+    found: dict[str, float] = {}
+    for log in reversed(logs):
+        heard = ((s.output_length / s.output_rate, s.sentence) for s in log.samples)
+        found |= {sentence: seconds for seconds, sentence in sorted(heard) if seconds}
+    return found

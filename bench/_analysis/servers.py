@@ -18,14 +18,22 @@ def server_notes(header: Header, logs: Sequence[VariantLog]) -> Iterator[str]:
         first = f"`{servers[0].label}`"
         others = f", and other servers against {first}" * (len(servers) > 1)
         yield f"{first} is graded only against its own second rendering{others}."
+    for log in servers:
+        if any(t.evidence.details.get("marks_its_end") is False for t in log.testimonies):
+            yield (
+                f"`{log.label}` ends its answers by closing the connection. Unless a WAV header "
+                "gives the true length, a cut stream cannot be detected, and is timed as a fast "
+                "answer. Have it send chunks or a Content-Length."
+            )
     by_address = defaultdict(list)
     for log in servers:
         if log.info.device and log.info.device.is_external:
             by_address[log.info.device.address].append(f"`{log.label}`")
     if by_address:
+        remedy = "restart it before a replay" if header.settings.replay else "--seed draws others"
         yield (
             "A server that was already running has no cold start or memory, need not be on the "
-            "hardware named here, and may have met these sentences before: --seed draws others."
+            f"hardware named here, and may have met these sentences before: {remedy}."
         )
     for labels in by_address.values():
         if len(labels) > 1:

@@ -66,6 +66,7 @@ class Sample(_Line, frozen=True):
     idle_ms: NonNegative = 0.0
     """Since this process last worked."""
     chunks_ms: tuple[NonNegative, ...] = ()
+    """When the first 32 chunks of a stream came. A soak keeps only the first."""
     flaw: str | None = None
     memory: Memory = Memory()
     counts: dict[str, NonNegative] = {}

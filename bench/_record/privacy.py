@@ -37,6 +37,8 @@ def is_allowed(variable: str) -> bool:
 
 class Scrubber:
     def __init__(self, private_texts: Iterable[str] = ()) -> None:
+        private_texts = list(private_texts)
+        self.hides_text = bool(private_texts)
         secrets = (value for name, value in os.environ.items() if _SECRET_NAME.search(name))
         texts = [text for text in (*secrets, *private_texts) if len(text) >= 6]
         # A traceback may show them escaped.

@@ -9,6 +9,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -39,6 +40,33 @@ class Guardian:
         assert self._process.stdin is not None
         with suppress(OSError):
             self._process.stdin.write(b"%d\n" % number)
+
+
+def ask_children_to_end(pid: int, grace_s: float) -> None:
+    """Only on SIGTERM does a client such as `docker run` stop what it started elsewhere."""
+    family: set[psutil.Process] = set()
+    with suppress(psutil.Error):
+        family.update(psutil.Process(pid).children(recursive=True))
+    if sys.platform != "win32":  # The children of a worker that crashed are still in its group.
+        for process in psutil.process_iter():
+            with suppress(OSError):
+                if process.pid != pid and os.getpgid(process.pid) == pid:
+                    family.add(process)
+    for process in family:
+        with suppress(psutil.Error):
+            process.terminate()
+    deadline = time.monotonic() + grace_s
+    while any(map(_is_alive, family)) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    for process in family:  # Those whose parent has just ended are in no tree now.
+        with suppress(psutil.Error):
+            process.kill()
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
+    return False
 
 
 def kill_tree(pid: int) -> None:

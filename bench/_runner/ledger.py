@@ -22,6 +22,7 @@ class Ledger:
         self._sampled: set[tuple[str, str, str, int]] = set()
         self._external = {v.label for v in writer.header.variants if v.is_external}
         self._skipped: set[tuple[str, str]] = set()
+        self._unmet: set[tuple[str, str]] = set()
         for event in writer.events:
             self._note(event)
 
@@ -40,6 +41,9 @@ class Ledger:
     def _owes(self, label: str, step: Step) -> bool:
         if label in self._external and step.scenario.startswith("restart"):
             return False  # Nobody here can restart it.
+        builds_on = step.sentence if step.scenario == "restart-seen" else step.after
+        if (label, builds_on) in self._unmet:
+            return False  # Its request failed, and a failed request is never sent again.
         is_skipped = any((label, name) in self._skipped for name in (step.sentence, step.after))
         is_done = (label, step.scenario, step.sentence, step.visit) in self._sampled
         return not is_skipped and not is_done
@@ -56,6 +60,8 @@ class Ledger:
             case events.Sample() | events.Miss():
                 label = self._labels[event.process]
                 self._sampled.add((label, event.scenario, event.sentence, event.visit))
+                if isinstance(event, events.Miss) and event.scenario in ("novel", "primer"):
+                    self._unmet.add((label, event.sentence))
             case events.Skip():
                 self._skipped.add((self._labels[event.process], event.sentence))
             case events.Testimony(audited=True):

@@ -20,6 +20,7 @@ from bench._runner.worker import Declined, Worker, WorkerFault
 _GPU_EXERCISE_S = 0.2
 _FIRST_SEED = 1000
 _MOST_MISSES_IN_A_ROW = 10
+_MOST_CHUNKS = 32
 _LONGEST = 400  # Messages are cut only after scrubbing, which must see a secret whole.
 
 
@@ -80,7 +81,9 @@ class MeasuredProcess:
             # After a failure nobody knows what the backend has met, so what builds on it is off.
             if step.after in self._missed and step.after not in self.history:
                 continue
-            earlier = primers(step, self.history, spacer=self._venue.reserved[0])
+            reserved = self._venue.reserved
+            spacer = next((name for name in reserved if name not in self._missed), reserved[0])
+            earlier = primers(step, self.history, spacer)
             if all(self.attempt("primer", sentence) for sentence in earlier):
                 self.attempt(step.scenario, step.sentence, step.visit)
 
@@ -118,7 +121,7 @@ class MeasuredProcess:
             output_seen=output.values.size in self._output_lengths,
             at_s=round(began - self._venue.opened, 3),
             idle_ms=round((began - self._last_worked) * 1000, 1),
-            chunks_ms=timing.chunks_ms,
+            chunks_ms=self._recorded_chunks(timing),
             memory=self._memory.end_step(timing.allocator),
             flaw=find_flaw(output),
             counts=timing.counts,
@@ -165,8 +168,21 @@ class MeasuredProcess:
             phase=self._doing[0],
             sentence=self._doing[1],
             reason=scrub(str(fault))[:_LONGEST],
-            log=scrub(self._worker.log_tail()) if self._worker else "",
+            log="" if self.has_private_log else self.log_tail(),
         )
+
+    @property
+    def has_private_log(self) -> bool:
+        """Servers log text cut short or normalised, which the scrubber would not know."""
+        return self.entrant.variant.takes_text and self._venue.scrubber.hides_text
+
+    def log_tail(self) -> str:
+        return self._venue.scrubber.prose(self._worker.log_tail()) if self._worker else ""
+
+    def _recorded_chunks(self, timing: Timing) -> tuple[float, ...]:
+        """A stream may come in thousands of reads, and a record's size is limited."""
+        most = 1 if self._venue.settings.soak_s else _MOST_CHUNKS
+        return tuple(min(round(ms, 3), timing.ms) for ms in timing.chunks_ms[:most])
 
     def _inputs(self, sentence: str) -> list[Any]:
         utterance = self._venue.utterances[sentence]

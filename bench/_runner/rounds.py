@@ -111,7 +111,8 @@ class Rounds:
                 for turn in self._while_there_is_time(self._ledger.pending(label, turns)):
                     self._take(process, turn)
                 seen = self._rounds[self._index].novel[0]
-                if self._ledger.pending(label, restart) and seen not in process.history:
+                owed = (step for turn in self._ledger.pending(label, restart) for step in turn)
+                if any(step.sentence == seen for step in owed) and seen not in process.history:
                     process.attempt("primer", seen)  # Resumed: the disk caches have yet to meet it.
                 process.testify(audit=label not in self._ledger.audited)
                 process.close(gracefully=True)
@@ -184,6 +185,10 @@ class Rounds:
             self._ledger.emit(failure)
             self._forecast.cancel(failure.variant)
             self._observer.say(f"{failure.variant}: {failure.status}. {failure.reason}")
+            if process.has_private_log and (log := process.log_tail().strip()):
+                self._observer.say("Its log may quote your text, so it is not recorded. It ends:")
+                for line in log.splitlines():
+                    self._observer.say(line)
 
     @contextmanager
     def _working(self, label: str, what: str, units: float) -> Iterator[None]:

@@ -16,7 +16,7 @@ from bench import _worker
 from bench._api.errors import BenchError, InputError
 from bench._probes.limits import oom_kills
 from bench._record.header import Failed
-from bench._runner.guardian import Guardian, kill_tree
+from bench._runner.guardian import Guardian, ask_children_to_end, kill_tree
 from bench._runner.plugin_code import lent_origins
 from bench._worker.protocol import GREETING, Message, receive, send
 
@@ -25,6 +25,7 @@ FLOOD_BYTES = 16 << 20
 _TAIL_BYTES = 4000
 _EXIT_GRACE_S = 10
 _SHUTDOWN_GRACE_S = 2
+_SERVER_GRACE_S = 5
 
 
 class WorkerFault(BenchError):
@@ -41,6 +42,8 @@ class Declined(WorkerFault):
 
 
 class Worker:
+    may_start_a_server = False
+
     def __init__(
         self,
         python: str,
@@ -132,6 +135,8 @@ class Worker:
                 with suppress(OSError):
                     self._process.stdin.close()
                 self._log_reader.join(_EXIT_GRACE_S)
+            elif self.may_start_a_server:
+                ask_children_to_end(self.pid, _SERVER_GRACE_S)
         finally:
             kill_tree(self.pid)
             self._process.wait()

@@ -42,7 +42,9 @@ class Workspace:
 
     def start(self, variant: Variant, targets: Iterable[str], folder: Path) -> Worker:
         environment = variant_environment(variant) | _private_caches(variant.spec.caches, folder)
-        return self._start(variant.python, [variant.spec.engine, *targets], environment, folder)
+        worker = self._start(variant.python, [variant.spec.engine, *targets], environment, folder)
+        worker.may_start_a_server = variant.takes_text
+        return worker
 
     @contextmanager
     def helper(self, targets: Iterable[str], like: Variant | None = None) -> Iterator[Worker]:

@@ -44,6 +44,7 @@ class ServerEngine(Engine):
     _server: "subprocess.Popen[bytes] | None" = None
     _software = ""
     _rate: int | None = None
+    _marks_its_end = True
 
     def check(self) -> Device:
         options = self.context.options
@@ -105,8 +106,13 @@ class ServerEngine(Engine):
     def evidence(self) -> Evidence:
         options = self.context.options
         settings = {name: options[name] for name in ("model", "voice", "format")}
-        settings["server"] = _digest(options["command"] or options["url"])
+        # One command starts another server in another checkout.
+        started = (
+            options["command"] and f"{options['command']}\0{Path(options['folder']).resolve()}"
+        )
+        settings["server"] = _digest(started or options["url"])
         details: dict[str, OptionValue] = {"software": self._software, "sample_rate": self._rate}
+        details["marks_its_end"] = self._marks_its_end
         if self._server:
             self._raise_if_ended()
             details["OMP_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"]
@@ -124,6 +130,8 @@ class ServerEngine(Engine):
         options = self.context.options
         said = re.search(r"rate=([1-9]\d{3,5})\b", response.getheader("Content-Type", ""))
         bare = Encoding(int(said[1]) if said else options["rate"])
+        if not response.chunked and response.length is None:  # It ends by closing, as a cut does.
+            self._marks_its_end = False
         chunks = decode(
             _blocks(response),
             bare if options["format"] == "pcm" else None,
@@ -200,10 +208,11 @@ def _blocks(response: http.client.HTTPResponse) -> Iterator[bytes]:
 
 def _is_fit_to_record(said: str, text: str) -> bool:
     """An error may quote part of the user's text, which the record's scrubbing would not know."""
-    words = re.findall(r"[^\W_]+", text)
+    words = re.findall(r"[^\W_]+", text.casefold())
     phrases = (" ".join(words[start : start + 3]) for start in range(max(1, len(words) - 2)))
-    plain = " ".join(re.findall(r"[^\W_]+", said))
-    return said.isprintable() and not any(phrase in plain for phrase in phrases)
+    plain = " ".join(re.findall(r"[^\W_]+", said.casefold()))
+    is_legible = said.isprintable() and "\\u" not in said  # Escapes would hide a quotation.
+    return is_legible and not any(phrase in plain for phrase in phrases)
 
 
 def _address(endpoint: Endpoint) -> str:

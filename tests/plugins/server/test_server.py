@@ -143,13 +143,54 @@ def test_a_server_that_cannot_serve_ends_its_variant_with_the_reason(bench, serv
 def test_a_server_that_is_not_the_commands_child_is_a_fallback(bench):
     """As with `docker run`: the command only asks for a server, and something else starts it."""
     port = free_port()
-    backend = f"server[url=http://127.0.0.1:{port},command=sh -c 'touch asked; sleep 60']"
+    backend = f"server[url=http://127.0.0.1:{port},command=sh client.sh]"
+    script = "trap 'sleep 0.1; touch stopped; exit' TERM; touch asked; sleep 60 & wait"
+    (bench.folder / "client.sh").write_text(script)
     with bench.start(f"run --backends {shlex.quote(backend)} {SMALL} --out run.jsonl") as runner:
         wait_for((bench.folder / "asked").exists)
         with serving(port=port):
             runner.communicate()
     (failure,) = bench.lines("failure")
     assert (runner.returncode, failure["status"]) == (1, "fallback")
+    assert (bench.folder / "stopped").exists(), "only on SIGTERM is a container stopped"
+
+
+def test_a_servers_log_stays_out_of_a_private_record(bench):
+    (bench.folder / "mine.txt").write_text("My secret is safe.\nMy secret is out.\n")
+    backend = shlex.quote(started(",voice=log=1&status=500"))
+    shown = bench(f"run --backends {backend} --corpus mine.txt {SMALL} --out run.jsonl", status=1)
+    assert "Speaking" in shown.stderr
+    assert "Speaking" not in (bench.folder / "run.jsonl").read_text()
+
+
+def test_one_command_in_two_folders_is_two_servers(tmp_path):
+    def identity(folder):
+        defaults = {option.name: option.default for option in bench_backends()[0].options}
+        options = defaults | {"command": "serve", "folder": folder}
+        return ServerEngine(EngineContext(options, threads=1)).evidence().settings
+
+    assert identity(f"{tmp_path}/a") == identity(f"{tmp_path}/a/") != identity(f"{tmp_path}/b")
+
+
+def test_a_cut_that_the_transport_hides_is_footnoted_and_shows_beside_a_whole_answer(bench):
+    def first_is_halved(text):
+        heard = [body["input"] for _, _, body in server.seen].count(text)
+        return melody(text)[: 3000 * heard]
+
+    with serving(first_is_halved) as server:
+        report = run(
+            bench, f"a=server[url={server.url},voice=closing=1]", f"{TWICE} --fidelity none"
+        )
+    assert report["backends"]["a"]["fidelity"]["deviations"] == ["cut short to 50%"]
+    assert "cannot be detected" in " ".join(report["warnings"])
+
+
+def test_a_failed_sentence_is_not_sent_again_for_a_restart(bench):
+    flags = "--processes 1 --sentences 2 --scenarios restart --fidelity none"
+    run(bench, started(",voice=status=500&every=4"), flags, status=1)
+    failed = bench.lines("header")[0]["plan"]["rounds"][0]["novel"][0]
+    asked = [*bench.lines("miss"), *bench.lines("sample")]
+    assert [line["scenario"] for line in asked if line["sentence"] == failed] == ["novel"]
 
 
 def test_beside_a_local_backend_a_server_is_not_held_to_the_models_lengths(bench, server):
