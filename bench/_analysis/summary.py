@@ -98,6 +98,11 @@ class Summary(Struct, frozen=True):
     def all_measured(self) -> bool:
         return all(b.status == "ok" and not b.failed_requests for b in self.backends.values())
 
+    @property
+    def has_soak(self) -> bool:
+        """Also without a baseline: a backend that died of its leak has its curve."""
+        return any(backend.soak for backend in self.backends.values())
+
     def comparison(self, label: str, scenario: str) -> Comparison | None:
         fitting = (c for c in self.comparisons if (c.backend, c.scenario) == (label, scenario))
         return next(fitting, None)

@@ -3,11 +3,17 @@
 import argparse
 import shlex
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bench._cli import arguments as types
 from bench._cli import run
 from bench._cli.model_flags import add_model_flags
+from bench._report.escaping import printable
+
+if TYPE_CHECKING:
+    from bench._analysis.summary import Summary
 
 
 def add_to(commands: "types.Commands") -> None:
@@ -36,7 +42,7 @@ def add_to(commands: "types.Commands") -> None:
     )
     add("--seed", type=int, metavar="N", help="draw other sentences")
     run.add_worker_flags(parser)
-    add("--fail-leak", action="store_true", help="end with exit status 1 if memory leaks")
+    add("--fail-leak", action="store_true", help="exit status 1 on a leak, or with no verdict")
     add("--out", type=Path, metavar="FILE", help="default: a new file in ./results")
     parser.set_defaults(processes=1, scenarios="novel")
 
@@ -62,6 +68,21 @@ def execute(arguments: argparse.Namespace) -> int:
     terminal.draw(terminal_document(summary, with_details=False), sys.stdout)
     sys.stdout.flush()
     print(f"\nRecorded.{advice}", file=sys.stderr)
-    soaks = filter(None, (backend.soak for backend in summary.backends.values()))
-    leaks = any(growth.verdict == "leak" for soak in soaks for growth in soak.memory.values())
-    return int(not summary.all_measured or (leaks and arguments.fail_leak))
+    faults = list(_leak_faults(summary)) if arguments.fail_leak else []
+    for fault in faults:
+        print(printable(f"--fail-leak: {fault}"), file=sys.stderr)
+    return int(not summary.all_measured or bool(faults))
+
+
+def _leak_faults(summary: "Summary") -> Iterator[str]:
+    """A check that could not have seen a leak does not pass."""
+    for label, backend in summary.backends.items():
+        memory = backend.soak.memory if backend.soak else {}
+        if not memory:
+            remedy = " A server has them only with `command`." * (backend.backend == "server")
+            yield f"`{label}` has no memory figures, and so no verdict.{remedy}"
+        for kind, growth in memory.items():
+            if growth.verdict == "leak":
+                yield f"`{label}` leaks {kind} memory."
+            elif growth.verdict == "undecided":
+                yield f"`{label}` has no verdict on {kind} memory: {growth.reason}. Soak longer."

@@ -14,7 +14,7 @@ from bench._corpus.corpus import Corpus, load_corpus
 from bench._corpus.text import STDIN
 from bench._plan import variants
 from bench._plan.size import asked_size, fit_corpus
-from bench._plan.soak import enough_for_a_soak
+from bench._plan.soak import enough_for_a_soak, refuse_overlong_soak
 from bench._plan.variants import Variant
 from bench._probes.limits import common_threads
 from bench._record.header import SCENARIOS, Choice, Settings
@@ -72,6 +72,7 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
     corpus = load_corpus(name, registry, settings.corpus_format, settings.text_column)
     corpus = corpus.without(reserved)
     if settings.soak_s:
+        refuse_overlong_soak(asked_size(settings).total, len(settings.backends))
         corpus = enough_for_a_soak(corpus, asked_size(settings).total, settings.seed)
     fit_corpus(settings, len(corpus.sentences), corpus.name, asked_size(settings))
 

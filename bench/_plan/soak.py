@@ -14,7 +14,16 @@ from bench._plan.size import Size
 from bench._record.header import Plan, Round, Settings
 
 MAX_REQUESTS = 100_000
+_MOST_IN_ALL = 400_000  # At some 500 bytes each, with the header, a record can hold them.
 _SURELY_REACHED = 8
+
+
+def refuse_overlong_soak(requests: int, backends: int) -> None:
+    if requests <= MAX_REQUESTS and requests * backends > _MOST_IN_ALL:
+        raise InputError(
+            f"A record holds at most {_MOST_IN_ALL:,} requests, over all backends.",
+            "Lower --requests, or soak fewer backends at a time.",
+        )
 
 
 def enough_for_a_soak(corpus: Corpus, requests: int, seed: int) -> Corpus:

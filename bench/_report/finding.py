@@ -7,10 +7,10 @@ from bench._report.text import duration, times
 
 
 def finding(summary: Summary) -> str:
+    if summary.has_soak:
+        return soak_finding(summary)
     if summary.baseline is None:
         return "Nothing was measured."
-    if summary.settings.soak_s:
-        return soak_finding(summary)
     name, baseline = f"`{summary.baseline}`", summary.backends[summary.baseline]
     novel = [c for c in summary.comparisons if c.scenario == "novel"]
     faithful = [c for c in novel if c.caveat is None]

@@ -2,13 +2,17 @@
 
 from bench._analysis.soak import Drift, Growth, Soak
 from bench._analysis.summary import Summary
+from bench._record.header import Status
 from bench._report import provenance
 from bench._report.document import Table
 from bench._report.text import MISSING, duration, figure, ratio_with_interval, size, times
 
 
 def soak_finding(summary: Summary) -> str:
-    return " ".join(_finding(label, soak) for label, soak in _soaks(summary).items())
+    return " ".join(
+        _finding(label, soak, summary.backends[label].status)
+        for label, soak in _soaks(summary).items()
+    )
 
 
 def soak_tables(summary: Summary) -> list[Table]:
@@ -54,11 +58,13 @@ def _soaks(summary: Summary) -> dict[str, Soak]:
     return {label: backend.soak for label, backend in summary.backends.items() if backend.soak}
 
 
-def _finding(label: str, soak: Soak) -> str:
+def _finding(label: str, soak: Soak, status: Status) -> str:
     parts = [_of_memory(kind, growth) for kind, growth in soak.memory.items()]
     parts = parts or ["has no memory figures"]
     if soak.latency.verdict == "slower" and soak.latency.ratio:
         parts.append(f"ends {times(soak.latency.ratio)} times as slow as it began")
+    if status != "ok":
+        parts.append(f"ended early ({status}) after {soak.requests:,} requests")
     return f"`{label}` {', and '.join(parts)}."
 
 

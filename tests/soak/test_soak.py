@@ -2,6 +2,8 @@
 
 import pytest
 
+from bench import InputError
+from bench._plan.soak import refuse_overlong_soak
 from command import Bench
 
 BACKENDS = (
@@ -38,7 +40,8 @@ def test_its_record_is_an_ordinary_one_with_a_plot(soaked):
 
 
 def test_time_bounds_it_and_a_short_soak_claims_nothing(bench):
-    bench("soak --model tone --backends synthetic[ms=100] --duration 0.5 --out run.jsonl")
+    line = "soak --model tone --backends synthetic[ms=100] --duration 0.5 --out run.jsonl"
+    assert "no verdict on host memory" in bench(f"{line} --fail-leak", status=1).stderr
     (backend,) = bench.json("report run.jsonl")["backends"].values()
     assert 1 <= backend["soak"]["requests"] <= 5
     assert not backend["soak"]["reached_the_count"]
@@ -49,3 +52,25 @@ def test_time_bounds_it_and_a_short_soak_claims_nothing(bench):
     record.write_text("".join(record.read_text().splitlines(keepends=True)[:-1]))
     assert "cannot be resumed" in bench.refuses("run --resume run.jsonl")
     assert "at most 100,000" in bench.refuses("soak --model tone --requests 100001")
+
+
+def test_a_lone_backend_that_passes_the_memory_limit_keeps_its_finding_and_its_plot(bench):
+    bench.add_backend("""
+        def synthesize(self, request):
+            self.held = [*getattr(self, "held", []), b"1" * (2 << 20)]
+            time.sleep(0.002)
+            for start in range(0, request.values.size, 100):
+                yield bench.Output(request.values[start : start + 100], request.rate)
+    """)
+    line = "soak --model tone --backends planted --requests 150 --memory-limit 150M --out run.jsonl"
+    shown = " ".join(bench(line, status=1).stdout.split())
+    assert "ended early (out-of-memory)" in shown
+    assert 'alt="Memory over the soak: host"' in bench("report run.jsonl --format html").stdout
+    chunks = [sample["chunks_ms"] for sample in bench.lines("sample")]
+    assert all(times == [round(times[0], 3)] for times in chunks)
+
+
+def test_a_soak_that_no_record_could_hold_is_refused():
+    refuse_overlong_soak(100_000, 4)
+    with pytest.raises(InputError, match="400,000"):
+        refuse_overlong_soak(100_000, 5)

@@ -72,15 +72,15 @@ def _section(run: ShownRun, number: int, count: int) -> Iterator[str]:
     prefix = f"Run {number}: " * (count > 1)
     yield f"<h2>{prefix}{markup.escape(_title(run.summary))}</h2>"
     yield markup.render(blocks[:after_table])
+    yield from _plots(run)
     if run.summary.baseline:
-        yield from _plots(run)
         yield from listening_section(run.record, run.summary, run.audio_folder)
     yield markup.render(blocks[after_table:])
 
 
 def _plots(run: ShownRun) -> Iterator[str]:
     every = group(run.record)
-    measured = [log for log in every if log.status == "ok"]
+    measured = [log for log in every if log.status == "ok" or run.summary.backends[log.label].soak]
     # Past the palette's end two backends would share a colour, so they start a new set of plots.
     for start in range(0, len(measured), len(plots.COLOURS)):
         logs = dict(zip(plots.COLOURS, measured[start:], strict=False))
@@ -110,7 +110,7 @@ def _plots(run: ShownRun) -> Iterator[str]:
             for ink, b in backends.items()
             if b.novel.mean_ms and b.revisit.mean_ms and b.fidelity.grade != "broken"
         }
-        if means:
+        if means and not run.summary.settings.replay:  # There they are of different sentences.
             rates = [f"{rate:.1%}" for rate, _ in plots.lowest_crossings(list(means.values()))]
             crossing = f"changes at {', '.join(rates)}" if rates else "never changes"
             caption = f"From the means of novel and revisit. The cheapest {crossing}."
