@@ -54,6 +54,7 @@ def test_time_bounds_it_and_a_short_soak_claims_nothing(bench):
     assert "at most 100,000" in bench.refuses("soak --model tone --requests 100001")
 
 
+@pytest.mark.slow
 def test_a_lone_backend_that_passes_the_memory_limit_keeps_its_finding_and_its_plot(bench):
     bench.add_backend("""
         def synthesize(self, request):
