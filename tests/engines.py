@@ -12,8 +12,7 @@ from bench._registry import Registry
 
 def engine_for(item, **changes):
     variant = resolve(parse_choices(item)[0], item, Registry.discover(), torch.get_num_threads())
-    # Retaining the heap is for the life of a process, and this one has other tests to run.
-    options = {**variant.options, "heap": "system", **changes}
+    options = {**variant.options, **changes}
     return resolve_name(variant.spec.engine)(EngineContext(options, variant.threads))
 
 

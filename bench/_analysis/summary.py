@@ -208,6 +208,6 @@ def _reason(log: VariantLog) -> str | None:
         return log.failure.reason
     if log.status == "failed" and log.misses:
         return f"No new sentence was answered. {log.misses[-1].reason}"
-    if log.status == "failed":
+    if log.status == "failed" and log.info.unavailable is None:
         return log.skips[0].reason if log.skips else "The run ended before it was measured."
     return log.info.unavailable

@@ -63,7 +63,8 @@ def _sharing_a_process(variants: Iterable[Variant]) -> list[list[Variant]]:
     groups: dict[object, list[Variant]] = {}
     for variant in variants:
         # Two runtimes may clash in one process, though each works alone.
-        key = (variant.python, variant.spec.engine, frozenset(variant.own_environment.items()))
+        plugin = variant.spec.engine.partition(":")[0].partition(".")[0]
+        key = (variant.python, plugin, frozenset(variant.own_environment.items()))
         groups.setdefault(key, []).append(variant)
     return list(groups.values())
 

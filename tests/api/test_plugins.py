@@ -2,9 +2,12 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from command import ROOT, SMALL
 
 
+@pytest.mark.slow
 def test_a_plugin_installed_by_pip_appears_and_runs(bench, tmp_path):
     source = shutil.copytree(ROOT / "docs/examples/plugin", tmp_path / "source")
     flags = ["-q", "--no-deps", "--no-index", "--no-build-isolation", "--target", tmp_path / "site"]

@@ -22,4 +22,4 @@ def test_doctor_gives_a_remedy_for_each_unavailable_backend(bench):
     assert "Ready: cpu" in shown
     assert "rocm, rocm-miopen, rocm-miopen-fast: torch" in shown
     assert "pip install onnxruntime-gpu" in shown
-    assert "MIOPEN_FIND_MODE=2 is overridden by rocm, rocm-miopen." in shown
+    assert "MIOPEN_FIND_MODE=2 is overridden by rocm, rocm-miopen, compile, cudagraph." in shown

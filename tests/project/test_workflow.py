@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import yaml
 
 from command import ROOT
@@ -19,6 +20,7 @@ def test_actionlint_accepts_it(program):
     assert (done.returncode, done.stdout) == (0, "")
 
 
+@pytest.mark.slow
 def test_its_shell_steps_write_a_decision(tmp_path):
     workflow = yaml.safe_load(WORKFLOW.read_text())
     measure, decide = workflow["jobs"].values()

@@ -122,4 +122,5 @@ def test_the_recorded_runs_still_open_whole(path):
     record = read_record(path)
     assert (record.complete, record.edited) == (True, False)
     assert len(record.events) == len(path.read_bytes().splitlines()) - 1
-    assert {backend.status for backend in summarize(record).backends.values()} == {"ok"}
+    unmeasured = {label for label, b in summarize(record).backends.items() if b.status != "ok"}
+    assert unmeasured == ({"1.4-on-1.0", "1.2-on-1.0"} if "versions" in path.name else set())

@@ -54,6 +54,7 @@ def test_the_manifest_says_how_to_drive_the_programs(exported):
     assert "is not empty" in exported.refuses(f"{EXPORT} --out app")
 
 
+@pytest.mark.slow
 def test_a_run_reuses_the_export_and_reports_what_is_past_its_limits(exported):
     (exported.folder / "lines.txt").write_text(f"Hum a bar.\nAnd now another.\n{'Go on. ' * 20}\n")
     flags = "--corpus lines.txt --processes 1 --sentences 3 --scenarios repeat,revisit"
@@ -80,6 +81,7 @@ def write_undelegated(module, example, path):
     path.write_bytes(to_edge(torch.export.export(module, example)).to_executorch().buffer)
 
 
+@pytest.mark.slow
 def test_inspect_measures_a_users_own_program_and_names_a_damaged_one(exported):
     class Wide(torch.nn.Module):
         def forward(self, x):

@@ -39,13 +39,19 @@ def test_the_prosody_stage_runs_in_executorch_at_any_length(kokoro, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_whole_of_kokoro_matches_in_executorch(bench):
-    backend = "executorch[max_tokens=128,max_frames=512]"
+def test_the_whole_of_kokoro_matches_in_executorch_up_to_510_phonemes(bench):
+    backend = "executorch[max_frames=1536]"
     bench(f"export --backend '{backend}' --memory-limit 4G --out app")
     manifest = json.loads((bench.folder / "app/manifest.json").read_text())
     assert manifest["model"]["vocabulary"]["a"] == 43
-    found = bench.run(f"--backends 'it={backend}' {FEW}")["backends"]["it"]
-    assert (found["fidelity"]["grade"], found["fidelity"]["length_ratio"]) == ("matches", 1)
+    longest = ("ðə lˈæst tɹˈAn lˈivz æt nˈIn, sˌO wi ʃʊd hˈɜɹi. " * 11)[:509] + "."
+    lines = ({"text": text, "frozen": {"kokoro": text}} for text in (longest, "plˈiz fˈɪks ɪt."))
+    (bench.folder / "two.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    report = bench.run(f"--backends 'it={backend}' {FEW} --corpus two.jsonl --quick --fidelity all")
+    found, sentences = report["backends"]["it"], bench.lines("header")[0]["sentences"].values()
+    assert max(sentence["input_length"] for sentence in sentences) == 512
+    assert (found["novel"]["n"], found["fidelity"]["grade"]) == (2, "matches")
+    assert found["fidelity"]["length_ratio"] == 1
 
 
 @pytest.mark.slow

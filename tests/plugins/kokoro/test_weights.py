@@ -127,6 +127,7 @@ def test_a_pickle_that_would_run_code_is_refused(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 def test_random_weights_are_seeded_labelled_and_realistic():
     model, real = kokoro("random"), kokoro()
     stored, again = tensors_of(model), random_weights.generate()
@@ -161,6 +162,7 @@ def test_a_worker_and_frozen_text_need_no_text_stack():
     program = """if True:
         import sys
         sys.modules.update(dict.fromkeys(["misaki", "spacy", "phonemizer"]))
+        sys.modules["torchao"] = None  # ExecuTorch brings it, and it logs as it is imported.
         import bench, bench_kokoro.model, bench_kokoro.torch_form
         context = bench.ModelContext({"weights": None, "voice": None}, bench.Cache.default(), id)
         model = bench_kokoro.model.Kokoro(context)

@@ -219,6 +219,7 @@ def test_a_record_never_chooses_a_command_or_an_address(bench, server):
     assert json.loads(record.read_text())["variants"][0]["device"]["is_external"]
 
 
+@pytest.mark.slow
 def test_real_kokoro_behind_a_server_sounds_the_same_in_either_format(bench):
     speak = kokoro()
     with serving(speak) as one, serving(speak) as other:

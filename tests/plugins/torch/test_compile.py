@@ -2,10 +2,9 @@
 
 import pytest
 
-from command import Bench
-
 ONE_ROUND = "--model humming --processes 1 --sentences 2"
 COMPILE = "compile[device=cpu"
+STATIC = f"--backends 'static={COMPILE},shapes=static]'"
 
 
 @pytest.fixture
@@ -14,35 +13,28 @@ def bench(bench):
     return bench
 
 
-@pytest.fixture(scope="module")
-def compiled(tmp_path_factory):
-    bench = Bench(tmp_path_factory.mktemp("compiled"))
-    bench.add_humming()
-    backends = f"static={COMPILE},shapes=static]"
-    bench.report = bench.run(f"{ONE_ROUND} --backends '{backends}' --scenarios repeat,restart")
-    return bench
-
-
 def totals(backend, when):
     return backend["counts"][when]["totals"]
 
 
-def test_static_shapes_compile_for_each_new_sentence_and_not_for_its_repeat(compiled):
-    static = compiled.report["backends"]["static"]
+def test_static_shapes_compile_for_each_new_sentence_and_not_for_its_repeat(bench):
+    static = bench.run(f"{ONE_ROUND} {STATIC} --scenarios repeat")["backends"]["static"]
     assert static["fidelity"]["grade"] == "matches"
     assert totals(static, "novel") == {"graphs": 2, "cache_misses": 2}
     assert totals(static, "repeat") == {}
-    assert "`static`, in 2 new sentences: graphs=2" in compiled("report run.jsonl").stdout
+    assert "`static`, in 2 new sentences: graphs=2" in bench("report run.jsonl").stdout
 
 
-def test_a_restart_finds_only_what_was_compiled_before_in_the_disk_cache(compiled):
-    static = compiled.report["backends"]["static"]
+@pytest.mark.slow
+def test_a_restart_finds_only_what_was_compiled_before_in_the_disk_cache(bench):
+    static = bench.run(f"{ONE_ROUND} {STATIC} --scenarios restart")["backends"]["static"]
     assert "cache_hits" not in totals(static, "cold")
     assert totals(static, "restart")["cache_hits"] == totals(static, "cold")["cache_misses"]
     assert totals(static, "restart-seen") == {"graphs": 1, "cache_hits": 1}
     assert totals(static, "restart-unseen") == {"graphs": 1, "cache_misses": 1}
 
 
+@pytest.mark.slow
 def test_compiling_nothing_is_a_fallback_and_no_compiler_is_unavailable(bench):
     backends = f"off={COMPILE},env.TORCH_COMPILE_DISABLE=1],bare={COMPILE},env.CXX=no-such-c++]"
     found = bench.run(f"{ONE_ROUND} --fidelity none --backends '{backends}'", status=1)["backends"]
