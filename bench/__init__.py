@@ -14,9 +14,10 @@ from bench._api.errors import (
     Unspeakable,
 )
 from bench._api.export import Exporter, ExportStep, Inspector, Program
+from bench._api.hub import HubFile
 from bench._api.model import Artifact, Model, ModelContext, Prepared, Sentence, Weights
 from bench._api.options import Option, Options, OptionValue
-from bench._api.output import Fidelity, Grade, Output
+from bench._api.output import Decoded, Fidelity, Grade, Output, Steps
 from bench._api.specs import BackendSpec, CorpusSpec, DiskCache, ExportSpec, ModelSpec, Route
 from bench.hooks import hookimpl
 
@@ -30,6 +31,7 @@ __all__ = [
     "Cache",
     "CachedFile",
     "CorpusSpec",
+    "Decoded",
     "Device",
     "DiskCache",
     "Engine",
@@ -41,6 +43,7 @@ __all__ = [
     "Fallback",
     "Fidelity",
     "Grade",
+    "HubFile",
     "InputError",
     "Inspector",
     "Model",
@@ -56,6 +59,7 @@ __all__ = [
     "Route",
     "Sentence",
     "Span",
+    "Steps",
     "Unavailable",
     "Unspeakable",
     "Weights",

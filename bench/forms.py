@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
+from bench._api.decoding import Generation, StepDecoderForm
 from bench._api.flow import Flow, Stage, Step
 
 if TYPE_CHECKING:
@@ -18,17 +19,21 @@ if TYPE_CHECKING:
 __all__ = [
     "ONNX_FILE",
     "STAGES",
+    "STEP_DECODER",
     "TORCH_MODULE",
     "Flow",
+    "Generation",
     "OnnxFileForm",
     "Stage",
     "StagesForm",
     "Step",
+    "StepDecoderForm",
     "TorchModuleForm",
 ]
 
 TORCH_MODULE = "torch-module"
 STAGES = "stages"
+STEP_DECODER = "step-decoder"
 ONNX_FILE = "onnx-file"
 TEXT = "text"
 

@@ -33,7 +33,7 @@ class Comparison(Struct, frozen=True):
     """Set when its audio or its failures keep it from winning, whatever the verdict on its time."""
 
     def graded(self, grade: Grade | None, failed_requests: int = 0) -> "Comparison":
-        caveats = {"broken": "broken audio", "differs": "audio differs"}
+        caveats = {"broken": "broken output", "differs": "output differs"}
         failures = f"{failed_requests} failed" if failed_requests else None
         return replace(self, caveat=caveats.get(grade or "", failures))
 

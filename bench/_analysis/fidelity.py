@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from bench._analysis.grouping import StockDurations, VariantLog
 from bench._api.output import GRADES, Fidelity, Grade
@@ -23,6 +24,10 @@ class Measures(Struct, frozen=True):
     deviations: tuple[str, ...] = ()
     worst_sentence: str | None = None
     sentences: int = 0
+    logit_correlation: float | None = None
+    token_agreement: float | None = None
+    distribution_distance: float | None = None
+    """These three are for sampled models, under teacher forcing."""
 
 
 class FidelitySummary(Measures, frozen=True):
@@ -40,14 +45,7 @@ def summarize_fidelity(
     to_baseline = {s.sentence: s.fidelity for s in log.scores if s.against == "baseline"}
     found = _worst([*scored.items(), *_failed_checks(log, durations)])
     return FidelitySummary(
-        grade=found.grade,
-        correlation=found.correlation,
-        spectral_correlation=found.spectral_correlation,
-        gain_db=found.gain_db,
-        length_ratio=found.length_ratio,
-        deviations=found.deviations,
-        worst_sentence=found.worst_sentence,
-        sentences=len(scored),
+        **asdict(found) | {"sentences": len(scored)},
         noise=_worst(noise.items()) if noise and scored else None,
         baseline=_worst(to_baseline.items()) if to_baseline else None,
         reason=None if scored else why_none,
@@ -55,7 +53,10 @@ def summarize_fidelity(
 
 
 def severity(fidelity: Fidelity) -> tuple[int, float]:
-    return GRADES.index(fidelity.grade), -(fidelity.measures.get("spectral_correlation") or 1)
+    likeness = fidelity.measures.get("logit_correlation") or fidelity.measures.get(
+        "spectral_correlation"
+    )
+    return GRADES.index(fidelity.grade), -(likeness or 1)
 
 
 def _failed_checks(log: VariantLog, durations: StockDurations) -> Iterator[tuple[str, Fidelity]]:
@@ -89,4 +90,7 @@ def _worst(judged: Iterable[tuple[str, Fidelity]]) -> Measures:
         deviations=worst.deviations,
         worst_sentence=sentence,
         sentences=len(listed),
+        logit_correlation=extreme("logit_correlation", lambda r: -r),
+        token_agreement=extreme("token_agreement", lambda share: -share),
+        distribution_distance=extreme("distribution_distance", abs),
     )

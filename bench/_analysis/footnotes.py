@@ -18,6 +18,7 @@ _BUSY_GPU_PERCENT = 10
 
 def footnotes(record: Record, logs: Sequence[VariantLog]) -> list[str]:
     return [
+        *(record.header.weights.caveats if record.header.weights else ()),
         *_completeness(record, logs),
         *record.header.notes,
         *disturbances(record, logs),

@@ -147,6 +147,8 @@ class StockDurations:
             return self._served.get(sample.sentence)
         if length := self._header.sentences[sample.sentence].stock_length:
             return length / (self._header.stock_rate or sample.output_rate)
+        if self._header.sampled:  # Each draw has a length of its own.
+            return sample.output_length / sample.output_rate
         return self._observed.get(sample.sentence)
 
 

@@ -1,5 +1,6 @@
 """Times of requests and of starts."""
 
+import itertools
 import statistics
 from collections.abc import Collection, Sequence
 
@@ -24,9 +25,15 @@ class Latency(Struct, frozen=True):
     p99_ms: float | None = None
     rtf: float | None = None
     first_audio_ms: float | None = None
-    """The median time to the first sample. For audio that comes whole, that is all of the time."""
+    """The median time to the first sample or token. If they come whole, that is all of it."""
     text_ms: float | None = None
     """The median time of turning text into the model's input, which is outside the clock."""
+    gap_ms: float | None = None
+    longest_gap_ms: float | None = None
+    """The median and the longest wait between streamed chunks."""
+    prefill_ms: float | None = None
+    tokens_per_s: float | None = None
+    """Decoding steps over the whole time of the requests, prefill and sampling included."""
     shapes_seen: int = 0
     """Samples whose output length the process had met before."""
     by_length: dict[str, "Latency"] = {}
@@ -78,6 +85,9 @@ def _latency(samples: Collection[Sample], header: Header, durations: StockDurati
     tails = [_percentile(times, percent) for percent in (90, 95, 99)]
     own_text = (s for s in samples if not durations.is_served(s))
     text_times = [ms for s in own_text if (ms := header.sentences[s.sentence].text_ms) is not None]
+    gaps = [b - a for s in samples for a, b in itertools.pairwise(s.chunks_ms)]
+    prefills = [s.prefill_ms for s in samples if s.prefill_ms is not None]
+    steps = sum(sample.steps or 0 for sample in samples)
     return Latency(
         n=len(times),
         median_ms=statistics.median(times),
@@ -89,6 +99,10 @@ def _latency(samples: Collection[Sample], header: Header, durations: StockDurati
         rtf=sum(ms for ms, _ in spoken) / 1000 / sum(s for _, s in spoken) if spoken else None,
         first_audio_ms=statistics.median((*s.chunks_ms, s.ms)[0] for s in samples),
         text_ms=statistics.median(text_times) if text_times else None,
+        gap_ms=statistics.median(gaps) if gaps else None,
+        longest_gap_ms=max(filter(None, (s.longest_gap_ms for s in samples)), default=None),
+        prefill_ms=statistics.median(prefills) if prefills else None,
+        tokens_per_s=1000 * steps / sum(times) if steps else None,
         shapes_seen=sum(sample.output_seen for sample in samples),
         reason="p90, p95 and p99 need 50, 100 and 500 samples" if None in tails else None,
     )

@@ -93,6 +93,12 @@ class Summary(Struct, frozen=True):
     preparation_ms: dict[str, float]
     texts: dict[str, str]
     """The text of each sentence named above, where the record has it."""
+    sampled: bool = False
+
+    @property
+    def graded(self) -> str:
+        """What a grade is of. A sampled model's is of its logits, and it may make no audio."""
+        return "output" if self.sampled else "audio"
 
     @property
     def all_measured(self) -> bool:
@@ -139,6 +145,7 @@ def summarize(record: Record, min_effect: float | None = None) -> Summary:
         text_methods=header.text_methods,
         preparation_ms=header.preparation_ms,
         texts={name: s.text for name, s in header.sentences.items() if name in named and s.text},
+        sampled=header.sampled,
     )
 
 

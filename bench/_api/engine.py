@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from bench._api.errors import Unavailable
 from bench._api.options import Options, OptionValue
-from bench._api.output import Output
+from bench._api.output import Decoded, Output
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Engine(ABC):
         """Turn the model's input into a host-side request. Not timed: touch no device here."""
 
     @abstractmethod
-    def synthesize(self, request: Any) -> Output | Iterator[Output]:
+    def synthesize(self, request: Any) -> Output | Iterator[Output | Decoded]:
         """Return the output in host memory, whole or in chunks. Timed."""
 
     @abstractmethod
@@ -100,6 +100,13 @@ class Engine(ABC):
     def audit(self, request: Any) -> Evidence:
         """Give evidence that may cost an untimed request. Called once a run, after timing."""
         return self.evidence()
+
+    def follow(self, request: Any, tokens: Sequence[Sequence[int]] | None) -> Output:
+        """For sampled models: take these tokens in place of draws, and set `Output.steps`.
+
+        With None, draw as usual. Not timed, but it must run what `synthesize` runs.
+        """
+        raise Unavailable("This backend cannot follow given tokens.", "Pass `--fidelity none`.")
 
     def counts(self) -> Mapping[str, float]:
         """Return running totals, such as graphs compiled. Each step's increase is recorded."""

@@ -27,6 +27,8 @@ class Weights:
     sha256: str
     details: dict[str, str] = field(default_factory=dict)
     """Whatever else decides the work, such as the voice."""
+    caveats: tuple[str, ...] = ()
+    """What every reader must know, such as that inputs are stand-ins. Reports lead with them."""
 
 
 @dataclass(frozen=True)

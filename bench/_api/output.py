@@ -14,12 +14,31 @@ GRADES: tuple[Grade, ...] = ("matches", "close", "differs", "broken")
 
 
 @dataclass(frozen=True)
+class Steps:
+    """What a sampled model thought at each step, and the tokens with which it went on."""
+
+    tokens: NDArray[Any]
+    """[steps, streams]"""
+    logits: NDArray[Any]
+    """[steps, streams, vocabulary], before any penalty or temperature."""
+
+
+@dataclass(frozen=True)
 class Output:
     """Audio samples or tokens in host memory. `rate` is how many make one second of speech."""
 
     values: NDArray[Any]
     rate: float
     kind: Literal["audio", "tokens"] = "audio"
+    steps: Steps | None = None
+    """Only from `Engine.follow`."""
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """Yielded among the chunks when more steps are done. The first marks the end of the prefill."""
+
+    steps: int
 
 
 @dataclass(frozen=True)

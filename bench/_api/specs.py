@@ -22,11 +22,18 @@ class ModelSpec:
     """Distributions whose versions are recorded."""
     corpus: str = "default"
     quick_corpus: str = "short"
-    scorer: str = "bench._fidelity.speech:score"
-    """Called as `scorer(output, reference, noise)` for a `Fidelity`. `noise` is a second
-    rendering by the reference, or None."""
+    scorer: str | None = None
+    """Called as `scorer(output, reference, noise)` for a `Fidelity`, in place of the core's.
+    `noise` is a second rendering by the reference, or None."""
     search_limit: int = 600
     """How many sentences may be prepared in search of two with one shape."""
+    variant_options: Sequence[Option] = ()
+    """Ways to run the model, which any item of `--backends` may set. `Model.provide` sees them."""
+    is_sampled: bool = False
+    """Whether it draws tokens. If so it is scored through `Engine.follow`, on one input each."""
+    requirements: Sequence[str] = ()
+    """What `bench env create MODEL` installs, for a model that needs an environment of its own.
+    Where the first of `packages` is installed beside bench, it can do without."""
 
 
 @dataclass(frozen=True)

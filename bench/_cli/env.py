@@ -3,11 +3,12 @@
 import argparse
 import sys
 
+from bench._api.errors import InputError
 from bench._cli import arguments as types
 
 
 def add_to(commands: "types.Commands") -> None:
-    summary = "manage environments for other versions of a runtime"
+    summary = "manage environments for a model or another version of a runtime"
     example = "bench env create old executorch==1.0.1 torch==2.9.1"
     parser = types.add_command(commands, "env", summary, example, _list)
     parser.set_defaults(format="terminal")
@@ -18,9 +19,9 @@ def add_to(commands: "types.Commands") -> None:
     create.add_argument("name", metavar="NAME")
     create.add_argument(
         "requirements",
-        nargs="+",
+        nargs="*",
         metavar="REQUIREMENT",
-        help="as pip takes them; PIP_EXTRA_INDEX_URL and the like apply",
+        help="as pip takes them, and PIP_EXTRA_INDEX_URL applies; default: those of the model NAME",
     )
     create.add_argument("--python", metavar="PATH", help="default: the one that runs bench")
 
@@ -34,10 +35,19 @@ def add_to(commands: "types.Commands") -> None:
 
 def _create(arguments: argparse.Namespace) -> int:
     from bench._environments import Environments
+    from bench._registry import Registry
 
+    name, model = arguments.name, Registry.discover().models.get(arguments.name)
+    of_model = model.requirements if model else ()
+    if not (requirements := arguments.requirements or of_model):
+        raise InputError(
+            f"`{name}` is not a model that needs an environment.",
+            f"Say what to install, as in `bench env create {name} torch==2.9.1`.",
+        )
     print("Installing. A runtime with torch takes a few minutes.", file=sys.stderr)
-    made = Environments.default().create(arguments.name, arguments.requirements, arguments.python)
-    print(f"Ready. Use it as in `--backends 'cpu[env={made.name}]'`.", file=sys.stderr)
+    Environments.default().create(name, requirements, arguments.python)
+    use = f"--model {name}" if of_model else f"--backends 'cpu[env={name}]'"
+    print(f"Ready. Use it as in `{use}`.", file=sys.stderr)
     return 0
 
 

@@ -7,6 +7,7 @@ from bench._share.digest import Digest
 
 
 def run_cautions(runs: Sequence[Digest]) -> Iterator[str]:
+    yield from dict.fromkeys(caveat for run in runs for caveat in run.weights.caveats)
     if disturbed := [run for run in runs if run.disturbances]:
         example = " ".join(disturbed[0].disturbances)
         yield f"{len(disturbed)} of {len(runs)} run(s) were disturbed. {example}"

@@ -1,4 +1,4 @@
-"""Outputs on disk: exact for the tool's own use, and as WAV for listening."""
+"""Writes audio as WAV, for listening."""
 
 import wave
 from pathlib import Path
@@ -6,16 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from bench._api.output import Output
-
-
-def save_output(output: Output, path: Path) -> None:
-    with path.open("wb") as file:
-        np.savez(file, values=output.values, rate=output.rate, kind=output.kind)
-
-
-def load_output(path: Path) -> Output:
-    with np.load(path, allow_pickle=False) as stored:
-        return Output(stored["values"], float(stored["rate"]), stored["kind"].item())
 
 
 def write_wav(output: Output, path: Path) -> None:

@@ -25,9 +25,11 @@ def routed(
         raise InputError(
             f"`{spec.name}` cannot run the model `{model.name}` with {chosen}.", "Leave that out."
         )
+    models = (name for name, m in registry.models.items() if spec in registry.backends_for(m))
     raise InputError(
         f"`{spec.name}` cannot run the model `{model.name}`.",
-        f"Choose another --model, or one of: {', '.join(backend.name for backend in fitting)}.",
+        f"Choose another --model ({', '.join(models)}), "
+        f"or one of: {', '.join(backend.name for backend in fitting)}.",
     )
 
 

@@ -49,7 +49,7 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
     choices = settings.backends or [Choice(backend=backend.name) for backend in defaults]
     if not choices:
         raise InputError(f"No backend runs {model.name} by default.", "Name one with --backends.")
-    choices = variants.expand_sweeps(choices, settings.sweeps, registry)
+    choices = variants.expand_sweeps(choices, settings.sweeps, model, registry)
     resolved = variants.resolve_all(choices, model, registry, threads)
 
     if settings.save_audio and settings.fidelity == "none":

@@ -12,7 +12,7 @@ from bench._api.errors import InputError
 from bench._api.options import Option, Options
 from bench._api.specs import BackendSpec, ModelSpec
 from bench._plan.choices import MAX_VARIANTS, format_choice, parse_sweep, swept
-from bench._plan.interpreters import interpreter
+from bench._plan.interpreters import home_of, interpreter
 from bench._plan.routes import can_export, routed
 from bench._record.header import Choice
 from bench._record.privacy import Scrubber
@@ -67,20 +67,20 @@ def expand_name(choice: Choice, named: Mapping[str, Choice], registry: Registry)
 
 
 def expand_sweeps(
-    choices: Sequence[Choice], sweeps: Sequence[str], registry: Registry
+    choices: Sequence[Choice], sweeps: Sequence[str], model: ModelSpec, registry: Registry
 ) -> list[Choice]:
     """Multiply each choice by the sweeps whose option it has."""
     parsed = [parse_sweep(sweep) for sweep in sweeps]
     expanded = []
     for choice in choices:
-        names = {option.name for option in _declared(registry.backend(choice.backend))}
+        names = {option.name for option in _declared(registry.backend(choice.backend), model)}
         expanded += swept(
             choice, [s for s in parsed if s[0] in names or s[0].startswith(_VARIABLE)]
         )
     for key, _ in parsed:
         if not any(key in choice.options for choice in expanded):
             declared = (
-                o for choice in choices for o in _declared(registry.backend(choice.backend))
+                o for choice in choices for o in _declared(registry.backend(choice.backend), model)
             )
             raise unknown("option to sweep called", key, {option.name for option in declared})
     return expanded
@@ -103,7 +103,11 @@ def resolve(
     spec = registry.backend(choice.backend)
     variables = {k: v for k, v in choice.options.items() if k.startswith(_VARIABLE)}
     typed = {key: value for key, value in choice.options.items() if key not in variables}
-    options = parse_options(_declared(spec), typed, spec.name)
+    if model is None:  # Those of the models are checked once one is chosen.
+        of_models = {o.name for each in registry.models.values() for o in each.variant_options}
+        typed = {key: value for key, value in typed.items() if key not in of_models}
+    declared = _declared(spec, model)
+    options = parse_options(declared, typed, spec.name)
     own = {key.removeprefix(_VARIABLE): value or None for key, value in variables.items()}
     for name in own.keys() & {"", *(cache.variable for cache in spec.caches)}:
         raise InputError(
@@ -116,15 +120,16 @@ def resolve(
     python, export_python = interpreter(common), interpreter(common, "export_")
     if export_python and not taken.export:
         raise InputError(f"`{label}` exports nothing.", "Leave out its exporting environment.")
+    python = python or (home_of(model) if model else sys.executable)
     return Variant(
         label=label,
-        choice=replace(choice, options=choice.options | absolute_paths(_declared(spec), typed)),
+        choice=replace(choice, options=choice.options | absolute_paths(declared, typed)),
         spec=taken,
         options=options,
         own_environment=own,
-        python=python or sys.executable,
+        python=python,
         threads=common["threads"] if isinstance(common["threads"], int) else threads,
-        export_python=export_python or python or sys.executable,
+        export_python=export_python or python,
     )
 
 
@@ -164,8 +169,10 @@ def public_choice(choice: Choice, scrubber: Scrubber) -> Choice:
     return replace(choice, label=scrubber.value(choice.label), options=options)
 
 
-def _declared(spec: BackendSpec) -> list[Option]:
-    return [*spec.options, *COMMON_OPTIONS, *(EXPORT_OPTIONS if can_export(spec) else ())]
+def _declared(spec: BackendSpec, model: ModelSpec | None) -> list[Option]:
+    of_model = model.variant_options if model and spec.form != TEXT else ()
+    exporting = EXPORT_OPTIONS if can_export(spec) else ()
+    return [*of_model, *spec.options, *COMMON_OPTIONS, *exporting]
 
 
 def _labels(choices: Sequence[Choice]) -> list[str]:

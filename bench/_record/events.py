@@ -73,6 +73,11 @@ class Sample(_Line, frozen=True):
     """What the backend did for this request, such as compile graphs."""
     visit: Count = 0
     """In a replay, how often this sentence came in this scenario before."""
+    longest_gap_ms: NonNegative | None = None
+    """Between any two chunks."""
+    prefill_ms: NonNegative | None = None
+    steps: Count | None = None
+    """For a step decoder: when it had its first logits, and how many steps it took."""
 
 
 class Miss(_Line, frozen=True):

@@ -189,3 +189,5 @@ class Header(Data, frozen=True, tag="header", tag_field="type"):
     notes: tuple[str, ...] = ()
     inspections: dict[str, Inspection] = {}
     """By label, the memory of a variant's exported programs."""
+    sampled: bool = False
+    """Whether the model draws tokens, so that it is graded by logits and its lengths may vary."""

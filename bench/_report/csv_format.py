@@ -12,7 +12,8 @@ _COLUMNS = (
     *("run", "model", "weights", "backend", "status", "round", "process", "scenario"),
     *("sentence", "text", "ms", "audio_s", "stock_audio_s", "input_length", "output_length"),
     *("shape_seen", "flaw", "peak_rss_bytes", "peak_device_bytes"),
-    *("first_audio_ms", "text_ms", "resident_bytes", "failure"),
+    *("first_audio_ms", "text_ms", "resident_bytes", "longest_gap_ms", "prefill_ms", "steps"),
+    "failure",
 )
 
 
@@ -46,7 +47,8 @@ def _rows(record: Record) -> Iterator[list[object]]:
                     *(sample.flaw, sample.memory.rss, sample.memory.device),
                     (*sample.chunks_ms, sample.ms)[0],
                     None if log.info.takes_text else sentence.text_ms,
-                    sample.memory.resident,
+                    *(sample.memory.resident, sample.longest_gap_ms),
+                    *(sample.prefill_ms, sample.steps),
                 ]
             for miss in process.misses:
                 row = [*variant, process.identity.round + 1, miss.process, miss.scenario]

@@ -11,7 +11,7 @@ from bench._record.header import Machine
 from bench._registry import Registry
 from bench._report import provenance
 from bench._report.document import Block, Notes, Paragraph, Table
-from bench._report.text import assignments, size
+from bench._report.text import MISSING, assignments, size
 from bench._runner.scout import Finding
 
 
@@ -19,13 +19,9 @@ def list_document(registry: Registry, findings: Mapping[str, Finding]) -> list[B
     models = registry.models.values()
     by_model = {b.name: b for model in models for b in registry.backends_for(model)}
     backends = (by_model | registry.backends).values()
-    runs = [
-        [
-            b.name,
-            _models_of(b, registry),
-            "yes" if findings[b.name].device else "no",
-            b.summary,
-        ]
+    runs = [[b.name, "yes" if findings[b.name].device else "no", b.summary] for b in backends]
+    pairs = [
+        [b.name, *("yes" if b in registry.backends_for(m) else MISSING for m in models)]
         for b in backends
     ]
     owners: dict[tuple[Option, ...], list[str]] = {COMMON_OPTIONS: ["every backend"]}
@@ -33,10 +29,12 @@ def list_document(registry: Registry, findings: Mapping[str, Finding]) -> list[B
     specs: list[BackendSpec | ModelSpec] = [*backends, *models]
     for spec in specs:
         owners.setdefault(tuple(spec.options), []).append(spec.name)
+    owners |= {tuple(m.variant_options): [f"any backend on {m.name}"] for m in models}
     corpora = [[c.name, f"{len(c.sentences()):,}", c.summary] for c in registry.corpora.values()]
     return [
-        Table("Backends", ["backend", "model", "runs here", "what it is"], runs),
+        Table("Backends", ["backend", "runs here", "what it is"], runs),
         Table("Models", ["model", "what it is"], [[model.name, model.summary] for model in models]),
+        Table("Which backend runs which model", ["backend", *registry.models], pairs),
         Table("Corpora", ["corpus", "sentences", "what it is"], corpora, figures=range(1, 2)),
         *(_options(names, options) for options, names in owners.items()),
         Notes(
@@ -72,11 +70,6 @@ def doctor_document(
         Notes([*_remedies(findings), *registry.problems]),
         Notes([*_overrides(registry, machine), *advice]),
     ]
-
-
-def _models_of(backend: BackendSpec, registry: Registry) -> str:
-    models = registry.models.values()
-    return ", ".join(model.name for model in models if backend in registry.backends_for(model))
 
 
 def _options(owners: Sequence[str], options: Sequence[Option]) -> Table:

@@ -18,6 +18,14 @@ _MEMORY_KINDS = {
     "GPU, reserved": "peak_reserved_bytes",
     "GPU, allocated": "peak_allocated_bytes",
 }
+_MEASURES = {
+    "logit r": ("logit_correlation", ".4f"),
+    "top token": ("token_agreement", ".1%"),
+    "waveform r": ("correlation", ".3f"),
+    "spectral r": ("spectral_correlation", ".3f"),
+    "gain, dB": ("gain_db", "+.1f"),
+    "length": ("length_ratio", ".3f"),
+}
 
 
 def figures(summary: Summary) -> list[Block]:
@@ -126,21 +134,21 @@ def _memory(backends: dict[str, Backend]) -> Table:
 
 
 def _fidelity(backends: dict[str, Backend]) -> Table:
-    def cells(found: Measures) -> list[str]:
-        return [
-            found.grade or MISSING,
-            optional(found.correlation, ".3f"),
-            optional(found.spectral_correlation, ".3f"),
-            optional(found.gain_db, "+.1f"),
-            optional(found.length_ratio, ".3f"),
-        ]
-
     noise = next(filter(None, (backend.fidelity.noise for backend in backends.values())), None)
-    rows = [["reference", "itself", *cells(noise)]] if noise else []
+    graded: list[tuple[str, str, Measures]] = [("reference", "itself", noise)] if noise else []
     for label, backend in backends.items():
         pairs = (("reference", backend.fidelity), ("baseline", backend.fidelity.baseline))
-        rows += (
-            [label, against, *cells(found)] for against, found in pairs if found and found.grade
-        )
-    columns = ["backend", "against", "grade", "waveform r", "spectral r", "gain, dB", "length"]
-    return Table("Fidelity (the worst of the scored sentences)", columns, rows, figures=range(3, 7))
+        graded += ((label, against, found) for against, found in pairs if found and found.grade)
+    shown = {
+        column: (name, spec)
+        for column, (name, spec) in _MEASURES.items()
+        if any(getattr(found, name) is not None for *_, found in graded)
+    }
+    rows = [
+        [label, against, str(found.grade)]
+        + [optional(getattr(found, name), spec) for name, spec in shown.values()]
+        for label, against, found in graded
+    ]
+    columns = ["backend", "against", "grade", *shown]
+    caption = "Fidelity (the worst of the scored sentences)"
+    return Table(caption, columns, rows, figures=range(3, len(columns)))

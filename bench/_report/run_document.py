@@ -52,7 +52,7 @@ def recomputed_document(digest: Digest, comparisons: Sequence[Comparison]) -> li
     caption = f"Recomputed from the data of run {digest.run_id}, of {digest.model}"
     return [
         *provenance.banners(digest.weights.kind),
-        Table(caption, ["backend", "status", "memory", "audio"], rows, figures=range(2, 3)),
+        Table(caption, ["backend", "status", "memory", "grade"], rows, figures=range(2, 3)),
         _ratios(comparisons),
     ]
 
@@ -74,13 +74,18 @@ def notes(summary: Summary) -> list[str]:
         found += (f"`{c.backend}` is undecided on new sentences: {c.needs}." for c in undecided)
     if summary.weights and summary.weights.source.startswith("recovered"):
         found.append(f"The weights were {summary.weights.source}.")
-    return [*found, *summary.warnings]
+    return [*found, *(note for note in summary.warnings if note not in _caveats(summary))]
 
 
 def _opening(summary: Summary) -> list[Block]:
     edited = [Banner("EDITED: this record was changed after the run.")] * summary.edited
     lead = Paragraph(finding(summary), is_lead=True)
-    return [*provenance.banners(summary.weights.kind if summary.weights else ""), *edited, lead]
+    banners = provenance.banners(summary.weights.kind if summary.weights else "")
+    return [*banners, *edited, *map(Paragraph, _caveats(summary)), lead]
+
+
+def _caveats(summary: Summary) -> tuple[str, ...]:
+    return summary.weights.caveats if summary.weights else ()
 
 
 def _on(label: str, backend: Backend, summary: Summary) -> Iterator[str]:
@@ -92,7 +97,7 @@ def _on(label: str, backend: Backend, summary: Summary) -> Iterator[str]:
     elif backend.status != "ok":
         yield f"`{label}`: {backend.status}. {backend.reason}"
     elif fidelity.grade is None:
-        yield f"`{label}`'s audio is not graded: {fidelity.reason}."
+        yield f"`{label}`'s {summary.graded} is not graded: {fidelity.reason}."
     elif fidelity.grade != "matches":
         worst = run_details.sentence(summary, fidelity.worst_sentence)
         yield f"`{label}` is graded {fidelity.grade}: {', '.join(fidelity.deviations)} on {worst}"
@@ -117,7 +122,7 @@ def _figures(summary: Summary) -> Table:
             _grade(backend),
         ]
 
-    columns = ["backend", "novel", "repeat", "revisit", "RTF", "cold", "memory", "audio"]
+    columns = ["backend", "novel", "repeat", "revisit", "RTF", "cold", "memory", summary.graded]
     rows = [
         [label, *cells(backend)] if backend.status == "ok" else _unmeasured(label, backend, columns)
         for label, backend in summary.backends.items()
@@ -144,7 +149,7 @@ def _compact(summary: Summary) -> Table:
             *(["baseline"] * 2 if label == summary.baseline else ratios),
         ]
 
-    columns = ["backend", "novel", "repeat", "cold", "memory", "audio"]
+    columns = ["backend", "novel", "repeat", "cold", "memory", summary.graded]
     columns += ["novel ratio", "repeat ratio"]
     rows = [
         [label, *cells(label, b)] if b.status == "ok" else _unmeasured(label, b, columns)

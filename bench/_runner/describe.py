@@ -74,6 +74,7 @@ def describe(prepared: Preparation, machine: Machine, run_id: str) -> Header:
         preparation_ms={name: round(ms, 1) for name, ms in prepared.stopwatch.ms.items()},
         notes=tuple(map(scrubber.prose, prepared.notes)),
         inspections=prepared.inspections,
+        sampled=setup.model.is_sampled,
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -10,7 +11,7 @@ import numpy as np
 from bench._api.engine import AllocatorPeaks, EngineContext, Evidence, Span
 from bench._api.errors import InputError
 from bench._api.model import Artifact
-from bench._api.output import Output
+from bench._api.output import Output, Steps
 from bench._plan.variants import Variant
 from bench._runner.export import exported_folder
 from bench._runner.worker import Worker, WorkerFault
@@ -31,6 +32,8 @@ class Timing:
     allocator: AllocatorPeaks | None = None
     chunks_ms: tuple[float, ...] = ()
     counts: dict[str, float] = field(default_factory=dict)
+    prefill_ms: float | None = None
+    steps: int | None = None
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,12 @@ class EngineClient:
             raise WorkerFault("failed", f"Its output has a rate of {result['rate']}.")
         values = np.frombuffer(reply.payload, dtype=result["dtype"])
         return _timing(reply), Output(values, result["rate"], result["kind"])
+
+    def follow(self, model_input: Any, teacher: Steps | None, target: Path) -> None:
+        """Have the worker write its output, with its logits, to `target`. Memory is not watched."""
+        tokens = teacher.tokens.tolist() if teacher else None
+        args = {"model_input": model_input, "tokens": tokens, "target": str(target.absolute())}
+        self.worker.ask("engine.follow", self.timeout_s, **args)
 
     def profile(self, model_inputs: list[Any]) -> list[Span]:
         reply = self._call("profile", model_inputs=model_inputs)

@@ -54,7 +54,7 @@ def export_all(
     cache, outcomes = Cache.default(), {}
     with _explaining_disk_errors(), Workspace() as workspace:
         observer.stage(f"Preparing {setup.model.name}")
-        with workspace.helper([setup.model.model]) as worker:
+        with workspace.preparer(setup.model) as worker:
             model = ModelClient(worker, setup.model, observer, Stopwatch())
             weights = model.open(setup.model_options, cache)
             example = model.example(setup.reserved)

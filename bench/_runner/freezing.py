@@ -25,7 +25,7 @@ def frozen_lines(
     lines: dict[str, str] = {}
     notes, methods = Counter[str](), set()
     observer.stage("Freezing")
-    with Workspace() as workspace, workspace.helper([spec.model]) as worker:
+    with Workspace() as workspace, workspace.preparer(spec) as worker:
         model = ModelClient(worker, spec, observer, Stopwatch())
         model.open(options, Cache.default())
         for start in range(0, len(corpus.sentences), _BATCH):

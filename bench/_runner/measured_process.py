@@ -1,5 +1,6 @@
 """One timed process of one variant. Each thing that it does becomes an event."""
 
+import itertools
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,7 +9,7 @@ from typing import Any, Literal
 
 from bench._api.engine import Evidence
 from bench._api.options import OptionValue
-from bench._api.output import Output
+from bench._api.output import Output, Steps
 from bench._fidelity.checks import find_flaw
 from bench._plan.turns import Turn, primers
 from bench._record.events import Event, Failure, Miss, Phase, Process, Sample, Skip, Testimony
@@ -126,6 +127,11 @@ class MeasuredProcess:
             flaw=find_flaw(output),
             counts=timing.counts,
             visit=visit,
+            longest_gap_ms=max(
+                (round(b - a, 3) for a, b in itertools.pairwise(timing.chunks_ms)), default=None
+            ),
+            prefill_ms=timing.prefill_ms,
+            steps=timing.steps,
         )
         self._keep_output(self.entrant.label, sample, output)
         self._emit(sample)
@@ -134,6 +140,10 @@ class MeasuredProcess:
         self._output_lengths.add(output.values.size)
         self._last_worked = time.monotonic()
         return True
+
+    def follow(self, sentence: str, teacher: Steps, target: Path) -> None:
+        self._doing = ("teacher forcing", sentence)
+        self.engine.follow(self._inputs(sentence)[0], teacher, target)
 
     def testify(self, *, audit: bool = False) -> None:
         self._doing = ("evidence", None)

@@ -70,7 +70,7 @@ class Preparation:
         if not any(self.findings[variant].device for variant in setup.variants):
             return
         self.observer.stage(f"Preparing {setup.model.name}")
-        with self.workspace.helper([setup.model.model]) as worker:
+        with self.workspace.preparer(setup.model) as worker:
             model = ModelClient(worker, setup.model, self.observer, self.stopwatch)
             self.weights = model.open(setup.model_options, self.cache)
             self._gather_artifacts(model, checked, self.weights)

@@ -10,7 +10,6 @@ from pathlib import Path
 from bench._api.cache import Cache
 from bench._api.model import Artifact, Weights
 from bench._api.specs import ModelSpec
-from bench._fidelity.audio_files import save_output
 from bench._fidelity.checks import find_flaw
 from bench._plan.pool import Utterance
 from bench._plan.variants import Variant
@@ -18,16 +17,18 @@ from bench._runner.engine_client import EngineClient
 from bench._runner.observer import Observer
 from bench._runner.worker import WorkerFault
 from bench._runner.workspace import Workspace
+from bench._worker.output_files import load_output, save_output
 
 # Timed workers never use these, so a perfect score cannot come from a shared seed.
 _SEEDS = (1, 2)
+_ENTRY = "reference/output.npz"
 
 
 @dataclass(frozen=True)
 class Rendering:
     reference: Path
     noise: Path
-    """The same sentence with another seed."""
+    """The same sentence with another seed, or for a sampled model, with the same tokens."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Reference:
 
             @once
             def engine() -> EngineClient:
-                observer.say(f"Rendering reference audio with {self.variant.label}, once")
+                observer.say(f"Rendering the reference with {self.variant.label}, once")
                 form = self.model.forms[self.variant.spec.form]
                 worker = stack.enter_context(workspace.helper([form], self.variant))
                 client = EngineClient(worker, self.variant, timeout_s)
@@ -58,21 +59,25 @@ class Reference:
                 client.load(self.artifact)
                 return client
 
-            def speak(utterance: Utterance, seed: int, target: Path) -> None:
+            def speak(utterance: Utterance, seed: int, first: Path | None, target: Path) -> None:
                 engine().seed(seed)
-                _, output = engine().synthesize(*utterance.prepared.parts)
-                if flaw := find_flaw(output):
+                if self.model.is_sampled:
+                    teacher = load_output(first).steps if first else None
+                    engine().follow(utterance.prepared.input, teacher, target)
+                else:
+                    save_output(engine().synthesize(*utterance.prepared.parts)[1], target)
+                if flaw := find_flaw(load_output(target)):
                     raise WorkerFault("failed", f"Its output is {flaw}.")
                 if fallback := engine().evidence().evidence.fallback:
                     raise WorkerFault("fallback", fallback)
-                save_output(output, target)
 
-            def obtain(utterance: Utterance, seed: int) -> Path:
-                key = [self._identity(), *utterance.prepared.parts, seed]
-                build = partial(speak, utterance, seed)
-                return cache.obtain("reference/output.npz", key, build).path
+            def rendering(utterance: Utterance) -> Rendering:
+                key = [self._identity(), *utterance.prepared.parts]
+                first = cache.obtain(_ENTRY, key, partial(speak, utterance, _SEEDS[0], None))
+                again = partial(speak, utterance, _SEEDS[1], first.path)
+                return Rendering(first.path, cache.obtain(_ENTRY, [key, first.sha256], again).path)
 
-            return {u.id: Rendering(*(obtain(u, seed) for seed in _SEEDS)) for u in utterances}
+            return {utterance.id: rendering(utterance) for utterance in utterances}
 
     def _identity(self) -> list[object]:
         variant = self.variant

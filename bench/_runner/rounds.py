@@ -114,6 +114,7 @@ class Rounds:
                 owed = (step for turn in self._ledger.pending(label, restart) for step in turn)
                 if any(step.sentence == seen for step in owed) and seen not in process.history:
                     process.attempt("primer", seen)  # Resumed: the disk caches have yet to meet it.
+                self._scoring.force(process, self._rounds[self._index].novel)
                 process.testify(audit=label not in self._ledger.audited)
                 process.close(gracefully=True)
                 self._live.remove(process)
@@ -204,8 +205,11 @@ class Rounds:
     def _owes(self, entrant: Entrant, index: int) -> bool:
         ledger, label = self._ledger, entrant.label
         is_last = index == len(self._rounds) - 1
-        owes_audit = is_last and label not in ledger.audited | ledger.failed
-        return owes_audit or bool(ledger.pending(label, self._main[index] + self._restart[index]))
+        return label not in ledger.failed and bool(
+            (is_last and label not in ledger.audited)
+            or ledger.pending(label, self._main[index] + self._restart[index])
+            or self._scoring.still_to_force(label, self._rounds[index].novel)
+        )
 
     def _expect_work(self) -> None:
         for label in (entrant.label for entrant in self._entrants):

@@ -6,12 +6,17 @@ from pkgutil import resolve_name
 from typing import Literal
 
 from bench._api.output import Fidelity, Output
-from bench._fidelity.audio_files import load_output, save_output, write_wav
+from bench._fidelity.audio_files import write_wav
 from bench._record.events import Noise, Sample, Score
 from bench._record.file_names import audio_name
 from bench._runner.ledger import Ledger
+from bench._runner.measured_process import MeasuredProcess
 from bench._runner.observer import Observer
 from bench._runner.reference import Rendering
+from bench._worker.output_files import load_output, save_output
+
+_SPEECH = "bench._fidelity.speech:score"
+_LOGITS = "bench._fidelity.logits:score"
 
 
 class Scoring:
@@ -19,7 +24,7 @@ class Scoring:
 
     def __init__(
         self,
-        scorer: str,
+        scorer: str | None,
         references: Mapping[str, Rendering],
         ledger: Ledger,
         observer: Observer,
@@ -27,23 +32,44 @@ class Scoring:
         spool: Path,
         audio_folder: Path | None,
     ) -> None:
-        self._scorer = scorer
         self._references = references
         self._ledger = ledger
         self._observer = observer
         self._header = ledger.writer.header
+        self._scorer = scorer
         self._chosen = set(self._header.plan.scored)
         # Backends that bring their own model are graded against one another, unless told not to.
-        servers = [variant.label for variant in self._header.variants if variant.takes_text]
-        self._peers = [] if self._header.settings.reference else servers
+        self._servers = [variant.label for variant in self._header.variants if variant.takes_text]
+        self._peers = [] if self._header.settings.reference else self._servers
         self._spool = spool
         self._audio_folder = audio_folder
 
     def keep(self, label: str, sample: Sample, output: Output) -> None:
+        if self._is_forced(label):
+            return
         is_again = label in self._peers and sample.scenario in ("repeat", "revisit")
         if sample.sentence in self._chosen and (is_again or sample.scenario == "novel"):
             path = self._spooled(label, sample.sentence, is_again=is_again)
             save_output(output, path.with_suffix(".partial"))
+            path.with_suffix(".partial").replace(path)
+
+    def still_to_force(self, label: str, sentences: Iterable[str]) -> list[str]:
+        """A sampled model's timed output is one draw of many, so it is scored on a forced one."""
+        return [
+            sentence
+            for sentence in sentences
+            if self._is_forced(label)
+            and sentence in self._references
+            and (label, sentence, "reference") not in self._ledger.scored
+            and not self._spooled(label, sentence).exists()
+        ]
+
+    def force(self, process: MeasuredProcess, sentences: Iterable[str]) -> None:
+        for sentence in self.still_to_force(process.entrant.label, sentences):
+            teacher = load_output(self._references[sentence].reference).steps
+            assert teacher is not None
+            path = self._spooled(process.entrant.label, sentence)
+            process.follow(sentence, teacher, path.with_suffix(".partial"))
             path.with_suffix(".partial").replace(path)
 
     def score(self, sentences: Iterable[str]) -> None:
@@ -57,6 +83,9 @@ class Scoring:
             for label, output in outputs.items():
                 self._save(sentence, label, output)
                 paths[label].unlink()
+
+    def _is_forced(self, label: str) -> bool:
+        return self._header.sampled and label not in self._servers
 
     def _against_reference(self, sentence: str, outputs: Mapping[str, Output]) -> None:
         if (rendering := self._references.get(sentence)) is None:
@@ -88,7 +117,8 @@ class Scoring:
     def _against_baseline(self, sentence: str, outputs: Mapping[str, Output]) -> None:
         baseline = self._header.variants[0].label
         for label, output in outputs.items():
-            if baseline in outputs and label != baseline:
+            is_alike = self._is_forced(label) == self._is_forced(baseline)
+            if baseline in outputs and label != baseline and is_alike:
                 self._emit(label, sentence, "baseline", (output, outputs[baseline], None))
 
     def _emit(
@@ -105,8 +135,9 @@ class Scoring:
             self._ledger.emit(score)
 
     def _judge(self, output: Output, reference: Output, noise: Output | None) -> Fidelity | None:
+        scorer = self._scorer or (_LOGITS if output.steps and reference.steps else _SPEECH)
         try:
-            fidelity: Fidelity = resolve_name(self._scorer)(output, reference, noise)
+            fidelity: Fidelity = resolve_name(scorer)(output, reference, noise)
         except Exception as error:  # A plugin's scorer must not cost the run its timings.
             self._observer.say(f"Scoring failed: {type(error).__name__}: {error}")
             return None

@@ -49,7 +49,7 @@ def survey_shapes(
     for line in (*corpus.account(), *(warm.account() if warm else ())):
         observer.say(line)
     observer.stage("Predicting durations")
-    with Workspace() as workspace, workspace.helper([spec.model]) as worker:
+    with Workspace() as workspace, workspace.preparer(spec) as worker:
         model = ModelClient(worker, spec, observer, Stopwatch())
         weights = model.open(options, Cache.default())
         # The warm-up's own sentences would be repeats, and would flatter its coverage.

@@ -3,14 +3,14 @@
 import glob
 import os
 import shutil
-import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from bench._api.specs import DiskCache
+from bench._api.specs import DiskCache, ModelSpec
+from bench._plan.interpreters import home_of
 from bench._plan.variants import Variant
 from bench._runner.guardian import Guardian
 from bench._runner.worker import Worker
@@ -46,22 +46,16 @@ class Workspace:
         worker.may_start_a_server = variant.takes_text
         return worker
 
-    @contextmanager
-    def helper(self, targets: Iterable[str], like: Variant | None = None) -> Iterator[Worker]:
-        """Lend a worker for untimed work, set up as `like` would be or else as this process is."""
-        if like:
-            worker = self.start(like, targets, self.new_folder())
-        else:  # It stays in this folder, where a relative HF_HOME means what the user meant.
-            worker = self._start(sys.executable, targets, os.environ, Path.cwd())
-        try:
-            yield worker
-        finally:
-            worker.close()
+    def helper(self, targets: Iterable[str], like: Variant) -> closing[Worker]:
+        """Lend a worker for untimed work, set up as that variant's would be."""
+        return closing(self.start(like, targets, self.new_folder()))
 
-    @contextmanager
-    def exporter(self, targets: Iterable[str], variant: Variant) -> Iterator[Worker]:
-        with self.helper(targets, replace(variant, python=variant.export_python)) as worker:
-            yield worker
+    def preparer(self, model: ModelSpec) -> closing[Worker]:
+        # It stays in this folder, where a relative HF_HOME means what the user meant.
+        return closing(self._start(home_of(model), [model.model], os.environ, Path.cwd()))
+
+    def exporter(self, targets: Iterable[str], variant: Variant) -> closing[Worker]:
+        return self.helper(targets, replace(variant, python=variant.export_python))
 
     def _start(
         self, python: str, targets: Iterable[str], environment: Mapping[str, str], folder: Path

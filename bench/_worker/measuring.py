@@ -5,13 +5,14 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from bench._api.engine import Engine, EngineContext
 from bench._api.errors import RequestFailed
 from bench._api.model import Artifact
-from bench._api.output import Output
+from bench._api.output import Decoded, Output
 from bench._worker.protocol import Message
 
 # Two scheduler ticks, at which other threads' CPU time is brought up to date.
@@ -56,18 +57,23 @@ class Measurer:
         engine = self._engine
         chunks: list[Output] = []
         chunks_ms: list[float] = []
+        decoding: dict[str, float] = {}
         engine.synchronize()
         start = time.perf_counter_ns()
         produced = engine.synthesize(requests[0]) if len(requests) == 1 else self._in_turn(requests)
         if not isinstance(produced, Output):
             for chunk in produced:
+                if isinstance(chunk, Decoded):
+                    decoding.setdefault("prefill_ms", _ms_since(start))
+                    decoding["steps"] = decoding.get("steps", 0) + chunk.steps
+                    continue
                 chunks_ms.append(_ms_since(start))
                 # The engine may write its next chunk into the same buffer.
                 chunks.append(Output(chunk.values.copy(), chunk.rate, chunk.kind))
-        timing = self._stop(start) | {"chunks_ms": chunks_ms}
+        timing = self._stop(start) | {"chunks_ms": chunks_ms, **decoding}
         return _with_output(timing, [produced] if isinstance(produced, Output) else chunks)
 
-    def _in_turn(self, requests: list[Any]) -> Iterator[Output]:
+    def _in_turn(self, requests: list[Any]) -> Iterator[Output | Decoded]:
         for request in requests:
             produced = self._engine.synthesize(request)
             if isinstance(produced, Output):
@@ -75,6 +81,11 @@ class Measurer:
                 yield produced
             else:
                 yield from produced
+
+    def follow(self, model_input: Any, tokens: list[list[int]] | None, target: str) -> None:
+        from bench._worker.output_files import save_output  # NumPy is the backend's to import.
+
+        save_output(self._engine.follow(self._engine.stage(model_input), tokens), Path(target))
 
     def seed(self, seed: int) -> None:
         self._engine.seed(seed)

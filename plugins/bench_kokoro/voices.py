@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from bench import InputError, Unavailable, file_sha256
+from bench import HubFile, InputError, Unavailable, file_sha256
 from bench_kokoro.config import STYLE_WIDTH
-from bench_kokoro.hub import OFFICIAL, HubFile
+from bench_kokoro.hub import OFFICIAL
 
 _BUILT_IN = Path(__file__).with_name("voice.json")
 _MAX_BYTES = 16 << 20

@@ -46,6 +46,7 @@ _ONNX = BackendSpec(
     packages=("onnxruntime", "onnxruntime-gpu", "onnxruntime-migraphx"),
     install="Run `pip install onnxruntime` (for NVIDIA, `onnxruntime-gpu`).",
     default=True,
+    reference=True,
     routes=[Route(STAGES, "bench_onnx.exported:ExportedOnnxEngine", {"export": (True,)}, _EXPORT)],
 )
 
@@ -59,6 +60,7 @@ def bench_backends() -> list[BackendSpec]:
             summary=f"ONNX Runtime on an {vendor} GPU",
             options=_OPTIONS,
             fixed={"provider": provider},
+            reference=False,
         )
         for provider, vendor in (("cuda", "NVIDIA"), ("migraphx", "AMD"))
     ]

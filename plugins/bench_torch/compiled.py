@@ -1,7 +1,7 @@
-"""The `compile` backend, on a model's stages or on the whole of its stock module."""
+"""The `compile` backend, on a model's stages, its decoding step or its whole stock module."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from statistics import median_high
@@ -9,9 +9,10 @@ from typing import Any
 
 import torch
 
-from bench import Device, EngineContext, Evidence, InputError, OptionValue, Output
-from bench.forms import Stage, StagesForm, TorchModuleForm
+from bench import Device, EngineContext, Evidence, InputError, OptionValue
+from bench.forms import Stage, StagesForm, StepDecoderForm, TorchModuleForm
 from bench_torch.compiler import Compiler
+from bench_torch.decoder import DecoderEngine
 from bench_torch.driver import RunStage, stretched
 from bench_torch.eager import EagerEngine
 from bench_torch.engine import TorchEngine
@@ -34,14 +35,15 @@ class _Compiled(TorchEngine):
         super().configure()
         self._compiler.configure()
 
-    def synthesize(self, request: Any) -> Output:
+    @contextmanager
+    def _serving(self) -> Iterator[None]:
         # Lets a mode with CUDA graphs reuse the memory of the last request's outputs.
         torch.compiler.cudagraph_mark_step_begin()
-        with self._compiler.insisting():
-            return super().synthesize(request)
+        with self._compiler.insisting(), super()._serving():
+            yield
 
     def counts(self) -> Mapping[str, float]:
-        return self._compiler.counts()
+        return {**super().counts(), **self._compiler.counts()}
 
     def evidence(self) -> Evidence:
         evidence = super().evidence()
@@ -51,6 +53,10 @@ class _Compiled(TorchEngine):
 
     def _settings(self) -> dict[str, OptionValue]:
         return super()._settings() | self._compiler.settings() | {"scope": self._scope}
+
+    @property
+    def _records_graphs(self) -> bool:
+        return self._compiler.records_graphs and self._device.kind != "cpu"
 
 
 class CompiledStages(_Compiled, StagedEngine):
@@ -87,10 +93,6 @@ class CompiledStages(_Compiled, StagedEngine):
     def _can_pack(self) -> bool:
         return self._scope == "blocks" and super()._can_pack()
 
-    @property
-    def _records_graphs(self) -> bool:
-        return self._compiler.records_graphs and self._device.kind != "cpu"
-
 
 def _as_own_graph_tree(
     run_stage: RunStage, stage: Stage, inputs: Sequence[torch.Tensor], length: torch.Tensor | None
@@ -124,3 +126,30 @@ class CompiledModel(_Compiled, EagerEngine):
 
     def _naming_stages(self) -> AbstractContextManager[object]:
         return nullcontext()  # Hooks would be compiled in.
+
+
+class CompiledDecoder(_Compiled, DecoderEngine):
+    """The prefill stays eager: its length is new with each sentence, and it runs once."""
+
+    _scope = "step"
+
+    def check(self) -> Device:
+        if self.context.options["shapes"] == "bucketed":
+            raise InputError("A step decoder pads its own cache.", "Leave out `shapes=bucketed`.")
+        return super().check()
+
+    def load(self, form: StepDecoderForm) -> None:
+        super().load(form)
+        compiled = self._compiler.compile_step(form.step)
+
+        def step(*inputs: torch.Tensor) -> torch.Tensor:
+            # The last step's logits have been used, so a CUDA graph may write over them.
+            torch.compiler.cudagraph_mark_step_begin()
+            logits: torch.Tensor = compiled(*inputs)
+            return logits
+
+        self._step = step
+
+    def warm_up(self) -> None:
+        for _ in range(2 if self._records_graphs else 1):
+            self._rehearse()

@@ -56,6 +56,11 @@ class Compiler:
             function, backend=self._inductor, dynamic=self._is_dynamic, fullgraph=is_one_graph
         )
 
+    def compile_step(self, step: Callable[..., Any]) -> Callable[..., Any]:
+        """Most of a decoding step's sizes never change, so only those that do become dynamic."""
+        dynamic = None if self._is_dynamic else False
+        return torch.compile(step, backend=self._inductor, dynamic=dynamic, fullgraph=True)
+
     @contextmanager
     def insisting(self) -> Iterator[None]:
         """Raise `Fallback` unless what is done within runs compiled."""

@@ -10,11 +10,11 @@ from torch import nn
 from bench import Device, InputError, OptionValue, Unavailable
 from bench.forms import TorchModuleForm
 from bench_torch import profiling
-from bench_torch.engine import TorchEngine
+from bench_torch.engine import WholeAudioEngine
 from bench_torch.rewriting import native_norm, replace_layers
 
 
-class EagerEngine(TorchEngine):
+class EagerEngine(WholeAudioEngine):
     def check(self) -> Device:
         for name in filter(self.context.options.get, ("buckets", "kernels")):
             raise InputError(

@@ -3,8 +3,8 @@
 import re
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -25,13 +25,12 @@ from bench import (
 from bench_torch import heap, profiling
 from bench_torch.devices import device_for
 
-_AUTOCAST = {"fp16": torch.float16, "bf16": torch.bfloat16}
+HALF_TYPES = {"fp16": torch.float16, "bf16": torch.bfloat16}
 
 
 class TorchEngine(Engine):
     _module: torch.nn.Module
     """Holds the weights."""
-    _sample_rate: int
     _is_tuned = False
     """Whether options that are unset take the fastest value, and not the stock one."""
     _retains_heap = False
@@ -40,10 +39,6 @@ class TorchEngine(Engine):
         super().__init__(context)
         self._device = device_for(context.options)
         self._device_type = self._device.name.partition(":")[0]
-
-    @abstractmethod
-    def _speak(self, request: Any) -> torch.Tensor:
-        """Return the audio, on the device."""
 
     def _settings(self) -> dict[str, OptionValue]:
         return {}
@@ -67,16 +62,9 @@ class TorchEngine(Engine):
         if self._device.kind == "cpu" and (self.context.options.get("heap") or usual) == "retain":
             self._retains_heap = heap.retain()
 
-    def synthesize(self, request: Any) -> Output:
-        with torch.no_grad(), self._precision():
-            audio = self._speak(request)
-        return Output(audio.float().cpu().numpy().reshape(-1), self._sample_rate)
-
     def evidence(self) -> Evidence:
         options, device = self.context.options, self._device
         places = sorted({parameter.device.type for parameter in self._module.parameters()})
-        with self._precision():
-            is_cast = torch.is_autocast_enabled(self._device_type)
         fallback = None
         if places and places != [self._device_type]:
             fallback = f"The weights are on {' and '.join(places)}, not {self._device_type}."
@@ -84,8 +72,8 @@ class TorchEngine(Engine):
             fallback = (
                 f"Something switched {device.library} {'off' if options['library'] else 'on'}."
             )
-        elif options["dtype"] != "fp32" and not is_cast:
-            fallback = f"torch declined to autocast to {options['dtype']} on this device."
+        elif options["dtype"] != "fp32" and not self._is_cast():
+            fallback = f"torch declined to cast to {options['dtype']} on this device."
         settings = {"device": device.kind, "dtype": options["dtype"], **device.settings()}
         settings |= {"heap": "retain"} if self._retains_heap else {}
         return Evidence(
@@ -120,7 +108,7 @@ class TorchEngine(Engine):
 
     def profile(self, requests: Sequence[Any]) -> list[Span]:
         with self._naming_stages():
-            return profiling.spans_of(self.synthesize, requests, self._device_type == "cuda")
+            return profiling.spans_of(self._finish, requests, self._device_type == "cuda")
 
     def seed(self, seed: int) -> None:
         torch.manual_seed(seed)
@@ -137,13 +125,44 @@ class TorchEngine(Engine):
     def allocator_peaks(self) -> AllocatorPeaks | None:
         return self._device.allocator_peaks()
 
+    def _finish(self, request: Any) -> None:
+        if not isinstance(produced := self.synthesize(request), Output):
+            list(produced)
+
+    @contextmanager
+    def _serving(self) -> Iterator[None]:
+        """What every request runs within."""
+        with torch.no_grad(), self._precision():
+            yield
+
+    def _is_cast(self) -> bool:
+        with self._precision():
+            return bool(torch.is_autocast_enabled(self._device_type))
+
     def _precision(self, *, keep_casts: bool = True) -> AbstractContextManager[object]:
-        if dtype := _AUTOCAST.get(self.context.options["dtype"]):
+        if dtype := HALF_TYPES.get(self.context.options["dtype"]):
             return torch.autocast(self._device_type, dtype, cache_enabled=keep_casts)
         return nullcontext()
 
     def _operator_calls(self, request: Any) -> Counter[str]:
+        return self._operators_of(lambda: self._finish(request))
+
+    @staticmethod
+    def _operators_of(work: Callable[[], object]) -> Counter[str]:
         # Operator names are recorded on the host, so this needs no GPU tracing library.
         with torch.autograd.profiler.profile(use_kineto=False) as profile:
-            self.synthesize(request)
+            work()
         return Counter(event.name.removeprefix("aten::") for event in profile.function_events)
+
+
+class WholeAudioEngine(TorchEngine):
+    _sample_rate: int
+
+    @abstractmethod
+    def _speak(self, request: Any) -> torch.Tensor:
+        """Return the audio, on the device."""
+
+    def synthesize(self, request: Any) -> Output:
+        with self._serving():
+            audio = self._speak(request)
+        return Output(audio.float().cpu().numpy().reshape(-1), self._sample_rate)

@@ -5,9 +5,15 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from bench import BackendSpec, DiskCache, Option, Route, hookimpl
-from bench.forms import STAGES, TORCH_MODULE
+from bench.forms import STAGES, STEP_DECODER, TORCH_MODULE
 
-_DTYPE = Option("dtype", str, "fp32", "precision, by autocast", choices=("fp32", "fp16", "bf16"))
+_DTYPE = Option(
+    "dtype",
+    str,
+    "fp32",
+    "precision: by autocast, or a step decoder's weights",
+    choices=("fp32", "fp16", "bf16"),
+)
 _GPU_OPTIONS = (
     _DTYPE,
     Option("tf32", bool, None, "allow TF32 everywhere or nowhere; unset is torch's default"),
@@ -116,7 +122,8 @@ def _eager(
         form=TORCH_MODULE,
         engine="bench_torch.eager:EagerEngine",
         routes=[
-            Route(STAGES, "bench_torch.staged:StagedEngine", {"shapes": ("exact", "bucketed")})
+            Route(STAGES, "bench_torch.staged:StagedEngine", {"shapes": ("exact", "bucketed")}),
+            Route(STEP_DECODER, "bench_torch.decoder:DecoderEngine"),
         ],
         options=(*own, *_EAGER_OPTIONS),
         fixed={"device": device, "library": library},
@@ -140,6 +147,7 @@ def _compile() -> BackendSpec:
         routes=[
             Route(STAGES, "bench_torch.compiled:CompiledStages", {"scope": ("blocks", "stages")}),
             Route(TORCH_MODULE, whole, {"scope": ("model",)}),
+            Route(STEP_DECODER, "bench_torch.compiled:CompiledDecoder"),
             Route(TORCH_MODULE, whole),
         ],
         options=(*_COMPILE_OPTIONS, _BUCKETS, _KERNELS, _HEAP, _LIBRARY, *_GPU_OPTIONS),
@@ -160,9 +168,10 @@ def _inductor_cache() -> DiskCache:
 def _cudagraph() -> BackendSpec:
     return BackendSpec(
         name="cudagraph",
-        summary="a graph for each stage and bucket, on an NVIDIA or AMD GPU",
+        summary="CUDA graphs, on an NVIDIA or AMD GPU",
         form=STAGES,
         engine="bench_torch.cudagraph:GraphEngine",
+        routes=[Route(STEP_DECODER, "bench_torch.cudagraph:GraphDecoder")],
         options=(_BUCKETS, _LIBRARY, *_GPU_OPTIONS),
         fixed={"device": "gpu", "shapes": "bucketed"},
         environment=_STOCK_MIOPEN,

@@ -12,10 +12,10 @@ from bench import Device, InputError, OptionValue
 from bench.forms import Flow, StagesForm
 from bench_torch import onednn, profiling, rewriting
 from bench_torch.driver import Driver, Values, as_request, parse_buckets, stepping_through
-from bench_torch.engine import TorchEngine
+from bench_torch.engine import WholeAudioEngine
 
 
-class StagedEngine(TorchEngine):
+class StagedEngine(WholeAudioEngine):
     _is_tuned = True
     _example: Values
     """The latest request, which the warm-up stretches to each bucket."""

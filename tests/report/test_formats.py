@@ -57,7 +57,7 @@ def test_broken_audio_is_never_the_finding(bench):
     write_run(bench.folder / "run.jsonl", costs)
     shown = bench("report run.jsonl").stdout
     assert "`b` is 2.00 times as fast as `a`" in shown
-    assert "faster, broken audio" in shown
+    assert "faster, broken output" in shown
 
 
 def test_the_terminal_report_fits_80_columns_with_whole_figures(bench):

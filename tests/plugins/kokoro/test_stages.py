@@ -15,6 +15,7 @@ from bench._fidelity.speech import score
 from bench_kokoro.config import MAX_PHONEMES, SAMPLE_RATE, SAMPLES_PER_FRAME
 from bench_kokoro.stages.fourier import HOP, WINDOW, InverseStft, Stft
 from bench_kokoro.stages.padding import mask_for
+from bench_torch.cudagraph import replaying
 from bench_torch.driver import Driver, as_request, stepping_through
 from bench_torch.replays import Recording, Replays, _checksum
 from engines import engine_for, error, speak
@@ -160,7 +161,8 @@ def test_replays_take_kokoros_values_in_the_layout_that_rocm_gives_them(kokoro, 
 
     request, stock, noise, _ = brief
     driver = driver_of(kokoro, frame_buckets=(len(stock) // SAMPLES_PER_FRAME + 1,))
-    driver.run_stage = replays = Replays(driver.run_stage, capture, "cpu")
+    replays = Replays(capture, "cpu")
+    driver.run_stage = replaying(driver.run_stage, replays.run)
     with torch.backends.mkldnn.flags(enabled=False):
         assert correlation(driver.speak(request, noise), stock) > 0.9999
     assert (replays.captures, replays.stale_replays()) == (4, 0)

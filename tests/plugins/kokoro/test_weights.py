@@ -3,6 +3,7 @@ import statistics
 import subprocess
 import sys
 
+import huggingface_hub
 import numpy as np
 import pytest
 import torch
@@ -61,22 +62,26 @@ def test_the_official_layout_loads_whole(real, official):
 def test_the_official_repository_is_preferred_and_a_refusal_is_explained(
     official, tmp_path, monkeypatch
 ):
-    find = hub.try_to_load_from_cache
+    find = huggingface_hub.try_to_load_from_cache
     hub.COMMUNITY_GRAPHS["fp32"].fetch(print)
     monkeypatch.setattr(
-        hub, "try_to_load_from_cache", lambda r, n: None if r == hub.OFFICIAL else find(r, n)
+        huggingface_hub,
+        "try_to_load_from_cache",
+        lambda r, n: None if r == hub.OFFICIAL else find(r, n),
     )
     # Converting is tested above, and would take most of this test's time.
     monkeypatch.setattr("bench_kokoro.weights._convert", lambda context, source: source.path)
 
-    monkeypatch.setattr(hub, "hf_hub_download", lambda *names, force_download: str(official))
+    monkeypatch.setattr(
+        huggingface_hub, "hf_hub_download", lambda *names, force_download: str(official)
+    )
     assert kokoro(cache=Cache(tmp_path)).weights().source == "hexgrad/Kokoro-82M/kokoro-v1_0.pth"
 
     def refuse(*names, force_download):
         raise OSError("403 Forbidden")
 
     said = []
-    monkeypatch.setattr(hub, "hf_hub_download", refuse)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
     assert kokoro(cache=Cache(tmp_path), say=said.append).weights().source.startswith("recovered")
     assert "403 Forbidden" in said[-1]
 
@@ -84,9 +89,11 @@ def test_the_official_repository_is_preferred_and_a_refusal_is_explained(
 def test_a_damaged_download_is_fetched_again(tmp_path, monkeypatch):
     blob, forced = tmp_path / ("0" * 64), []
     blob.write_bytes(b"not what its name promises")
-    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *names: str(blob))
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *names: str(blob))
     monkeypatch.setattr(
-        hub, "hf_hub_download", lambda *n, force_download: forced.append(force_download) or blob
+        huggingface_hub,
+        "hf_hub_download",
+        lambda *n, force_download: forced.append(force_download) or blob,
     )
     hub.OFFICIAL_CHECKPOINT.fetch(print)
     assert forced == [True]

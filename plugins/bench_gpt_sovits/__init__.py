@@ -1,0 +1,1 @@
+"""GPT-SoVITS's text-to-semantic decoder: the autoregressive stage, without the vocoder."""

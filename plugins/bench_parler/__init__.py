@@ -1,0 +1,1 @@
+"""Parler-TTS mini v1, through the `parler-tts` package."""

@@ -1,0 +1,1 @@
+"""Piper's published ONNX voices. Piper's own package is optional."""
