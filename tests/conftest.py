@@ -4,7 +4,10 @@ import shutil
 import pytest
 from hypothesis import settings
 
+from bench import Cache
 from command import Bench
+
+_USERS_CACHE = Cache.default().root
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -35,3 +38,18 @@ def program():
         return path
 
     return find
+
+
+@pytest.fixture(scope="session")
+def environment(private_cache):
+    """Returns the Python of a `bench env`. The developer's own is borrowed, to spare gigabytes."""
+
+    def obtain(name, *requirements):
+        ours = private_cache / "environments" / name
+        if not ours.exists() and (theirs := _USERS_CACHE / "environments" / name).is_dir():
+            ours.parent.mkdir(exist_ok=True)
+            ours.symlink_to(theirs)
+        Bench(private_cache)(f"env create {name} {' '.join(requirements)}")
+        return ours / "bin" / "python"
+
+    return obtain

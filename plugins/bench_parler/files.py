@@ -1,12 +1,13 @@
 """Finds the weights, the configuration and the tokenizer: on the hub, in a folder or made up."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from bench import CachedFile, HubFile, InputError, ModelContext, Unavailable, file_sha256
+from bench_parler.limits import CODEBOOKS
 
-RANDOM_VOCABULARY = 32_128
 _REPOSITORY = "parler-tts/parler-tts-mini-v1"
 _NAMES = ("config.json", "tokenizer.json", "model.safetensors")
 REMEDY = f"Give --weights a folder with {', '.join(_NAMES)}, or `random`."
@@ -39,8 +40,30 @@ def locate(context: ModelContext) -> Files:
         if not (folder / name).is_file():
             raise InputError(f"{chosen} holds no {name}.", REMEDY)
     config_path, tokenizer_path, path = (folder / name for name in _NAMES)
+    read_config(config_path)
+    _check_header(path)
     weights = CachedFile(path, file_sha256(path))
     return Files(folder.name, weights, config_path, _tokenizer(tokenizer_path))
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    try:
+        config = dict(json.loads(path.read_bytes()))
+        layout = config["model_type"], config["decoder"]["num_codebooks"]
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise InputError(f"{path.name} is damaged, or not Parler-TTS's.", REMEDY) from error
+    if layout != ("parler_tts", CODEBOOKS) or config.get("prompt_cross_attention"):
+        raise InputError(f"{path.name} describes another design than that of v1.", REMEDY)
+    return config
+
+
+def _check_header(path: Path) -> None:
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        safe_open(path, "numpy")
+    except SafetensorError as error:
+        raise InputError(f"{path.name} is damaged or cut short.", REMEDY) from error
 
 
 def _tokenizer(path: Path) -> Any:

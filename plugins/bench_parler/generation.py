@@ -8,7 +8,7 @@ from parler_tts import ParlerTTSStreamer
 from torch import Tensor
 
 from bench import Output
-from bench_parler.plugin import LEAST_STEPS
+from bench_parler.limits import LEAST_STEPS
 
 if TYPE_CHECKING:
     from bench_parler.form import ParlerDecoder
@@ -33,7 +33,7 @@ class ParlerGeneration:
 
     @property
     def is_complete(self) -> bool:
-        return bool(self._steps >= self._input["steps"])
+        return self._steps >= self._input["steps"] or set(self._last) == {self._config.eos_token_id}
 
     def prefill(self) -> Tensor:
         description, prompt = (
@@ -42,11 +42,9 @@ class ParlerGeneration:
         )
         return self._form.prefill(description, prompt, self._last_codes())
 
-    def draw(self, logits: Tensor) -> list[int] | None:
+    def draw(self, logits: Tensor) -> list[int]:
         end = self._config.eos_token_id
         ended = self._last.count(end)
-        if ended == len(self._last):
-            return None
         scores = logits[:, : self._codes + 1].float()
         # Codebooks end in turn, so only the first that is still going may.
         may_end = self._input["eos"] and self._steps >= LEAST_STEPS

@@ -7,16 +7,15 @@ from parler_tts import ParlerTTSConfig, ParlerTTSForConditionalGeneration
 from transformers import GenerationConfig
 
 from bench import InputError
-from bench_parler.files import REMEDY
+from bench_parler.files import REMEDY, read_config
 
 
 def load(weights: Path, config_file: Path, attention: str) -> Any:
-    config = ParlerTTSConfig.from_json_file(config_file)
-    if config.prompt_cross_attention or config.decoder.num_codebooks != 9:
-        raise InputError(f"{config_file.name} is not that of Parler-TTS v1.", REMEDY)
+    config = ParlerTTSConfig(**read_config(config_file))
+    attentions = {"decoder": attention, "text_encoder": "eager", "audio_encoder": "eager"}
     # Given the file itself, transformers cannot turn to a pickle that lies beside it.
     model, report = ParlerTTSForConditionalGeneration.from_pretrained(
-        str(weights), config=config, attn_implementation=attention, output_loading_info=True
+        str(weights), config=config, attn_implementation=attentions, output_loading_info=True
     )
     for problem in ("missing", "unexpected"):
         if names := report[f"{problem}_keys"]:

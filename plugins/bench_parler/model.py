@@ -16,14 +16,18 @@ from bench import (
     Weights,
 )
 from bench_parler import files
-from bench_parler.plugin import LEAST_STEPS, MOST_STEPS
+from bench_parler.limits import (
+    CODEBOOKS,
+    LEAST_STEPS,
+    MOST_PROMPT_TOKENS,
+    MOST_STEPS,
+    SAMPLES_PER_STEP,
+    STEPS_PER_SECOND,
+    VOCABULARY,
+)
 
-MOST_PROMPT_TOKENS = 128
 _CHARACTERS_PER_SECOND = 15
 _CHARACTERS_PER_TOKEN = 4
-_STEPS_PER_SECOND = 86
-_SAMPLES_PER_STEP = 512
-_CODEBOOKS = 9
 
 
 class Parler(Model):
@@ -64,7 +68,7 @@ class Parler(Model):
             raise Unspeakable("it has nothing to pronounce")
         if len(prompt := self._tokens(sentence.text)) > MOST_PROMPT_TOKENS:
             raise Unspeakable(f"it has over {MOST_PROMPT_TOKENS} tokens, more than fit in 30 s")
-        by_text = round(len(sentence.text) / _CHARACTERS_PER_SECOND * _STEPS_PER_SECOND)
+        by_text = round(len(sentence.text) / _CHARACTERS_PER_SECOND * STEPS_PER_SECOND)
         usual = MOST_STEPS if options["eos"] else min(by_text + LEAST_STEPS, MOST_STEPS)
         model_input = {
             "prompt": prompt,
@@ -76,7 +80,7 @@ class Parler(Model):
 
     def output_lengths(self, inputs: Sequence[Any]) -> list[int | None]:
         """The last codebook lags the first by eight steps, which make no audio."""
-        lengths = ((each["steps"] - (_CODEBOOKS - 1)) * _SAMPLES_PER_STEP for each in inputs)
+        lengths = ((each["steps"] - (CODEBOOKS - 1)) * SAMPLES_PER_STEP for each in inputs)
         return [None if self.context.options["eos"] else length for length in lengths]
 
     def provide(self, form: str, backend_options: Options) -> Artifact:
@@ -98,4 +102,4 @@ class Parler(Model):
             return list(tokenizer.encode(text).ids)
         starts = range(0, len(text), _CHARACTERS_PER_TOKEN)
         pieces = (text[start : start + _CHARACTERS_PER_TOKEN] for start in starts)
-        return [zlib.crc32(piece.encode()) % files.RANDOM_VOCABULARY for piece in pieces]
+        return [zlib.crc32(piece.encode()) % VOCABULARY for piece in pieces]

@@ -2,9 +2,7 @@ from pathlib import Path
 
 from bench import ModelSpec, Option, hookimpl
 from bench.forms import STEP_DECODER
-
-LEAST_STEPS = 18  # With fewer, the package cannot undo the delays between its nine codebooks.
-MOST_STEPS = 2580
+from bench_parler.limits import LEAST_STEPS
 
 _DESCRIPTION = "A calm speaker reads at an even pace, close to the microphone, in a quiet room."
 _OPTIONS = (

@@ -13,7 +13,7 @@ from parler_tts import (
 from safetensors.torch import save_model
 from transformers import T5Config
 
-from bench_parler.files import RANDOM_VOCABULARY
+from bench_parler.limits import CODEBOOKS, VOCABULARY
 
 # Layers, width, heads, and the feed-forward widths of the decoder and of Flan-T5 large.
 _SIZES = {"real": (24, 1024, 16, 4096, 2816), "small": (2, 64, 4, 128, 128)}
@@ -23,7 +23,7 @@ _CODES = 1024
 def config(size: str) -> Any:
     layers, width, heads, decoder_width, encoder_width = _SIZES[size]
     encoder = T5Config(
-        vocab_size=RANDOM_VOCABULARY,
+        vocab_size=VOCABULARY,
         num_layers=layers,
         d_model=width,
         d_kv=width // heads,
@@ -38,13 +38,13 @@ def config(size: str) -> Any:
         hidden_size=width,
         num_attention_heads=heads,
         ffn_dim=decoder_width,
-        num_codebooks=9,
+        num_codebooks=CODEBOOKS,
         pad_token_id=_CODES,
         eos_token_id=_CODES,
         bos_token_id=_CODES + 1,
     )
     return ParlerTTSConfig.from_sub_models_config(
-        encoder, DACConfig(), decoder, vocab_size=RANDOM_VOCABULARY
+        encoder, DACConfig(), decoder, vocab_size=VOCABULARY
     )
 
 

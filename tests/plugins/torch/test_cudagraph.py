@@ -5,39 +5,14 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from torch.fx.experimental.proxy_tensor import make_fx
 
 from bench import Fallback
 from bench_torch.cudagraph import CudaCapture, GraphEngine
 from bench_torch.replays import Recording
-from engines import engine_for, error, speak
+from engines import TracingCapture, engine_for, error, speak
 from humming import Hum, StagedHumming
 
 SHORT, OTHER, LONG = (list(text) for text in (b"Hello there.", b"Good night", b"Once more. " * 9))
-
-
-class TracingCapture:
-    """Like a graph, a trace keeps the tensors that it saw and none of the Python around them.
-
-    Like graphs that share a pool, each replay spoils the outputs of all the others.
-    """
-
-    def __init__(self):
-        self.pool = []
-
-    def __call__(self, work):
-        traced = make_fx(work)()
-        outputs = [output.clone() for output in traced()]
-        self.pool += outputs
-
-        def replay():
-            results = traced()
-            for output in self.pool:
-                output.fill_(-7)
-            for output, result in zip(outputs, results, strict=True):
-                output.copy_(result)
-
-        return Recording(replay, outputs, held_bytes=1 << 20)
 
 
 @pytest.fixture
@@ -89,7 +64,7 @@ def test_the_audit_catches_a_length_that_was_frozen_into_a_graph(graphs, monkeyp
     monkeypatch.setattr(Hum, "forward", freezing)
     engine = graphs()
     assert engine.evidence().fallback is None
-    with pytest.raises(Fallback, match="graph of `voice` at length 256 does not follow"):
+    with pytest.raises(Fallback, match=r"graph of `voice` for \[1, 256, .* does not follow"):
         engine.audit(engine.stage(SHORT))
 
 
