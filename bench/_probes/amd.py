@@ -1,7 +1,7 @@
 """An AMD card through amdsmi, which ships with ROCm. Any of its figures may be "N/A"."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import redirect_stdout
 from typing import Any
 
@@ -27,8 +27,8 @@ class AmdCard:
                 "install the one that comes with ROCm, not the one on PyPI"
             ) from error
         self._handle = self._find(handles, device, environment)
-        self.driver = str(self._ask("driver_info", {}).get("driver_version", ""))
-        self.name = str(self._ask("asic_info", {}).get("market_name", ""))
+        self.driver = _text(self._ask("driver_info", {}).get("driver_version"))
+        self.name = _text(self._ask("asic_info", {}).get("market_name"))
 
     def processes(self) -> dict[int, ProcessMemory] | None:
         listed = self._ask("process_list", None)
@@ -51,12 +51,22 @@ class AmdCard:
     def _find(self, handles: list[Any], device: Device, environment: Mapping[str, str]) -> Any:
         if len(handles) == 1:
             return handles[0]
-        wanted = _hip_id(device.index, environment)
+        numbered = {}
         for handle in handles:  # Their order can differ from the runtime's.
             self._handle = handle
-            if wanted is not None and self._ask("enumeration_info", {}).get("hip_id") == wanted:
-                return handle
-        raise NoCard("amdsmi cannot tell which card is in use; that needs ROCm 6.4 or later")
+            info = self._ask("enumeration_info", {})
+            if (hip_id := _number(info.get("hip_id"))) is not None:
+                numbered[hip_id] = (str(info.get("hip_uuid")), handle)
+        if not numbered:
+            raise NoCard("amdsmi cannot tell which card is in use; that needs ROCm 6.4 or later")
+        # Only their order holds: `hip_id` has gaps where a container is denied a card.
+        cards = [numbered[hip_id] for hip_id in sorted(numbered)]
+        rocr, hip, cuda = (environment.get(name) for name in _FILTERS)
+        for names in filter(None, (rocr, hip or cuda)):
+            cards = list(_visible(cards, names))
+        if device.index >= len(cards):
+            raise NoCard("amdsmi cannot tell which card is in use; check HIP_VISIBLE_DEVICES")
+        return cards[device.index][1]
 
     def _ask(self, subject: str, otherwise: Any) -> Any:
         try:
@@ -65,15 +75,17 @@ class AmdCard:
             return otherwise
 
 
-def _hip_id(index: int, environment: Mapping[str, str]) -> int | None:
-    """Undo the visibility filters: ROCr's applies first, then HIP's or else CUDA's."""
-    rocr, hip, cuda = (environment.get(name) for name in _FILTERS)
-    try:
-        for visible in filter(None, (hip or cuda, rocr)):
-            index = int(visible.split(",")[index])
-    except (ValueError, IndexError):
-        return None
-    return index
+def _visible(cards: Sequence[tuple[str, Any]], names: str) -> Iterator[tuple[str, Any]]:
+    """Apply a list of indices and UUIDs, up to the first that does not name exactly one card."""
+    for name in (name.strip().lower() for name in names.split(",")):
+        named = [card for i, card in enumerate(cards) if name in (str(i), card[0].lower())]
+        if len(named) != 1:
+            return
+        yield named[0]
+
+
+def _text(value: object) -> str:
+    return "" if value in (None, "N/A") else str(value)
 
 
 def _number(value: object) -> int | None:

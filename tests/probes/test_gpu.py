@@ -108,7 +108,11 @@ def amdsmi(monkeypatch):
     module = SimpleNamespace(
         amdsmi_init=lambda: None,
         amdsmi_get_processor_handles=lambda: [2, 0, 1],
-        amdsmi_get_gpu_enumeration_info=lambda handle: {"hip_id": handle},
+        amdsmi_get_gpu_enumeration_info=lambda handle: {
+            "hip_id": handle,
+            "hip_uuid": f"GPU-00AB{handle}",
+        },
+        amdsmi_get_gpu_driver_info=lambda handle: {"driver_version": "N/A"},
         amdsmi_get_gpu_asic_info=lambda handle: {"market_name": f"card {handle}"},
         amdsmi_get_gpu_process_list=lambda handle: [apu],
         amdsmi_get_gpu_vram_usage=lambda handle: {"vram_used": 3, "vram_total": 512},
@@ -131,10 +135,22 @@ def test_amd_figures_have_their_units_and_their_gaps(amdsmi):
         ({}, "card 0"),
         ({"HIP_VISIBLE_DEVICES": "1", "CUDA_VISIBLE_DEVICES": "2"}, "card 1"),
         ({"ROCR_VISIBLE_DEVICES": "1,2", "HIP_VISIBLE_DEVICES": "1"}, "card 2"),
+        ({"ROCR_VISIBLE_DEVICES": "0, GPU-00ab2", "HIP_VISIBLE_DEVICES": "1"}, "card 2"),
     ],
 )
 def test_amd_cards_are_matched_through_the_visibility_filters(amdsmi, environment, name):
     assert open_card(Device("rocm"), environment).name == name
+
+
+def test_amd_cards_are_counted_without_those_that_a_container_is_denied(amdsmi):
+    amdsmi.amdsmi_get_processor_handles = lambda: [3, "N/A", 0, 2]
+    found = [open_card(Device("rocm", index=index), {}).name for index in range(3)]
+    assert found == ["card 0", "card 2", "card 3"]
+
+
+def test_a_filter_that_names_no_known_amd_card_is_not_guessed_at(amdsmi):
+    with pytest.raises(NoCard, match="cannot tell"):
+        open_card(Device("rocm"), {"ROCR_VISIBLE_DEVICES": "GPU-ffff,1"})
 
 
 def test_an_old_amdsmi_with_several_cards_is_not_guessed_at(amdsmi):
