@@ -1,6 +1,7 @@
 """The devices that torch runs on: finding one, setting its switches and reading them back."""
 
 import os
+import subprocess
 import sys
 from contextlib import suppress
 
@@ -135,6 +136,15 @@ class Cuda(_Gpu):
     kind = "cuda"
     library = "cudnn"
 
+    def configure(self) -> None:
+        super().configure()
+        if not self.options["library"]:  # Attention does not ask `cudnn.enabled`.
+            torch.backends.cuda.enable_cudnn_sdp(False)
+
+    def settings(self) -> dict[str, OptionValue]:
+        # At 0, NVIDIA's libraries use no TF32, whatever torch's switches say.
+        return super().settings() | _variables("NVIDIA_TF32_OVERRIDE")
+
     def _check_build_and_driver(self) -> None:
         if torch.version.hip:
             raise Unavailable(
@@ -174,12 +184,7 @@ class Rocm(_Gpu):
         if self.library_is_on():
             miopen = getattr(torch.backends, "miopen", None)  # Absent before torch 2.9.
             settings["miopen_immediate"] = bool(getattr(miopen, "immediate", False))
-            # The cache folders are the runner's doing, and differ from process to process.
-            settings |= {
-                name: value
-                for name, value in os.environ.items()
-                if name.startswith("MIOPEN_") and not name.endswith(("_PATH", "_DIR"))
-            }
+            settings |= _variables("MIOPEN_")
         return settings
 
     def _check_build_and_driver(self) -> None:
@@ -208,10 +213,18 @@ class Mps(TorchDevice):
         if not torch.backends.mps.is_available():
             needs = "macOS 14 or later" if sys.platform == "darwin" else "a Mac"
             raise Unavailable("torch finds no Apple GPU.", f"It needs {needs} with Apple silicon.")
-        return Device("mps", "Apple GPU")
+        # Runs are pooled by this name, so it must tell an M1 from an M4 Max.
+        mps, cores = torch.backends.mps, ""
+        if not hasattr(mps, "get_name"):  # An older torch. The GPU is named after its chip.
+            ask = ("/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string")
+            return Device("mps", subprocess.check_output(ask, text=True).strip())
+        with suppress(RuntimeError):
+            cores = f"{mps.get_core_count()} cores"
+        return Device("mps", mps.get_name(), cores)
 
     def settings(self) -> dict[str, OptionValue]:
-        return {"cpu_fallback": os.environ.get("PYTORCH_ENABLE_MPS_FALLBACK", "0") != "0"}
+        falls_back = os.environ.get("PYTORCH_ENABLE_MPS_FALLBACK", "0") != "0"
+        return {"cpu_fallback": falls_back, **_variables("PYTORCH_MPS_")}
 
     def synchronize(self) -> None:
         torch.mps.synchronize()
@@ -228,3 +241,12 @@ def device_for(options: Options) -> TorchDevice:
         return gpu(options) if torch.cuda.is_available() else Cpu(options)
     kinds = {kind.kind: kind for kind in (Cpu, Cuda, Rocm, Mps)} | {"gpu": gpu}
     return kinds[options["device"]](options)
+
+
+def _variables(prefix: str) -> dict[str, OptionValue]:
+    # The cache folders are the runner's doing, and differ from process to process.
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name.startswith(prefix) and not name.endswith(("_PATH", "_DIR"))
+    }

@@ -16,7 +16,7 @@ from bench_torch.driver import Driver
 _REQUEST = "bench request"
 _STAGE = "bench stage "
 _COMPILED = "Torch-Compiled Region"
-_WRAPPERS = (_COMPILED, "## Call CompiledFxGraph")
+_GRAPH_CALL = "## Call CompiledFxGraph"
 _SUBMODULE_DEPTH = 2
 
 
@@ -32,7 +32,8 @@ def spans_of(speak: Callable[[Any], object], requests: Sequence[Any], has_gpu: b
     for event in events:
         span = Span(event.name, "operator", event.time_range.start, event.time_range.elapsed_us())
         if event.device_type.name != "CPU":
-            if not event.name.startswith((_REQUEST, _STAGE, *_WRAPPERS)):  # Those are mirrored.
+            # Every `record_function`, torch's own too, is mirrored over the kernels within it.
+            if not event.is_user_annotation:
                 spans.append(replace(span, kind="kernel"))
         elif event.name == _REQUEST:
             spans.append(replace(span, kind="request"))
@@ -40,7 +41,7 @@ def spans_of(speak: Callable[[Any], object], requests: Sequence[Any], has_gpu: b
             spans.append(replace(span, kind="stage", name=event.name.removeprefix(_STAGE)))
         elif event.name.startswith(_COMPILED):  # As an operator, it would hide those within it.
             spans.append(replace(span, kind="stage"))
-        elif event.thread == speaking_thread and not event.name.startswith(_WRAPPERS):
+        elif event.thread == speaking_thread and not event.name.startswith(_GRAPH_CALL):
             spans.append(span)
     return spans
 

@@ -5,8 +5,11 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from torch.autograd import DeviceType
+from torch.autograd.profiler_util import FunctionEvent
 
 from bench import InputError, Unavailable
+from bench_torch import profiling
 from command import SMALL
 from engines import engine_for
 
@@ -38,7 +41,9 @@ def restore_switches():
     switches = [(backends.cudnn, name) for name in ("enabled", "benchmark", "allow_tf32")]
     switches += [(backends.mkldnn, "enabled"), (backends.cuda.matmul, "allow_tf32")]
     before = [(owner, name, getattr(owner, name)) for owner, name in switches]
+    attention = backends.cuda.cudnn_sdp_enabled()
     yield
+    backends.cuda.enable_cudnn_sdp(attention)
     for saved in before:
         setattr(*saved)
 
@@ -116,6 +121,28 @@ def test_switches_are_set_and_read_back(card, build, item, library, is_on):
 
     torch.backends.cudnn.enabled = not is_on
     assert f"switched {library}" in engine.evidence().fallback
+
+
+@pytest.mark.parametrize(("item", "is_on"), [("cuda", True), ("cuda-no-cudnn", False)])
+def test_attention_follows_the_cudnn_switch(card, item, is_on):
+    card("cuda")
+    torch.backends.cuda.enable_cudnn_sdp(True)
+    loaded(item)
+    assert torch.backends.cuda.cudnn_sdp_enabled() == is_on
+
+
+@pytest.mark.parametrize(
+    ("build", "item", "variable"),
+    [
+        ("cuda", "cuda", "NVIDIA_TF32_OVERRIDE"),
+        ("rocm", "rocm-miopen", "MIOPEN_DEBUG_CONV_GEMM"),
+        ("cpu", "mps", "PYTORCH_MPS_FAST_MATH"),
+    ],
+)
+def test_a_variable_that_changes_the_kernels_is_a_setting(card, monkeypatch, build, item, variable):
+    card(build)
+    monkeypatch.setenv(variable, "0")
+    assert engine_for(item)._device.settings()[variable] == "0"
 
 
 def test_options_reach_the_chosen_card(card):
@@ -239,6 +266,30 @@ def test_mps_synchronises(monkeypatch):
     monkeypatch.setattr(torch.mps, "synchronize", lambda: calls.append("mps"))
     engine_for("mps").synchronize()
     assert calls == ["mps"]
+
+
+def test_an_apple_gpu_has_its_own_name(monkeypatch):
+    mps = torch.backends.mps
+    monkeypatch.setattr(mps, "is_available", lambda: True)
+    monkeypatch.setattr(mps, "get_name", lambda: "Apple M4 Max", raising=False)
+    monkeypatch.setattr(mps, "get_core_count", lambda: 40, raising=False)
+    device = engine_for("mps").check()
+    assert (device.name, device.architecture) == ("Apple M4 Max", "40 cores")
+
+    monkeypatch.delattr(mps, "get_name")
+    monkeypatch.setattr("subprocess.check_output", lambda command, text: "Apple M1\n")
+    assert engine_for("mps").check().name == "Apple M1"
+
+
+def test_annotations_on_the_gpus_timeline_are_not_kernels(monkeypatch):
+    on_host = profiling.profile.events
+    on_gpu = [
+        FunctionEvent(0, name, 0, 1, 2, device_type=DeviceType.CUDA, is_user_annotation=is_mirror)
+        for name, is_mirror in [("gemm", False), ("CachingAutotuner (dynamo_timed)", True)]
+    ]
+    monkeypatch.setattr(profiling.profile, "events", lambda self: [*on_host(self), *on_gpu])
+    spans = profiling.spans_of(torch.ones, [1], has_gpu=False)
+    assert [span.name for span in spans if span.kind == "kernel"] == ["gemm"]
 
 
 PRETEND_ROCM = """
