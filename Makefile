@@ -24,3 +24,7 @@ lint: .venv/ready-dev
 .venv/ready-dev: pyproject.toml constraints.txt
 	$(PYTHON) scripts/set_up_venv.py dev
 	touch .venv/ready $@
+
+.PHONY: test-hardware
+test-hardware: .venv/ready-dev
+	$(BIN)/pytest tests/hardware -m hardware -s -rfEs --tb=short
