@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from bench._analysis.grouping import StockDurations, VariantLog
 from bench._api.output import GRADES, Fidelity, Grade
@@ -45,7 +45,7 @@ def summarize_fidelity(
     to_baseline = {s.sentence: s.fidelity for s in log.scores if s.against == "baseline"}
     found = _worst([*scored.items(), *_failed_checks(log, durations)])
     return FidelitySummary(
-        **asdict(found) | {"sentences": len(scored)},
+        **asdict(replace(found, sentences=len(scored))),
         noise=_worst(noise.items()) if noise and scored else None,
         baseline=_worst(to_baseline.items()) if to_baseline else None,
         reason=None if scored else why_none,

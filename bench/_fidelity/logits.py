@@ -57,7 +57,7 @@ def _correlations(got: NDArray[Any], wanted: NDArray[Any]) -> NDArray[Any]:
     a, b = (x - x.mean(axis=-1, keepdims=True) for x in (got, wanted))
     norms = np.linalg.norm(a, axis=-1) * np.linalg.norm(b, axis=-1)
     correlations: NDArray[Any] = (a * b).sum(axis=-1) / np.maximum(norms, 1e-30)
-    return np.minimum(correlations, 1)
+    return correlations.clip(max=1)
 
 
 def _softmax(logits: NDArray[Any]) -> NDArray[Any]:

@@ -22,7 +22,7 @@ from bench import (
     Unavailable,
 )
 from bench.forms import OnnxFileForm
-from bench_onnx.profiling import read_spans
+from bench_onnx.profiling import read_placement, read_spans
 from bench_onnx.sessions import CPU, CUDA, MIGRAPHX, find_provider, open_session, provider_options
 
 _DEVICE_KINDS = {
@@ -39,6 +39,8 @@ _EXERCISE = Path(__file__).with_name("exercise.onnx")
 
 
 class OnnxEngine(Engine):
+    _profiled_nodes: Counter[str] | None = None
+
     def check(self) -> Device:
         options, provider = self.context.options, self._provider
         provider_options(provider, options)
@@ -92,6 +94,12 @@ class OnnxEngine(Engine):
             fallback = None if nodes[active] else f"{active} took none of the graph's nodes."
         return Evidence(settings, {"onnxruntime": ort.__version__}, details, fallback)
 
+    def audit(self, request: Mapping[str, Any]) -> Evidence:
+        # An older onnxruntime tells where its nodes ran only in a profile.
+        if self._provider != CPU and not self._nodes_by_provider():
+            self.profile([request])
+        return self.evidence()
+
     def profile(self, requests: Sequence[Mapping[str, Any]]) -> list[Span]:
         # Only a new session can profile. The first request warms it up.
         with TemporaryDirectory() as folder:
@@ -101,7 +109,9 @@ class OnnxEngine(Engine):
             )
             for request in requests:
                 self.synthesize(request)
-            return list(read_spans(Path(self._session.end_profiling())))
+            path = Path(self._session.end_profiling())
+            self._profiled_nodes = read_placement(path)
+            return list(read_spans(path))
 
     def seed(self, seed: int) -> None:
         ort.set_seed(seed)
@@ -123,4 +133,4 @@ class OnnxEngine(Engine):
         if self._provider != CPU and hasattr(self._session, "get_provider_graph_assignment_info"):
             for subgraph in self._session.get_provider_graph_assignment_info():
                 nodes[subgraph.ep_name] += len(subgraph.get_nodes())
-        return nodes
+        return nodes or self._profiled_nodes or Counter()

@@ -24,6 +24,11 @@ _OPTIONS = (
     Option("gpu", int, 0, "which of the visible GPUs", minimum=0),
 )
 
+_MIGRAPHX_SWITCHES = (
+    *(f"ORT_MIGRAPHX_{precision}_ENABLE" for precision in ("FP16", "BF16", "FP8", "INT8")),
+    "ORT_MIGRAPHX_EXHAUSTIVE_TUNE",
+)
+
 _EXPORT = ExportSpec(
     exporter="bench_onnx.export.exporter:OnnxExporter",
     packages=("torch", "onnx"),
@@ -43,6 +48,8 @@ _ONNX = BackendSpec(
         DiskCache("AMD_COMGR_CACHE_DIR", "~/.cache/comgr*"),
         DiskCache("ORT_MIGRAPHX_MODEL_CACHE_PATH"),
     ),
+    # Exported, these would change the precision or the kernels behind the evidence's back.
+    environment=dict.fromkeys((*_MIGRAPHX_SWITCHES, "NVIDIA_TF32_OVERRIDE")),
     packages=("onnxruntime", "onnxruntime-gpu", "onnxruntime-migraphx"),
     install="Run `pip install onnxruntime` (for NVIDIA, `onnxruntime-gpu`).",
     default=True,

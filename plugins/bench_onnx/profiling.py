@@ -1,6 +1,7 @@
 """Reads the profile that ONNX Runtime writes."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,3 +20,10 @@ def read_spans(path: Path) -> Iterator[Span]:
                 yield Span(name.split("/")[1], "stage", *times)
         elif category == "Kernel":
             yield Span(name, "kernel", *times)
+
+
+def read_placement(path: Path) -> Counter[str]:
+    """Count the nodes that each provider ran."""
+    events = json.loads(path.read_bytes())
+    ran = {e["name"]: e["args"]["provider"] for e in events if e["name"].endswith("_kernel_time")}
+    return Counter(ran.values())

@@ -65,7 +65,9 @@ class ParlerDecoder:
         """A fixed mask can be all ones: the decoder hides what lies past its position anyway."""
         return self._ones[:, :used].clone() if self._mask_grows else self._ones
 
-    def _decode(self, codes: Tensor, position: Tensor, mask: Tensor, prompt: Tensor | None) -> Any:
+    def _decode(
+        self, codes: Tensor, position: Tensor, mask: Tensor, prompt: Tensor | None
+    ) -> Tensor:
         output = self.module.decoder(
             input_ids=codes,
             attention_mask=mask,
@@ -75,7 +77,8 @@ class ParlerDecoder:
             cache_position=position,
             use_cache=True,
         )
-        return output.logits[:, -1]
+        logits: Tensor = output.logits[:, -1]
+        return logits
 
     def _new_cache(self, description_length: int) -> Any:
         if not self.has_static_cache:

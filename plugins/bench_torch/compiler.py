@@ -13,6 +13,7 @@ import torch._dynamo
 import torch._inductor
 from torch._dynamo.exc import FailOnRecompileLimitHit
 from torch._dynamo.utils import counters
+from torch._inductor.runtime.cache_dir_utils import triton_cache_dir
 from torch.fx.experimental import _config as shapes_config
 
 from bench import Fallback, InputError, Options, OptionValue, Unavailable
@@ -50,6 +51,8 @@ class Compiler:
         config.suppress_errors = False
         # Otherwise two sizes that are equal by chance in the first request are taken as one.
         shapes_config.use_duck_shape = False
+        # Inductor sets this too, but only after Triton has built its driver in ~/.triton.
+        os.environ["TRITON_CACHE_DIR"] = triton_cache_dir(self._options["gpu"])
 
     def compile(self, function: Callable[..., Any], *, is_one_graph: bool) -> Callable[..., Any]:
         return torch.compile(

@@ -90,7 +90,8 @@ class TorchEngine(Engine):
             return evidence
         calls = self._operator_calls(request)
         # Not any name with the prefix: `cudnn_is_acceptable` runs even with cuDNN off.
-        is_kernel = re.compile(rf"_?{library}(_|::)\w*(convolution|batch_norm|rnn)").match
+        work = "(convolution|batch_norm|rnn|attention)"
+        is_kernel = re.compile(rf"(_|_scaled_dot_product_)?{library}(_|::)\w*{work}").match
         kernels = {name: count for name, count in sorted(calls.items()) if is_kernel(name)}
         norms = [name for name in kernels if "batch_norm" in name]
         is_passed_over = calls["convolution"] and not any("convolution" in k for k in kernels)

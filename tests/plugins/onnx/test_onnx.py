@@ -39,7 +39,7 @@ def pretend_cuda(monkeypatch):
             return [state.active, CPU]
 
     monkeypatch.setattr(ort, "get_available_providers", lambda: [CUDA, CPU])
-    monkeypatch.setattr(ort, "preload_dlls", lambda: None)
+    monkeypatch.setattr(ort, "preload_dlls", lambda: None, raising=False)
     monkeypatch.setattr(ort, "InferenceSession", Session)
     return state
 
@@ -102,3 +102,13 @@ def test_a_provider_that_took_no_nodes_is_a_fallback(pretend_cuda):
     engine = engine_for("onnx-cuda")
     engine.load(FORM)
     assert "took none" in engine.evidence().fallback
+
+
+def test_an_older_onnxruntime_shows_placement_in_the_audit(pretend_cuda, monkeypatch):
+    for owner in ort.InferenceSession.__mro__[:-1]:
+        if "get_provider_graph_assignment_info" in vars(owner):
+            monkeypatch.delattr(owner, "get_provider_graph_assignment_info")
+    engine = engine_for("onnx-cuda")
+    engine.load(FORM)
+    assert engine.evidence().fallback is None
+    assert "took none" in engine.audit(engine.stage(1)).fallback

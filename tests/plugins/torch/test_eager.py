@@ -193,6 +193,16 @@ def test_the_wrong_build_or_a_missing_card_is_refused(card, build, present, item
         engine_for(item).check()
 
 
+def test_the_audit_sees_cudnns_attention(card, monkeypatch):
+    def forward(self):
+        with torch.profiler.record_function("aten::_scaled_dot_product_cudnn_attention"):
+            return torch.ones(1)
+
+    card("cuda")
+    monkeypatch.setattr(Module, "forward", forward)
+    assert "is off, yet" in loaded("cuda-no-cudnn")[0].audit(()).fallback
+
+
 def test_a_native_norm_gives_the_same_without_a_batch_norm():
     class Normed(torch.nn.Sequential):
         def forward(self):
