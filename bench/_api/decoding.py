@@ -62,4 +62,4 @@ class StepDecoderForm(Protocol):
         """
 
     def rehearsals(self) -> Iterable[Sequence[Any]]:
-        """Return step inputs of each shape that a warm-up should meet. It follows a request."""
+        """Return step inputs of each shape that a warm-up should meet."""

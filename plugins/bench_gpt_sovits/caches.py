@@ -42,7 +42,8 @@ class _Slots(nn.Module):
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
-        shape = (1, sizes.heads, CACHE_SLOTS, sizes.width // sizes.heads)
+        # With a spare slot, no window is the whole tensor, which a compiler would treat apart.
+        shape = (1, sizes.heads, CACHE_SLOTS + 1, sizes.width // sizes.heads)
         self.register_buffer("keys", torch.zeros(shape), persistent=False)
         self.register_buffer("values", torch.zeros(shape), persistent=False)
 

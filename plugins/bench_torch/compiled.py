@@ -1,6 +1,6 @@
 """The `compile` backend, on a model's stages, its decoding step or its whole stock module."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -16,6 +16,7 @@ from bench_torch.decoder import DecoderEngine
 from bench_torch.driver import RunStage, stretched
 from bench_torch.eager import EagerEngine
 from bench_torch.engine import TorchEngine
+from bench_torch.row_products import generate_row_products
 from bench_torch.staged import StagedEngine
 
 
@@ -132,6 +133,7 @@ class CompiledDecoder(_Compiled, DecoderEngine):
     """The prefill stays eager: its length is new with each sentence, and it runs once."""
 
     _scope = "step"
+    _kernel_choices = (None, "plain")
 
     def check(self) -> Device:
         if self.context.options["shapes"] == "bucketed":
@@ -140,9 +142,14 @@ class CompiledDecoder(_Compiled, DecoderEngine):
 
     def load(self, form: StepDecoderForm) -> None:
         super().load(form)
-        compiled = self._compiler.compile_step(form.step)
+        rewrite = generate_row_products if self._kernels == "generated" else None
+        compiled = self._compiler.compile_step(form.step, rewrite)
+        is_dynamic = self.context.options["shapes"] == "dynamic"
+        varying = _varying_axes(form.rehearsals()) if is_dynamic else []
 
         def step(*inputs: torch.Tensor) -> torch.Tensor:
+            for index, axis in varying:  # Unmarked, they would first be compiled as constants.
+                torch._dynamo.maybe_mark_dynamic(inputs[index], axis)
             # The last step's logits have been used, so a CUDA graph may write over them.
             torch.compiler.cudagraph_mark_step_begin()
             logits: torch.Tensor = compiled(*inputs)
@@ -153,3 +160,21 @@ class CompiledDecoder(_Compiled, DecoderEngine):
     def warm_up(self) -> None:
         for _ in range(2 if self._records_graphs else 1):
             self._rehearse()
+
+    def _settings(self) -> dict[str, OptionValue]:
+        return super()._settings() | {"kernels": self._kernels}
+
+    @property
+    def _kernels(self) -> str:
+        usual = "generated" if self._device.kind == "cpu" else "plain"
+        return str(self.context.options["kernels"] or usual)
+
+
+def _varying_axes(calls: Iterable[Sequence[torch.Tensor]]) -> list[tuple[int, int]]:
+    """Return each input's number and axis whose size differs between the calls."""
+    return [
+        (index, axis)
+        for index, values in enumerate(zip(*calls, strict=True))
+        for axis in range(values[0].dim())
+        if len({value.shape[axis] for value in values}) > 1
+    ]

@@ -59,10 +59,18 @@ class Compiler:
             function, backend=self._inductor, dynamic=self._is_dynamic, fullgraph=is_one_graph
         )
 
-    def compile_step(self, step: Callable[..., Any]) -> Callable[..., Any]:
+    def compile_step(
+        self, step: Callable[..., Any], rewrite: Callable[[torch.fx.GraphModule], None] | None
+    ) -> Callable[..., Any]:
         """Most of a decoding step's sizes never change, so only those that do become dynamic."""
+
+        def backend(graph: torch.fx.GraphModule, inputs: Sequence[Any]) -> Callable[..., Any]:
+            if rewrite:
+                rewrite(graph)
+            return self._inductor(graph, inputs)
+
         dynamic = None if self._is_dynamic else False
-        return torch.compile(step, backend=self._inductor, dynamic=dynamic, fullgraph=True)
+        return torch.compile(step, backend=backend, dynamic=dynamic, fullgraph=True)
 
     @contextmanager
     def insisting(self) -> Iterator[None]:

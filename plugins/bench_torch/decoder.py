@@ -20,6 +20,7 @@ _AUDITED_STEPS = 20
 
 class DecoderEngine(TorchEngine):
     _step: Callable[..., Tensor]
+    _kernel_choices: tuple[str | None, ...] = (None,)
 
     def __init__(self, context: EngineContext) -> None:
         super().__init__(context)
@@ -27,9 +28,11 @@ class DecoderEngine(TorchEngine):
 
     def check(self) -> Device:
         options = self.context.options
-        unusable = [name for name in ("buckets", "kernels") if options.get(name)]
-        for name in unusable + ["norm"] * (options.get("norm") == "native"):
-            raise InputError(f"`{name}` does not apply to a step decoder.", "Leave it out.")
+        usable = {"buckets": (None,), "norm": (None, "library"), "kernels": self._kernel_choices}
+        for name, values in usable.items():
+            if options.get(name) not in values:
+                chosen = f"`{name}={options[name]}`"
+                raise InputError(f"{chosen} does not apply to a step decoder.", "Leave it out.")
         return super().check()
 
     def load(self, form: StepDecoderForm) -> None:

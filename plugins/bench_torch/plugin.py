@@ -27,7 +27,7 @@ _KERNELS = Option(
     "kernels",
     str,
     None,
-    "for the rewritten model on a CPU; unset is the fastest that applies",
+    "for a rewritten model or a compiled step on a CPU; unset is the fastest that applies",
     choices=("plain", "packed", "spectral"),
 )
 _HEAP = Option(

@@ -1,0 +1,23 @@
+"""Has Inductor write the code for a linear layer on one row, in place of calling BLAS.
+
+One row is bound by reading the weights. A generated loop does that on every thread, and torch's
+BLAS on some CPUs does not.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+
+def generate_row_products(graph: torch.fx.GraphModule) -> None:
+    for node in graph.graph.nodes:
+        if node.target is functional.linear:
+            rows = node.meta["example_value"].shape[:-1]
+            if all(isinstance(size, int) and size == 1 for size in rows):
+                node.target = _summed_products
+    graph.recompile()
+
+
+def _summed_products(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    products = (x[..., None, :].float() * weight.float()).sum(-1).to(x.dtype)
+    return products if bias is None else products + bias
