@@ -83,9 +83,11 @@ class ParlerDecoder:
     def _new_cache(self, description_length: int) -> Any:
         if not self.has_static_cache:
             return EncoderDecoderCache(DynamicCache(), DynamicCache())
-        return self.module._get_cache(
-            "static", 1, self._slots, {"encoder_outputs": [torch.empty(1, description_length)]}
-        )
+        shaped_as = {"encoder_outputs": [torch.empty(1, description_length)]}
+        cache = self.module._get_cache("static", 1, self._slots, shaped_as)
+        # The package asks by an old name, whose warning would break the compiled graph.
+        cache.self_attention_cache.get_max_length = lambda: self._slots
+        return cache
 
     @cached_property
     def _ones(self) -> Tensor:

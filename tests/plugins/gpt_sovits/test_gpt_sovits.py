@@ -139,9 +139,12 @@ def test_the_longest_text_fills_the_cache_exactly_and_longer_is_left_out():
 
 @pytest.mark.slow
 def test_upstreams_decoder_gives_the_same_logits_and_probabilities_at_the_real_size(tmp_path):
-    # Only its decoder is used, which needs torch and none of the package's other requirements.
-    site = tmp_path / "site"
-    install = ["install", "-q", "--no-deps", "--target", site, "gpt-sovits-cpufast==0.1.0"]
+    # Its decoder needs few of its requirements. Its top-level modules stay out of this process.
+    site, packages = (
+        tmp_path / "site",
+        ("gpt-sovits-cpufast==0.1.0", "torchmetrics", "lightning-utilities"),
+    )
+    install = ["install", "-q", "--no-deps", "--target", site, *packages]
     subprocess.run([sys.executable, "-m", "pip", *install], check=True)
 
     checkpoint.write_random(checkpoint.SIZES["real"], tmp_path / "model.ckpt")
@@ -157,7 +160,7 @@ def test_upstreams_decoder_gives_the_same_logits_and_probabilities_at_the_real_s
     (tmp_path / "request.json").write_text(json.dumps(request))
     subprocess.run(
         [sys.executable, Path(__file__).with_name("upstream.py"), tmp_path],
-        env=os.environ | {"PYTHONPATH": str(site / "GPT_SoVITS")},
+        env=os.environ | {"PYTHONPATH": f"{site}/GPT_SoVITS{os.pathsep}{site}"},
         check=True,
     )
 

@@ -102,5 +102,6 @@ def test_pipers_own_package_is_used_where_installed_and_espeak_agrees_with_it(lo
     )
     theirs = map(json.loads, done.stdout.splitlines())
     pairs = [(ours.prepare(Sentence(t)).frozen, p) for t, p in zip(texts, theirs, strict=True)]
-    differing = [pair for pair in pairs if pair[0] != pair[1]]
-    assert len(differing) <= len(texts) // 10, differing
+    # Piper's espeak is of another version, which marks the glide between two vowels.
+    differing = [pair for pair in pairs if pair[0] != pair[1].replace("ʲ", "")]
+    assert len(differing) <= len(texts) // 20, differing
