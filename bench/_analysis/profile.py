@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct
 
 from bench._api.engine import Span
+from bench._api.model import Weights
+from bench._record.header import Status
 
 
 class Usage(Struct, frozen=True):
@@ -27,6 +29,26 @@ class Breakdown(Struct, frozen=True):
     operators: list[Line]
     """Dearest first. Each includes what it called, which is not listed again, so they add up."""
     kernels: list[Line]
+
+
+class Profile(Struct, frozen=True):
+    status: Status = "ok"
+    reason: str | None = None
+    breakdown: Breakdown | None = None
+
+
+class Profiles(Struct, frozen=True):
+    """As JSON, this is `bench profile --format json`."""
+
+    weights: Weights | None
+    model: str
+    sentence: str | None
+    """Its text, or its hash if it is the user's own."""
+    backends: dict[str, Profile]
+
+
+Traces = dict[str, dict[str, list[Span]]]
+"""By label, then by "novel" and "repeat", the request's span and those within it."""
 
 
 def within(request: Span, spans: Iterable[Span]) -> list[Span]:

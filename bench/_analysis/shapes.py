@@ -7,6 +7,8 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import ArrayLike, NDArray
 
+from bench._api.model import Weights
+
 Floats = NDArray[np.float64]
 
 _SHOWN_REQUESTS = (1, 10, 30, 100, 300, 1000, 3000, 10_000, 100_000)
@@ -65,6 +67,19 @@ class WarmUp(Struct, frozen=True):
     sentences: int
     shapes: int
     coverage: float
+
+
+class Shapes(Struct, frozen=True):
+    """As JSON, this is `bench shapes --format json`, which `bench decide --shapes` reads."""
+
+    weights: Weights
+    model: str
+    corpus: str
+    sentences: int
+    shapes: int
+    curve: list[Point]
+    warm_up: WarmUp | None
+    lengths: list[int]
 
 
 def curve_points(lengths: Sequence[int], warmed: Collection[int] | None) -> list[Point]:

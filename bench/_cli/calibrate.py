@@ -25,10 +25,10 @@ def add_to(commands: "types.Commands") -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     from bench._calibrate import agreement, planted, verdicts
+    from bench._calibrate.document import calibration_document
     from bench._cli.output import show
     from bench._cli.progress import shown_progress
     from bench._probes.machine import describe_machine
-    from bench._report.calibration import calibration_document
 
     names = (
         arguments.only.split(",") if arguments.only else _CHECKS[: -1 if arguments.quick else None]

@@ -36,7 +36,7 @@ def execute(arguments: argparse.Namespace) -> int:
     from bench._registry import Registry
     from bench._report.escaping import printable
     from bench._report.export_document import export_document
-    from bench._runner.export_survey import export_all, inspect_all
+    from bench._surveys.export import export_all, inspect_all
 
     if arguments.inspect and arguments.out:
         raise InputError("--inspect with files exports nothing.", "Leave out --out.")

@@ -35,7 +35,7 @@ def execute(arguments: argparse.Namespace) -> int:
     from bench._registry import Registry
     from bench._report import perfetto, provenance
     from bench._report.profile_document import profile_document
-    from bench._runner.profiling import profile_all
+    from bench._surveys.profile import profile_all
 
     name = f"trace-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}.json"
     path: Path = arguments.out or Path("results") / name
@@ -47,7 +47,7 @@ def execute(arguments: argparse.Namespace) -> int:
     with shown_progress() as observer:
         profiles, traces = profile_all(settings, registry, observer)
     show(arguments.format, profile_document(profiles, arguments.top), profiles)
-    if traces.spans and profiles.weights:
+    if traces and profiles.weights:
         banner = "".join(banner.text for banner in provenance.banners(profiles.weights.kind))
         _write(path, perfetto.render(traces, banner))
     return int(any(profile.status != "ok" for profile in profiles.backends.values()))

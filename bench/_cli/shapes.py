@@ -29,7 +29,7 @@ def execute(arguments: argparse.Namespace) -> int:
     from bench._record.header import Settings
     from bench._registry import Registry
     from bench._report.shapes_document import shapes_document
-    from bench._runner.shape_survey import survey_shapes
+    from bench._surveys.shapes import survey_shapes
 
     settings = Settings(
         model=arguments.model or Settings().model,

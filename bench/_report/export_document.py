@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from bench._api.export import Program
+from bench._record.exports import Export, ExportResults, Outcome, StepCost
 from bench._report import provenance
 from bench._report.document import Block, Code, Notes, Paragraph, Table
 from bench._report.footprints import footprint_blocks
 from bench._report.text import MISSING, assignments, counted, figure, size
-from bench._runner.export import Export, StepCost
-from bench._runner.export_survey import ExportResults, Outcome
 
 
 def export_document(results: ExportResults) -> list[Block]:

@@ -3,15 +3,15 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 
+from bench._analysis.profile import Traces
 from bench._api.engine import Span
-from bench._runner.profiling import Traces
 
 
 def render(traces: Traces, banner: str) -> str:
     """Each request has its own tracks and starts at zero, so novel lies above repeat."""
     events = [
         event
-        for process, (label, requests) in enumerate(traces.spans.items(), 1)
+        for process, (label, requests) in enumerate(traces.items(), 1)
         for event in _events(process, f"{label} {banner}".strip(), requests)
     ]
     return json.dumps({"traceEvents": events, "displayTimeUnit": "ms"})

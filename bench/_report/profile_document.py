@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from bench._analysis.profile import Breakdown, Line, Usage
+from bench._analysis.profile import Breakdown, Line, Profiles, Usage
 from bench._report import provenance
 from bench._report.document import Block, Notes, Paragraph, Table
 from bench._report.text import counted, duration
-from bench._runner.profiling import Profiles
 
 _LEAST_STAGE_SHARE = 0.01
 _CLIFF = 1.5

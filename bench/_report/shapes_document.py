@@ -1,8 +1,8 @@
 """The report of `bench shapes`."""
 
+from bench._analysis.shapes import Shapes
 from bench._report import provenance
 from bench._report.document import Block, Notes, Paragraph, Table
-from bench._runner.shape_survey import Shapes
 
 
 def shapes_document(shapes: Shapes) -> list[Block]:

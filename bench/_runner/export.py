@@ -13,10 +13,10 @@ from bench._api.cache import Cache, file_sha256
 from bench._api.engine import EngineContext
 from bench._api.export import ExportStep, Program
 from bench._api.model import Artifact, Weights
-from bench._api.options import OptionValue
 from bench._plan.setup import Setup
 from bench._plan.variants import Variant
 from bench._probes.rss import open_rss_probe
+from bench._record.exports import Export, ExportedFile, StepCost
 from bench._runner.memory_watch import peak_within
 from bench._runner.observer import Observer
 from bench._runner.plugin_code import source_fingerprint
@@ -26,27 +26,6 @@ from bench._runner.workspace import Workspace
 _ENTRY = "exports/export.json"
 _ROLE = "exported/"
 _IMPORT = ExportStep("", "", "import")
-
-
-class StepCost(msgspec.Struct, frozen=True):
-    stage: str
-    program: str
-    step: str
-    seconds: float
-    peak_rss_bytes: int
-
-
-class ExportedFile(msgspec.Struct, frozen=True):
-    size_bytes: int
-    sha256: str
-
-
-class Export(msgspec.Struct, frozen=True):
-    options: dict[str, OptionValue]
-    versions: dict[str, str]
-    steps: list[StepCost]
-    programs: list[Program]
-    files: dict[str, ExportedFile]
 
 
 class ExportFault(WorkerFault):

@@ -5,10 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench import Span
-from bench._analysis.profile import break_down
+from bench._analysis.profile import Profile, Profiles, break_down
 from bench._report import markdown
 from bench._report.profile_document import profile_document
-from bench._runner.profiling import Profile, Profiles
 
 
 def request_with_norms(start_us, norm_us, rest_us):

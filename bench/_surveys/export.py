@@ -5,44 +5,25 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from bench._api.cache import Cache
 from bench._api.errors import BenchError, InputError
-from bench._api.model import Weights
 from bench._plan.routes import exporting_options
 from bench._plan.setup import Setup, set_up
 from bench._plan.variants import Variant
-from bench._record.header import Inspection, Settings, Status
+from bench._record.exports import ExportResults, Outcome
+from bench._record.header import Settings
 from bench._record.privacy import Scrubber
 from bench._record.writer import refuse_unwritable_folder
 from bench._registry import Registry
-from bench._runner.export import Export, Exported, ExportFault, Exports, StepCost
+from bench._runner.export import Exported, ExportFault, Exports
 from bench._runner.inspection import inspect
 from bench._runner.model_client import ModelClient
 from bench._runner.observer import Observer
 from bench._runner.stopwatch import Stopwatch
 from bench._runner.worker import WorkerFault
 from bench._runner.workspace import Workspace
-
-
-class Outcome(Struct, frozen=True):
-    status: Status = "ok"
-    reason: str | None = None
-    folder: str | None = None
-    cached: bool = False
-    export: Export | None = None
-    steps_to_failure: list[StepCost] = []
-    log: str = ""
-    inspection: Inspection | None = None
-
-
-class ExportResults(Struct, frozen=True):
-    """As JSON, this is `bench export --format json`."""
-
-    weights: Weights | None
-    backends: dict[str, Outcome]
 
 
 def export_all(

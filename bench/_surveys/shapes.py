@@ -2,12 +2,9 @@
 
 import itertools
 
-from msgspec import Struct
-
-from bench._analysis.shapes import Point, WarmUp, curve_points
+from bench._analysis.shapes import Shapes, WarmUp, curve_points
 from bench._api.cache import Cache
 from bench._api.errors import InputError
-from bench._api.model import Weights
 from bench._corpus.corpus import Corpus, load_corpus
 from bench._plan.pool import Pool, spread_by_length
 from bench._plan.variants import parse_options
@@ -19,19 +16,6 @@ from bench._runner.stopwatch import Stopwatch
 from bench._runner.workspace import Workspace
 
 _MOST_WARM_UP_SENTENCES = 10_000
-
-
-class Shapes(Struct, frozen=True):
-    """As JSON, this is `bench shapes --format json`, which `bench decide --shapes` reads."""
-
-    weights: Weights
-    model: str
-    corpus: str
-    sentences: int
-    shapes: int
-    curve: list[Point]
-    warm_up: WarmUp | None
-    lengths: list[int]
 
 
 def survey_shapes(

@@ -1,17 +1,12 @@
 """`bench profile`: warms each variant up as a run would, then traces one sentence twice."""
 
-from dataclasses import dataclass, field
-
-from msgspec import Struct
 from msgspec.structs import replace
 
-from bench._analysis.profile import Breakdown, break_down, within
+from bench._analysis.profile import Profile, Profiles, Traces, break_down, within
 from bench._api.cache import Cache
-from bench._api.engine import Span
-from bench._api.model import Weights
 from bench._plan.setup import set_up
 from bench._record.events import Process
-from bench._record.header import Settings, Status
+from bench._record.header import Settings
 from bench._record.privacy import Scrubber
 from bench._registry import Registry
 from bench._runner.entrant import Entrant, Venue
@@ -22,34 +17,12 @@ from bench._runner.worker import WorkerFault
 from bench._runner.workspace import Workspace
 
 
-class Profile(Struct, frozen=True):
-    status: Status = "ok"
-    reason: str | None = None
-    breakdown: Breakdown | None = None
-
-
-class Profiles(Struct, frozen=True):
-    """As JSON, this is `bench profile --format json`."""
-
-    weights: Weights | None
-    model: str
-    sentence: str | None
-    """Its text, or its hash if it is the user's own."""
-    backends: dict[str, Profile]
-
-
-@dataclass
-class Traces:
-    """By label, then by "novel" and "repeat", the request's span and those within it."""
-
-    spans: dict[str, dict[str, list[Span]]] = field(default_factory=dict)
-
-
 def profile_all(
     settings: Settings, registry: Registry, observer: Observer
 ) -> tuple[Profiles, Traces]:
     one = replace(settings, processes=1, sentences=1, scenarios=("novel",), fidelity="none")
-    setup, traces = set_up(one, registry), Traces()
+    setup = set_up(one, registry)
+    traces: Traces = {}
     with Workspace() as workspace:
         prepared = Preparation(setup, workspace, Cache.default(), observer, is_inspecting=False)
         prepared.carry_out()
@@ -91,5 +64,5 @@ def _profile(entrant: Entrant, venue: Venue, sentence: str, traces: Traces) -> P
     if len(requests) != len(spoken):
         return Profile("failed", f"Its profile shows {len(requests)} of {len(spoken)} requests.")
     _, novel, repeat = requests
-    traces.spans[entrant.label] = {"novel": within(novel, spans), "repeat": within(repeat, spans)}
+    traces[entrant.label] = {"novel": within(novel, spans), "repeat": within(repeat, spans)}
     return Profile(breakdown=break_down(novel, repeat, spans))

@@ -1,0 +1,47 @@
+"""What an export cost and wrote, as the cache keeps it and as `bench export` reports it."""
+
+from msgspec import Struct
+
+from bench._api.export import Program
+from bench._api.model import Weights
+from bench._api.options import OptionValue
+from bench._record.header import Inspection, Status
+
+
+class StepCost(Struct, frozen=True):
+    stage: str
+    program: str
+    step: str
+    seconds: float
+    peak_rss_bytes: int
+
+
+class ExportedFile(Struct, frozen=True):
+    size_bytes: int
+    sha256: str
+
+
+class Export(Struct, frozen=True):
+    options: dict[str, OptionValue]
+    versions: dict[str, str]
+    steps: list[StepCost]
+    programs: list[Program]
+    files: dict[str, ExportedFile]
+
+
+class Outcome(Struct, frozen=True):
+    status: Status = "ok"
+    reason: str | None = None
+    folder: str | None = None
+    cached: bool = False
+    export: Export | None = None
+    steps_to_failure: list[StepCost] = []
+    log: str = ""
+    inspection: Inspection | None = None
+
+
+class ExportResults(Struct, frozen=True):
+    """As JSON, this is `bench export --format json`."""
+
+    weights: Weights | None
+    backends: dict[str, Outcome]

@@ -1,0 +1,1 @@
+"""Commands that use workers and write no record."""
