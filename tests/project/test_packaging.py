@@ -1,4 +1,3 @@
-import ast
 import os
 import shutil
 import subprocess
@@ -29,22 +28,6 @@ def test_the_wheel_has_every_file_and_no_stray_top_level_module(clone, tmp_path)
     assert shipped == {
         n.removeprefix("plugins/").replace("corpora/", "bench_corpora/") for n in expected
     }
-
-
-def imports_of(folder):
-    for path in folder.rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                yield node.module
-
-
-def test_the_core_imports_no_runtime_and_plugins_use_no_private_door():
-    banned = ("torch", "onnx", "kokoro", "bench_")
-    assert [name for name in imports_of(ROOT / "bench") if name.startswith(banned)] == []
-    used = {name for folder in ("plugins", "corpora") for name in imports_of(ROOT / folder)}
-    assert {name for name in used if name.partition(".")[0] == "bench"} == {"bench", "bench.forms"}
 
 
 def plan_set_up(clone, python):
