@@ -7,7 +7,7 @@ from pathlib import Path
 from bench._api.errors import InputError
 from bench._cli import arguments as types
 from bench._cli.model_flags import add_model_flags
-from bench._cli.variant_flags import add_variant_flags, variant_settings
+from bench._cli.variant_flags import add_variant_flags, add_worker_flags
 
 _STEP_TIMEOUT_S = 3600.0
 
@@ -16,7 +16,8 @@ def add_to(commands: "types.Commands") -> None:
     summary = "export a model for a runtime, or measure exported programs' memory"
     example = "bench export --backend 'executorch[max_frames=512]' --memory-limit 4G --out kokoro"
     parser = types.add_command(commands, "export", summary, example, execute)
-    add_variant_flags(parser, default="executorch", timeout_s=_STEP_TIMEOUT_S)
+    add_variant_flags(parser, default="executorch")
+    add_worker_flags(parser, _STEP_TIMEOUT_S)
     add_model_flags(parser, with_corpus=False)
     add = parser.add_argument
     add("--out", type=Path, metavar="FOLDER", help="copy the files here from the cache")
@@ -33,6 +34,7 @@ def add_to(commands: "types.Commands") -> None:
 def execute(arguments: argparse.Namespace) -> int:
     from bench._cli.output import show
     from bench._cli.progress import shown_progress
+    from bench._cli.settings import settings_from
     from bench._registry import Registry
     from bench._report.escaping import printable
     from bench._report.export_document import export_document
@@ -41,7 +43,7 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.inspect and arguments.out:
         raise InputError("--inspect with files exports nothing.", "Leave out --out.")
     registry = Registry.discover()
-    settings = variant_settings(arguments, registry)
+    settings = settings_from(arguments, registry)
     with shown_progress() as observer:
         if arguments.inspect:
             results = inspect_all(settings, arguments.inspect, registry, observer)

@@ -1,49 +1,48 @@
 """`bench profile`."""
 
 import argparse
-import secrets
 import shlex
 import sys
-import time
 from pathlib import Path
 
 from bench._api.errors import BenchError, InputError
 from bench._cli import arguments as types
 from bench._cli.model_flags import add_model_flags
-from bench._cli.variant_flags import add_variant_flags, variant_settings
+from bench._cli.variant_flags import add_variant_flags, add_worker_flags
 
 
 def add_to(commands: "types.Commands") -> None:
     summary = "show where the time of a new sentence goes, beside a repeated one"
     example = "bench profile --backend rocm-miopen"
     parser = types.add_command(commands, "profile", summary, example, execute)
-    add_variant_flags(parser, default="cpu", timeout_s=600.0)
+    add_variant_flags(parser, default="cpu")
+    add_worker_flags(parser)
     add_model_flags(parser)
     add = parser.add_argument
-    add("--seed", type=int, default=0, metavar="N", help="draw another sentence")
+    add("--seed", type=int, metavar="N", help="draw another sentence")
     add("--top", type=types.count, default=10, metavar="N", help="operators to show; default: 10")
     add("--out", type=Path, metavar="FILE", help="the trace; default: a new file in ./results")
     types.add_format(parser, "terminal", "markdown", "json")
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    from msgspec.structs import replace
 
     from bench._cli.output import show
     from bench._cli.progress import shown_progress
+    from bench._cli.settings import settings_from
+    from bench._record.file_names import new_result_path
     from bench._record.writer import refuse_unwritable
     from bench._registry import Registry
     from bench._report import perfetto, provenance
     from bench._report.profile_document import profile_document
     from bench._surveys.profile import profile_all
 
-    name = f"trace-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}.json"
-    path: Path = arguments.out or Path("results") / name
+    path: Path = arguments.out or new_result_path("trace", ".json")
     if path.exists():
         raise InputError(f"{path} exists.", "Give --out a new name.")
     refuse_unwritable(path)
     registry = Registry.discover()
-    settings = replace(variant_settings(arguments, registry), seed=arguments.seed)
+    settings = settings_from(arguments, registry)
     with shown_progress() as observer:
         profiles, traces = profile_all(settings, registry, observer)
     show(arguments.format, profile_document(profiles, arguments.top), profiles)

@@ -3,7 +3,7 @@
 import argparse
 
 from bench._cli import arguments as types
-from bench._cli.model_flags import add_model_flags, model_options
+from bench._cli.model_flags import add_model_flags
 
 
 def add_to(commands: "types.Commands") -> None:
@@ -26,21 +26,14 @@ def add_to(commands: "types.Commands") -> None:
 def execute(arguments: argparse.Namespace) -> int:
     from bench._cli.output import show
     from bench._cli.progress import shown_progress
-    from bench._record.header import Settings
+    from bench._cli.settings import settings_from
     from bench._registry import Registry
     from bench._report.shapes_document import shapes_document
     from bench._surveys.shapes import survey_shapes
 
-    settings = Settings(
-        model=arguments.model or Settings().model,
-        model_options=model_options(arguments),
-        corpus=arguments.corpus,
-        corpus_format=arguments.corpus_format,
-        text_column=arguments.text_column,
-    )
+    registry = Registry.discover()
+    settings = settings_from(arguments, registry)
     with shown_progress() as observer:
-        shapes = survey_shapes(
-            settings, arguments.sentences, arguments.warm_up, Registry.discover(), observer
-        )
+        shapes = survey_shapes(settings, arguments.sentences, arguments.warm_up, registry, observer)
     show(arguments.format, shapes_document(shapes), shapes)
     return 0

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bench._cli import arguments as types
-from bench._cli import run
 from bench._cli.model_flags import add_model_flags
+from bench._cli.variant_flags import add_config_flag, add_fidelity_flag, add_worker_flags
 from bench._report.escaping import printable
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ def add_to(commands: "types.Commands") -> None:
     parser = types.add_command(commands, "soak", summary, example, execute)
     add = parser.add_argument
     add("--backends", metavar="LIST", help="as for `bench run`; they are soaked one by one")
-    add("--config", type=Path, metavar="FILE", help="named variants; default: ./bench.toml")
+    add_config_flag(parser)
     add_model_flags(parser)
     add(
         "--requests",
@@ -41,7 +41,8 @@ def add_to(commands: "types.Commands") -> None:
         help="at most this long, shared among the backends; default: %(default)s",
     )
     add("--seed", type=int, metavar="N", help="draw other sentences")
-    run.add_worker_flags(parser)
+    add_worker_flags(parser)
+    add_fidelity_flag(parser)
     add("--fail-leak", action="store_true", help="exit status 1 on a leak, or with no verdict")
     add("--out", type=Path, metavar="FILE", help="default: a new file in ./results")
     parser.set_defaults(processes=1, scenarios="novel")
@@ -50,18 +51,19 @@ def add_to(commands: "types.Commands") -> None:
 def execute(arguments: argparse.Namespace) -> int:
     from bench._analysis.summary import summarize
     from bench._cli.progress import shown_progress
-    from bench._record.header import Settings
+    from bench._cli.settings import settings_from
+    from bench._record.file_names import new_result_path
     from bench._registry import Registry
     from bench._report import terminal
     from bench._report.run_document import terminal_document
-    from bench._runner.run import run as measure
+    from bench._runner.run import run
 
-    registry, path = Registry.discover(), arguments.out or run.new_record_path()
-    settings = Settings(**run.given_settings(arguments, registry, path))
+    registry, path = Registry.discover(), arguments.out or new_result_path("run", ".jsonl")
+    settings = settings_from(arguments, registry)
     advice = f" For the plots: bench report {shlex.quote(str(path))} --format html > soak.html"
     try:
         with shown_progress() as observer:
-            summary = summarize(measure(settings, path, registry, observer))
+            summary = summarize(run(settings, path, registry, observer))
     except KeyboardInterrupt:
         print(f"Interrupted.{advice * path.exists()}", file=sys.stderr)
         raise

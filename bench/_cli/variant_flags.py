@@ -1,20 +1,14 @@
-"""The flags with which commands other than `run` choose backends and bound their workers."""
+"""The flags with which commands choose backends and bound their workers."""
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from bench._cli import arguments as types
-from bench._cli.model_flags import model_options
-
-if TYPE_CHECKING:
-    from bench._record.header import Choice, Settings
-    from bench._registry import Registry
 
 
-def add_variant_flags(parser: argparse.ArgumentParser, default: str, timeout_s: float) -> None:
-    add = parser.add_argument
-    add(
+def add_variant_flags(parser: argparse.ArgumentParser, default: str) -> None:
+    """For a command that is mostly given one backend."""
+    parser.add_argument(
         "--backend",
         "--backends",
         dest="backends",
@@ -22,45 +16,40 @@ def add_variant_flags(parser: argparse.ArgumentParser, default: str, timeout_s: 
         metavar="LIST",
         help="as for `bench run`; default: %(default)s",
     )
-    add("--sweep", action="append", metavar="KEY=A,B", help="take each value of an option")
-    add("--config", type=Path, metavar="FILE", help="named variants; default: ./bench.toml")
+    add_sweep_flag(parser)
+    add_config_flag(parser)
+
+
+def add_sweep_flag(group: argparse._ActionsContainer) -> None:
+    summary = "take each value of an option"
+    group.add_argument("--sweep", action="append", dest="sweeps", metavar="KEY=A,B", help=summary)
+
+
+def add_config_flag(group: argparse._ActionsContainer) -> None:
+    summary = "named variants; default: ./bench.toml"
+    group.add_argument("--config", type=Path, metavar="FILE", help=summary)
+
+
+def add_worker_flags(group: argparse._ActionsContainer, timeout_s: float | None = None) -> None:
+    add = group.add_argument
     add("--threads", type=types.count, metavar="N", help="default: the usable physical cores")
     add(
         "--timeout",
         type=types.seconds,
         default=timeout_s,
+        dest="timeout_s",
         metavar="SECONDS",
-        help="for each step; default: %(default).0f",
+        help=f"for each step, such as a load or a request; default: {timeout_s or 600:g}",
     )
-    add("--memory-limit", type=types.byte_size, metavar="SIZE", help="for each worker, such as 4G")
-
-
-def variant_settings(arguments: argparse.Namespace, registry: "Registry") -> "Settings":
-    from bench._record.header import Settings
-
-    return Settings(
-        model=arguments.model or Settings().model,
-        model_options=model_options(arguments),
-        backends=named_choices(arguments.backends, arguments.config, registry),
-        sweeps=tuple(arguments.sweep or ()),
-        corpus=getattr(arguments, "corpus", None),
-        corpus_format=getattr(arguments, "corpus_format", None),
-        text_column=getattr(arguments, "text_column", None),
-        threads=arguments.threads,
-        timeout_s=arguments.timeout,
-        memory_limit_bytes=arguments.memory_limit,
+    add(
+        "--memory-limit",
+        type=types.byte_size,
+        dest="memory_limit_bytes",
+        metavar="SIZE",
+        help="for each worker, such as 4G",
     )
 
 
-def named_choices(text: str, config: Path | None, registry: "Registry") -> tuple["Choice", ...]:
-    """Parse a list of backends, in which the names from `bench.toml` may appear."""
-    from bench._plan.choices import parse_choices
-    from bench._plan.config import check_variant, read_named_variants
-    from bench._plan.variants import expand_name
-
-    path = config or Path("bench.toml")
-    named = read_named_variants(path) if config or path.exists() else {}
-    typed = parse_choices(text)
-    for variant in (named[choice.backend] for choice in typed if choice.backend in named):
-        check_variant(variant, path, registry)
-    return tuple(expand_name(choice, named, registry) for choice in typed)
+def add_fidelity_flag(group: argparse._ActionsContainer) -> None:
+    summary = "sentences to score; default: few"
+    group.add_argument("--fidelity", choices=("few", "all", "none"), help=summary)

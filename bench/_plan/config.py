@@ -8,7 +8,8 @@ from typing import Any
 
 from bench._api.errors import InputError
 from bench._corpus.text import read_text
-from bench._plan.variants import resolve
+from bench._plan.choices import parse_choices
+from bench._plan.variants import expand_name, resolve
 from bench._record.header import Choice
 from bench._registry import Registry
 from bench._suggest import unknown
@@ -30,6 +31,16 @@ _STRING_OR_COMMENT = re.compile(
 _MEANT_ESCAPE = re.compile(r'\\(?:[\\"]|u[0-9A-Fa-f]{4}|[ \t]*\n)')
 
 
+def named_choices(text: str, config: Path | None, registry: Registry) -> tuple[Choice, ...]:
+    """Parse a list of backends, in which the names from `bench.toml` may appear."""
+    path = config or Path("bench.toml")
+    named = read_named_variants(path) if config or path.exists() else {}
+    typed = parse_choices(text)
+    for variant in (named[choice.backend] for choice in typed if choice.backend in named):
+        _check_variant(variant, path, registry)
+    return tuple(expand_name(choice, named, registry) for choice in typed)
+
+
 def read_named_variants(path: Path) -> dict[str, Choice]:
     document = _lower_case(_parse(read_text(path), path.name), path.name)
     for key in document.keys() - {"variants"}:
@@ -38,7 +49,7 @@ def read_named_variants(path: Path) -> dict[str, Choice]:
     return {name: _variant(name, table, path) for name, table in variants.items()}
 
 
-def check_variant(variant: Choice, path: Path, registry: Registry) -> None:
+def _check_variant(variant: Choice, path: Path, registry: Registry) -> None:
     """Refuse a mistake while it can still be traced to its place in the file."""
     try:
         resolve(variant, variant.label, registry, threads=1)

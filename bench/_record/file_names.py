@@ -1,9 +1,16 @@
 """The names of files that go with a record. Whatever a label holds, they stay in their folder."""
 
 import re
+import secrets
+import time
 from pathlib import Path
 
 from bench._record.header import Header
+
+
+def new_result_path(kind: str, suffix: str) -> Path:
+    stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+    return Path("results", f"{kind}-{stamp}{suffix}")
 
 
 def default_audio_folder(record: Path) -> Path:
