@@ -1,0 +1,53 @@
+"""Runs a plan and loads a record; see docs/python.md.
+
+Both functions return what `bench report --format json` prints, and raise `bench.BenchError`.
+"""
+
+import json
+import logging
+import os
+from pathlib import Path
+from typing import Any
+
+from bench._analysis.summary import summarize
+from bench._cli.keywords import parse_keywords
+from bench._cli.settings import given_settings
+from bench._record.header import Settings
+from bench._record.record import Record, read_record
+from bench._registry import Registry
+from bench._report import json_format
+from bench._runner import run as runner
+from bench._runner.observer import Observer
+
+__all__ = ["load", "run"]
+
+
+def run(record: str | os.PathLike[str], *, resume: bool = False, **flags: object) -> dict[str, Any]:
+    """Measure into a new file, or with `resume` complete it, and return the figures.
+
+    `flags` are those of `bench run`, as in `backends="cpu,onnx", memory_limit="4G", quick=True`.
+    A backend that fails raises nothing: its row has a `status` and a `reason`.
+    """
+    arguments = parse_keywords(flags)
+    arguments.resume = resume
+    path, registry = Path(record), Registry.discover()
+    given = given_settings(arguments, registry, path)
+    if resume:
+        return _figures(runner.resume(path, given, registry, _Logged()))
+    return _figures(runner.run(Settings(**given), path, registry, _Logged()))
+
+
+def load(record: str | os.PathLike[str]) -> dict[str, Any]:
+    """Return the figures of a recorded run. `complete` and `edited` say whether to trust them."""
+    return _figures(read_record(Path(record)))
+
+
+def _figures(record: Record) -> dict[str, Any]:
+    return dict(json.loads(json_format.render(summarize(record))))
+
+
+class _Logged(Observer):
+    def say(self, text: str) -> None:
+        logging.getLogger("bench").info(text)
+
+    stage = say
