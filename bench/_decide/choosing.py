@@ -72,5 +72,6 @@ def choose(
     others = [name for name in unbeaten if name != leader]
     rival = next((name for name in others if verdict(leader, name) != "same"), others[0])
     if verdict(leader, rival) is None:
-        return Choice(None, leader, f"{NOT_ENOUGH}: no run prices both `{leader}` and `{rival}`")
+        lack = f"no run prices both `{leader}` and `{rival}` for this traffic"
+        return Choice(None, leader, f"{NOT_ENOUGH}: {lack}; run them together, in all scenarios")
     return Choice(None, leader, f"{NOT_ENOUGH}: `{leader}` and `{rival}` need more rounds")

@@ -12,7 +12,7 @@ from bench._analysis.shapes import Floats, ShapeCurve
 from bench._decide.cautions import run_cautions
 from bench._decide.choosing import choose, why_barred
 from bench._decide.crossings import LIFETIMES, REPEAT_RATES, Crossing, find_crossings
-from bench._decide.pairing import LogRatios, cost_ratios, priced
+from bench._decide.pairing import LogRatios, cost_ratios, has_seen_shapes, priced
 from bench._decide.populations import HardwareGroup, Identity, identity
 from bench._decide.results import Group, Margin
 from bench._decide.traffic import REVISIT, Traffic, mean_costs, mix
@@ -164,6 +164,13 @@ class GroupDecision:
         if faults := [variant.status for variant in self._faulty() if variant.label in labels]:
             yield f"`{leader}` did not finish every run: {', '.join(sorted(set(faults)))}."
         yield from run_cautions(runs)
+        rivals = self.ratios.get(leader, {}) if self._curve else {}
+        if unfaded := [r for r in rivals if not has_seen_shapes(self._shared(leader, r))]:
+            yield (
+                f"No run measured seen shapes for `{leader}` beside "
+                f"{', '.join(f'`{rival}`' for rival in unfaded)}, so in those ratios no per-shape "
+                "cost is taken to fade."
+            )
         if len(runs) > (usable := len(priced(self._first_costs(), self._mix))) > 0:
             yield f"Only {usable} of {len(runs)} runs measured all that this traffic needs."
 

@@ -64,11 +64,15 @@ def cost_ratios(runs: Sequence[tuple[Floats, Floats]], weights: Floats) -> LogRa
 
 def priced(runs: Sequence[tuple[Floats, Floats]], weights: Floats) -> list[tuple[Floats, Floats]]:
     """Keep the runs that measured all that the mix needs. If none has seen shapes, none fades."""
-    if all(np.isnan(above[0, SEEN_SHAPE] + below[0, SEEN_SHAPE]) for above, below in runs):
+    if not has_seen_shapes(runs):
         unfaded = [START, NOVEL, NOVEL, REVISIT]
         runs = [(above[:, unfaded], below[:, unfaded]) for above, below in runs]
     needed = weights.any(axis=1)
     return [run for run in runs if not np.isnan((run[0][0] + run[1][0])[needed]).any()]
+
+
+def has_seen_shapes(runs: Sequence[tuple[Floats, Floats]]) -> bool:
+    return not all(np.isnan(above[0, SEEN_SHAPE] + below[0, SEEN_SHAPE]) for above, below in runs)
 
 
 def average(parts: Sequence[LogRatios]) -> LogRatios:

@@ -27,7 +27,7 @@ def changes_document(changes: Changes) -> list[Block]:
                     label,
                     f"{m.kind} memory",
                     size(m.old_bytes),
-                    f"{size(m.new_bytes)} ({m.ratio - 1:+.0%})",
+                    f"{size(m.new_bytes)} ({round(100 * (m.ratio - 1)):+}%)",
                 ]
                 for m in backend.memory
             ]

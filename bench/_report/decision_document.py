@@ -88,14 +88,15 @@ def _thresholds(margin: Margin, group: Group) -> Iterator[str]:
         over_life = margin.break_even_over_life
         life = f" Over the assumed life, {_span(over_life, _percent)}." if over_life else ""
         yield f"Break-even: {duel(rate)} above a repeat rate of {_span(rate, _percent)}.{life}"
-    repay = margin.repay_requests
-    if repay:
+    repay, headline = margin.repay_requests, group.winner_changes_at_requests
+    repeated = [c for c in margin.winner_changes if repay and abs(c.at / repay.at - 1) <= 0.1]
+    if repay and all(change.at != headline for change in repeated):
         yield f"Its slower start repaid, {duel(repay)} after {_span(repay, _requests)} requests."
     for change in margin.winner_changes:
         when = f"after {_span(change, _requests)} requests"
-        if change.at == group.winner_changes_at_requests:
+        if change.at == headline:
             yield f"The winner changes {when}: then {duel(change)}."
-        elif not repay or abs(change.at / repay.at - 1) > 0.1:
+        elif change not in repeated:
             yield f"As shapes are met, {duel(change)} {when}."
 
 

@@ -7,6 +7,8 @@ import pytest
 from bench._decide.decision import decide
 from bench._decide.traffic import Traffic
 from bench._record.record import read_record
+from bench._report import markdown
+from bench._report.decision_document import decision_document
 from bench._share.digesting import make_digest
 from records import MIOPEN, Costs, write_run
 
@@ -60,6 +62,8 @@ def test_a_warm_up_is_repaid(run):
     group = only_group(digest, requests=10_000)
     assert (group.default, group.requests_to_repay) == ("compiled", pytest.approx(600, rel=0.005))
     assert "at a cold start" in group.loses[0]
+    told = markdown.render(decision_document(decide([digest], Traffic(requests=10_000))))
+    assert told.count("`compiled` beats `eager`") == 1
 
 
 def test_a_per_shape_cost_fades_over_a_long_life(run):
@@ -86,6 +90,19 @@ def test_runs_without_seen_shapes_do_not_outvote_one_with_them(run):
     group = only_group(run(EXACT), *(run(EXACT, twins=False) for _ in range(6)), requests=10**5)
     assert group.default == "on"
     assert "Only 1 of 7 runs" in group.cautions[0]
+
+
+def test_a_ratio_in_which_nothing_fades_says_so_beside_one_in_which_it_does(run):
+    apart = run({"on": EXACT["on"], "other": Costs(3000, 3000)}, twins=False)
+    group = only_group(run(EXACT), apart, requests=10**5)
+    assert "seen shapes for `on` beside `other`, so" in group.cautions[0]
+
+
+def test_backends_that_never_met_get_no_default_and_a_remedy(run):
+    runs = [run({name: Costs(9, 9), f"slow {name}": Costs(90, 90)}) for name in "ab"]
+    group = only_group(*runs)
+    assert group.default is None
+    assert "run them together" in group.reason
 
 
 def test_a_backend_that_fell_back_anywhere_is_no_default_for_all(run):
