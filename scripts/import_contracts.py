@@ -14,7 +14,7 @@ class _Rule(Contract):
     def faults(self, graph: ImportGraph) -> Iterator[str]:
         raise NotImplementedError
 
-    def check(self, graph: ImportGraph, verbose: bool) -> ContractCheck:
+    def check(self, graph: ImportGraph, verbose: bool, **others: object) -> ContractCheck:
         faults = sorted(self.faults(graph))
         return ContractCheck(kept=not faults, metadata={"faults": faults})
 

@@ -14,7 +14,7 @@ _STEP_TIMEOUT_S = 3600.0
 
 def add_to(commands: "types.Commands") -> None:
     summary = "export a model for a runtime, or measure exported programs' memory"
-    example = "bench export --backend 'executorch[max_frames=512]' --memory-limit 4G --out kokoro"
+    example = "bench export --backend 'executorch[max_frames=512]' --out kokoro"
     parser = types.add_command(commands, "export", summary, example, execute)
     add_variant_flags(parser, default="executorch")
     add_worker_flags(parser, _STEP_TIMEOUT_S)

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from bench._report import markdown
-from bench._report.document import Code, Notes, Paragraph, Table
+from bench._report.document import Banner, Code, Notes, Paragraph, Table
 from bench._report.escaping import printable
+from bench._report.terminal import draw
 from records import MIOPEN, Costs, write_run
 
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -68,6 +69,17 @@ def test_the_terminal_report_fits_80_columns_with_whole_figures(bench):
     assert max(map(len, shown.splitlines())) <= 80
     assert re.search(r"12\.3 s +2433 ms +2433 ms +6\.17 +1\.00 s +1024 MiB +matches", shown)
     assert "\x1b" not in shown
+
+
+@pytest.mark.parametrize("no_color", ["", "1"])
+def test_a_terminal_gets_colour_unless_no_color_is_set(no_color, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("NO_COLOR", no_color)
+    screen = io.StringIO()
+    screen.isatty = lambda: True
+    draw([Banner("SYNTHETIC"), Table("", ["backend", "verdict"], [["b", "faster"]])], screen)
+    assert "faster" in screen.getvalue()
+    assert bool(re.search(r"\x1b\[(\d+;)*3\dm", screen.getvalue())) == (not no_color)
 
 
 def test_an_edited_record_says_so_and_carries_no_data(miopen):
