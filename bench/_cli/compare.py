@@ -30,7 +30,7 @@ def add_to(commands: "types.Commands") -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     from bench._cli.output import show
-    from bench._decide.changes import compare_runs
+    from bench._decide.comparing import compare_runs
     from bench._report.changes_document import changes_document
     from bench._share.sources import read_one
 

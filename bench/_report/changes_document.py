@@ -1,7 +1,8 @@
 """The report of `bench compare`."""
 
 from bench._analysis.fidelity import Measures
-from bench._decide.changes import GATED, Changes, regressions
+from bench._decide.changes import GATED, Changes
+from bench._decide.gates import regressions
 from bench._report import provenance
 from bench._report.document import Block, Notes, Paragraph, Table
 from bench._report.text import MISSING, counted, duration, ratio_with_interval, size

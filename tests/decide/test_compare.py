@@ -3,7 +3,7 @@ import statistics
 
 import pytest
 
-from bench._decide.changes import compare_runs
+from bench._decide.comparing import compare_runs
 from bench._record.record import read_record
 from bench._share.digesting import make_digest
 from records import Costs, write_run
