@@ -30,7 +30,7 @@ def check_backend(backend: str, *, allow_differs: bool = False, **flags: object)
     trial = hold_trial(variant, settings, registry)
     if trial.row.status == "unavailable" and not trial.notes["fatal"]:
         raise Unavailable(f"`{variant.label}` cannot run here. {trial.row.reason}")
-    faults = [*heavy_imports(variant.spec.name), *find_faults(trial, allow_differs=allow_differs)]
+    faults = [*heavy_imports(variant.spec), *find_faults(trial, allow_differs=allow_differs)]
     if faults:
         listed = "".join(f"\n- {fault}" for fault in dict.fromkeys(faults))
         raise AssertionError(f"`{variant.label}` does not conform:{listed}")

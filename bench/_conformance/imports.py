@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from importlib.metadata import EntryPoint, entry_points
 
+from bench._api.specs import BackendSpec
+
 # In a fresh process: the caller's has imported who knows what.
 _PROGRAM = """
 import pkgutil, sys, bench
@@ -16,10 +18,12 @@ print("\\nimported:", *(m.__name__ for m in new if getattr(m, "__file__", None))
 """
 
 
-def heavy_imports(backend: str) -> Iterator[str]:
+def heavy_imports(backend: BackendSpec) -> Iterator[str]:
     entries = entry_points(group="bench")
-    light = {"numpy", *sys.stdlib_module_names, *(e.module.partition(".")[0] for e in entries)}
-    for entry in (entry for entry in entries if backend in _offered(entry)):
+    # A plugin's own modules may be heavy, but then what they import is named.
+    own = [backend.engine.partition(":")[0], *(entry.module for entry in entries)]
+    light = {"numpy", *sys.stdlib_module_names, *(module.partition(".")[0] for module in own)}
+    for entry in (entry for entry in entries if backend.name in _offered(entry)):
         done = subprocess.run(
             [sys.executable, "-c", _PROGRAM, entry.value],
             stdin=subprocess.DEVNULL,
