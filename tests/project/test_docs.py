@@ -30,7 +30,7 @@ from speech_server import serving
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SENTENCES = ["The kettle is on.", "Mind the gap.", "Your parcel is late.", "Turn left here."]
 SMALL = {
-    "run": "--processes 1 --sentences 1 --scenarios repeat",
+    "run": "--processes 1 --sentences 1",
     "soak": "--requests 2",
     "shapes": "--sentences 4",
     "calibrate": "--only spike",
@@ -144,7 +144,7 @@ def supply_files(arguments, record):
     for path in named("shapes"):
         path.write_text(json.dumps({"model": "kokoro", "lengths": [1, 1, 2]}))
     for path in named("inspect"):
-        path.touch()  # Left as it is, if the slow test has put a real program there.
+        path.touch()  # The slow test has put a real program there.
 
 
 @pytest.fixture
@@ -198,10 +198,14 @@ def redirected(text, url):
 
 def made_small(words):
     small = list(words)
+    if words[:2] == ("env", "create"):  # A runtime is a download of gigabytes.
+        return [*words[:3], "pluggy"]
     if "--weights" in small and "random" not in small:
         small += ["--weights", "random"]
     if words[0] == "export" and "--model" not in words:  # Kokoro's take minutes and gigabytes.
         small += ["--model", "humming"]
+    if words[0] == "run" and "--replay" not in words:
+        small += ["--scenarios", "repeat"]
     return small + SMALL.get(words[0], "").split()
 
 
@@ -209,8 +213,6 @@ def made_small(words):
 @pytest.mark.parametrize("command", [c for c in COMMANDS if not is_cheap(c.words)], ids=str)
 def test_a_command_runs_or_lacks_only_hardware(command, execute, environments, monkeypatch, capsys):
     environments(command.words)
-    monkeypatch.setenv("PIP_DRY_RUN", "1")  # `env create` looks its releases up, and installs none.
-    monkeypatch.setenv("PIP_NO_DEPS", "1")
     if "--inspect" in command.words:
         assert execute(["export", "--model", "humming", "--out", "made"]) == 0
         for name in (word for word in command.words if word.endswith(".pte")):
