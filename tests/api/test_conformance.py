@@ -172,6 +172,7 @@ def test_another_rendering_passes_only_on_request(faults):
     check_backend("planted", **SMALL, allow_differs=True)
 
 
+@pytest.mark.slow
 def test_output_that_nobody_graded_does_not_pass(faults):
     assert_named(faults("pass", fidelity="none"), "never graded")
 
@@ -182,7 +183,7 @@ def test_output_that_nobody_graded_does_not_pass(faults):
         ("def synthesize(self, request): return request.values", "Wrap it as `Output("),
         slow("def synthesize(self, request): return bench.Output([1], 8)", "Make it a NumPy array"),
         slow("def evidence(self): pass", "Return an `Evidence("),
-        ("def evidence(self): return bench.Evidence({}, fallback='On a CPU.')", "On a CPU. Mend"),
+        slow("def evidence(self): return bench.Evidence({}, fallback='CPU.')", "CPU. Mend"),
         slow("def load(self, form): 1 / 0", "in the phase `load`: ZeroDivisionError"),
         ("evidence = bench.Engine.evidence", "abstract method"),
     ],
