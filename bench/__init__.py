@@ -1,6 +1,7 @@
 """Benchmarks text-to-speech inference.
 
-The names below, with `bench.forms` and `bench.hooks`, are the public API; see docs/plugins.md.
+The names below, with `bench.forms` and `bench.hooks`, are the API for plugins; see docs/plugins.md.
+`bench.testing` checks a backend, and `bench.api` runs a plan or loads a record.
 """
 
 from bench._api.cache import Cache, CachedFile, file_sha256

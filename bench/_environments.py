@@ -19,7 +19,7 @@ from bench._suggest import unknown
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 _DESCRIPTION = "bench-environment.json"  # Written last: without it, a folder is half made.
-_WORKER_NEEDS = ("numpy",)
+_WORKER_NEEDS = ("numpy", "filelock")  # The second is for a model that is prepared there.
 # These would have pip install elsewhere, or take the user's packages for the environment's own.
 _REDIRECTING = ("PYTHONPATH", "PYTHONHOME", "PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_PYTHON")
 

@@ -20,6 +20,7 @@ __all__ = [
     "ONNX_FILE",
     "STAGES",
     "STEP_DECODER",
+    "TEXT",
     "TORCH_MODULE",
     "Flow",
     "Generation",

@@ -15,7 +15,7 @@ import numpy as np
 
 from bench._api.engine import Device, Engine, EngineContext, Evidence
 from bench._api.errors import BenchError
-from bench._api.output import Output
+from bench._api.output import Decoded, Output
 from bench._worker.scouting import imported
 
 VARIABLE = "BENCH_WITNESS"
@@ -51,7 +51,7 @@ class Witness:
         self._note("stage_ms", (time.perf_counter() - start) * 1000)
         return name, request
 
-    def synthesize(self, staged: tuple[str, Any]) -> Output | Iterator[Output]:
+    def synthesize(self, staged: tuple[str, Any]) -> Output | Iterator[Output | Decoded]:
         name, request = staged
         produced = self._engine.synthesize(request)
         if isinstance(produced, Iterator | list | tuple):
@@ -66,6 +66,9 @@ class Witness:
         self._handed_over = produced.values, _digest(heard)
         self._note("spoken", [name, _digest(heard)])
         return produced
+
+    def follow(self, staged: tuple[str, Any], tokens: Any) -> Output:
+        return self._engine.follow(staged[1], tokens)
 
     def evidence(self) -> Evidence:
         return self._testified(self._engine.evidence())
@@ -102,11 +105,12 @@ class Witness:
             )
         return engine
 
-    def _chunks(self, name: str, chunks: Iterable[Output]) -> Iterator[Output]:
+    def _chunks(self, name: str, chunks: Iterable[Output | Decoded]) -> Iterator[Output | Decoded]:
         heard, rates = b"", set()
         for chunk in chunks:
-            heard += self._heard(chunk)
-            rates.add(chunk.rate)
+            if not isinstance(chunk, Decoded):
+                heard += self._heard(chunk)
+                rates.add(chunk.rate)
             yield chunk
         if len(rates) > 1:
             self._fault("The chunks of one output differ in `rate`. Resample them to one.")

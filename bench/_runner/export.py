@@ -96,7 +96,12 @@ class Exports:
                     raise
                 built.append(entry)
 
-            model = [self.setup.model.name, self.weights.sha256]
+            model = [
+                self.setup.model.name,
+                self.weights.sha256,
+                self.weights.details,
+                artifact.details,
+            ]
             code = [__version__, source_fingerprint([spec.exporter, form])]
             key = [model, spec.exporter, options, versions, code, variant.own_environment]
             if (entry := self.cache.find(_ENTRY, key)) and not _is_whole(entry.path):

@@ -154,7 +154,8 @@ def environments(private_cache):
 
     def supply(words):
         removed = words[2:] if words[:2] == ("env", "remove") else ()
-        for name in [*removed, *re.findall(r"(?:\b|_)env=([\w.-]+)", " ".join(words))]:
+        of_models = ["parler"] * ("--model parler" in " ".join(words))
+        for name in [*removed, *of_models, *re.findall(r"(?:\b|_)env=([\w.-]+)", " ".join(words))]:
             python = root / name / "bin/python"
             python.parent.mkdir(parents=True, exist_ok=True)
             python.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n')
@@ -202,6 +203,8 @@ def made_small(words):
         return [*words[:3], "pluggy"]
     if "--weights" in small and "random" not in small:
         small += ["--weights", "random"]
+    if {"parler", "gpt-sovits"} & set(words):
+        small += ["--weights", "random", "--model-option=size=small", "--model-option=steps=20"]
     if words[0] == "export" and "--model" not in words:  # Kokoro's take minutes and gigabytes.
         small += ["--model", "humming"]
     if words[0] == "run" and "--replay" not in words:
@@ -211,8 +214,11 @@ def made_small(words):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("command", [c for c in COMMANDS if not is_cheap(c.words)], ids=str)
-def test_a_command_runs_or_lacks_only_hardware(command, execute, environments, monkeypatch, capsys):
-    environments(command.words)
+def test_a_command_runs_or_lacks_only_hardware(command, execute, environments, environment, capsys):
+    if "--model parler" in str(command):
+        environment("parler")
+    else:
+        environments(command.words)
     if "--inspect" in command.words:
         assert execute(["export", "--model", "humming", "--out", "made"]) == 0
         for name in (word for word in command.words if word.endswith(".pte")):

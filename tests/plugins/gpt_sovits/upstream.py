@@ -15,6 +15,7 @@ stored = torch.load(folder / "model.ckpt", weights_only=True)
 request = json.loads((folder / "request.json").read_text())
 model = t2s_model.Text2SemanticDecoder(stored["config"]).eval()
 model.load_state_dict({name.removeprefix("model."): t for name, t in stored["weight"].items()})
+model.rebuild_t2s_transformer()
 
 draws = []
 
