@@ -1,16 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: bench test test-all lint
+.PHONY: bench test test-all test-hardware lint results
 
 bench: .venv/ready
 	$(BIN)/bench run --quick
 
 test: .venv/ready-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-all: .venv/ready-dev
 	$(BIN)/pytest -m ""
+
+test-hardware: .venv/ready-dev
+	$(BIN)/pytest tests/hardware -m hardware -s -rfEs --tb=short
+
+results: .venv/ready
+	$(BIN)/python scripts/write_results.py
 
 lint: .venv/ready-dev
 	$(BIN)/ruff check .
@@ -25,7 +31,3 @@ lint: .venv/ready-dev
 .venv/ready-dev: pyproject.toml constraints.txt
 	$(PYTHON) scripts/set_up_venv.py dev
 	touch .venv/ready $@
-
-.PHONY: test-hardware
-test-hardware: .venv/ready-dev
-	$(BIN)/pytest tests/hardware -m hardware -s -rfEs --tb=short

@@ -118,7 +118,8 @@ def _of_variant(record: Record, log: VariantLog) -> Iterator[str]:
         yield f"`{log.label}`'s effective settings changed during the run."
     novel = log.by_scenario["novel"].values()
     met = sum(sample.output_seen for sample in novel)
-    if met > len(novel) / 10 and not record.header.settings.soak_s:  # There it is the point.
+    # In a soak that is the point, and a sampled model's shapes are not its lengths.
+    if met > len(novel) / 10 and not (record.header.settings.soak_s or record.header.sampled):
         yield f"{met} of `{log.label}`'s {len(novel)} novel samples had a shape that it had met."
     twins = log.by_scenario.get("seen-shape", {}).values()
     if missed := sum(not sample.output_seen for sample in twins):

@@ -38,9 +38,11 @@ class HubFile:
         try:
             path = Path(hf_hub_download(self.repository, self.name, force_download=damaged))
         except Exception as error:  # Its types differ between versions of the hub's client.
+            is_absent = getattr(getattr(error, "response", None), "status_code", None) == 404
+            suspect = "the name" if is_absent else "the connection to huggingface.co"
             raise Unavailable(
                 f"Could not download {self} ({_first_line(error.__cause__ or error)}).",
-                "Check the connection to huggingface.co, or name a local file.",
+                f"Check {suspect}, or name a local file.",
             ) from error
         return CachedFile(path, file_sha256(path))
 

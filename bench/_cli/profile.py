@@ -15,7 +15,7 @@ def add_to(commands: "types.Commands") -> None:
     summary = "show where the time of a new sentence goes, beside a repeated one"
     example = "bench profile --backend rocm-miopen"
     parser = types.add_command(commands, "profile", summary, example, execute)
-    add_variant_flags(parser, default="cpu")
+    add_variant_flags(parser, default=None)
     add_worker_flags(parser)
     add_model_flags(parser)
     add = parser.add_argument

@@ -6,7 +6,7 @@ from pathlib import Path
 from bench._cli import arguments as types
 
 
-def add_variant_flags(parser: argparse.ArgumentParser, default: str) -> None:
+def add_variant_flags(parser: argparse.ArgumentParser, default: str | None) -> None:
     """For a command that is mostly given one backend."""
     parser.add_argument(
         "--backend",
@@ -14,7 +14,7 @@ def add_variant_flags(parser: argparse.ArgumentParser, default: str) -> None:
         dest="backends",
         default=default,
         metavar="LIST",
-        help="as for `bench run`; default: %(default)s",
+        help=f"as for `bench run`; default: {default or 'the reference backend'}",
     )
     add_sweep_flag(parser)
     add_config_flag(parser)

@@ -26,9 +26,9 @@ def why_barred(run: Digest, variant: VariantDigest, traffic: Traffic) -> str | N
     grade, limit = variant.fidelity.grade, traffic.max_memory_bytes
     deviations = ", ".join(variant.fidelity.deviations)
     if grade == "broken":
-        return f"its audio is broken ({deviations})"
+        return f"its output is broken ({deviations})"
     if grade == "differs" and not traffic.allow_differs:
-        return f"its audio differs ({deviations}); --allow-differs admits it"
+        return f"its output differs ({deviations}); --allow-differs admits it"
     if variant.failed_requests:
         return f"{variant.failed_requests} of its requests failed"
     if variant.skipped and run.complete:

@@ -49,7 +49,15 @@ def compare_runs(
         notes += (f"In the {age} run: {disturbance}" for disturbance in run.disturbances)
     notes += (why for backend in backends for why in near_misses(backend, fail_slower))
     differences = _differences(old, new, [(a, b) for a, b in pairs if b])
-    return Changes(old.weights.kind, old.model, len(rounds), backends, differences, notes, tripped)
+    return Changes(
+        old.weights.kind,
+        old.model,
+        len(rounds),
+        backends,
+        differences,
+        [*old.weights.caveats, *notes],
+        tripped,
+    )
 
 
 def _shared_rounds(old: Digest, new: Digest) -> list[tuple[int, int]]:

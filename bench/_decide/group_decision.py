@@ -156,10 +156,10 @@ class GroupDecision:
     def _cautions(self, leader: str) -> Iterator[str]:
         rows, runs = self._rows.get(leader, []), self._group.runs
         if rows and not any(row.fidelity.grade for row in rows):
-            yield f"The audio of `{leader}` was never graded."
+            yield f"The output of `{leader}` was never graded."
         imperfect = (row.fidelity for row in rows if row.fidelity.grade in ("close", "differs"))
         if odd := next(imperfect, None):
-            yield f"The audio of `{leader}` is graded {odd.grade}: {', '.join(odd.deviations)}."
+            yield f"The output of `{leader}` is graded {odd.grade}: {', '.join(odd.deviations)}."
         labels = {row.label for row in rows}
         if faults := [variant.status for variant in self._faulty() if variant.label in labels]:
             yield f"`{leader}` did not finish every run: {', '.join(sorted(set(faults)))}."

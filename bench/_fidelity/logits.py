@@ -21,8 +21,9 @@ def score(output: Output, reference: Output, noise: Output | None) -> Fidelity:
     got, wanted = output.steps.logits.astype(np.float64), reference.steps.logits.astype(np.float64)
     if got.shape != wanted.shape:
         return Fidelity("broken", deviations=(f"logits of shape {got.shape}, not {wanted.shape}",))
-    if not np.isfinite(got).all():
-        return Fidelity("broken", deviations=("logits that are not finite",))
+    for whose, logits in (("the reference's", wanted), ("its", got)):
+        if not np.isfinite(logits).all():
+            return Fidelity("broken", deviations=(f"{whose} logits are not finite",))
 
     by_step = _correlations(got, wanted).min(axis=1)
     distance = float(np.abs(_softmax(got) - _softmax(wanted)).sum(axis=-1).mean() / 2)

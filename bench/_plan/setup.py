@@ -42,6 +42,9 @@ class Setup:
 
 def set_up(settings: Settings, registry: Registry) -> Setup:
     model = registry.model(settings.model)
+    for name in settings.model_options.keys() & {option.name for option in model.variant_options}:
+        item = f"cpu[{name}={settings.model_options[name]}]"
+        raise InputError(f"`{name}` is set for each backend.", f"Write `--backends '{item}'`.")
     model_options = variants.parse_options(model.options, settings.model_options, model.name)
     threads = settings.threads or common_threads()
     backends = registry.backends_for(model)
@@ -82,7 +85,7 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
         | variants.absolute_paths(model.options, settings.model_options),
         sweeps=(),
         corpus=str(Path(name).absolute()) if corpus.is_private and name != STDIN else name,
-        scenarios=_scenarios(settings),
+        scenarios=_scenarios(settings, model),
         threads=threads,
         reference=reference.choice if reference and settings.reference else None,
     )
@@ -114,7 +117,7 @@ def public_settings(settings: Settings, scrubber: Scrubber) -> Settings:
     )
 
 
-def _scenarios(settings: Settings) -> tuple[str, ...]:
+def _scenarios(settings: Settings, model: ModelSpec) -> tuple[str, ...]:
     if settings.replay:
         if settings.budget_s or set(settings.scenarios or _QUICK_SCENARIOS) != {*_QUICK_SCENARIOS}:
             raise InputError(
@@ -122,7 +125,9 @@ def _scenarios(settings: Settings) -> tuple[str, ...]:
                 "Leave out --scenarios and --budget.",
             )
         return _QUICK_SCENARIOS
-    asked = settings.scenarios or (_QUICK_SCENARIOS if settings.quick else SCENARIOS)
+    # A step decoder's shapes do not follow the length of its output.
+    usual = tuple(name for name in SCENARIOS if name != "seen-shape" or not model.is_sampled)
+    asked = settings.scenarios or (_QUICK_SCENARIOS if settings.quick else usual)
     for name in set(asked) - {"cold", *SCENARIOS}:
         raise unknown("scenario", name, ("cold", *SCENARIOS))
     # Every scenario builds on novel, and seen shapes are priced against revisits.

@@ -107,6 +107,10 @@ def resolve(
         of_models = {o.name for each in registry.models.values() for o in each.variant_options}
         typed = {key: value for key, value in typed.items() if key not in of_models}
     declared = _declared(spec, model)
+    for name in typed.keys() & {o.name for o in model.options} if model else ():
+        if all(option.name != name for option in declared):
+            flag = f"--model-option {name}={typed[name]}"
+            raise InputError(f"`{name}` is set for the whole run.", f"Write `{flag}`.")
     options = parse_options(declared, typed, spec.name)
     own = {key.removeprefix(_VARIABLE): value or None for key, value in variables.items()}
     for name in own.keys() & {"", *(cache.variable for cache in spec.caches)}:

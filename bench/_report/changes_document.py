@@ -33,7 +33,7 @@ def changes_document(changes: Changes) -> list[Block]:
                 for m in backend.memory
             ]
             others.append(
-                [label, "audio", _audio(backend.old_fidelity), _audio(backend.new_fidelity)]
+                [label, "grade", _audio(backend.old_fidelity), _audio(backend.new_fidelity)]
             )
         else:
             others.append([label, "status", backend.old_status, backend.new_status])
@@ -49,7 +49,7 @@ def changes_document(changes: Changes) -> list[Block]:
         Paragraph(_finding(changes), is_lead=True),
         Notes(changes.tripped),
         Table(caption, ["backend", "scenario", "old", "new", "new over old"], times, range(2, 4)),
-        Table("Memory, audio and status", ["backend", "what", "old", "new"], others),
+        Table("Memory, grade and status", ["backend", "what", "old", "new"], others),
         Table("What differed in the environment", ["what", "old", "new"], differences)
         if differences
         else Paragraph("Nothing that was recorded differed in the environment."),

@@ -11,7 +11,7 @@ from bench._report.text import MISSING, assignments, counted, figure, size
 
 
 def export_document(results: ExportResults) -> list[Block]:
-    blocks: list[Block] = [*provenance.banners(results.weights.kind if results.weights else "")]
+    blocks: list[Block] = provenance.openers(results.weights)
     for label, outcome in results.backends.items():
         blocks += _of_backend(label, outcome)
     return blocks

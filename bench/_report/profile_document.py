@@ -13,7 +13,7 @@ _LONGEST_NAME = 120
 
 
 def profile_document(profiles: Profiles, top: int) -> list[Block]:
-    blocks: list[Block] = [*provenance.banners(profiles.weights.kind if profiles.weights else "")]
+    blocks: list[Block] = provenance.openers(profiles.weights)
     notes = []
     for label, profile in profiles.backends.items():
         if profile.breakdown:

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping
 
 from bench._analysis.summary import Summary
 from bench._api.engine import Device
+from bench._api.model import Weights
 from bench._plan.choices import format_choice
 from bench._record.header import SCENARIOS, Machine, Settings
-from bench._report.document import Banner
+from bench._report.document import Banner, Block, Paragraph
 from bench._report.escaping import printable
 from bench._report.text import counted
 
@@ -19,6 +20,11 @@ _BANNERS = {
 
 def banners(kind_of_weights: str) -> list[Banner]:
     return [Banner(_BANNERS[kind_of_weights])] if kind_of_weights in _BANNERS else []
+
+
+def openers(weights: Weights | None) -> list[Block]:
+    """Return what must come before any figure that was measured on these weights."""
+    return [*banners(weights.kind), *map(Paragraph, weights.caveats)] if weights else []
 
 
 def workload(summary: Summary) -> str:

@@ -8,7 +8,16 @@ from bench._report import provenance, run_details
 from bench._report.document import Banner, Block, Code, Folded, Notes, Paragraph, Table
 from bench._report.finding import finding
 from bench._report.soak_tables import soak_notes, soak_tables
-from bench._report.text import MISSING, assignments, duration, judged_ratio, optional, seconds, size
+from bench._report.text import (
+    MISSING,
+    assignments,
+    counted,
+    duration,
+    judged_ratio,
+    optional,
+    seconds,
+    size,
+)
 from bench._report.traffic_table import traffic_table
 from bench._report.version_table import version_tables
 from bench._share.digest import Digest
@@ -51,7 +60,7 @@ def recomputed_document(digest: Digest, comparisons: Sequence[Comparison]) -> li
     ]
     caption = f"Recomputed from the data of run {digest.run_id}, of {digest.model}"
     return [
-        *provenance.banners(digest.weights.kind),
+        *provenance.openers(digest.weights),
         Table(caption, ["backend", "status", "memory", "grade"], rows, figures=range(2, 3)),
         _ratios(comparisons),
     ]
@@ -62,9 +71,9 @@ def notes(summary: Summary) -> list[str]:
         note for label, backend in summary.backends.items() for note in _on(label, backend, summary)
     ]
     found += (
-        f"`{label}`, in {counts.n} {name}: {assignments(counts.whole_totals())}."
+        f"`{label}`, in {counted(counts.n, name)}: {assignments(counts.whole_totals())}."
         for label, backend in summary.backends.items()
-        for scenario, name in (("novel", "new sentences"), ("repeat", "repeats"))
+        for scenario, name in (("novel", "new sentence"), ("repeat", "repeat"))
         if (counts := backend.counts.get(scenario)) and counts.totals
     )
     undecided = (c for c in summary.comparisons if c.scenario == "novel" and c.needs)
@@ -74,18 +83,14 @@ def notes(summary: Summary) -> list[str]:
         found += (f"`{c.backend}` is undecided on new sentences: {c.needs}." for c in undecided)
     if summary.weights and summary.weights.source.startswith("recovered"):
         found.append(f"The weights were {summary.weights.source}.")
-    return [*found, *(note for note in summary.warnings if note not in _caveats(summary))]
+    led_with = summary.weights.caveats if summary.weights else ()
+    return [*found, *(note for note in summary.warnings if note not in led_with)]
 
 
 def _opening(summary: Summary) -> list[Block]:
     edited = [Banner("EDITED: this record was changed after the run.")] * summary.edited
     lead = Paragraph(finding(summary), is_lead=True)
-    banners = provenance.banners(summary.weights.kind if summary.weights else "")
-    return [*banners, *edited, *map(Paragraph, _caveats(summary)), lead]
-
-
-def _caveats(summary: Summary) -> tuple[str, ...]:
-    return summary.weights.caveats if summary.weights else ()
+    return [*edited, *provenance.openers(summary.weights), lead]
 
 
 def _on(label: str, backend: Backend, summary: Summary) -> Iterator[str]:

@@ -31,7 +31,7 @@ def shapes_document(shapes: Shapes) -> list[Block]:
     caption = "The share of new sentences whose shape a process has already met"
     beyond = "Rows marked ~ lie beyond the corpus. They are extrapolated, and tend to be too high."
     return [
-        *provenance.banners(shapes.weights.kind),
+        *provenance.openers(shapes.weights),
         Paragraph(lead, is_lead=True),
         Table(caption, columns, rows, figures=range(len(columns))),
         Notes([beyond]),

@@ -41,7 +41,7 @@ def soak_tables(summary: Summary) -> list[Table]:
         ),
         Table(
             "Median latency in the first and the last quarter, with 95% intervals",
-            ["backend", "requests", "at first", "at last", "ratio", "audio"],
+            ["backend", "requests", "at first", "at last", "ratio", summary.graded],
             latency,
             figures=range(1, 4),
         ),

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import msgspec
+
 from bench._api.cache import Cache
 from bench._api.errors import BenchError
 from bench._api.model import Artifact, Prepared, Sentence, Weights
@@ -29,7 +31,7 @@ class ModelClient:
     def open(self, options: Options, cache: Cache) -> Weights:
         model = self._spec.model
         found = self._ask("weights", "open", model=model, options=options, cache=str(cache.root))
-        return Weights(**found)
+        return msgspec.convert(found, Weights)
 
     def provide(self, variant: Variant) -> Artifact:
         """Raises a `WorkerFault` with the status "unavailable" if the form cannot be had."""

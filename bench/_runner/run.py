@@ -141,13 +141,13 @@ def _refuse_changes(stored: Header, current: Header) -> None:
     """Samples from unlike conditions must never share a record."""
 
     def facts(header: Header) -> dict[str, object]:
-        settings, machine = header.settings, header.machine
+        settings, machine, weights = header.settings, header.machine, header.weights
         return {
             "the backends, their versions or their devices": [
                 replace(variant, overridden={}, unavailable=variant.unavailable and "yes")
                 for variant in header.variants
             ],
-            "the weights or the voice": header.weights,
+            "the weights or the voice": weights and (weights.sha256, weights.details),
             "the sentences' inputs": {name: s.input_hash for name, s in header.sentences.items()},
             "the machine": (machine.cpu, machine.cores, machine.cpu_quota, machine.architecture),
             "the environment variables": machine.environment,

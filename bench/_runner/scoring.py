@@ -144,7 +144,10 @@ class Scoring:
         return fidelity
 
     def _save(self, sentence: str, label: str | None, output: Output) -> None:
-        if self._audio_folder and output.kind == "audio":
+        if self._audio_folder and output.kind != "audio":
+            self._observer.say("The model makes tokens, so --save-audio has nothing to keep.")
+            self._audio_folder = None
+        if self._audio_folder:
             self._audio_folder.mkdir(parents=True, exist_ok=True)
             write_wav(output, self._audio_folder / audio_name(self._header, sentence, label))
 

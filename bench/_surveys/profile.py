@@ -6,7 +6,7 @@ from bench._analysis.profile import Profile, Profiles, Traces, break_down, withi
 from bench._api.cache import Cache
 from bench._plan.setup import set_up
 from bench._record.events import Process
-from bench._record.header import Settings
+from bench._record.header import Choice, Settings
 from bench._record.privacy import Scrubber
 from bench._registry import Registry
 from bench._runner.entrant import Entrant, Venue
@@ -20,6 +20,10 @@ from bench._runner.workspace import Workspace
 def profile_all(
     settings: Settings, registry: Registry, observer: Observer
 ) -> tuple[Profiles, Traces]:
+    if not settings.backends:
+        able = registry.backends_for(registry.model(settings.model))
+        usual = tuple(Choice(backend=backend.name) for backend in able if backend.reference)
+        settings = replace(settings, backends=usual[:1])
     one = replace(settings, processes=1, sentences=1, scenarios=("novel",), fidelity="none")
     setup = set_up(one, registry)
     traces: Traces = {}

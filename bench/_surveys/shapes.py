@@ -22,6 +22,11 @@ def survey_shapes(
     settings: Settings, most: int, warm_up: str | None, registry: Registry, observer: Observer
 ) -> Shapes:
     spec = registry.model(settings.model)
+    if spec.is_sampled:
+        raise InputError(
+            f"The shapes of `{spec.name}` are its steps', and do not follow a sentence's length.",
+            "`bench run` counts them as `step_shapes`.",
+        )
     options = parse_options(spec.options, settings.model_options, spec.name)
     name = settings.corpus or spec.corpus
     corpus = load_corpus(name, registry, settings.corpus_format, settings.text_column)

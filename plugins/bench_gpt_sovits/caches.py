@@ -82,6 +82,5 @@ class StaticCache(nn.Module):
         self, slot: Tensor, window: Tensor, layer: int, key: Tensor, value: Tensor
     ) -> tuple[Tensor, Tensor]:
         slots, size = self._layers[layer], window.shape[0]
-        slots.keys.index_copy_(2, slot, key)
-        slots.values.index_copy_(2, slot, value)
+        slots.keys[:, :, slot], slots.values[:, :, slot] = key, value
         return slots.keys[:, :, :size], slots.values[:, :, :size]

@@ -52,7 +52,9 @@ class GptSovits(Model):
     def weights(self) -> Weights:
         options, sizes = self.context.options, self._sizes
         caveats = [_STAGE]
-        if not options["eos"]:
+        if options["eos"]:
+            caveats.append("Draws decide the lengths, so times cover unlike work: see tokens/s.")
+        else:
             steps = options["steps"] or "a fixed number of"
             caveats.append(f"Each sentence takes {steps} steps, whatever is drawn.")
         if options["size"] != "real":

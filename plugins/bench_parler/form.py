@@ -35,6 +35,7 @@ class ParlerDecoder:
             "cache": "static" if is_static else "growing",
             "mask": "growing" if self._mask_grows else "fixed",
             "stream": self.chunk_steps,
+            **({"slots": self._slots} if is_static else {}),
         }
 
     def begin(self, model_input: Any) -> ParlerGeneration:

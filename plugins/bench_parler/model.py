@@ -42,8 +42,10 @@ class Parler(Model):
 
     def weights(self) -> Weights:
         options, is_random = self.context.options, self._files.tokenizer is None
-        caveats = []
-        if not options["eos"]:
+        caveats = ["Tokens/s counts steps of nine codes each, over a time that includes the codec."]
+        if options["eos"]:
+            caveats.append("Draws decide the lengths, so times cover unlike work: see tokens/s.")
+        else:
             steps = options["steps"] or "a fixed number of"
             caveats.append(f"Each sentence takes {steps} steps, whatever is drawn.")
         if is_random:

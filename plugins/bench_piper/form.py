@@ -22,7 +22,9 @@ class OnnxPiper:
             "input_lengths": np.array([len(model_input["ids"])], dtype=np.int64),
             "scales": np.array(scales, dtype=np.float32),
         }
-        return feeds | ({"sid": np.zeros(1, dtype=np.int64)} if model_input["has_speakers"] else {})
+        if (speaker := model_input["speaker"]) is not None:
+            feeds["sid"] = np.array([speaker], dtype=np.int64)
+        return feeds
 
     def output(self, results: Sequence[Any]) -> Output:
         return Output(results[0].reshape(-1), self._sample_rate)

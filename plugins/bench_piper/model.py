@@ -25,7 +25,10 @@ from bench_piper.form import OnnxPiper
 
 _MOST_PHONEMES = 2000
 _BETWEEN_SENTENCES = "\n"
-_CAVEAT = "Piper's sampling noise is scaled to zero, so that its audio can be compared."
+_CAVEAT = (
+    "Piper's sampling noise is scaled to zero, so that its audio can be compared. With it on, a "
+    "repeat mostly has a new length, and may cost what a new sentence does."
+)
 
 
 class Piper(Model):
@@ -39,7 +42,9 @@ class Piper(Model):
     def prepare(self, sentence: Sentence) -> Prepared:
         spoken, method = sentence.frozen.get("piper"), "frozen"
         if spoken is None:
-            spoken = _BETWEEN_SENTENCES.join(self._phonemizer(sentence.text))
+            # espeak would stop at a NUL.
+            text = "".join(sign if sign.isprintable() else " " for sign in sentence.text)
+            spoken = _BETWEEN_SENTENCES.join(self._phonemizer(text))
             method = self._phonemizer.name
         parts = [p for p in spoken.split(_BETWEEN_SENTENCES) if any(map(str.isalpha, p))]
         if not parts:
@@ -77,7 +82,7 @@ class Piper(Model):
         return {
             "ids": [number for symbol in (*padded, voice.END) for number in known[symbol]],
             "length_scale": config.inference.length_scale,
-            "has_speakers": config.num_speakers > 1,
+            "speaker": config.default_speaker_id if config.num_speakers > 1 else None,
         }
 
     @cached_property

@@ -6,7 +6,8 @@ from importlib.util import find_spec
 
 from bench import InputError, Unavailable
 
-_CLAUSE = re.compile(r"(.+?)(?:([,;:.!?])[.!?\"'”’)]*(?:\s+|$)|$)")
+# A stop before a small letter ends an abbreviation, and not a clause.
+_CLAUSE = re.compile(r"(.+?)(?:([,;:!?]|\.(?! [a-z]))[.!?\"'”’)]*(?:\s+|$)|$)")
 _SENTENCE_ENDS = tuple(".!?")
 
 
@@ -39,7 +40,10 @@ class EspeakPhonemizer:
         by_file = {v.identifier.rpartition("/")[2].lower(): v.language for v in voices}
         try:
             self._espeak = EspeakBackend(
-                by_file.get(voice.lower(), voice), with_stress=True, language_switch="remove-flags"
+                by_file.get(voice.lower(), voice),
+                punctuation_marks="¿",  # It strips these, and numbers such as 1,000.5 need theirs.
+                with_stress=True,
+                language_switch="remove-flags",
             )
         except RuntimeError as error:
             raise InputError(

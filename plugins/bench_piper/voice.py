@@ -37,11 +37,15 @@ class Config(Struct):
     phoneme_id_map: dict[str, list[int]]
     inference: _Inference = msgspec.field(default_factory=_Inference)
     num_speakers: int = 1
+    default_speaker_id: int = 0
     phoneme_type: str = "espeak"
+    vowel_clusters: object = None
 
     def __post_init__(self) -> None:
         if self.phoneme_type != "espeak":
             raise ValueError(f"its phonemes are `{self.phoneme_type}`, and only espeak's are known")
+        if self.vowel_clusters:
+            raise ValueError("it merges vowels into clusters, which is not supported")
         if not {START, PAD, END} <= self.phoneme_id_map.keys():
             raise ValueError("its phonemes lack the marks for start, padding and end")
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from bench import Device, EngineContext, Evidence, InputError, OptionValue
+from bench import Device, EngineContext, Evidence, InputError, OptionValue, Unavailable
 from bench.forms import Stage, StagesForm, StepDecoderForm, TorchModuleForm
 from bench_torch.compiler import Compiler
 from bench_torch.decoder import DecoderEngine
@@ -141,6 +141,8 @@ class CompiledDecoder(_Compiled, DecoderEngine):
         return super().check()
 
     def load(self, form: StepDecoderForm) -> None:
+        if self._records_graphs and not form.has_static_cache:
+            raise Unavailable("CUDA graphs would overwrite a growing cache.", "Use a static one.")
         super().load(form)
         rewrite = generate_row_products if self._kernels == "generated" else None
         compiled = self._compiler.compile_step(form.step, rewrite)

@@ -34,6 +34,10 @@ def test_logits_are_graded(logits, grade, deviation):
     assert deviation in ", ".join(found.deviations)
 
 
+def test_a_reference_that_overflowed_passes_nothing():
+    assert score(forced(LOGITS), forced(LOGITS * np.nan), None).grade == "broken"
+
+
 def test_agreement_is_the_share_of_likeliest_tokens_in_common():
     found = score(forced(np.where(ONE_STEP, -LOGITS, LOGITS)), forced(LOGITS), None)
     assert found.measures["token_agreement"] == 0.98

@@ -49,8 +49,9 @@ def test_a_quick_run_works_from_an_empty_folder_and_cache(scratch, version, sour
     subprocess.run([find_python(version), "-m", "venv", scratch / "venv"], check=True)
     if old_torch:
         run("pip", "install", f"torch=={old_torch}")
-    run("pip", "wheel", "--no-deps", "--wheel-dir", scratch, f"git+{ROOT.as_uri()}")
-    places = {"git": f"git+{ROOT.as_uri()}", "wheel": next(scratch.glob("*.whl")).as_uri()}
+    git = f"git+file://localhost{ROOT.as_posix()}"  # An old pip wants the host.
+    run("pip", "wheel", "--no-deps", "--wheel-dir", scratch, git)
+    places = {"git": git, "wheel": next(scratch.glob("*.whl")).as_uri()}
     for source in sources:
         run("pip", "uninstall", "--yes", "tts-bench")
         run("pip", "install", f"tts-bench[onnx] @ {places[source]}")

@@ -116,7 +116,9 @@ def test_the_published_schema_is_current_and_fits_a_real_record(bench):
 
 
 @pytest.mark.parametrize(
-    "path", sorted((ROOT / "results").glob("kokoro-*.jsonl")), ids=lambda p: p.name
+    "path",
+    sorted(p for p in ROOT.glob("results/*.jsonl") if not p.name.startswith(("run-", "hardware-"))),
+    ids=lambda path: path.name,
 )
 def test_the_recorded_runs_still_open_whole(path):
     record = read_record(path)

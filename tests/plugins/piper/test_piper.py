@@ -49,6 +49,11 @@ def test_each_sentence_is_a_part_with_padding_between_its_phonemes():
             piper().prepare(Sentence(text))
 
 
+def test_numbers_abbreviations_and_control_characters_are_read_through():
+    spoken = piper().prepare(Sentence("At 5 p.m. we\0 paid 1,000.5 pounds.")).frozen
+    assert "θˈaʊzənd pɔɪnt" in spoken and "\n" not in spoken
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_voice_of_ones_own_reads_however_its_json_was_saved(local, encoding):
     graph, config = local

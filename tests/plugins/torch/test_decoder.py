@@ -83,6 +83,8 @@ def test_a_pair_or_an_option_that_cannot_work_is_refused_with_those_that_can(ben
     refusal = bench.refuses(f"run {SMALL} --backends onnx")
     assert "(kokoro, piper)" in refusal and "compile, cudagraph" in refusal
     assert "with `shapes=exact`" in bench.refuses(f"run {SMALL} --backends 'cpu[shapes=exact]'")
+    assert "'cpu[cache=growing]'" in bench.refuses(f"run {SMALL} --model-option cache=growing")
+    assert "--model-option top_k=3" in bench.refuses(f"run {SMALL} --backends 'cpu[top_k=3]'")
     assert "`cache`" in bench.refuses("run --backends 'cpu[cache=growing]'")
 
 

@@ -1,0 +1,49 @@
+"""What users stored with a release opens, whole, in every later one. Never edit those files."""
+
+import json
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from bench._record.record import read_record
+from bench._share.sources import read_one
+
+HERE = Path(__file__).parent
+
+
+def assert_holds(found, stored, path=""):
+    """Later releases may add keys, and may lose or change none."""
+    if isinstance(stored, dict):
+        for key, value in stored.items():
+            assert key in found, f"{path}/{key} is gone"
+            assert_holds(found[key], value, f"{path}/{key}")
+    elif isinstance(stored, list):
+        for index, pair in enumerate(zip(found, stored, strict=True)):
+            assert_holds(*pair, f"{path}/{index}")
+    else:
+        assert found == (pytest.approx(stored) if isinstance(stored, float) else stored), path
+
+
+def as_json(value):
+    return json.loads(msgspec.json.encode(value))
+
+
+@pytest.mark.parametrize("path", sorted(HERE.glob("*/*.jsonl")), ids=lambda path: path.name)
+def test_a_stored_record_loses_no_line_and_no_field(path):
+    record = read_record(path)
+    assert (record.complete, record.edited) == (True, False)
+    stored = [json.loads(line) for line in path.read_bytes().splitlines()]
+    assert_holds(as_json([record.header, *record.events]), stored)
+
+
+def test_the_first_formats_record_and_comment_give_the_figures_that_they_gave(bench):
+    stored = json.loads((HERE / "1/tone.report.json").read_bytes())
+    assert_holds(bench.json(f"report {HERE / '1/tone.jsonl'}"), stored)
+
+    digest, _ = read_one(str(HERE / "1/tone.comment.md"))
+    ratios = {(c.backend, c.scenario): c.ratio for c in digest.comparisons(stored["min_effect"])}
+    wanted = {(c["backend"], c["scenario"]): c["ratio"] for c in stored["comparisons"]}
+    assert ratios == pytest.approx(wanted, rel=1e-3)
+    decided = bench.json(f"decide {HERE / '1/tone.comment.md'} --repeat-rate 0 --requests 100")
+    assert [group["default"] for group in decided["groups"]] == ["steady"]
