@@ -14,6 +14,7 @@ from bench._runner.measured_process import MeasuredProcess
 # Thread pools spin for a moment after a request. That is waited out; more than this is not.
 _SETTLE_S = 1.0
 _QUIET_CORES = 0.1
+_EXTRA_LOOKS = 3
 # Drivers average utilisation over up to a second.
 _GPU_SETTLE_S = 2.5
 _QUIET_GPU_PERCENT = 20
@@ -32,10 +33,16 @@ def known_beforehand(settings: Settings, entrants: Sequence[Entrant]) -> str | N
     return None
 
 
-def await_quiet(process: MeasuredProcess, gpu_percent_before: float | None = None) -> Idle:
+def await_quiet(
+    process: MeasuredProcess, gpu_percent_before: float | None = None, *, is_first: bool = False
+) -> Idle:
     """Wait for a worker to fall quiet. The GPU is asked only if its earlier load is given."""
     deadline, family = time.monotonic() + _SETTLE_S, Family(process.engine.worker.pid)
     cores = process.engine.settle(_QUIET_CORES, _SETTLE_S)
+    # A spinning thread can be kept off its core for one look. The first wait takes a few more.
+    for _ in range(_EXTRA_LOOKS * is_first):
+        if cores < _QUIET_CORES:
+            cores = process.engine.settle(_QUIET_CORES, _SETTLE_S)
     while (children := family.busy_cores()) >= _QUIET_CORES and time.monotonic() < deadline:
         pass
     cores += children

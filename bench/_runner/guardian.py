@@ -52,7 +52,8 @@ def ask_children_to_end(pid: int, grace_s: float) -> None:
             with suppress(OSError):
                 if process.pid != pid and os.getpgid(process.pid) == pid:
                     family.add(process)
-    for process in family:
+    # Parents first: a shell whose child has just ended would leave without hearing the signal.
+    for process in sorted(family, key=_depth):
         with suppress(psutil.Error):
             process.terminate()
     deadline = time.monotonic() + grace_s
@@ -61,6 +62,12 @@ def ask_children_to_end(pid: int, grace_s: float) -> None:
     for process in family:  # Those whose parent has just ended are in no tree now.
         with suppress(psutil.Error):
             process.kill()
+
+
+def _depth(process: psutil.Process) -> int:
+    with suppress(psutil.Error):
+        return len(process.parents())
+    return 0
 
 
 def _is_alive(process: psutil.Process) -> bool:

@@ -154,7 +154,7 @@ class Rounds:
         if self._ledger.alternating or len(self._entrants) < 2:
             return
         is_first_wait = process.history == list(self._venue.reserved)
-        idle = crowding.await_quiet(process, gpu_before)
+        idle = crowding.await_quiet(process, gpu_before, is_first=is_first_wait)
         reason = crowding.busy_waiter(process.entrant.label, idle)
         if is_first_wait or reason:
             self._ledger.emit(idle)
