@@ -8,6 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+_WIDE = 1024
+_STRIPS = 4
+
 
 def generate_row_products(graph: torch.fx.GraphModule) -> None:
     for node in graph.graph.nodes:
@@ -19,5 +22,9 @@ def generate_row_products(graph: torch.fx.GraphModule) -> None:
 
 
 def _summed_products(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    products = (x[..., None, :].float() * weight.float()).sum(-1).to(x.dtype)
+    # Inductor sums the strips in one loop, so more reads are in flight. They are slower to
+    # compile, and only a wide layer needs them to beat BLAS.
+    strips = weight.chunk(_STRIPS if min(weight.shape) >= _WIDE else 1)
+    sums = [(x[..., None, :].float() * strip.float()).sum(-1) for strip in strips]
+    products = torch.cat(sums, dim=-1).to(x.dtype)
     return products if bias is None else products + bias

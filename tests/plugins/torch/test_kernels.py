@@ -6,6 +6,7 @@ from torch import nn
 
 from bench_torch import onednn, spectral
 from bench_torch.driver import bucket_for
+from bench_torch.row_products import generate_row_products
 from engines import error
 
 needs_onednn = pytest.mark.skipif(not onednn.is_available(), reason="needs oneDNN")
@@ -51,3 +52,18 @@ def test_other_convolutions_are_left_direct(change):
 def test_a_length_gets_the_least_bucket_that_holds_it(length, buckets):
     sizes = {*buckets, *range(buckets[-1], length + buckets[-1], buckets[-1])}
     assert bucket_for(length, buckets) == min(size for size in sizes if size >= length)
+
+
+@pytest.mark.parametrize(("inputs", "outputs"), [(8, 5), (1024, 1090)])
+def test_a_generated_row_product_is_the_linear_layer_and_more_rows_are_left_alone(inputs, outputs):
+    layer, targets = torch.nn.Linear(inputs, outputs).requires_grad_(False), []
+
+    def backend(graph, _):
+        generate_row_products(graph)
+        targets.append({node.target for node in graph.graph.nodes})
+        return graph
+
+    compiled = torch.compile(lambda x: layer(x), backend=backend, dynamic=False)
+    for x in (torch.randn(1, 1, inputs), torch.randn(2, inputs)):
+        assert torch.allclose(compiled(x), layer(x), atol=1e-5)
+    assert [torch.nn.functional.linear in found for found in targets] == [False, True]
