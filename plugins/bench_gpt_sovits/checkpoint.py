@@ -55,7 +55,8 @@ def read(path: Path) -> tuple[Sizes, dict[str, Tensor]]:
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path.name} has no usable `config` and `weight`.", _REMEDY) from error
 
-    shapes = {_stored_name(name): t.shape for name, t in _skeleton(sizes).state_dict().items()}
+    expected = _skeleton(sizes).state_dict()
+    shapes = {_stored_name(name): tensor.shape for name, tensor in expected.items()}
     problems = {
         "missing": shapes.keys() - found.keys(),
         "unknown": found.keys() - shapes.keys(),
@@ -69,7 +70,7 @@ def read(path: Path) -> tuple[Sizes, dict[str, Tensor]]:
         if names:
             cause = f"{path.name} has {len(names)} tensor(s) {problem}, such as {min(names)}."
             raise InputError(cause, _REMEDY)
-    return sizes, {name: found[_stored_name(name)] for name in _skeleton(sizes).state_dict()}
+    return sizes, {name: found[_stored_name(name)] for name in expected}
 
 
 def write_random(sizes: Sizes, target: Path) -> None:
