@@ -45,6 +45,7 @@ class DiskCache:
     """Where the user's is when the variable is unset. Of several glob matches the newest counts.
     None means that the cache exists only if the user has set the variable."""
     is_file: bool = False
+    """The library may put a GPU's number before the file's extension."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,7 @@ class BackendSpec:
     environment: Mapping[str, str | None] = field(default_factory=dict)
     """Variables that define this backend. None unsets one."""
     caches: Sequence[DiskCache] = ()
+    """`bench.caches` has those of common libraries."""
     packages: Sequence[str] = ()
     """Distributions whose versions are recorded."""
     install: str = ""

@@ -1,8 +1,6 @@
-"""Starts workers in private folders, with private caches. The user's own are only ever read."""
+"""Starts workers in private folders, with private caches."""
 
-import glob
 import os
-import shutil
 import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import closing
@@ -12,10 +10,9 @@ from pathlib import Path
 from bench._api.specs import DiskCache, ModelSpec
 from bench._plan.interpreters import home_of
 from bench._plan.variants import Variant
+from bench._runner import disk_caches
 from bench._runner.guardian import Guardian
 from bench._runner.worker import Worker
-
-_FILE_NAME = "cache"
 
 
 class Workspace:
@@ -37,11 +34,12 @@ class Workspace:
     def new_folder(self, copy_of_users: Iterable[DiskCache] = ()) -> Path:
         folder = Path(tempfile.mkdtemp(dir=self._root, prefix=""))
         for cache in copy_of_users:
-            _copy_users_cache(cache, folder / cache.variable)
+            disk_caches.copy_users(cache, folder)
         return folder
 
     def start(self, variant: Variant, targets: Iterable[str], folder: Path) -> Worker:
-        environment = variant_environment(variant) | _private_caches(variant.spec.caches, folder)
+        private = disk_caches.private_variables(variant.spec.caches, folder)
+        environment = variant_environment(variant) | private
         worker = self._start(variant.python, [variant.spec.engine, *targets], environment, folder)
         worker.may_start_a_server = variant.takes_text
         return worker
@@ -67,29 +65,3 @@ class Workspace:
 def variant_environment(variant: Variant) -> dict[str, str]:
     merged = {**os.environ, **variant.environment}
     return {name: value for name, value in merged.items() if value is not None}
-
-
-def _private_caches(caches: Iterable[DiskCache], folder: Path) -> dict[str, str]:
-    (folder / "tmp").mkdir(exist_ok=True)
-    variables = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(folder / "tmp"))
-    for cache in caches:
-        if cache.default is not None or os.environ.get(cache.variable):
-            place = folder / cache.variable
-            place.mkdir(exist_ok=True)
-            variables[cache.variable] = str(place / _FILE_NAME if cache.is_file else place)
-    return variables
-
-
-def _copy_users_cache(cache: DiskCache, target: Path) -> None:
-    chosen = os.environ.get(cache.variable)
-    pattern = glob.escape(chosen) if chosen else cache.default or ""
-    matches = [Path(match) for match in glob.glob(os.path.expanduser(pattern))]  # noqa: PTH111, PTH207
-    matches = [path for path in matches if (path.is_file() if cache.is_file else path.is_dir())]
-    if not matches:
-        return
-    source = max(matches, key=lambda path: path.stat().st_mtime)
-    target.mkdir()
-    if cache.is_file:
-        shutil.copyfile(source, target / _FILE_NAME)
-    else:  # Links are followed: through a copied link, the worker would write to the original.
-        shutil.copytree(source, target, dirs_exist_ok=True, ignore_dangling_symlinks=True)

@@ -1,7 +1,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from bench import BackendSpec, DiskCache, ExportSpec, Option, Route, hookimpl
+from bench import BackendSpec, DiskCache, ExportSpec, Option, Route, caches, hookimpl
 from bench.forms import ONNX_FILE, STAGES
 
 _OPTIONS = (
@@ -41,13 +41,7 @@ _ONNX = BackendSpec(
     form=ONNX_FILE,
     engine="bench_onnx.engine:OnnxEngine",
     options=(Option("provider", str, "cpu", "cpu, cuda, migraphx or any installed"), *_OPTIONS),
-    caches=(
-        DiskCache("CUDA_CACHE_PATH", "~/.nv/ComputeCache"),
-        DiskCache("MIOPEN_USER_DB_PATH", "~/.config/miopen"),
-        DiskCache("MIOPEN_CUSTOM_CACHE_DIR", "~/.cache/miopen/*"),
-        DiskCache("AMD_COMGR_CACHE_DIR", "~/.cache/comgr*"),
-        DiskCache("ORT_MIGRAPHX_MODEL_CACHE_PATH"),
-    ),
+    caches=(*caches.CUDA, *caches.ROCM, DiskCache("ORT_MIGRAPHX_MODEL_CACHE_PATH")),
     # Exported, these would change the precision or the kernels behind the evidence's back.
     environment=dict.fromkeys((*_MIGRAPHX_SWITCHES, "NVIDIA_TF32_OVERRIDE")),
     packages=("onnxruntime", "onnxruntime-gpu", "onnxruntime-migraphx"),

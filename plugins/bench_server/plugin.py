@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from bench import BackendSpec, DiskCache, ModelSpec, Option, hookimpl
+from bench import BackendSpec, ModelSpec, Option, caches, hookimpl
 from bench.forms import TEXT
 
 _OPTIONS = (
@@ -17,15 +17,7 @@ _OPTIONS = (
 )
 
 # What a server that bench starts would otherwise inherit, and so not start cold.
-_CACHES = (
-    DiskCache("PYTORCH_KERNEL_CACHE_PATH", "~/.cache/torch/kernels"),
-    DiskCache("TORCHINDUCTOR_CACHE_DIR", "/tmp/torchinductor_*"),
-    DiskCache("TRITON_CACHE_DIR", "~/.triton/cache"),
-    DiskCache("CUDA_CACHE_PATH", "~/.nv/ComputeCache"),
-    DiskCache("MIOPEN_USER_DB_PATH", "~/.config/miopen"),
-    DiskCache("MIOPEN_CUSTOM_CACHE_DIR", "~/.cache/miopen/*"),
-    DiskCache("AMD_COMGR_CACHE_DIR", "~/.cache/comgr*"),
-)
+_CACHES = (*caches.CUDA, *caches.ROCM, *caches.TORCH, *caches.INDUCTOR, *caches.TRITON)
 
 
 @hookimpl

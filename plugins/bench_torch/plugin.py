@@ -1,10 +1,6 @@
-import getpass
-import sys
-import tempfile
 from collections.abc import Mapping
-from contextlib import suppress
 
-from bench import BackendSpec, DiskCache, Option, Route, hookimpl
+from bench import BackendSpec, Option, Route, caches, hookimpl
 from bench.forms import STAGES, STEP_DECODER, TORCH_MODULE
 
 _DTYPE = Option(
@@ -81,23 +77,8 @@ _COMPILE_OPTIONS = (
     Option("recompile_limit", int, 256, "graphs for one function; torch's own is 8", minimum=1),
 )
 
-_TORCH_CACHES = (
-    DiskCache("PYTORCH_KERNEL_CACHE_PATH", "~/.cache/torch/kernels"),
-    DiskCache("PYTORCH_TUNABLEOP_FILENAME", is_file=True),
-)
-_DRIVER_CACHE = DiskCache("CUDA_CACHE_PATH", "~/.nv/ComputeCache")
-_CUDA_CACHES = (*_TORCH_CACHES, _DRIVER_CACHE)
-_ON_WINDOWS = sys.platform == "win32"
-_ROCM_CACHES = (
-    *_TORCH_CACHES,
-    DiskCache("MIOPEN_USER_DB_PATH", "~/.miopen/db" if _ON_WINDOWS else "~/.config/miopen"),
-    # By default MIOpen keeps a folder for each version; a custom folder is used as it is.
-    DiskCache(
-        "MIOPEN_CUSTOM_CACHE_DIR", "~/.miopen/cache/*" if _ON_WINDOWS else "~/.cache/miopen/*"
-    ),
-    DiskCache("AMD_COMGR_CACHE_DIR", "~/.cache/comgr*"),
-    DiskCache("ROCFFT_RTC_CACHE_PATH", is_file=True),
-)
+_CACHES = {"cuda": (*caches.TORCH, *caches.CUDA), "rocm": (*caches.TORCH, *caches.ROCM)}
+_ANY_GPUS_CACHES = (*caches.TORCH, *caches.CUDA, *caches.ROCM)
 
 # Containers export these, and would otherwise decide what `rocm-miopen` means.
 _STOCK_MIOPEN: dict[str, str | None] = dict.fromkeys(("MIOPEN_FIND_MODE", "MIOPEN_FIND_ENFORCE"))
@@ -128,7 +109,7 @@ def _eager(
         options=(*own, *_EAGER_OPTIONS),
         fixed={"device": device, "library": library},
         environment=environment or {},
-        caches={"cuda": _CUDA_CACHES, "rocm": _ROCM_CACHES}.get(device, ()),
+        caches=_CACHES.get(device, ()),
         packages=("torch",),
         install=_GET_TORCH,
         default=True,
@@ -152,17 +133,10 @@ def _compile() -> BackendSpec:
         ],
         options=(*_COMPILE_OPTIONS, _BUCKETS, _KERNELS, _HEAP, _LIBRARY, *_GPU_OPTIONS),
         environment=_STOCK_MIOPEN | _NO_REMOTE_CACHES,
-        caches=(*_ROCM_CACHES, _DRIVER_CACHE, _inductor_cache(), DiskCache("TRITON_CACHE_DIR")),
+        caches=(*_ANY_GPUS_CACHES, *caches.INDUCTOR),
         packages=("torch", "triton", "pytorch-triton-rocm", "triton-rocm"),
         install=_GET_TORCH,
     )
-
-
-def _inductor_cache() -> DiskCache:
-    user = "*"
-    with suppress(KeyError, OSError):  # A container's user may have no name.
-        user = getpass.getuser()
-    return DiskCache("TORCHINDUCTOR_CACHE_DIR", f"{tempfile.gettempdir()}/torchinductor_{user}")
 
 
 def _cudagraph() -> BackendSpec:
@@ -175,7 +149,7 @@ def _cudagraph() -> BackendSpec:
         options=(_BUCKETS, _LIBRARY, *_GPU_OPTIONS),
         fixed={"device": "gpu", "shapes": "bucketed"},
         environment=_STOCK_MIOPEN,
-        caches=(*_ROCM_CACHES, _DRIVER_CACHE),
+        caches=_ANY_GPUS_CACHES,
         packages=("torch",),
         install=_GET_TORCH,
     )

@@ -157,6 +157,26 @@ def test_disk_caches(bench, mode, second_start, theirs):
     assert [path.name for path in users.iterdir()] == ["theirs"]
 
 
+@pytest.mark.parametrize(
+    ("chosen", "theirs"),
+    [(None, "tuned1.csv"), ("mine.csv", "mine1.csv"), ("gpu%d-[a].csv", "gpu1-[a].csv")],
+)
+def test_a_users_file_for_each_gpu_is_copied_to_where_the_library_looks(bench, chosen, theirs):
+    (bench.folder / theirs).write_text("tuned")
+    bench.environment |= {"PLANTED_CACHE": chosen} if chosen else {}
+    reads_as_tunable_op_does = """
+        def evidence(self):
+            before, _, after = os.environ["PLANTED_CACHE"].rpartition(".")
+            with open(f"{before}1.{after}", "r+") as file:
+                return bench.Evidence({}, details={"found": file.read(5), "wrote": file.write("!")})
+    """
+    spec = "caches=[bench.DiskCache('PLANTED_CACHE', 'tuned.csv', is_file=True)]"
+    bench.add_backend(reads_as_tunable_op_does, spec)
+    report = bench.tone("planted", f"{SMALL} --cache user")
+    assert report["backends"]["planted"]["evidence"]["details"]["found"] == "tuned"
+    assert (bench.folder / theirs).read_text() == "tuned"
+
+
 def test_sweeps_and_named_variants(bench):
     (bench.folder / "bench.toml").write_text(
         '[variants.mine]\nbackend = "planted"\noptions.ms = 0\nenvironment.OMP_SCHEDULE = "guided"'
