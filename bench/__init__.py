@@ -1,7 +1,7 @@
 """Benchmarks text-to-speech inference.
 
-The names below, with `bench.forms` and `bench.hooks`, are the API for plugins; see docs/plugins.md.
-`bench.testing` checks a backend, and `bench.api` runs a plan or loads a record.
+The names below, with `bench.caches`, `bench.forms` and `bench.hooks`, are the API for plugins; see
+docs/plugins.md. `bench.testing` checks a backend, and `bench.api` runs a plan or loads a record.
 """
 
 from bench._api.cache import Cache, CachedFile, file_sha256
@@ -20,6 +20,7 @@ from bench._api.model import Artifact, Model, ModelContext, Prepared, Sentence, 
 from bench._api.options import Option, Options, OptionValue
 from bench._api.output import Decoded, Fidelity, Grade, Output, Steps
 from bench._api.specs import BackendSpec, CorpusSpec, DiskCache, ExportSpec, ModelSpec, Route
+from bench._api.tensors import require_tensors
 from bench.hooks import hookimpl
 
 __version__ = "0.1.0"
@@ -66,4 +67,5 @@ __all__ = [
     "Weights",
     "file_sha256",
     "hookimpl",
+    "require_tensors",
 ]

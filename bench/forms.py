@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from bench._api.decoding import Generation, StepDecoderForm
 from bench._api.flow import Flow, Stage, Step
+from bench._api.pacing import Pacing
 
 if TYPE_CHECKING:
     from bench._api.model import Artifact
@@ -25,6 +26,7 @@ __all__ = [
     "Flow",
     "Generation",
     "OnnxFileForm",
+    "Pacing",
     "Stage",
     "StagesForm",
     "Step",

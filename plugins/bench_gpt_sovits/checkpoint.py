@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from bench import InputError
+from bench import InputError, require_tensors
 from bench_gpt_sovits.network import Network, Sizes
 
 SIZES = {
@@ -56,20 +56,7 @@ def read(path: Path) -> tuple[Sizes, dict[str, Tensor]]:
         raise InputError(f"{path.name} has no usable `config` and `weight`.", _REMEDY) from error
 
     expected = _skeleton(sizes).state_dict()
-    shapes = {_stored_name(name): tensor.shape for name, tensor in expected.items()}
-    problems = {
-        "missing": shapes.keys() - found.keys(),
-        "unknown": found.keys() - shapes.keys(),
-        "of the wrong shape": {
-            name
-            for name in shapes.keys() & found.keys()
-            if getattr(found[name], "shape", None) != shapes[name]
-        },
-    }
-    for problem, names in problems.items():
-        if names:
-            cause = f"{path.name} has {len(names)} tensor(s) {problem}, such as {min(names)}."
-            raise InputError(cause, _REMEDY)
+    require_tensors(found, {_stored_name(n): t for n, t in expected.items()}, path.name, _REMEDY)
     return sizes, {name: found[_stored_name(name)] for name in expected}
 
 

@@ -21,11 +21,10 @@ from bench import (
     file_sha256,
 )
 from bench_gpt_sovits import checkpoint
-from bench_gpt_sovits.limits import CACHE_SLOTS, LEAST_STEPS, MOST_STEPS, TOKENS_PER_SECOND
+from bench_gpt_sovits.limits import CACHE_SLOTS, MOST_STEPS, PACING, TOKENS_PER_SECOND
 
 _PUBLISHED = HubFile("lj1995/GPT-SoVITS", "s1v3.ckpt")
 _SAMPLING = ("eos", "top_k", "top_p", "temperature", "repetition_penalty")
-_CHARACTERS_PER_SECOND = 15
 _PROMPT_SECONDS = 5
 _PROMPT_PHONEMES = 60
 _PROMPT_TOKENS = _PROMPT_SECONDS * TOKENS_PER_SECOND
@@ -42,8 +41,9 @@ class GptSovits(Model):
     def __init__(self, context: ModelContext) -> None:
         super().__init__(context)
         options = context.options
-        if (options["steps"] or 0) > MOST_STEPS or options["top_p"] > 1:
-            raise InputError(f"`steps` ends at {MOST_STEPS}, and `top_p` at 1.", "Lower it.")
+        PACING.check(options)
+        if options["top_p"] > 1:
+            raise InputError("`top_p` ends at 1.", "Lower it.")
         if options["size"] != "real" and options["weights"] != "random":
             raise InputError("Only random weights have a `size`.", "Add `--weights random`.")
         self._source, self._file = self._locate(options["weights"])
@@ -51,12 +51,7 @@ class GptSovits(Model):
 
     def weights(self) -> Weights:
         options, sizes = self.context.options, self._sizes
-        caveats = [_STAGE]
-        if options["eos"]:
-            caveats.append("Draws decide the lengths, so times cover unlike work: see tokens/s.")
-        else:
-            steps = options["steps"] or "a fixed number of"
-            caveats.append(f"Each sentence takes {steps} steps, whatever is drawn.")
+        caveats = [_STAGE, PACING.caveat(options)]
         if options["size"] != "real":
             caveats.append(f"The model is shrunk to {sizes.layers} layers of width {sizes.width}.")
         details = {"layers": sizes.layers, "steps": options["steps"] or "by text"}
@@ -76,14 +71,12 @@ class GptSovits(Model):
         letters = "".join(sentence.text.split())
         if len(letters) > _MOST_PHONEMES:
             raise Unspeakable(f"it has over {_MOST_PHONEMES} letters, too many for the cache")
-        by_text = round(len(sentence.text) / _CHARACTERS_PER_SECOND * TOKENS_PER_SECOND)
-        usual = MOST_STEPS if options["eos"] else min(max(by_text, LEAST_STEPS), MOST_STEPS)
         voice = random.Random(0)
         phonemes = [voice.randrange(sizes.phonemes) for _ in range(_PROMPT_PHONEMES)]
         model_input = {
             "phonemes": phonemes + [ord(letter) % sizes.phonemes for letter in letters],
             "prompt": [voice.randrange(sizes.end_token) for _ in range(_PROMPT_TOKENS)],
-            "steps": options["steps"] or usual,
+            "steps": PACING.steps(sentence.text, options),
             "sampling": {name: options[name] for name in _SAMPLING},
         }
         return Prepared(model_input, len(letters))

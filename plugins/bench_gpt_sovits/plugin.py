@@ -2,13 +2,12 @@ from pathlib import Path
 
 from bench import ModelSpec, Option, hookimpl
 from bench.forms import STEP_DECODER
-from bench_gpt_sovits.limits import LEAST_STEPS, TOKENS_PER_SECOND
+from bench_gpt_sovits.limits import PACING, TOKENS_PER_SECOND
 
 _OPTIONS = (
     Option("weights", Path, None, "an s1 checkpoint, such as s1v3.ckpt, or `random`"),
     Option("size", str, "real", "of random weights", choices=("real", "small")),
-    Option("steps", int, None, "for every sentence; unset follows its text", minimum=LEAST_STEPS),
-    Option("eos", bool, False, "stop at the end-of-sequence token, so that draws decide the work"),
+    *PACING.options,
     Option("top_k", int, 15, "draw among this many tokens", minimum=1),
     Option("top_p", float, 1.0, "and within this much probability", minimum=0),
     Option("temperature", float, 1.0, "divides the logits", minimum=0.01),

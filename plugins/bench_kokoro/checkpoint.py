@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from bench import InputError
+from bench import InputError, require_tensors
 
 Tensors = dict[str, torch.Tensor]
 
@@ -53,22 +53,5 @@ def complete(found: Tensors, expected: Tensors, source: str) -> Tensors:
         for name, like in expected.items()
         if _INSTANCE_NORM.fullmatch(name) or name.startswith("bert.pooler.")
     } | found
-    problems = {
-        "missing": expected.keys() - tensors.keys(),
-        "unknown": tensors.keys() - expected.keys(),
-        "of the wrong shape": {
-            name
-            for name in expected.keys() & tensors.keys()
-            if getattr(tensors[name], "shape", None) != expected[name].shape
-        },
-    }
-    described = [
-        f"{len(names)} {problem}, such as {min(names)}"
-        for problem, names in problems.items()
-        if names
-    ]
-    if described:
-        raise InputError(
-            f"The tensors in {source} are not Kokoro-82M's: {'; '.join(described)}.", _REMEDY
-        )
+    require_tensors(tensors, expected, source, _REMEDY)
     return {name: tensors[name].float().contiguous() for name in expected}

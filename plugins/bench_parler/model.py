@@ -21,12 +21,11 @@ from bench_parler.limits import (
     LEAST_STEPS,
     MOST_PROMPT_TOKENS,
     MOST_STEPS,
+    PACING,
     SAMPLES_PER_STEP,
-    STEPS_PER_SECOND,
     VOCABULARY,
 )
 
-_CHARACTERS_PER_SECOND = 15
 _CHARACTERS_PER_TOKEN = 4
 
 
@@ -34,8 +33,7 @@ class Parler(Model):
     def __init__(self, context: ModelContext) -> None:
         super().__init__(context)
         options = context.options
-        if (options["steps"] or 0) > MOST_STEPS:
-            raise InputError(f"`steps` ends at {MOST_STEPS}, which is 30 s.", "Lower it.")
+        PACING.check(options)
         if options["size"] != "real" and options["weights"] != "random":
             raise InputError("Only random weights have a `size`.", "Add `--weights random`.")
         self._files = files.locate(context)
@@ -43,11 +41,7 @@ class Parler(Model):
     def weights(self) -> Weights:
         options, is_random = self.context.options, self._files.tokenizer is None
         caveats = ["Tokens/s counts steps of nine codes each, over a time that includes the codec."]
-        if options["eos"]:
-            caveats.append("Draws decide the lengths, so times cover unlike work: see tokens/s.")
-        else:
-            steps = options["steps"] or "a fixed number of"
-            caveats.append(f"Each sentence takes {steps} steps, whatever is drawn.")
+        caveats.append(PACING.caveat(options))
         if is_random:
             caveats.append("Hashes of the text stand in for its tokens, and the audio is noise.")
         if options["size"] != "real":
@@ -70,12 +64,10 @@ class Parler(Model):
             raise Unspeakable("it has nothing to pronounce")
         if len(prompt := self._tokens(sentence.text)) > MOST_PROMPT_TOKENS:
             raise Unspeakable(f"it has over {MOST_PROMPT_TOKENS} tokens, more than fit in 30 s")
-        by_text = round(len(sentence.text) / _CHARACTERS_PER_SECOND * STEPS_PER_SECOND)
-        usual = MOST_STEPS if options["eos"] else min(by_text + LEAST_STEPS, MOST_STEPS)
         model_input = {
             "prompt": prompt,
             "description": self._tokens(options["description"]),
-            "steps": options["steps"] or usual,
+            "steps": PACING.steps(sentence.text, options),
             "eos": options["eos"],
         }
         return Prepared(model_input, len(prompt))

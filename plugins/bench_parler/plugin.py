@@ -2,15 +2,14 @@ from pathlib import Path
 
 from bench import ModelSpec, Option, hookimpl
 from bench.forms import STEP_DECODER
-from bench_parler.limits import LEAST_STEPS
+from bench_parler.limits import PACING
 
 _DESCRIPTION = "A calm speaker reads at an even pace, close to the microphone, in a quiet room."
 _OPTIONS = (
     Option("weights", Path, None, "a folder in the hub's layout, or `random`"),
     Option("size", str, "real", "of random weights", choices=("real", "small")),
     Option("description", str, _DESCRIPTION, "the voice, in words"),
-    Option("steps", int, None, "for every sentence; unset follows its text", minimum=LEAST_STEPS),
-    Option("eos", bool, False, "stop at the end-of-sequence token, so that draws decide the work"),
+    *PACING.options,
 )
 _VARIANT_OPTIONS = (
     Option("attention", str, "sdpa", "the decoder's", choices=("sdpa", "eager")),
