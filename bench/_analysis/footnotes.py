@@ -16,12 +16,15 @@ _JITTER = 0.15
 _BUSY_GPU_PERCENT = 10
 
 
-def footnotes(record: Record, logs: Sequence[VariantLog]) -> list[str]:
+def footnotes(
+    record: Record, logs: Sequence[VariantLog], *, has_chosen_baseline: bool
+) -> list[str]:
     return [
         *(record.header.weights.caveats if record.header.weights else ()),
         *_completeness(record, logs),
         *record.header.notes,
         *disturbances(record, logs),
+        *(() if has_chosen_baseline else _stand_in_baseline(logs)),
         *_method(record, logs),
         *server_notes(record.header, logs),
         *(note for log in logs if log.status == "ok" for note in _of_variant(record, log)),
@@ -75,6 +78,12 @@ def _jitter(logs: Sequence[VariantLog]) -> Iterator[str]:
         yield f"Noisy machine: the time of identical work varied by {min(spreads):.0%}."
 
 
+def _stand_in_baseline(logs: Sequence[VariantLog]) -> Iterator[str]:
+    first = next((log for log in logs if log.status == "ok"), None)
+    if first and first is not logs[0]:
+        yield f"`{logs[0].label}` did not finish, so the baseline is `{first.label}`."
+
+
 def _method(record: Record, logs: Sequence[VariantLog]) -> Iterator[str]:
     settings = record.header.settings
     for change in record.all(Alternation):
@@ -89,8 +98,6 @@ def _method(record: Record, logs: Sequence[VariantLog]) -> Iterator[str]:
     if settings.cache == "user":
         yield "Each process started from a copy of the user's disk caches, so no start is cold."
     measured = [log for log in logs if log.status == "ok"]
-    if measured and logs[0] is not measured[0]:
-        yield f"`{logs[0].label}` did not finish, so the baseline is `{measured[0].label}`."
     has_twins = any(round_.twins for round_ in record.header.plan.rounds)
     if measured and "seen-shape" in (settings.scenarios or ()) and not record.header.corpus_lengths:
         yield "The model does not predict its lengths, so seen-shape is missing."
@@ -104,6 +111,8 @@ def _method(record: Record, logs: Sequence[VariantLog]) -> Iterator[str]:
 
 
 def _of_variant(record: Record, log: VariantLog) -> Iterator[str]:
+    if caveat := log.info.artifact.get("caveat"):
+        yield f"`{log.label}`: {caveat}"
     for name, value in log.info.overridden.items():
         now = log.info.environment.get(name)
         yield f"`{log.label}` overrode {name}={value}, and {f'set {now}' if now else 'unset it'}."

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from bench._analysis.comparison import Comparison, compare
 from bench._analysis.counts import Counts, summarize_counts
@@ -18,6 +19,7 @@ from bench._api.output import Fidelity
 from bench._record.events import Failure, Noise
 from bench._record.header import WARM_SCENARIOS, Header, Inspection, Machine, Settings, Status
 from bench._record.record import Record
+from bench._suggest import unknown
 
 
 class Restart(Struct, frozen=True):
@@ -114,13 +116,20 @@ class Summary(Struct, frozen=True):
         return next(fitting, None)
 
 
-def summarize(record: Record, min_effect: float | None = None) -> Summary:
+def summarize(
+    record: Record, min_effect: float | None = None, baseline: str | None = None
+) -> Summary:
     header, logs = record.header, group(record)
     min_effect = header.settings.min_effect if min_effect is None else min_effect
     durations = StockDurations(header, logs)
     noise = {event.sentence: event.fidelity for event in record.all(Noise)}
     backends = {log.label: _backend(log, header, durations, noise) for log in logs}
-    measured = [log for log in logs if log.status == "ok"]
+    measured = _led_by(baseline, [log for log in logs if log.status == "ok"])
+    if measured and measured[0] is not logs[0]:  # Audio was held against the first alone.
+        backends = {
+            label: replace(backend, fidelity=replace(backend.fidelity, baseline=None))
+            for label, backend in backends.items()
+        }
     named = {b.fidelity.worst_sentence for b in backends.values()}
     named |= {log.failure.sentence for log in logs if log.failure}
     return Summary(
@@ -139,7 +148,7 @@ def summarize(record: Record, min_effect: float | None = None) -> Summary:
             for log in measured[1:]
             for comparison in compare(measured[0], log, min_effect)
         ],
-        warnings=footnotes(record, logs),
+        warnings=footnotes(record, logs, has_chosen_baseline=baseline is not None),
         machine=header.machine,
         settings=header.settings,
         text_methods=header.text_methods,
@@ -147,6 +156,12 @@ def summarize(record: Record, min_effect: float | None = None) -> Summary:
         texts={name: s.text for name, s in header.sentences.items() if name in named and s.text},
         sampled=header.sampled,
     )
+
+
+def _led_by(baseline: str | None, measured: list[VariantLog]) -> list[VariantLog]:
+    if baseline is not None and baseline not in (labels := [log.label for log in measured]):
+        raise unknown("measured backend", baseline, labels)
+    return sorted(measured, key=lambda log: log.label != baseline)
 
 
 def _backend(

@@ -13,6 +13,12 @@ if TYPE_CHECKING:
     from bench._record.record import Record
 
 _FOR_MANY = ("html", "csv")
+_FORMATS_OF_FLAGS = {
+    "details": ("terminal",),
+    "baseline": ("terminal", "json"),
+    "audio": ("html",),
+    "suites": ("pyperf",),
+}
 
 
 def add_to(commands: "types.Commands") -> None:
@@ -30,6 +36,7 @@ def add_to(commands: "types.Commands") -> None:
     add("--details", action="store_true", help="terminal: show every table")
     add("--audio", type=Path, metavar="FOLDER", help="html: where --save-audio wrote, if elsewhere")
     add("--suites", type=Path, metavar="FOLDER", help="pyperf: write a suite for each backend")
+    add("--baseline", metavar="LABEL", help="terminal, json: hold the others against this one")
     add("--min-effect", type=types.percent, metavar="PERCENT", help="default: as in the run")
 
 
@@ -37,9 +44,10 @@ def execute(arguments: argparse.Namespace) -> int:
     from bench._record.record import as_utf8, is_record, parse_record, read_limited
     from bench._share.armor import MARKER
 
-    for flag, owner in (("details", "terminal"), ("audio", "html"), ("suites", "pyperf")):
-        if getattr(arguments, flag) and arguments.format != owner:
-            raise InputError(f"--{flag} goes with --format {owner}.", "Leave one out.")
+    for flag, formats in _FORMATS_OF_FLAGS.items():
+        if getattr(arguments, flag) and arguments.format not in formats:
+            cause = f"--{flag} goes with --format {' or '.join(formats)}."
+            raise InputError(cause, "Leave one out.")
     if arguments.format in _FOR_MANY:
         _report_many(arguments)
         return 0
@@ -65,7 +73,7 @@ def _report_record(record: "Record", arguments: argparse.Namespace) -> None:
     from bench._report.run_document import terminal_document
     from bench._share.digesting import make_digest
 
-    summary = summarize(record, arguments.min_effect)
+    summary = summarize(record, arguments.min_effect, arguments.baseline)
     if arguments.format == "markdown":
         sys.stdout.write(render_comment(summary, make_digest(record)))
     else:
@@ -78,7 +86,7 @@ def _report_comment(path: Path, arguments: argparse.Namespace) -> None:
     from bench._report.run_document import recomputed_document
     from bench._share.sources import read_one
 
-    if arguments.format == "pyperf":
+    if arguments.format == "pyperf" or arguments.baseline:
         raise InputError(
             f"{path.name} is a comment, which holds no samples.", "Ask for the record."
         )

@@ -29,6 +29,18 @@ def miopen(bench):
     return bench
 
 
+def test_any_measured_backend_can_be_the_baseline(bench):
+    costs = {"a": Costs(100, 100), "b": Costs(200, 50), "c": Costs(600, 10)}
+    write_run(bench.folder / "run.jsonl", costs | {"gone": Costs(1, 1, status="failed")})
+    report = bench.json("report run.jsonl --baseline b")
+    novel = [c for c in report["comparisons"] if c["scenario"] == "novel"]
+    assert [(c["backend"], c["baseline"]) for c in novel] == [("a", "b"), ("c", "b")]
+    assert [c["ratio"] for c in novel] == pytest.approx([0.5, 3])
+    assert "`a` is 2.00 times as fast as `b`" in bench("report run.jsonl --baseline b").stdout
+    assert "There are: a, b, c." in bench.refuses("report run.jsonl --baseline gone")
+    assert "goes with" in bench.refuses("report run.jsonl --baseline b --format markdown")
+
+
 def test_the_comment(bench):
     write_run(
         bench.folder / "run.jsonl", {"off": Costs(268, 218), "on": Costs(2433, 92, start=9000)}
