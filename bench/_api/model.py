@@ -59,7 +59,7 @@ class Artifact:
     files: dict[str, str] = field(default_factory=dict)
     """Absolute paths by role. They are read once before timing, to fill the page cache."""
     details: dict[str, str] = field(default_factory=dict)
-    """Where the files came from. Recorded."""
+    """Where the files came from. Recorded, and what is under `caveat` becomes a footnote."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from bench import (
     Artifact,
+    CachedFile,
     Model,
     ModelContext,
     Options,
@@ -29,6 +30,10 @@ if TYPE_CHECKING:
     from bench_kokoro.phonemes import Phonemizer
 
 _MOST_PHONEMES = 30_000
+_NOT_THEIRS = (
+    "It ran the community's file, which holds the published weights and not those of `--weights`. "
+    "If they differ, set `export=true` or `file`."
+)
 
 
 class Kokoro(Model):
@@ -92,16 +97,14 @@ class Kokoro(Model):
                 "Leave out `--weights random`, or add `export=true`.",
             )
         if chosen:
-            path = Path(chosen)
-            if not path.is_file():
+            if not (path := Path(chosen)).is_file():
                 raise Unavailable(f"There is no file {chosen}.", "Correct the `file` option.")
-            source, sha256 = path.name, file_sha256(path)
-        elif (own := self._checkpoint.graph) and precision == "fp32":
-            path, source, sha256 = own.path, own.path.name, own.sha256
-        else:
-            file = COMMUNITY_GRAPHS[precision].fetch(self.context.say)
-            path, source, sha256 = file.path, str(COMMUNITY_GRAPHS[precision]), file.sha256
-        return Artifact({"graph": str(path)}, {"source": source, "sha256": sha256})
+            return _as_graph(CachedFile(path, file_sha256(path)), source=path.name)
+        if (own := self._checkpoint.graph) and precision == "fp32":
+            return _as_graph(own, source=own.path.name)
+        published = COMMUNITY_GRAPHS[precision]
+        caveat = {"caveat": _NOT_THEIRS} if self.context.options["weights"] else {}
+        return _as_graph(published.fetch(self.context.say), source=str(published), **caveat)
 
     def _phonemize(self, text: str) -> str:
         phonemizer = self._phonemizer
@@ -126,3 +129,7 @@ class Kokoro(Model):
         from bench_kokoro import stock
 
         return stock.load(self._checkpoint.path)
+
+
+def _as_graph(file: CachedFile, **details: str) -> Artifact:
+    return Artifact({"graph": str(file.path)}, details | {"sha256": file.sha256})

@@ -61,7 +61,7 @@ def test_a_model_can_give_tokens_and_choose_its_scorer(bench):
 
         class Letters(bench.Model):
             def weights(self): return bench.Weights("synthetic", "letters", "none")
-            def provide(self, form, options): return bench.Artifact()
+            def provide(self, form, options): return bench.Artifact({}, {"caveat": "It mumbles."})
             def prepare(self, sentence):
                 return bench.Prepared(sentence.text * self.context.options["copies"], 1)
 
@@ -88,9 +88,9 @@ def test_a_model_can_give_tokens_and_choose_its_scorer(bench):
         """,
     )
     flags = f"{SMALL} --fidelity few --model-option copies=2"
-    fidelity = bench.run(f"--model letters --backends spell {flags}")["backends"]["spell"][
-        "fidelity"
-    ]
+    report = bench.run(f"--model letters --backends spell {flags}")
+    assert "`spell`: It mumbles." in report["warnings"]
+    fidelity = report["backends"]["spell"]["fidelity"]
     assert (fidelity["grade"], fidelity["deviations"]) == ("close", ["by its own scorer"])
     assert bench.lines("sample")[0]["output_length"] == 2 * len("Good morning, everyone.")
 

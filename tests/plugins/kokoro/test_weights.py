@@ -117,6 +117,11 @@ def test_a_partial_load_is_an_error(real, change, message):
         checkpoint.complete(found, real, "theirs.pth")
 
 
+def test_the_communitys_graph_is_not_passed_off_as_a_users_own_weights(official):
+    assert "caveat" not in kokoro().provide(ONNX_FILE, {}).details
+    assert "not those of `--weights`" in kokoro(official).provide(ONNX_FILE, {}).details["caveat"]
+
+
 def test_the_quantized_file_gives_no_weights():
     with pytest.raises(InputError, match="missing"):
         kokoro(hub.COMMUNITY_GRAPHS["int8"].fetch(print).path)
