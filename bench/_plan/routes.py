@@ -42,6 +42,16 @@ def exporting_options(backend: str, registry: Registry) -> dict[str, str]:
     return {name: str(values[0]).lower() for name, values in route.when.items()}
 
 
+def require_exportable(model: ModelSpec, registry: Registry) -> None:
+    routes = map(_exporting_route, registry.backends.values())
+    forms = {route.form for route in routes if route}
+    if not forms & model.forms.keys():
+        able = ", ".join(name for name, m in registry.models.items() if forms & m.forms.keys())
+        raise InputError(
+            f"No backend exports the model `{model.name}`.", f"Choose another --model: {able}."
+        )
+
+
 def can_export(spec: BackendSpec) -> bool:
     return _exporting_route(spec) is not None
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from bench._api.cache import Cache
 from bench._api.errors import BenchError, InputError
-from bench._plan.routes import exporting_options
+from bench._plan.routes import exporting_options, require_exportable
 from bench._plan.setup import Setup, set_up
 from bench._plan.variants import Variant
 from bench._record.exports import ExportResults, Outcome
@@ -75,6 +75,7 @@ def _set_up(settings: Settings, registry: Registry, inspecting: bool) -> Setup:
         replace(choice, options=exporting_options(choice.backend, registry) | choice.options)
         for choice in settings.backends
     )
+    require_exportable(registry.model(settings.model), registry)
     setup = set_up(replace(settings, backends=choices, fidelity="none"), registry)
     for variant in setup.variants:
         if not (export := variant.spec.export):

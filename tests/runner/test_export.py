@@ -91,6 +91,7 @@ def test_in_a_run_a_failed_export_is_a_row_with_the_reason(bench):
 
 def test_what_cannot_export_is_refused_with_what_can(bench):
     assert "Choose one of: executorch, onnx" in bench.refuses("export --backend cpu")
+    assert "Choose another --model: kokoro, tone." in bench.refuses("export --model piper")
     assert "cannot inspect" in bench.refuses("export --backend onnx --inspect")
     assert "exports nothing" in bench.refuses(f"run --backends 'onnx[export_python={sys.prefix}]'")
     assert "There is no file" in bench.refuses("export --inspect absent.pte")
