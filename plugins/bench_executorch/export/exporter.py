@@ -34,8 +34,7 @@ class ExecuTorchExporter(Exporter):
             path, found = folder / f"{step.module}.pte", methods.of(step, axis)
             announce = partial(ExportStep, stage, step.module, share_done=done / len(steps))
             yield from lower(found, stage, path, announce)
-            described = {name: _described(method) for name, method in found.items()}
-            programs[step.module] = {"file": path.name, "methods": described}
+            programs[step.module] = _entry(path, found)
         manifest = {
             "format": _MANIFEST_FORMAT,
             "versions": {name: version(name) for name in ("executorch", "torch")},
@@ -63,14 +62,13 @@ def _distinct_steps(flow: Flow) -> list[tuple[str, str, Step]]:
     return list(found.values())
 
 
-def _described(method: Method) -> list[dict[str, Any]]:
-    return [
-        {
-            "dtype": str(value.dtype).removeprefix("torch."),
-            "shape": [getattr(size, "__name__", size) for size in shape],
-        }
-        for value, shape in zip(method.example, method.shapes(), strict=True)
-    ]
+def _entry(path: Path, methods: Mapping[str, Method]) -> dict[str, Any]:
+    signatures = {name: method.signature() for name, method in methods.items()}
+    return {
+        "file": path.name,
+        "methods": {name: found["inputs"] for name, found in signatures.items()},
+        "outputs": {name: found["outputs"] for name, found in signatures.items()},
+    }
 
 
 def _export_whole(

@@ -22,6 +22,8 @@ class Method:
     module: nn.Module
     example: tuple[Tensor, ...]
     dynamic_shapes: tuple[dict[int, Any] | None, ...] | None = None
+    length: Any = None
+    """The `Dim` that its sizes follow, if any."""
 
     def shapes(self) -> list[list[Any]]:
         """Return each input's sizes, of which one may be a `Dim`."""
@@ -30,6 +32,19 @@ class Method:
             [(dynamic or {}).get(axis, size) for axis, size in enumerate(value.shape)]
             for value, dynamic in zip(self.example, varying, strict=True)
         ]
+
+    def signature(self) -> dict[str, list[dict[str, Any]]]:
+        """Return the type and sizes of each input and output, as the manifest has them."""
+        with torch.no_grad():
+            results = self.module(*self.example)
+        outputs = (results,) if isinstance(results, Tensor) else results
+        shapes = [list(output.shape) for output in outputs]
+        if self.length is not None:
+            shapes = [[batch, _scaled(self.length, size), *rest] for batch, size, *rest in shapes]
+        return {
+            "inputs": list(map(_described, self.example, self.shapes())),
+            "outputs": list(map(_described, outputs, shapes)),
+        }
 
     def largest_shapes(self) -> list[list[int]]:
         return [[getattr(size, "max", size) for size in shape] for shape in self.shapes()]
@@ -54,13 +69,13 @@ class Methods:
             for name, value in zip(step.inputs, example, strict=True)
         )
         if not step.is_recurrent:
-            return {"forward": Method(module, example, shapes)}
+            return {"forward": Method(module, example, shapes, length)}
         # Unrolled, an LSTM is some forty nodes for each position. The host loops one cell instead.
         project, cell = module.stepwise()
         gates = project(*example)[0, 0].view(2, -1).clone()
         output, memory = (torch.zeros(2, gates.shape[1] // 4) for _ in range(2))
         return {
-            "project": Method(project, example, shapes),
+            "project": Method(project, example, shapes, length),
             "cell": Method(cell, (gates, output, memory)),
         }
 
@@ -75,3 +90,8 @@ def _scaled(length: Any, size: int) -> Any:
     rate, offset = divmod(size, _EXAMPLE_LENGTH)
     scaled = length if rate == 1 else rate * length
     return scaled + offset if offset else scaled
+
+
+def _described(value: Tensor, shape: list[Any]) -> dict[str, Any]:
+    sizes = [getattr(size, "__name__", size) for size in shape]
+    return {"dtype": str(value.dtype).removeprefix("torch."), "shape": sizes}

@@ -51,6 +51,8 @@ def test_the_manifest_says_how_to_drive_the_programs(exported):
     )
     inputs = manifest["programs"]["hum"]["methods"]["forward"]
     assert [value["shape"] for value in inputs] == [[1, "frames", 8], [1, "frames", 400], [1]]
+    (audio,) = manifest["programs"]["hum"]["outputs"]["forward"]
+    assert audio == {"dtype": "float32", "shape": [1, "400*frames"]}
     assert "is not empty" in exported.refuses(f"{EXPORT} --out app")
 
 

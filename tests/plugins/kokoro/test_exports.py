@@ -38,12 +38,26 @@ def test_the_prosody_stage_runs_in_executorch_at_any_length(kokoro, tmp_path):
             assert error(got, kokoro.modules[name](context, style)) < 1e-3
 
 
+def assert_each_output_fits_what_reads_it(manifest):
+    for stages in ("token_stages", "frame_stages"):
+        written = {}
+        for step in (step for stage in manifest["flow"][stages] for step in stage["steps"]):
+            program = manifest["programs"][step["module"]]
+            method = "project" if step["is_recurrent"] else "forward"
+            for name, wanted in zip(step["inputs"], program["methods"][method], strict=True):
+                assert (written.get(name) or wanted) == wanted, (step, name)
+            (output,) = program["outputs"][method]
+            written[step["output"]] = None if step["is_recurrent"] else output
+    assert written["audio"]["shape"] == [1, "600*frames"]
+
+
 @pytest.mark.slow
 def test_the_whole_of_kokoro_matches_in_executorch_up_to_510_phonemes(bench):
     backend = "executorch[max_frames=1536]"
     bench(f"export --backend '{backend}' --memory-limit 4G --out app")
     manifest = json.loads((bench.folder / "app/manifest.json").read_text())
     assert manifest["model"]["vocabulary"]["a"] == 43
+    assert_each_output_fits_what_reads_it(manifest)
     longest = ("ðə lˈæst tɹˈAn lˈivz æt nˈIn, sˌO wi ʃʊd hˈɜɹi. " * 11)[:509] + "."
     lines = ({"text": text, "frozen": {"kokoro": text}} for text in (longest, "plˈiz fˈɪks ɪt."))
     (bench.folder / "two.jsonl").write_text("\n".join(map(json.dumps, lines)))
