@@ -57,6 +57,8 @@ def read_json(text: str, lines: Sequence[str], wanted: str | None) -> Reading:
         Column(number, ".".join(path), [leaves.get(path, "") for leaves in some])
         for number, path in enumerate(paths, 1)
     ]
+    if wanted is None and all(map(_is_frozen, records)):
+        wanted = "text"
     chosen = choose_column(columns, wanted)
     path = paths[chosen.number - 1]
     found = [(text, record) for record in records if (text := _follow(record, path))]
@@ -167,6 +169,11 @@ def _speech_requests(items: list[Any]) -> list[Any]:
 def _has_text(item: Any) -> bool:
     leaves = _leaves(item) if isinstance(item, dict) else ()
     return any(plain_name(path[-1]) in TEXT_NAMES for path, _ in leaves)
+
+
+def _is_frozen(record: dict[str, Any]) -> bool:
+    """Our own layout is never guessed at: its text may be numbers, or spelt in phonemes."""
+    return isinstance(record.get("text"), str) and isinstance(record.get("frozen"), dict)
 
 
 def _as_record(item: Any) -> dict[str, Any]:

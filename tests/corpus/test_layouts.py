@@ -182,3 +182,13 @@ def test_sentences_end_where_a_reader_would_stop():
         "好。",
     ]
     assert split_sentences(" ".join(sentences)) == sentences
+
+
+@pytest.mark.parametrize("lines", [["12", "3:45"], ["Say [Kokoro](/kˈOkəɹO/) again."], ["a/b"]])
+@pytest.mark.parametrize("sounds", ["wˈʌn tˈu", "wun too three four"])
+def test_a_frozen_file_gives_its_text_whatever_that_looks_like(lines, sounds):
+    entries = [
+        {"text": text, "frozen": {"kokoro": sounds}, "frozen_by": {"kokoro": "misaki"}}
+        for text in lines
+    ]
+    assert texts("\n".join(map(json.dumps, entries))) == lines
