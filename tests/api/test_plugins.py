@@ -14,9 +14,11 @@ def test_a_plugin_installed_by_pip_appears_and_runs(bench, tmp_path):
     subprocess.run([sys.executable, "-m", "pip", "install", *flags, source], check=True)
     bench.environment["PYTHONPATH"] = str(tmp_path / "site")
 
-    row = next(line for line in bench("list").stdout.splitlines() if "inference-mode" in line)
-    assert "kokoro" in row
-    assert " yes " in row
+    rows = [line.split() for line in bench("list").stdout.splitlines()]
+    described, pairs = (row for row in rows if row[:1] == ["inference-mode"])
+    models = next(row for row in rows if row[:1] == ["backend"] and "kokoro" in row)
+    assert described[1] == "yes"
+    assert pairs[models.index("kokoro")] == pairs[models.index("beeps")] == "yes"
     flags = "--processes 1 --sentences 1 --scenarios novel"
     report = bench.run(f"--model beeps --backends cpu,inference-mode {flags}")
     theirs = report["backends"]["inference-mode"]
