@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: bench test test-all test-hardware lint results
+.PHONY: bench test test-all test-hardware lint results snapshots
 
 bench: .venv/ready
 	$(BIN)/bench run --quick
@@ -31,3 +31,6 @@ lint: .venv/ready-dev
 .venv/ready-dev: pyproject.toml constraints.txt
 	$(PYTHON) scripts/set_up_venv.py dev
 	touch .venv/ready $@
+
+snapshots: .venv/ready-dev
+	PYTHONPATH=tests $(BIN)/python tests/snapshots/test_reports.py

@@ -6,8 +6,13 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from bench import api
+from bench._corpus.corpus import load_corpus
+from bench._plan.config import read_named_variants
 from bench._record.record import read_record
+from bench._registry import Registry
 from bench._share.sources import read_one
+from surface import surface
 
 HERE = Path(__file__).parent
 
@@ -47,3 +52,30 @@ def test_the_first_formats_record_and_comment_give_the_figures_that_they_gave(be
     assert ratios == pytest.approx(wanted, rel=1e-3)
     decided = bench.json(f"decide {HERE / '1/tone.comment.md'} --repeat-rate 0 --requests 100")
     assert [group["default"] for group in decided["groups"]] == ["steady"]
+
+
+@pytest.mark.parametrize("name", ["soak", "replay", "servers"])
+def test_other_kinds_of_run_give_the_figures_that_they_gave(name):
+    stored = json.loads((HERE / f"1/{name}.report.json").read_bytes())
+    assert_holds(api.load(HERE / f"1/{name}.jsonl"), stored)
+
+
+def test_a_frozen_corpus_keeps_its_phonemes_and_its_repeats():
+    path = HERE / "1/frozen.corpus"
+    stored = [json.loads(line) for line in path.read_bytes().splitlines()]
+    assert as_json(load_corpus(str(path), Registry()).requests) == stored
+
+
+def test_a_bench_toml_names_the_variants_that_it_named():
+    named = read_named_variants(HERE / "1/bench.toml")
+    assert {name: (choice.backend, choice.options) for name, choice in named.items()} == {
+        "steady": ("synthetic", {"ms": "2", "busy": "false"}),
+        "Spiky": (
+            "synthetic",
+            {"shape_ms": "4.5", "env.OMP_SCHEDULE": "guided", "env.MODELS": r"C:\tools\new"},
+        ),
+    }
+
+
+def test_the_released_surface_has_only_grown():
+    assert_holds(as_json(surface()), json.loads((HERE / "surface.json").read_bytes()))

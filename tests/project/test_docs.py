@@ -4,7 +4,6 @@ By default a command is stopped when it starts a process, so one that needs none
 The slow test runs the others, made small. Files that a command names are supplied by their role.
 """
 
-import argparse
 import io
 import itertools
 import json
@@ -26,6 +25,7 @@ from bench._runner import plugin_code
 from command import ROOT
 from records import MIOPEN, write_run
 from speech_server import serving
+from surface import parsers
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SENTENCES = ["The kettle is on.", "Mind the gap.", "Your parcel is late.", "Turn left here."]
@@ -59,14 +59,6 @@ def commands_in(code):
             words = list(itertools.dropwhile(lambda word: Path(word).name != "bench", group))
             if words:
                 yield tuple(words[1:])
-
-
-def parsers(parser):
-    yield parser
-    for action in parser._actions:
-        if isinstance(action, argparse._SubParsersAction):
-            for child in action.choices.values():
-                yield from parsers(child)
 
 
 def shown_commands():
