@@ -15,7 +15,7 @@ from bench._cli.settings import given_settings
 from bench._record.header import Settings
 from bench._record.record import Record, read_record
 from bench._registry import Registry
-from bench._report import json_format
+from bench._report.formats import json_format
 from bench._runner import run as runner
 from bench._runner.observer import Observer
 

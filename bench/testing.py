@@ -5,7 +5,7 @@ from bench._cli.keywords import parse_keywords
 from bench._cli.settings import settings_from
 from bench._conformance.faults import find_faults
 from bench._conformance.imports import heavy_imports
-from bench._conformance.trial import hold_trial
+from bench._conformance.trial import run_trial
 from bench._plan.setup import set_up
 from bench._registry import Registry
 
@@ -27,7 +27,7 @@ def check_backend(backend: str, *, allow_differs: bool = False, **flags: object)
     variant, *others = set_up(settings, registry).variants
     if others or "backends" in flags or settings.save_audio is not None:
         raise InputError("A check takes one backend, and keeps no files.", "Use `bench.api.run`.")
-    trial = hold_trial(variant, settings, registry)
+    trial = run_trial(variant, settings, registry)
     if trial.row.status == "unavailable" and not trial.notes["fatal"]:
         raise Unavailable(f"`{variant.label}` cannot run here. {trial.row.reason}")
     faults = [*heavy_imports(variant.spec), *find_faults(trial, allow_differs=allow_differs)]

@@ -16,10 +16,11 @@ from bench._analysis.footnotes import disturbances
 from bench._analysis.grouping import group
 from bench._analysis.summary import Backend, Summary, summarize
 from bench._record.record import Record, read_record
-from bench._report import markdown, provenance
-from bench._report.document import Block, Folded, Notes, Paragraph, Table
-from bench._report.html.plots import COLOURS
-from bench._report.run_document import comment_document
+from bench._report.blocks import Block, Folded, Notes, Paragraph, Table
+from bench._report.documents import provenance
+from bench._report.documents.run import comment_document
+from bench._report.formats import markdown
+from bench._report.formats.html.plots import COLOURS
 from bench._report.text import duration, judged_ratio, seconds, size
 
 ROOT = Path(__file__).parents[1]

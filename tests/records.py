@@ -145,7 +145,7 @@ def _round(
         yield events.Phase(process=process.id, name=name, ms=costs.start / 4)
     yield sample("first", "first", costs.start / 4)
     settings = dict(costs.settings) or {"planted": process.variant}
-    yield events.Testimony(process=process.id, evidence=Evidence(settings))
+    yield events.EvidenceEvent(process=process.id, evidence=Evidence(settings))
     for sentence in round_.novel:
         yield sample("novel", sentence, costs.novel)
         yield sample("repeat", sentence, costs.repeat)

@@ -4,26 +4,22 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from bench._analysis.grouping import VariantLog
-from bench._analysis.ratio import MOST_ROUNDS, Cluster, Estimate, Verdict, estimate
+from bench._analysis.stats.ratio import MOST_ROUNDS, Cluster, Estimate, Ratio, estimate
 from bench._api.output import Grade
 from bench._record.header import WARM_SCENARIOS
 
 COMPARED = (*WARM_SCENARIOS, "cold", "restart-seen", "restart-unseen")
 
 
-class Comparison(Struct, frozen=True):
+class Comparison(Ratio, frozen=True):
+    """The backend's time over the baseline's."""
+
     baseline: str
     backend: str
     scenario: str
-    ratio: float
-    """The backend's time over the baseline's."""
-    low: float | None
-    high: float | None
-    verdict: Verdict
     pairs: int
     rounds: int
     rounds_needed: int | None = None
@@ -48,17 +44,13 @@ def judge_pairs(
     baseline: str, backend: str, scenario: str, clusters: Sequence[Cluster], min_effect: float
 ) -> Comparison:
     found = estimate(clusters)
-    low, high = found.interval or (None, None)
     verdict = found.verdict(min_effect)
     needed = found.rounds_needed(min_effect) if verdict == "undecided" else None
     return Comparison(
         baseline=baseline,
         backend=backend,
         scenario=scenario,
-        ratio=found.ratio,
-        low=low,
-        high=high,
-        verdict=verdict,
+        **found.judged(min_effect).fields(),
         pairs=sum(cluster.pairs for cluster in clusters),
         rounds=found.rounds,
         rounds_needed=needed,

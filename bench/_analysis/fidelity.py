@@ -13,7 +13,7 @@ _CUT_SHORT = 0.8
 _DRAWN_OUT = 1.25
 
 
-class Measures(Struct, frozen=True):
+class FidelityFigures(Struct, frozen=True):
     """Each is the worst over the scored sentences."""
 
     grade: Grade | None = None
@@ -30,10 +30,10 @@ class Measures(Struct, frozen=True):
     """These three are for sampled models, under teacher forcing."""
 
 
-class FidelitySummary(Measures, frozen=True):
-    noise: Measures | None = None
+class FidelitySummary(FidelityFigures, frozen=True):
+    noise: FidelityFigures | None = None
     """The reference against itself."""
-    baseline: Measures | None = None
+    baseline: FidelityFigures | None = None
     """This variant against the baseline."""
     reason: str | None = None
 
@@ -71,17 +71,17 @@ def _failed_checks(log: VariantLog, durations: StockDurations) -> Iterator[tuple
             yield sample.sentence, Fidelity("differs", deviations=(f"{share:.2f} times as long",))
 
 
-def _worst(judged: Iterable[tuple[str, Fidelity]]) -> Measures:
+def _worst(judged: Iterable[tuple[str, Fidelity]]) -> FidelityFigures:
     listed = list(judged)
     if not listed:
-        return Measures()
+        return FidelityFigures()
 
     def extreme(name: str, badness: Callable[[float], float]) -> float | None:
         values = (fidelity.measures.get(name) for _, fidelity in listed)
         return max((value for value in values if value is not None), key=badness, default=None)
 
     sentence, worst = max(listed, key=lambda item: severity(item[1]))
-    return Measures(
+    return FidelityFigures(
         grade=worst.grade,
         correlation=extreme("correlation", lambda r: -r),
         spectral_correlation=extreme("spectral_correlation", lambda r: -r),

@@ -106,7 +106,9 @@ def _method(record: Record, logs: Sequence[VariantLog]) -> Iterator[str]:
     has_unseen = any(round_.restart_unseen for round_ in record.header.plan.rounds)
     if measured and "restart" in (settings.scenarios or ()) and not has_unseen:
         yield "The corpus had no spare sentence, so restart-unseen is missing."
-    if notes := {t.memory_notes.get("rss") for log in measured for t in log.testimonies} - {None}:
+    if notes := {t.memory_notes.get("rss") for log in measured for t in log.evidence_events} - {
+        None
+    }:
         yield f"Peak memory is approximate: {notes.pop()}."
 
 
@@ -122,8 +124,8 @@ def _of_variant(record: Record, log: VariantLog) -> Iterator[str]:
             f"`{log.label}` lacks coverage: it left out {skipped} sentence(s), so its medians are "
             f"not comparable, only its ratios. {log.skips[0].reason}"
         )
-    testimonies = log.testimonies
-    if any(t.evidence.settings != testimonies[0].evidence.settings for t in testimonies):
+    evidence_events = log.evidence_events
+    if any(t.evidence.settings != evidence_events[0].evidence.settings for t in evidence_events):
         yield f"`{log.label}`'s effective settings changed during the run."
     novel = log.by_scenario["novel"].values()
     met = sum(sample.output_seen for sample in novel)

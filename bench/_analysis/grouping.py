@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from bench._record.events import (
+    EvidenceEvent,
     Failure,
     Idle,
     Miss,
@@ -12,7 +13,6 @@ from bench._record.events import (
     Sample,
     Score,
     Skip,
-    Testimony,
 )
 from bench._record.header import Header, Status, VariantInfo
 from bench._record.record import Record
@@ -26,11 +26,11 @@ class ProcessLog:
     phases: list[Phase] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
     misses: list[Miss] = field(default_factory=list)
-    testimonies: list[Testimony] = field(default_factory=list)
+    evidence_events: list[EvidenceEvent] = field(default_factory=list)
 
     def start_ms(self) -> dict[str, float] | None:
         """Return each part of the start, if the process got through all of them."""
-        if not self.testimonies or any(miss.scenario in COLD_PARTS for miss in self.misses):
+        if not self.evidence_events or any(miss.scenario in COLD_PARTS for miss in self.misses):
             return None
         parts = dict.fromkeys(COLD_PARTS, 0.0)
         for phase in self.phases:
@@ -63,8 +63,8 @@ class VariantLog:
         return self.info.label
 
     @property
-    def testimonies(self) -> list[Testimony]:
-        return [testimony for process in self.processes for testimony in process.testimonies]
+    def evidence_events(self) -> list[EvidenceEvent]:
+        return [event for process in self.processes for event in process.evidence_events]
 
     @property
     def samples(self) -> list[Sample]:
@@ -80,7 +80,7 @@ class VariantLog:
             return self.info.unavailable_as
         if self.failure:
             return self.failure.status
-        return "ok" if self.testimonies and self.by_scenario.get("novel") else "failed"
+        return "ok" if self.evidence_events and self.by_scenario.get("novel") else "failed"
 
     def cold_starts(self) -> dict[int, dict[str, float]]:
         """By round. A resumed round has two; the first counts, as it ran beside its rivals'."""
@@ -106,8 +106,8 @@ def group(record: Record) -> list[VariantLog]:
                 variants[event.variant].processes.append(processes[event.id])
             case Phase():
                 processes[event.process].phases.append(event)
-            case Testimony():
-                processes[event.process].testimonies.append(event)
+            case EvidenceEvent():
+                processes[event.process].evidence_events.append(event)
             case Idle():
                 variants[processes[event.process].identity.variant].idles.append(event)
             case Skip():

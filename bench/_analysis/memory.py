@@ -43,8 +43,8 @@ def summarize_memory(log: VariantLog, why_none: str) -> MemoryUse:
         for sample in process.samples:
             readings.get(sample.scenario, readings["steady"]).append(sample.memory)
     overall = _peaks([memory for found in readings.values() for memory in found])
-    testimonies = log.testimonies
-    notes = testimonies[-1].memory_notes if testimonies and not log.info.is_external else {}
+    evidence_events = log.evidence_events
+    notes = evidence_events[-1].memory_notes if evidence_events and not log.info.is_external else {}
     reasons = {
         f"peak_{name}_bytes": notes.get(name, why_none)
         for name in ("rss", "device")

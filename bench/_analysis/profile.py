@@ -27,7 +27,7 @@ class Breakdown(Struct, frozen=True):
     stages: list[Line]
     """In the order in which they began. Each includes those within it."""
     operators: list[Line]
-    """Dearest first. Each includes what it called, which is not listed again, so they add up."""
+    """Slowest first. Each includes what it called, which is not listed again, so they add up."""
     kernels: list[Line]
 
 
@@ -65,15 +65,15 @@ def break_down(novel: Span, repeat: Span, spans: Sequence[Span]) -> Breakdown:
         names = dict.fromkeys([*first, *second])
         return [Line(name, first.get(name, Usage()), second.get(name, Usage())) for name in names]
 
-    def dearest_first(found: list[Line]) -> list[Line]:
+    def slowest_first(found: list[Line]) -> list[Line]:
         return sorted(found, key=lambda line: -max(line.novel.ms, line.repeat.ms))
 
     return Breakdown(
         novel_ms=novel.duration_us / 1000,
         repeat_ms=repeat.duration_us / 1000,
         stages=lines("stage"),
-        operators=dearest_first(lines("operator")),
-        kernels=dearest_first(lines("kernel")),
+        operators=slowest_first(lines("operator")),
+        kernels=slowest_first(lines("kernel")),
     )
 
 

@@ -19,7 +19,7 @@ def server_notes(header: Header, logs: Sequence[VariantLog]) -> Iterator[str]:
         others = f", and other servers against {first}" * (len(servers) > 1)
         yield f"{first} is graded only against its own second rendering{others}."
     for log in servers:
-        if any(t.evidence.details.get("marks_its_end") is False for t in log.testimonies):
+        if any(t.evidence.details.get("marks_its_end") is False for t in log.evidence_events):
             yield (
                 f"`{log.label}` ends its answers by closing the connection. Unless a WAV header "
                 "gives the true length, a cut stream cannot be detected, and is timed as a fast "

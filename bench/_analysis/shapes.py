@@ -5,11 +5,10 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from bench._analysis.stats.ratio import Floats
 from bench._api.model import Weights
-
-Floats = NDArray[np.float64]
 
 _SHOWN_REQUESTS = (1, 10, 30, 100, 300, 1000, 3000, 10_000, 100_000)
 

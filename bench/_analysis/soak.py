@@ -13,8 +13,8 @@ from typing import Literal
 from msgspec import Struct
 
 from bench._analysis.grouping import VariantLog, planned_novel
-from bench._analysis.ratio import Verdict, judge
-from bench._analysis.student import critical_value
+from bench._analysis.stats.ratio import Estimate, Ratio
+from bench._analysis.stats.student import critical_value
 from bench._record.header import Header
 
 Curve = list[tuple[float, float]]
@@ -50,15 +50,11 @@ class Growth(Struct, frozen=True):
     curve: Curve
 
 
-class Drift(Struct, frozen=True):
-    """Latency in the last quarter against the first."""
+class Drift(Ratio, frozen=True):
+    """Latency in the last quarter over that in the first. With too few requests it is NaN."""
 
-    verdict: Verdict
     early_ms: float
     late_ms: float
-    ratio: float | None
-    low: float | None
-    high: float | None
     curve: Curve
 
 
@@ -123,16 +119,14 @@ def judge_drift(times_ms: Sequence[float], min_effect: float) -> Drift:
     curve, count = _block_medians(times_ms), max(1, len(times_ms) // 4)
     early_ms, late_ms = statistics.median(times_ms[:count]), statistics.median(times_ms[-count:])
     if len(times_ms) < FEWEST_REQUESTS:
-        return Drift("undecided", early_ms, late_ms, None, None, None, curve)
-    # Blocks are the unit, since neighbouring requests share the machine's mood.
+        return Drift(early_ms, late_ms, curve, ratio=math.nan)
+    # Blocks are the unit, since neighbouring requests are slowed by the same background load.
     logs = [statistics.fmean(map(math.log, block)) for _, block in _blocks(times_ms)]
     early, late = logs[:_BLOCKS_IN_A_QUARTER], logs[-_BLOCKS_IN_A_QUARTER:]
     change = statistics.fmean(late) - statistics.fmean(early)
     error = math.sqrt((statistics.variance(early) + statistics.variance(late)) / len(late))
-    reach = critical_value(len(late) - 1) * error
-    ratio, low, high = (math.exp(change + side * reach) for side in (0, -1, 1))
-    verdict = judge(ratio, (low, high), max(min_effect, _LEAST_SLOWDOWN))
-    return Drift(verdict, early_ms, late_ms, ratio, low, high, curve)
+    found = Estimate(change, error, len(late)).judged(max(min_effect, _LEAST_SLOWDOWN))
+    return Drift(early_ms, late_ms, curve, **found.fields())
 
 
 @dataclass(frozen=True)

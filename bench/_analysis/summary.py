@@ -167,7 +167,7 @@ def _led_by(baseline: str | None, measured: list[VariantLog]) -> list[VariantLog
 def _backend(
     log: VariantLog, header: Header, durations: StockDurations, noise: dict[str, Fidelity]
 ) -> Backend:
-    info, reason, testimonies = log.info, _reason(log), log.testimonies
+    info, reason, evidence_events = log.info, _reason(log), log.evidence_events
 
     def latency(scenario: str) -> Latency:
         samples = log.by_scenario.get(scenario, {}).values()
@@ -176,7 +176,7 @@ def _backend(
     twinned = {twin.of for round_ in header.plan.rounds for twin in round_.twins}
     anchors = [s for s in log.by_scenario.get("novel", {}).values() if s.sentence in twinned]
     restarts = [p.start_ms() for p in log.processes if p.identity.restart]
-    fullest = max(reversed(testimonies), key=lambda testimony: testimony.audited, default=None)
+    fullest = max(reversed(evidence_events), key=lambda event: event.audited, default=None)
     unscored = "--fidelity none was given" if header.settings.fidelity == "none" else None
     if info.takes_text and not unscored:
         unscored = "it is the first server, and spoke no scored sentence twice"
@@ -212,7 +212,7 @@ def _backend(
         environment=info.environment,
         artifact=info.artifact,
         evidence=fullest.evidence if fullest else None,
-        runtime_warnings=tuple(dict.fromkeys(w for t in testimonies for w in t.warnings)),
+        runtime_warnings=tuple(dict.fromkeys(w for t in evidence_events for w in t.warnings)),
         idle_cores=max((idle.cores for idle in log.idles), default=None),
         failure=log.failure,
         counts=summarize_counts(log),

@@ -7,7 +7,7 @@ from collections import defaultdict
 
 from bench._analysis.comparison import paired, times
 from bench._analysis.grouping import group
-from bench._analysis.ratio import estimate
+from bench._analysis.stats.ratio import estimate
 from bench._api.errors import BenchError
 from bench._calibrate.trial import Check, trial
 from bench._plan.turns import balanced

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from bench._calibrate.trial import Check
 from bench._record.header import Machine
-from bench._report.document import Banner, Block, Paragraph, Table
-from bench._report.provenance import processor
+from bench._report.blocks import Banner, Block, Paragraph, Table
+from bench._report.documents.provenance import processor
 
 
 def calibration_document(checks: Sequence[Check], machine: Machine) -> list[Block]:

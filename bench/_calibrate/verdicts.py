@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bench._analysis.comparison import paired, times
 from bench._analysis.grouping import group
-from bench._analysis.ratio import estimate, paired_spread
+from bench._analysis.stats.ratio import estimate, paired_spread
 from bench._calibrate import pyperf_subject
 from bench._calibrate.background import background_load
 from bench._calibrate.trial import Check, trial

@@ -31,7 +31,7 @@ def add_to(commands: "types.Commands") -> None:
 def execute(arguments: argparse.Namespace) -> int:
     from bench._cli.output import show
     from bench._decide.comparing import compare_runs
-    from bench._report.changes_document import changes_document
+    from bench._report.documents.changes import changes_document
     from bench._share.sources import read_one
 
     (old, old_warnings), (new, new_warnings) = read_one(arguments.old), read_one(arguments.new)

@@ -38,7 +38,7 @@ def add_to(commands: "types.Commands") -> None:
 def show(arguments: argparse.Namespace) -> int:
     from bench._corpus.corpus import sentence_id
     from bench._registry import Registry
-    from bench._report import json_format
+    from bench._report.formats import json_format
 
     corpus = load_and_tell(arguments.corpus, arguments, Registry.discover())
     if arguments.format == "terminal":
@@ -65,7 +65,7 @@ def freeze(arguments: argparse.Namespace) -> int:
     from bench._record.header import Settings
     from bench._record.writer import refuse_unwritable_folder
     from bench._registry import Registry
-    from bench._runner.freezing import frozen_lines
+    from bench._surveys.freeze import frozen_lines
 
     out: Path | None = arguments.out
     if out:

@@ -65,7 +65,7 @@ def execute(arguments: argparse.Namespace) -> int:
     from bench._decide.decision import decide
     from bench._decide.traffic import Traffic
     from bench._registry import Registry
-    from bench._report.decision_document import decision_document
+    from bench._report.documents.decision import decision_document
     from bench._share.sources import STDIN, gather, read_shapes
 
     if not arguments.sources and sys.stdin and sys.stdin.isatty():

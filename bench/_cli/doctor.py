@@ -20,26 +20,27 @@ def execute(arguments: argparse.Namespace) -> int:
     from bench._probes.machine import describe_machine
     from bench._probes.rss import open_rss_probe
     from bench._registry import Registry
-    from bench._report import terminal
-    from bench._report.inventory import doctor_document
-    from bench._runner.survey import survey
+    from bench._report.documents.inventory import doctor_document
+    from bench._report.formats import terminal
+    from bench._surveys.backends import survey
 
     registry = Registry.discover()
-    findings = survey(registry)
+    checks = survey(registry)
     facts = {
         "threads": str(common_threads()),
-        "GPU": _gpus(finding.device for finding in findings.values() if finding.device),
+        "GPU": _gpus(check.device for check in checks.values() if check.device),
         "peak memory": open_rss_probe(os.getpid()).note or "from the kernel's high-water mark",
     }
     cache = Cache.default().root
-    terminal.draw(doctor_document(registry, findings, describe_machine(), facts, cache), sys.stdout)
+    terminal.draw(doctor_document(registry, checks, describe_machine(), facts, cache), sys.stdout)
     return 0
 
 
 def _gpus(usable: Iterable[Device]) -> str:
     """Ask the drivers too: a card that torch cannot use is the commonest trouble."""
-    from bench._probes.gpu import NoCard, open_card
-    from bench._report.provenance import device_name
+    from bench._probes.card import NoCard
+    from bench._probes.gpu import open_card
+    from bench._report.documents.provenance import device_name
 
     devices = {d.kind: d for d in sorted(usable, key=lambda d: d.name) if d.kind != "cpu"}
     lines = []

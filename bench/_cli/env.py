@@ -54,7 +54,7 @@ def _create(arguments: argparse.Namespace) -> int:
 def _list(arguments: argparse.Namespace) -> int:
     from bench._cli.output import show
     from bench._environments import Environments
-    from bench._report.document import Paragraph, Table
+    from bench._report.blocks import Paragraph, Table
     from bench._report.text import size
 
     environments = Environments.default()

@@ -36,8 +36,8 @@ def execute(arguments: argparse.Namespace) -> int:
     from bench._cli.progress import shown_progress
     from bench._cli.settings import settings_from
     from bench._registry import Registry
+    from bench._report.documents.export import export_document
     from bench._report.escaping import printable
-    from bench._report.export_document import export_document
     from bench._surveys.export import export_all, inspect_all
 
     if arguments.inspect and arguments.out:

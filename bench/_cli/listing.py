@@ -13,9 +13,9 @@ def add_to(commands: "types.Commands") -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     from bench._registry import Registry
-    from bench._report import terminal
-    from bench._report.inventory import list_document
-    from bench._runner.survey import survey
+    from bench._report.documents.inventory import list_document
+    from bench._report.formats import terminal
+    from bench._surveys.backends import survey
 
     registry = Registry.discover()
     terminal.draw(list_document(registry, survey(registry)), sys.stdout)

@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Iterable
 
-from bench._report import json_format, markdown, terminal
-from bench._report.document import Block
+from bench._report.blocks import Block
+from bench._report.formats import json_format, markdown, terminal
 
 
 def show(format_name: str, document: Iterable[Block], result: object) -> None:

@@ -33,8 +33,9 @@ def execute(arguments: argparse.Namespace) -> int:
     from bench._record.file_names import new_result_path
     from bench._record.writer import refuse_unwritable
     from bench._registry import Registry
-    from bench._report import perfetto, provenance
-    from bench._report.profile_document import profile_document
+    from bench._report.documents import provenance
+    from bench._report.documents.profile import profile_document
+    from bench._report.formats import perfetto
     from bench._surveys.profile import profile_all
 
     path: Path = arguments.out or new_result_path("trace", ".json")

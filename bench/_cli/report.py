@@ -42,7 +42,7 @@ def add_to(commands: "types.Commands") -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     from bench._record.record import as_utf8, is_record, parse_record, read_limited
-    from bench._share.armor import MARKER
+    from bench._share.comment_data import MARKER
 
     for flag, formats in _FORMATS_OF_FLAGS.items():
         if getattr(arguments, flag) and arguments.format not in formats:
@@ -70,7 +70,7 @@ def _report_record(record: "Record", arguments: argparse.Namespace) -> None:
     from bench._analysis.summary import summarize
     from bench._cli.output import show
     from bench._report.comment import render_comment
-    from bench._report.run_document import terminal_document
+    from bench._report.documents.run import terminal_document
     from bench._share.digesting import make_digest
 
     summary = summarize(record, arguments.min_effect, arguments.baseline)
@@ -83,7 +83,7 @@ def _report_record(record: "Record", arguments: argparse.Namespace) -> None:
 def _report_comment(path: Path, arguments: argparse.Namespace) -> None:
     """Recompute a comment's ratios from its data, whatever its table may have been edited to."""
     from bench._cli.output import show
-    from bench._report.run_document import recomputed_document
+    from bench._report.documents.run import recomputed_document
     from bench._share.sources import read_one
 
     if arguments.format == "pyperf" or arguments.baseline:
@@ -99,7 +99,7 @@ def _report_comment(path: Path, arguments: argparse.Namespace) -> None:
 
 
 def _report_pyperf(record: "Record", path: Path, folder: Path | None) -> None:
-    from bench._report import pyperf_format
+    from bench._report.formats import pyperf_format
 
     _warn_if_not_whole(record, path)
     if folder is None:
@@ -132,14 +132,14 @@ def _report_many(arguments: argparse.Namespace) -> None:
     for path, record in records.items():
         _warn_if_not_whole(record, path)
     if arguments.format == "csv":
-        from bench._report import csv_format
+        from bench._report.formats import csv_format
 
         sys.stdout.write(csv_format.render(records.values()))
         return
 
     from bench._analysis.summary import summarize
     from bench._record.file_names import default_audio_folder
-    from bench._report.html.page import ShownRun, render_page
+    from bench._report.formats.html.page import ShownRun, render_page
 
     runs = [
         ShownRun(

@@ -27,8 +27,8 @@ def execute(arguments: argparse.Namespace) -> int:
     from bench._record.file_names import new_result_path
     from bench._record.header import Settings
     from bench._registry import Registry
-    from bench._report import terminal
-    from bench._report.run_document import terminal_document
+    from bench._report.documents.run import terminal_document
+    from bench._report.formats import terminal
     from bench._runner.run import resume, resume_command, run
 
     if arguments.resume and arguments.out:

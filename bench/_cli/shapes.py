@@ -28,7 +28,7 @@ def execute(arguments: argparse.Namespace) -> int:
     from bench._cli.progress import shown_progress
     from bench._cli.settings import settings_from
     from bench._registry import Registry
-    from bench._report.shapes_document import shapes_document
+    from bench._report.documents.shapes import shapes_document
     from bench._surveys.shapes import survey_shapes
 
     registry = Registry.discover()

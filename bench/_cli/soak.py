@@ -54,8 +54,8 @@ def execute(arguments: argparse.Namespace) -> int:
     from bench._cli.settings import settings_from
     from bench._record.file_names import new_result_path
     from bench._registry import Registry
-    from bench._report import terminal
-    from bench._report.run_document import terminal_document
+    from bench._report.documents.run import terminal_document
+    from bench._report.formats import terminal
     from bench._runner.run import run
 
     registry, path = Registry.discover(), arguments.out or new_result_path("run", ".jsonl")

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import structs
 
 from bench._analysis.summary import Backend, summarize
-from bench._conformance import witness
+from bench._conformance import checked_engine
 from bench._plan.variants import Variant
 from bench._record.header import Settings
 from bench._record.record import Record
@@ -28,7 +28,7 @@ class Trial:
     """The witness's, by kind."""
 
 
-def hold_trial(variant: Variant, settings: Settings, registry: Registry) -> Trial:
+def run_trial(variant: Variant, settings: Settings, registry: Registry) -> Trial:
     spec = variant.spec
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "notes.jsonl")
@@ -38,8 +38,8 @@ def hold_trial(variant: Variant, settings: Settings, registry: Registry) -> Tria
         watched = replace(
             spec,
             name=f"{spec.name}.watched",
-            engine=f"{witness.__name__}:Witness",
-            environment={**spec.environment, witness.VARIABLE: json.dumps(brief)},
+            engine=f"{checked_engine.__name__}:CheckedEngine",
+            environment={**spec.environment, checked_engine.VARIABLE: json.dumps(brief)},
             routes=(),
             reference=False,
         )

@@ -2,20 +2,16 @@
 
 from msgspec import Struct
 
-from bench._analysis.fidelity import Measures
-from bench._analysis.ratio import Verdict
+from bench._analysis.fidelity import FidelityFigures
+from bench._analysis.stats.ratio import Ratio
 
 GATED = ("novel", "repeat", "revisit")
 
 
-class TimeChange(Struct, frozen=True):
+class TimeChange(Ratio, frozen=True):
     scenario: str
     old_mean_ms: float
     new_mean_ms: float
-    ratio: float
-    low: float | None
-    high: float | None
-    verdict: Verdict
 
 
 class MemoryChange(Struct, frozen=True):
@@ -31,8 +27,8 @@ class BackendChange(Struct, frozen=True):
     new_status: str
     times: list[TimeChange] = []
     memory: list[MemoryChange] = []
-    old_fidelity: Measures = Measures()
-    new_fidelity: Measures = Measures()
+    old_fidelity: FidelityFigures = FidelityFigures()
+    new_fidelity: FidelityFigures = FidelityFigures()
     lost: list[str] = []
     """Scenarios and kinds of memory that only the old run has."""
     failed_requests: int = 0

@@ -14,7 +14,7 @@ NOT_ENOUGH = "not enough evidence"
 
 
 @dataclass(frozen=True)
-class Choice:
+class Winner:
     default: str | None
     leader: str | None
     """The default, or failing one, the backend that is ahead so far."""
@@ -43,15 +43,15 @@ def why_barred(run: Digest, variant: VariantDigest, traffic: Traffic) -> str | N
 
 def choose(
     candidates: Sequence[str], ratios: Ratios, min_effect: float, *, had_rivals: bool
-) -> Choice:
+) -> Winner:
     """`candidates` come in the order first listed, so that in a tie the baseline stays."""
     if not candidates:
-        return Choice(None, None, f"{NOT_ENOUGH}: no backend both ran and qualified")
+        return Winner(None, None, f"{NOT_ENOUGH}: no backend both ran and qualified")
     if len(candidates) == 1:
         (only,) = candidates
         if had_rivals:
-            return Choice(only, only, "it is the only backend that qualifies")
-        return Choice(None, only, f"{NOT_ENOUGH}: `{only}` was compared with nothing that differs")
+            return Winner(only, only, "it is the only backend that qualifies")
+        return Winner(None, only, f"{NOT_ENOUGH}: `{only}` was compared with nothing that differs")
 
     def verdict(first: str, second: str) -> str | None:
         found = ratios.get(first, {}).get(second)
@@ -62,16 +62,16 @@ def choose(
 
     unbeaten = [a for a in candidates if all(verdict(a, b) != "slower" for b in ratios.get(a, {}))]
     if len(unbeaten) == 1:
-        return Choice(unbeaten[0], unbeaten[0], "it is the cheapest")
+        return Winner(unbeaten[0], unbeaten[0], "it is the cheapest")
     if unbeaten and all(verdict(unbeaten[0], other) == "same" for other in unbeaten[1:]):
         tied = ", ".join(f"`{name}`" for name in unbeaten[1:])
-        return Choice(unbeaten[0], unbeaten[0], f"it is listed first, and costs the same as {tied}")
+        return Winner(unbeaten[0], unbeaten[0], f"it is listed first, and costs the same as {tied}")
     leader = min(unbeaten or candidates, key=worst_ratio)
     if not unbeaten:
-        return Choice(None, leader, f"{NOT_ENOUGH}: the runs contradict one another")
+        return Winner(None, leader, f"{NOT_ENOUGH}: the runs contradict one another")
     others = [name for name in unbeaten if name != leader]
     rival = next((name for name in others if verdict(leader, name) != "same"), others[0])
     if verdict(leader, rival) is None:
         lack = f"no run prices both `{leader}` and `{rival}` for this traffic"
-        return Choice(None, leader, f"{NOT_ENOUGH}: {lack}; run them together, in all scenarios")
-    return Choice(None, leader, f"{NOT_ENOUGH}: `{leader}` and `{rival}` need more rounds")
+        return Winner(None, leader, f"{NOT_ENOUGH}: {lack}; run them together, in all scenarios")
+    return Winner(None, leader, f"{NOT_ENOUGH}: `{leader}` and `{rival}` need more rounds")

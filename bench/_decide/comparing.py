@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 
-from bench._analysis.ratio import Estimate, jackknife_error
+from bench._analysis.stats.ratio import Estimate, estimate_of_totals
 from bench._api.errors import InputError
 from bench._decide.changes import GATED, BackendChange, Changes, MemoryChange, TimeChange
 from bench._decide.gates import near_misses, tripped_gates
@@ -130,23 +130,20 @@ def _time_change(
     if not shared:
         return None
     count = sum(before.n for before, _ in shared)
-    old_ms, new_ms = (math.fsum(pair[side].total_ms for pair in shared) for side in (0, 1))
-    # Of means, in which one stalled request weighs what it costs.
-    found = Estimate(math.log(new_ms / old_ms), None, len(shared))
-    if len(shared) > 1:
-        without_each = [
-            math.log(max(new_ms - after.total_ms, 1e-9) / max(old_ms - before.total_ms, 1e-9))
-            for before, after in shared
-        ]
-        # The runs were not interleaved, so each has a drift that no number of rounds averages
-        # out. It is taken to be as large as the drift from one round to the next.
-        error = jackknife_error(without_each) * math.sqrt(len(shared) + 1)
-        found = Estimate(found.mean, error, len(shared), least_half_width=_LEAST_DRIFT)
-    old_mean, new_mean = old_ms / count, new_ms / count
-    low, high = found.interval or (None, None)
-    return TimeChange(
-        scenario, old_mean, new_mean, found.ratio, low, high, found.verdict(min_effect)
-    )
+    totals = [(before.total_ms, after.total_ms) for before, after in shared]
+    old_ms, new_ms = map(math.fsum, zip(*totals, strict=True))
+    found = _allowing_for_drift(estimate_of_totals(totals)).judged(min_effect)
+    return TimeChange(scenario, old_ms / count, new_ms / count, **found.fields())
+
+
+def _allowing_for_drift(found: Estimate) -> Estimate:
+    """Widen the interval, since the two runs were not interleaved.
+
+    Each has a drift that no number of rounds averages out. It is taken to be as large as the
+    drift from one round to the next.
+    """
+    error = found.error and found.error * math.sqrt(found.rounds + 1)
+    return Estimate(found.mean, error, found.rounds, least_half_width=_LEAST_DRIFT)
 
 
 def _hardware(run: Digest) -> dict[str, str]:

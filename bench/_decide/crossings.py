@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec import Struct
 
-from bench._analysis.shapes import Floats
+from bench._analysis.stats.ratio import Floats
 from bench._decide.pairing import LogRatios
 
 REPEAT_RATES = np.linspace(0, 1, 201)

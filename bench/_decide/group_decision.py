@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from bench._analysis.shapes import Floats, ShapeCurve
+from bench._analysis.shapes import ShapeCurve
+from bench._analysis.stats.ratio import Floats
 from bench._decide.cautions import run_cautions
 from bench._decide.choosing import choose, why_barred
 from bench._decide.crossings import LIFETIMES, REPEAT_RATES, Crossing, find_crossings
@@ -175,7 +176,7 @@ class GroupDecision:
             yield f"Only {usable} of {len(runs)} runs measured all that this traffic needs."
 
     def _first_costs(self) -> list[tuple[Floats, Floats]]:
-        """A run's backends all measured the same scenarios, so its first stands for it."""
+        """Return one backend's costs from each run, which show the scenarios that it measured."""
         firsts = (next(iter(costs.values())) for costs in self._costs if costs)
         return [(first, first) for first in firsts]
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bench._analysis.ratio import Verdict, judge
-from bench._analysis.shapes import Floats
-from bench._analysis.student import critical_value
+from bench._analysis.stats.ratio import Floats, Verdict, jackknife_variance, judge
+from bench._analysis.stats.student import critical_value
 from bench._decide.traffic import NOVEL, REVISIT, SEEN_SHAPE, START
 
 
@@ -63,7 +62,10 @@ def cost_ratios(runs: Sequence[tuple[Floats, Floats]], weights: Floats) -> LogRa
 
 
 def priced(runs: Sequence[tuple[Floats, Floats]], weights: Floats) -> list[tuple[Floats, Floats]]:
-    """Keep the runs that measured all that the mix needs. If none has seen shapes, none fades."""
+    """Keep the runs that measured all that the mix needs.
+
+    Without seen-shape samples, assume that every new sentence pays the full per-shape cost.
+    """
     if not has_seen_shapes(runs):
         unfaded = [START, NOVEL, NOVEL, REVISIT]
         runs = [(above[:, unfaded], below[:, unfaded]) for above, below in runs]
@@ -92,5 +94,5 @@ def _in_one_run(above: Floats, below: Floats, weights: Floats) -> LogRatios:
         return np.log(np.maximum(np.where(np.isnan(means), 0, means) @ weights, 1e-12))
 
     ratios = log_cost(above) - log_cost(below)
-    rounds = len(ratios) - 1
-    return LogRatios(ratios[0], (rounds - 1) * ratios[1:].var(axis=0), rounds - 1)  # Jackknife.
+    whole, without_each = ratios[0], ratios[1:]
+    return LogRatios(whole, jackknife_variance(without_each), len(without_each) - 1)

@@ -2,20 +2,16 @@
 
 from msgspec import Struct
 
-from bench._analysis.ratio import Verdict
+from bench._analysis.stats.ratio import Ratio
 from bench._decide.crossings import Crossing
 from bench._decide.pairing import LogRatios
 from bench._decide.traffic import Traffic
 
 
-class Margin(Struct, frozen=True):
+class Margin(Ratio, frozen=True):
     """A rival's cost over the leader's, for the traffic mix."""
 
     backend: str
-    ratio: float
-    low: float | None
-    high: float | None
-    verdict: Verdict
     by_run: tuple[float, ...] = ()
     """The ratio in each run that could price the mix."""
     break_even_repeat_rate: Crossing | None = None
@@ -29,8 +25,7 @@ class Margin(Struct, frozen=True):
 
     @classmethod
     def of(cls, backend: str, found: LogRatios, min_effect: float) -> "Margin":
-        low, high = found.interval or (None, None)
-        return cls(backend, found.ratio, low, high, found.verdict(min_effect))
+        return cls(backend, **Ratio.judged(found.ratio, found.interval, min_effect).fields())
 
 
 class Outcome(Struct, frozen=True):

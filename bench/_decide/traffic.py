@@ -6,7 +6,8 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import ArrayLike
 
-from bench._analysis.shapes import Floats, ShapeCurve
+from bench._analysis.shapes import ShapeCurve
+from bench._analysis.stats.ratio import Floats
 from bench._share.digest import Tally
 
 START, NOVEL, SEEN_SHAPE, REVISIT = range(4)

@@ -1,4 +1,4 @@
-"""Measures how two waveforms differ. What the figures mean is left to `grading`."""
+"""FidelityFigures how two waveforms differ. What the figures mean is left to `grading`."""
 
 from dataclasses import dataclass
 
@@ -36,7 +36,7 @@ class Worst:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class AudioDifference:
     reference_s: float
     extra_s: float
     """How much longer the output is, silence included."""
@@ -60,7 +60,7 @@ class Comparison:
     """Speech of the reference that the output skips or leaves silent."""
 
 
-def compare(output: Waveform, reference: Waveform) -> Comparison:
+def compare(output: Waveform, reference: Waveform) -> AudioDifference:
     top_hz = min(output.rate, reference.rate, _HIGHEST_RATE) / 2
     output_power, output_level, _ = _normalised(output, top_hz)
     reference_power, reference_level, start_s = _normalised(reference, top_hz)
@@ -90,7 +90,7 @@ def compare(output: Waveform, reference: Waveform) -> Comparison:
         return Worst(float(sums[first]) / steps, start_s + int(path.reference[first]) * HOP_S)
 
     gain_db = float(10 * np.log10(gain)) + output_level - reference_level
-    return Comparison(
+    return AudioDifference(
         reference_s=reference.seconds,
         extra_s=output.seconds - reference.seconds,
         gain_db=gain_db,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bench._api.output import Grade
-from bench._fidelity.comparison import Comparison
+from bench._fidelity.comparison import AudioDifference
 
 Finding = tuple[Grade, str]
 
@@ -33,7 +33,7 @@ class Margins:
     drift_s: float = 0.08
     """For length and timing: three of Kokoro's frames."""
 
-    def allowing(self, own: Comparison) -> "Margins":
+    def allowing(self, own: AudioDifference) -> "Margins":
         """Widen each margin to cover the way in which the reference differs from itself."""
         if any(_faults(own, self)):
             return self
@@ -48,7 +48,7 @@ class Margins:
         )
 
 
-def findings(found: Comparison, margins: Margins) -> list[Finding]:
+def findings(found: AudioDifference, margins: Margins) -> list[Finding]:
     """Return what keeps an output from matching, the gravest first."""
     # Once speech is broken, the finer measures describe only the wreck.
     if fault := next(_faults(found, margins), None):
@@ -56,7 +56,7 @@ def findings(found: Comparison, margins: Margins) -> list[Finding]:
     return list(_deviations(found, margins))
 
 
-def _faults(found: Comparison, margins: Margins) -> Iterator[str]:
+def _faults(found: AudioDifference, margins: Margins) -> Iterator[str]:
     if found.noise_db > _DROWNING_NOISE_DB:
         yield f"drowned in noise at {found.noise_db:.0f} dB"
 
@@ -75,7 +75,7 @@ def _faults(found: Comparison, margins: Margins) -> Iterator[str]:
         yield f"gain {found.gain_db:+.1f} dB"
 
 
-def _deviations(found: Comparison, margins: Margins) -> Iterator[Finding]:
+def _deviations(found: AudioDifference, margins: Margins) -> Iterator[Finding]:
     local, missing = found.local_distance_db, found.missing_s
     # Each phoneme's duration is rounded, so a longer sentence has more chances to slip.
     drift_s = max(margins.drift_s, found.reference_s / 100)

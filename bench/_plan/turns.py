@@ -12,7 +12,7 @@ _T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
-class Step:
+class Request:
     scenario: str
     sentence: str
     after: str | None = None
@@ -20,7 +20,7 @@ class Step:
     visit: int = 0
 
 
-Turn = tuple[Step, ...]
+Turn = tuple[Request, ...]
 """What one worker does before the next has its turn."""
 
 
@@ -31,14 +31,14 @@ def turns_by_round(rounds: Sequence[Round], scenarios: Sequence[str]) -> list[li
 
 def main_turns(round_: Round, scenarios: Sequence[str]) -> list[Turn]:
     turns: list[Turn] = [
-        (Step("novel", sentence), Step("repeat", sentence, after=sentence))
+        (Request("novel", sentence), Request("repeat", sentence, after=sentence))
         if "repeat" in scenarios
-        else (Step("novel", sentence),)
+        else (Request("novel", sentence),)
         for sentence in round_.novel
     ]
     if "revisit" in scenarios:
-        turns += [(Step("revisit", sentence, after=sentence),) for sentence in round_.novel]
-    return turns + [(Step("seen-shape", twin.sentence, after=twin.of),) for twin in round_.twins]
+        turns += [(Request("revisit", sentence, after=sentence),) for sentence in round_.novel]
+    return turns + [(Request("seen-shape", twin.sentence, after=twin.of),) for twin in round_.twins]
 
 
 def _replayed(round_: Round, visits: Counter[tuple[str, str]]) -> Iterator[Turn]:
@@ -50,7 +50,7 @@ def _replayed(round_: Round, visits: Counter[tuple[str, str]]) -> Iterator[Turn]
         turn = []
         for scenario in (first, *["repeat"] * (len(list(run)) - 1)):
             after = None if scenario == "novel" else sentence
-            turn.append(Step(scenario, sentence, after, visits[scenario, sentence]))
+            turn.append(Request(scenario, sentence, after, visits[scenario, sentence]))
             visits[scenario, sentence] += 1
         yield tuple(turn)
 
@@ -58,11 +58,11 @@ def _replayed(round_: Round, visits: Counter[tuple[str, str]]) -> Iterator[Turn]
 def restart_turns(round_: Round, scenarios: Sequence[str]) -> list[Turn]:
     if "restart" not in scenarios:
         return []
-    unseen = [Step("restart-unseen", round_.restart_unseen)] if round_.restart_unseen else []
-    return [(Step("restart-seen", round_.novel[0]), *unseen)]
+    unseen = [Request("restart-unseen", round_.restart_unseen)] if round_.restart_unseen else []
+    return [(Request("restart-seen", round_.novel[0]), *unseen)]
 
 
-def primers(step: Step, history: Sequence[str], spacer: str) -> list[str]:
+def primers(step: Request, history: Sequence[str], spacer: str) -> list[str]:
     """Return what a process must speak first for `step` to measure what its name says.
 
     That is nothing, unless the run was resumed or the round is too short to separate visits.

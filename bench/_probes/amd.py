@@ -6,7 +6,7 @@ from contextlib import redirect_stdout
 from typing import Any
 
 from bench._api.engine import Device
-from bench._probes.gpu import NoCard, ProcessMemory
+from bench._probes.card import NoCard, ProcessMemory
 
 _FILTERS = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
 

@@ -1,46 +1,19 @@
 """A GPU as its driver sees it, which includes what no allocator does."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Protocol
 
 from bench._api.engine import Device
+from bench._probes.amd import AmdCard
+from bench._probes.card import Card, NoCard
 from bench._probes.family import Family
-
-
-@dataclass(frozen=True)
-class ProcessMemory:
-    device: int | None
-    gtt: int | None = None
-
-
-class Card(Protocol):
-    """One GPU. A reading that the driver cannot give is None; no method raises."""
-
-    name: str
-    driver: str
-
-    def processes(self) -> Mapping[int, ProcessMemory] | None: ...
-
-    def memory(self) -> tuple[int, int] | None:
-        """Return the bytes used and the bytes in all, over the whole device."""
-
-    def busy_percent(self) -> float | None: ...
-
-
-class NoCard(Exception):
-    """Says why the driver cannot be asked."""
+from bench._probes.nvidia import NvidiaCard
 
 
 def open_card(device: Device, environment: Mapping[str, str]) -> Card:
     """Find the runtime's device among the driver's, given the worker's environment."""
     if device.kind == "cuda":
-        from bench._probes.nvidia import NvidiaCard
-
         return NvidiaCard(device, environment)
     if device.kind == "rocm":
-        from bench._probes.amd import AmdCard
-
         return AmdCard(device, environment)
     if device.kind == "cpu":
         raise NoCard("it runs on the CPU")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from bench._api.engine import Device
-from bench._probes.gpu import NoCard, ProcessMemory
+from bench._probes.card import NoCard, ProcessMemory
 
 
 class NvidiaCard:

@@ -99,7 +99,9 @@ class Skip(_Line, frozen=True):
     reason: str
 
 
-class Testimony(_Line, frozen=True):
+class EvidenceEvent(_Line, frozen=True, tag="testimony"):
+    """What the engine read back about itself. The tag is that of format 1."""
+
     process: Count
     evidence: Evidence
     audited: bool = False
@@ -176,7 +178,7 @@ Event = (
     | Sample
     | Skip
     | Miss
-    | Testimony
+    | EvidenceEvent
     | Idle
     | Failure
     | Score

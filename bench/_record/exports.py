@@ -29,7 +29,7 @@ class Export(Struct, frozen=True):
     files: dict[str, ExportedFile]
 
 
-class Outcome(Struct, frozen=True):
+class ExportOutcome(Struct, frozen=True):
     status: Status = "ok"
     reason: str | None = None
     folder: str | None = None
@@ -44,4 +44,4 @@ class ExportResults(Struct, frozen=True):
     """As JSON, this is `bench export --format json`."""
 
     weights: Weights | None
-    backends: dict[str, Outcome]
+    backends: dict[str, ExportOutcome]

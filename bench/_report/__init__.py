@@ -1,1 +1,1 @@
-"""One renderer per format. Renderers compute nothing."""
+"""Turns figures into documents, and documents into text. It derives no figure itself."""

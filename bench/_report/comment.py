@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bench._analysis.summary import Summary
-from bench._report import markdown
-from bench._report.document import Banner, Block, Code, Folded, Notes, Paragraph, Table
-from bench._report.run_document import comment_document
-from bench._share.armor import armor
+from bench._report.blocks import Banner, Block, Code, Folded, Notes, Paragraph, Table
+from bench._report.documents.run import comment_document
+from bench._report.formats import markdown
+from bench._share.comment_data import encode_digest
 from bench._share.digest import Digest
 from bench._share.digesting import coarsened
 
@@ -27,7 +27,7 @@ def render_comment(summary: Summary, digest: Digest | None) -> str:
 
 def _data(digest: Digest) -> Block:
     factor, fitted = 1, digest
-    while len(text := armor(fitted)) > _DATA_LIMIT:
+    while len(text := encode_digest(fitted)) > _DATA_LIMIT:
         factor *= 2
         if factor >= len(digest.rounds):
             return Paragraph("This run's data does not fit in a comment. Attach its record.")

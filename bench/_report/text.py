@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 
 from bench._analysis.comparison import Comparison
+from bench._analysis.stats.ratio import Ratio
 
 MISSING = "–"
 
@@ -50,11 +51,14 @@ def ratio_with_interval(ratio: float, low: float | None, high: float | None) -> 
     return f"{times(ratio)}×{interval}"
 
 
-def judged_ratio(comparison: Comparison | None) -> str:
-    if comparison is None:
+def judged_ratio(found: Ratio | None) -> str:
+    if found is None:
         return MISSING
-    shown = ratio_with_interval(comparison.ratio, comparison.low, comparison.high)
-    return f"{shown} {comparison.verdict}" + (f", {comparison.caveat}" if comparison.caveat else "")
+    shown = (
+        "" if math.isnan(found.ratio) else ratio_with_interval(found.ratio, found.low, found.high)
+    )
+    caveat = f", {found.caveat}" if isinstance(found, Comparison) and found.caveat else ""
+    return f"{shown} {found.verdict}{caveat}".lstrip()
 
 
 def counted(count: int, noun: str) -> str:

@@ -23,15 +23,15 @@ from bench._record.writer import (
     sole_writer,
 )
 from bench._registry import Registry
-from bench._runner.describe import describe, now, settled_settings
-from bench._runner.entrant import Venue
-from bench._runner.ledger import Ledger
+from bench._runner.measure.context import RunContext
+from bench._runner.measure.ledger import Ledger
+from bench._runner.measure.rounds import Rounds
+from bench._runner.measure.scoring import Scoring
 from bench._runner.observer import Observer
-from bench._runner.preparation import Preparation
-from bench._runner.rounds import Rounds
+from bench._runner.prepare.header import describe, now, settled_settings
+from bench._runner.prepare.preparation import Preparation
+from bench._runner.process.workspace import Workspace
 from bench._runner.run_state import RunState
-from bench._runner.scoring import Scoring
-from bench._runner.workspace import Workspace
 
 
 def run(settings: Settings, out: Path, registry: Registry, observer: Observer) -> Record:
@@ -93,14 +93,14 @@ def _measure(prepared: Preparation, writer: RecordWriter, state: RunState) -> Re
         spool=state.folder,
         audio_folder=Path(audio) if audio else None,
     )
-    venue = Venue(
+    context = RunContext(
         setup.settings,
         prepared.workspace,
         prepared.utterances,
         prepared.plan.reserved,
         prepared.scrubber(),
     )
-    Rounds(prepared.entrants, venue, ledger, scoring, prepared.observer).play()
+    Rounds(prepared.entrants, context, ledger, scoring, prepared.observer).play()
     writer.finish()
     return writer.snapshot()
 

@@ -6,8 +6,8 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from bench._analysis.comparison import Comparison, judge_pairs
-from bench._analysis.fidelity import Measures
-from bench._analysis.ratio import Cluster
+from bench._analysis.fidelity import FidelityFigures
+from bench._analysis.stats.ratio import Cluster
 from bench._api.engine import Device
 from bench._api.model import Weights
 from bench._plan.choices import MAX_VARIANTS
@@ -40,7 +40,7 @@ class VariantDigest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     threads: Count = 0
     skipped: Count = 0
     failed_requests: Count = 0
-    fidelity: Measures = Measures()
+    fidelity: FidelityFigures = FidelityFigures()
     memory: dict[str, _AtLeastOne] = {}
     """Peak bytes: `host`, and on a GPU the best figure that there was."""
     rounds: tuple[dict[str, Tally], ...] = ()

@@ -9,7 +9,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from bench._analysis.comparison import COMPARED, paired, times
-from bench._analysis.fidelity import Measures, summarize_fidelity
+from bench._analysis.fidelity import FidelityFigures, summarize_fidelity
 from bench._analysis.footnotes import disturbances
 from bench._analysis.grouping import StockDurations, VariantLog, group, planned_novel
 from bench._analysis.memory import summarize_memory
@@ -117,7 +117,9 @@ def _variant(
         threads=info.threads,
         skipped=max(0, planned_novel(header) - len(own["novel"])),
         failed_requests=len(log.misses),
-        fidelity=Measures(*(getattr(fidelity, name) for name in Measures.__struct_fields__)),
+        fidelity=FidelityFigures(
+            *(getattr(fidelity, name) for name in FidelityFigures.__struct_fields__)
+        ),
         memory=memory.by_name(),
         rounds=tuple(_tallies(log, own, measured.values(), *round_) for round_ in finished),
         pairs={
@@ -129,7 +131,7 @@ def _variant(
 
 
 def _identity(log: VariantLog) -> dict[str, str]:
-    options, settings = log.info.choice.options, log.testimonies[0].evidence.settings
+    options, settings = log.info.choice.options, log.evidence_events[0].evidence.settings
     chosen = {k.removeprefix("env."): v for k, v in options.items() if k.startswith("env.") and v}
     if "threads" in options:
         chosen["threads"] = str(log.info.threads)
@@ -141,7 +143,7 @@ def _identity(log: VariantLog) -> dict[str, str]:
 
 def _runtime(log: VariantLog) -> dict[str, str]:
     packages = {name: v for name, v in log.info.versions.items() if name in log.info.runtime}
-    return packages | {k: v for t in log.testimonies for k, v in t.evidence.versions.items()}
+    return packages | {k: v for t in log.evidence_events for k, v in t.evidence.versions.items()}
 
 
 def _tallies(

@@ -13,7 +13,7 @@ import msgspec
 from bench._api.errors import InputError
 from bench._record.header import Count
 from bench._record.record import as_utf8, is_record, parse_record, read_limited, read_stream
-from bench._share.armor import find_digests
+from bench._share.comment_data import find_digests
 from bench._share.digest import Digest
 from bench._share.digesting import make_digest
 

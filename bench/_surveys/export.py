@@ -12,18 +12,18 @@ from bench._api.errors import BenchError, InputError
 from bench._plan.routes import exporting_options, require_exportable
 from bench._plan.setup import Setup, set_up
 from bench._plan.variants import Variant
-from bench._record.exports import ExportResults, Outcome
+from bench._record.exports import ExportOutcome, ExportResults
 from bench._record.header import Settings
 from bench._record.privacy import Scrubber
 from bench._record.writer import refuse_unwritable_folder
 from bench._registry import Registry
-from bench._runner.export import Exported, ExportFault, Exports
-from bench._runner.inspection import inspect
-from bench._runner.model_client import ModelClient
 from bench._runner.observer import Observer
-from bench._runner.stopwatch import Stopwatch
-from bench._runner.worker import WorkerFault
-from bench._runner.workspace import Workspace
+from bench._runner.prepare.export import Exported, ExportFault, Exports
+from bench._runner.prepare.inspection import inspect
+from bench._runner.prepare.model_client import ModelClient
+from bench._runner.prepare.stopwatch import Stopwatch
+from bench._runner.process.worker import WorkerFault
+from bench._runner.process.workspace import Workspace
 
 
 def export_all(
@@ -49,7 +49,9 @@ def export_all(
                 continue
             files = [found.folder / program.file for program in found.export.programs]
             outcome = (
-                _inspected(files, variant, setup, workspace, observer) if inspecting else Outcome()
+                _inspected(files, variant, setup, workspace, observer)
+                if inspecting
+                else ExportOutcome()
             )
             folder = _delivered(found, out)
             outcomes[variant.label] = replace(
@@ -87,18 +89,18 @@ def _set_up(settings: Settings, registry: Registry, inspecting: bool) -> Setup:
 
 def _inspected(
     files: Sequence[Path], variant: Variant, setup: Setup, workspace: Workspace, observer: Observer
-) -> Outcome:
+) -> ExportOutcome:
     try:
         inspection = inspect(files, variant, setup.settings, workspace, observer)
     except WorkerFault as fault:
         return _failure(fault)
     reason = inspection.together.reason
-    return Outcome("failed" if reason else "ok", reason, inspection=inspection)
+    return ExportOutcome("failed" if reason else "ok", reason, inspection=inspection)
 
 
-def _failure(fault: WorkerFault) -> Outcome:
+def _failure(fault: WorkerFault) -> ExportOutcome:
     scrub = Scrubber().prose
-    outcome = Outcome(fault.status, scrub(str(fault)))
+    outcome = ExportOutcome(fault.status, scrub(str(fault)))
     if isinstance(fault, ExportFault):
         return replace(outcome, steps_to_failure=fault.steps, log=scrub(fault.log))
     return outcome

@@ -9,12 +9,12 @@ from bench._record.events import Process
 from bench._record.header import Choice, Settings
 from bench._record.privacy import Scrubber
 from bench._registry import Registry
-from bench._runner.entrant import Entrant, Venue
-from bench._runner.measured_process import MeasuredProcess
+from bench._runner.measure.context import ReadyVariant, RunContext
+from bench._runner.measure.measured_process import MeasuredProcess
 from bench._runner.observer import Observer
-from bench._runner.preparation import Preparation
-from bench._runner.worker import WorkerFault
-from bench._runner.workspace import Workspace
+from bench._runner.prepare.preparation import Preparation
+from bench._runner.process.worker import WorkerFault
+from bench._runner.process.workspace import Workspace
 
 
 def profile_all(
@@ -33,10 +33,10 @@ def profile_all(
         profiles = {
             variant.label: Profile(found.status, Scrubber().prose(found.unavailable or ""))
             for variant in setup.variants
-            for found in [prepared.findings[variant]]
+            for found in [prepared.checks[variant]]
         }
         plan, text = prepared.plan, None
-        venue = Venue(
+        context = RunContext(
             setup.settings, workspace, prepared.utterances, plan.reserved, prepared.scrubber()
         )
         for entrant in prepared.entrants:
@@ -46,22 +46,22 @@ def profile_all(
                 observer.say("The sentence is spoken in parts, and only the first is profiled.")
             is_private = setup.corpus.is_private
             text = sentence if is_private else prepared.utterances[sentence].sentence.text
-            profiles[entrant.label] = _profile(entrant, venue, sentence, traces)
+            profiles[entrant.label] = _profile(entrant, context, sentence, traces)
     return Profiles(prepared.weights, setup.model.name, text, profiles), traces
 
 
-def _profile(entrant: Entrant, venue: Venue, sentence: str, traces: Traces) -> Profile:
+def _profile(entrant: ReadyVariant, context: RunContext, sentence: str, traces: Traces) -> Profile:
     identity = Process(id=0, variant=entrant.label, round=0, caches="empty")
-    process = MeasuredProcess(entrant, identity, venue, emit=lambda event: None)
+    process = MeasuredProcess(entrant, identity, context, emit=lambda event: None)
     # The profiler has first-use costs of its own, which a known sentence takes on.
-    spoken = [venue.utterances[name] for name in (venue.reserved[0], sentence, sentence)]
+    spoken = [context.utterances[name] for name in (context.reserved[0], sentence, sentence)]
     try:
-        process.start(venue.workspace.new_folder())
+        process.start(context.workspace.new_folder())
         process.take(())
         spans = process.engine.profile([utterance.prepared.input for utterance in spoken])
-        process.testify()
+        process.record_evidence()
     except WorkerFault as fault:
-        return Profile(fault.status, venue.scrubber.prose(str(fault)))
+        return Profile(fault.status, context.scrubber.prose(str(fault)))
     finally:
         process.close()
     requests = sorted((s for s in spans if s.kind == "request"), key=lambda s: s.start_us)

@@ -10,10 +10,10 @@ from bench._plan.pool import Pool, spread_by_length
 from bench._plan.variants import parse_options
 from bench._record.header import Settings
 from bench._registry import Registry
-from bench._runner.model_client import ModelClient
 from bench._runner.observer import Observer
-from bench._runner.stopwatch import Stopwatch
-from bench._runner.workspace import Workspace
+from bench._runner.prepare.model_client import ModelClient
+from bench._runner.prepare.stopwatch import Stopwatch
+from bench._runner.process.workspace import Workspace
 
 _MOST_WARM_UP_SENTENCES = 10_000
 

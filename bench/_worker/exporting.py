@@ -8,7 +8,7 @@ from typing import Any
 from bench._api.engine import EngineContext
 from bench._api.export import ExportStep, Inspector, Program
 from bench._api.model import Artifact
-from bench._worker.scouting import imported
+from bench._worker.checking import imported
 
 
 class Exporting:

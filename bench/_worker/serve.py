@@ -8,7 +8,7 @@ import traceback
 from typing import IO, Any
 
 from bench._api.errors import BenchError, Fallback, InputError, Unavailable, Unspeakable
-from bench._worker import scouting
+from bench._worker import checking
 from bench._worker.exporting import Exporting, Inspecting
 from bench._worker.measuring import Measurer
 from bench._worker.preparing import Preparer
@@ -26,7 +26,7 @@ def serve() -> None:
     requests, replies = _claim_pipes()
     faulthandler.enable()
     roles = {
-        "scout": scouting,
+        "scout": checking,
         "engine": Measurer(),
         "export": Exporting(),
         "inspect": Inspecting(),

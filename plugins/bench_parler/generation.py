@@ -1,7 +1,7 @@
 """One request: nine codebooks, each a step behind the last, and the audio that they make."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import torch
 from parler_tts import ParlerTTSStreamer
@@ -10,15 +10,23 @@ from torch import Tensor
 from bench import Output
 from bench_parler.limits import LEAST_STEPS
 
-if TYPE_CHECKING:
-    from bench_parler.form import ParlerDecoder
-
 _TOP_K = 50  # What `generate` uses when a checkpoint does not say.
 _NEVER = 1 << 30
 
 
+class Decoder(Protocol):
+    """What a generation needs of the form that began it."""
+
+    module: Any
+    chunk_steps: int
+
+    def prefill(self, description: Tensor, prompt: Tensor, codes: Tensor) -> Tensor: ...
+
+    def mask(self, used: int) -> Tensor: ...
+
+
 class ParlerGeneration:
-    def __init__(self, form: "ParlerDecoder", model_input: Any) -> None:
+    def __init__(self, form: Decoder, model_input: Any) -> None:
         model = form.module
         self._form, self._input, self._device = form, model_input, model.device
         self._config = config = model.decoder.config

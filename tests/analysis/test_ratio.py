@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench._analysis.ratio import Cluster, estimate, judge
-from bench._analysis.student import critical_value
+from bench._analysis.stats.ratio import Cluster, estimate, judge
+from bench._analysis.stats.student import critical_value
 
 rounds_of_logs = st.lists(
     st.lists(st.floats(-3, 3), min_size=1, max_size=6), min_size=2, max_size=8

@@ -74,7 +74,7 @@ def test_a_fallback_has_no_figures_and_is_no_baseline(tmp_path):
 
 
 def test_a_row_without_evidence_does_not_count(record):
-    kept = tuple(e for e in record.events if not isinstance(e, events.Testimony))
+    kept = tuple(e for e in record.events if not isinstance(e, events.EvidenceEvent))
     summary = summarize(Record(record.header, kept))
     assert summary.backends["a"].status == "failed"
     assert not summary.comparisons

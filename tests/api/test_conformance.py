@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 
 from bench import InputError, Unavailable
-from bench._runner import plugin_code
+from bench._runner.process import plugin_code
 from bench.testing import check_backend
 from command import ROOT
 from speech_server import serving

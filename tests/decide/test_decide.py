@@ -7,8 +7,8 @@ import pytest
 from bench._decide.decision import decide
 from bench._decide.traffic import Traffic
 from bench._record.record import read_record
-from bench._report import markdown
-from bench._report.decision_document import decision_document
+from bench._report.documents.decision import decision_document
+from bench._report.formats import markdown
 from bench._share.digesting import make_digest
 from records import MIOPEN, Costs, write_run
 

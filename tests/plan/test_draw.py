@@ -8,7 +8,7 @@ from bench import Prepared, Sentence
 from bench._plan.draw import draw_plan
 from bench._plan.pool import Pool, Utterance, spread_by_length
 from bench._plan.size import Pace, Size, fit_budget
-from bench._plan.turns import Step, balanced, primers
+from bench._plan.turns import Request, balanced, primers
 from bench._record.header import SCENARIOS, Settings
 
 EVERYTHING = Settings(scenarios=SCENARIOS)
@@ -83,7 +83,7 @@ def test_every_variant_takes_every_place_equally_often(count):
     ],
 )
 def test_primers_put_a_process_in_the_state_that_a_scenario_names(scenario, history, expected):
-    assert primers(Step(scenario, "s", after="s"), list(history), spacer="r") == list(expected)
+    assert primers(Request(scenario, "s", after="s"), list(history), spacer="r") == list(expected)
 
 
 @given(st.floats(20, 1000), st.floats(0.1, 3))

@@ -9,8 +9,9 @@ import pynvml
 import pytest
 
 from bench import Device
-from bench._probes.gpu import DeviceMemory, NoCard, ProcessMemory, open_card
-from bench._runner.crowding import tight_memory
+from bench._probes.card import NoCard, ProcessMemory
+from bench._probes.gpu import DeviceMemory, open_card
+from bench._runner.measure.isolation import tight_memory
 
 MIB = 1 << 20
 OURS = 42

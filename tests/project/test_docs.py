@@ -21,7 +21,7 @@ from markdown_it import MarkdownIt
 
 from bench._cli.main import build_parser, main
 from bench._environments import Environment
-from bench._runner import plugin_code
+from bench._runner.process import plugin_code
 from command import ROOT
 from records import MIOPEN, write_run
 from speech_server import serving

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from bench._report import markdown
-from bench._report.document import Banner, Code, Notes, Paragraph, Table
+from bench._report.blocks import Banner, Code, Notes, Paragraph, Table
 from bench._report.escaping import printable
-from bench._report.terminal import draw
+from bench._report.formats import markdown
+from bench._report.formats.terminal import draw
 from records import MIOPEN, Costs, write_run
 
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])

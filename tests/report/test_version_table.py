@@ -2,7 +2,7 @@ from msgspec.structs import replace
 
 from bench._analysis.summary import summarize
 from bench._record.record import read_record
-from bench._report.version_table import version_tables
+from bench._report.documents.version_table import version_tables
 from records import Costs, write_run
 
 

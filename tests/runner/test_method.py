@@ -5,7 +5,7 @@ from collections import defaultdict
 import pytest
 
 from bench._probes import limits
-from bench._runner import crowding
+from bench._runner.measure import isolation
 from command import SMALL, Bench
 
 DISK_CACHE = """
@@ -126,9 +126,9 @@ def test_a_waiter_whose_child_spins_is_busy_too(bench):
 
 
 def test_tight_memory_is_noticed(monkeypatch):
-    monkeypatch.setattr(crowding, "available_memory", lambda: 1000)
-    assert crowding.tight_memory(600, 0, []) is None
-    assert "too tight" in crowding.tight_memory(700, 0, [])
+    monkeypatch.setattr(isolation, "available_memory", lambda: 1000)
+    assert isolation.tight_memory(600, 0, []) is None
+    assert "too tight" in isolation.tight_memory(700, 0, [])
 
 
 def test_a_run_alternates_when_memory_is_tight(bench):

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from bench import Span
 from bench._analysis.profile import Profile, Profiles, break_down
-from bench._report import markdown
-from bench._report.profile_document import profile_document
+from bench._report.documents.profile import profile_document
+from bench._report.formats import markdown
 
 
 def request_with_norms(start_us, norm_us, rest_us):

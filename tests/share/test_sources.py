@@ -11,7 +11,7 @@ from bench import InputError
 from bench._analysis.summary import summarize
 from bench._record.record import read_record
 from bench._report.comment import render_comment
-from bench._share.armor import armor, find_digests
+from bench._share.comment_data import encode_digest, find_digests
 from bench._share.digesting import make_digest
 from bench._share.sources import gather
 from records import MIOPEN, Costs, write_run
@@ -104,7 +104,7 @@ def test_with_nothing_readable_the_status_is_2(bench):
 @given(st.floats(0, 1, exclude_max=True), st.text("Aa0+/= \n-é", max_size=3))
 def test_an_edit_to_the_data_is_never_read_as_another_run(records, place, replacement):
     digest = make_digest(read_record(records[0]))
-    text = armor(digest)
+    text = encode_digest(digest)
     index = int(place * len(text))
     for found in find_digests(text[:index] + replacement + text[index + 1 :], "theirs"):
         assert isinstance(found, InputError) or found == digest

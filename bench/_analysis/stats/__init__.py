@@ -1,0 +1,1 @@
+"""Estimators and intervals. They know nothing of records."""

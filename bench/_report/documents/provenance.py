@@ -1,0 +1,102 @@
+"""Where a run's figures come from: workload, hardware, versions and command."""
+
+import shlex
+from collections.abc import Iterable, Mapping
+
+from bench._analysis.summary import Summary
+from bench._api.engine import Device
+from bench._api.model import Weights
+from bench._plan.choices import format_choice
+from bench._record.header import SCENARIOS, Machine, Settings
+from bench._report.blocks import Banner, Block, Paragraph
+from bench._report.escaping import printable
+from bench._report.text import counted
+
+_BANNERS = {
+    "synthetic": "SYNTHETIC: these are synthetic, planted costs. No speech model ran.",
+    "random": "RANDOM WEIGHTS: the real architecture, untrained. Not comparable with real runs.",
+}
+
+
+def banners(kind_of_weights: str) -> list[Banner]:
+    return [Banner(_BANNERS[kind_of_weights])] if kind_of_weights in _BANNERS else []
+
+
+def openers(weights: Weights | None) -> list[Block]:
+    """Return what must come before any figure that was measured on these weights."""
+    return [*banners(weights.kind), *map(Paragraph, weights.caveats)] if weights else []
+
+
+def workload(summary: Summary) -> str:
+    settings = summary.settings
+    corpus = "standard input" if settings.corpus == "-" else settings.corpus
+    if settings.soak_s:
+        return f"{summary.model}, new sentences from {corpus}"
+    rounds = counted(settings.processes or 0, "round")
+    sentences = counted(settings.sentences or 0, "sentence")
+    return f"{summary.model}, {rounds} of {sentences} {'replayed ' * settings.replay}from {corpus}"
+
+
+def footer(summary: Summary) -> str:
+    backends = summary.backends.values()
+    parts = [
+        *dict.fromkeys(device_name(b.device, b.driver) for b in backends if _is_gpu(b.device)),
+        f"{processor(summary.machine)}, {counted(summary.settings.threads or 0, 'thread')}",
+        summary.machine.system,
+        versions(backend.versions for backend in backends),
+        f"bench {summary.tool_version}",
+    ]
+    return " · ".join(filter(None, parts))
+
+
+def processor(machine: Machine) -> str:
+    return f"{machine.cpu} ({counted(machine.cores, 'core')})"
+
+
+def device_name(device: Device | None, driver: str = "") -> str:
+    if device is None:
+        return ""
+    extras = ", ".join(filter(None, [device.architecture, driver and f"driver {driver}"]))
+    return (device.name or device.kind) + (f" ({extras})" if extras else "")
+
+
+def versions(groups: Iterable[Mapping[str, str]]) -> str:
+    return ", ".join(dict.fromkeys(f"{name} {v}" for group in groups for name, v in group.items()))
+
+
+def command(settings: Settings, machine: Machine) -> str:
+    """Return the command that plans the same run again."""
+    default = Settings()
+    flags: dict[str, object] = {
+        "model": settings.model != default.model and settings.model,
+        "backends": ",".join(map(format_choice, settings.backends)),
+        "corpus": settings.corpus != "default" and settings.corpus,
+        "corpus-format": settings.corpus_format,
+        "text-column": settings.text_column,
+        "sentences": settings.sentences,
+        "processes": settings.processes,
+        "scenarios": settings.scenarios != SCENARIOS and ",".join(settings.scenarios or ()),
+        "seed": settings.seed,
+        "threads": settings.threads != machine.cores and settings.threads,
+        "cache": settings.cache != default.cache and settings.cache,
+        "fidelity": settings.fidelity != default.fidelity and settings.fidelity,
+        "reference": settings.reference and format_choice(settings.reference),
+        "min-effect": settings.min_effect != default.min_effect
+        and f"{settings.min_effect * 100:g}",
+    }
+    if settings.soak_s:
+        flags |= dict.fromkeys(("sentences", "processes", "scenarios"))
+        flags |= {"requests": settings.sentences, "duration": f"{settings.soak_s:.10g}"}
+    words = ["bench", "soak" if settings.soak_s else "run"]
+    for flag, value in flags.items():
+        if value:  # A value that begins with a dash must not read as a flag.
+            words += [f"--{flag}={value}"] if str(value)[0] == "-" else [f"--{flag}", str(value)]
+    for name, value in settings.model_options.items():
+        is_flag = name in ("weights", "voice") and not value.startswith("-")
+        words += [f"--{name}", value] if is_flag else [f"--model-option={name}={value}"]
+    words += ["--sequential"] * settings.sequential + ["--replay"] * settings.replay
+    return shlex.join(map(printable, words))
+
+
+def _is_gpu(device: Device | None) -> bool:
+    return device is not None and device.kind != "cpu"

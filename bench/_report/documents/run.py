@@ -1,0 +1,177 @@
+"""The report of one run: its finding, its main figures and its warnings."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from bench._analysis.comparison import Comparison
+from bench._analysis.summary import Backend, Summary
+from bench._report.blocks import Banner, Block, Code, Folded, Notes, Paragraph, Table
+from bench._report.documents import provenance, run_details
+from bench._report.documents.finding import finding
+from bench._report.documents.request_table import request_table
+from bench._report.documents.soak_tables import soak_notes, soak_tables
+from bench._report.documents.version_table import version_tables
+from bench._report.text import (
+    MISSING,
+    assignments,
+    counted,
+    duration,
+    judged_ratio,
+    optional,
+    seconds,
+    size,
+)
+from bench._share.digest import Digest
+
+
+def terminal_document(summary: Summary, *, with_details: bool) -> list[Block]:
+    """Two narrow tables, which fit 80 columns."""
+    blocks: list[Block] = [*_opening(summary)]
+    if summary.settings.soak_s:
+        blocks += soak_tables(summary)
+    elif summary.baseline:
+        blocks += [_figures(summary), *version_tables(summary), _ratios(summary.comparisons)]
+        blocks.append(request_table(summary))
+    blocks += [Notes(notes(summary)), *_logs(summary)]
+    if with_details:
+        blocks += [*run_details.figures(summary), *run_details.environment(summary)]
+    return [*blocks, Paragraph(provenance.footer(summary))]
+
+
+def comment_document(summary: Summary) -> list[Block]:
+    """One table, with the rest folded away."""
+    blocks: list[Block] = [*_opening(summary)]
+    if summary.settings.soak_s:
+        blocks += soak_tables(summary)
+    elif summary.baseline:
+        blocks += [_compact(summary), *version_tables(summary), request_table(summary)]
+    return [
+        *blocks,
+        Paragraph(provenance.footer(summary)),
+        Notes(notes(summary)),
+        Code(provenance.command(summary.settings, summary.machine)),
+        Folded("All figures", [_ratios(summary.comparisons), *run_details.figures(summary)]),
+        Folded("Environment", [*run_details.environment(summary), *_logs(summary)]),
+    ]
+
+
+def recomputed_document(digest: Digest, comparisons: Sequence[Comparison]) -> list[Block]:
+    rows = [
+        [v.label, v.status, _memory(v.memory), v.fidelity.grade or MISSING] for v in digest.variants
+    ]
+    caption = f"Recomputed from the data of run {digest.run_id}, of {digest.model}"
+    return [
+        *provenance.openers(digest.weights),
+        Table(caption, ["backend", "status", "memory", "grade"], rows, figures=range(2, 3)),
+        _ratios(comparisons),
+    ]
+
+
+def notes(summary: Summary) -> list[str]:
+    found = [
+        note for label, backend in summary.backends.items() for note in _on(label, backend, summary)
+    ]
+    found += (
+        f"`{label}`, in {counted(counts.n, name)}: {assignments(counts.whole_totals())}."
+        for label, backend in summary.backends.items()
+        for scenario, name in (("novel", "new sentence"), ("repeat", "repeat"))
+        if (counts := backend.counts.get(scenario)) and counts.totals
+    )
+    undecided = (c for c in summary.comparisons if c.scenario == "novel" and c.needs)
+    if summary.settings.soak_s:
+        found += soak_notes(summary)
+    else:
+        found += (f"`{c.backend}` is undecided on new sentences: {c.needs}." for c in undecided)
+    if summary.weights and summary.weights.source.startswith("recovered"):
+        found.append(f"The weights were {summary.weights.source}.")
+    led_with = summary.weights.caveats if summary.weights else ()
+    return [*found, *(note for note in summary.warnings if note not in led_with)]
+
+
+def _opening(summary: Summary) -> list[Block]:
+    edited = [Banner("EDITED: this record was changed after the run.")] * summary.edited
+    lead = Paragraph(finding(summary), is_lead=True)
+    return [*edited, *provenance.openers(summary.weights), lead]
+
+
+def _on(label: str, backend: Backend, summary: Summary) -> Iterator[str]:
+    fidelity, failure = backend.fidelity, backend.failure
+    if failure:
+        on = f" on {run_details.sentence(summary, failure.sentence)}" if failure.sentence else ""
+        where = f"round {failure.round + 1}, {failure.phase}{on}"
+        yield f"`{label}`: {backend.status} ({where}). {backend.reason}"
+    elif backend.status != "ok":
+        yield f"`{label}`: {backend.status}. {backend.reason}"
+    elif fidelity.grade is None:
+        yield f"`{label}`'s {summary.graded} is not graded: {fidelity.reason}."
+    elif fidelity.grade != "matches":
+        worst = run_details.sentence(summary, fidelity.worst_sentence)
+        yield f"`{label}` is graded {fidelity.grade}: {', '.join(fidelity.deviations)} on {worst}"
+
+
+def _logs(summary: Summary) -> Iterator[Block]:
+    for label, backend in summary.backends.items():
+        if backend.failure and backend.failure.log.strip():
+            yield Paragraph(f"The end of `{label}`'s log:")
+            yield Code(backend.failure.log)
+
+
+def _figures(summary: Summary) -> Table:
+    def cells(backend: Backend) -> list[str]:
+        medians = (backend.latency(s).median_ms for s in ("novel", "repeat", "revisit"))
+        rtf, cold = optional(backend.novel.rtf), seconds(backend.cold.total_ms)
+        return [
+            *map(duration, medians),
+            rtf,
+            cold,
+            _memory(backend.memory.by_name()),
+            _grade(backend),
+        ]
+
+    columns = ["backend", "novel", "repeat", "revisit", "RTF", "cold", "memory", summary.graded]
+    rows = [
+        [label, *cells(backend)] if backend.status == "ok" else _unmeasured(label, backend, columns)
+        for label, backend in summary.backends.items()
+    ]
+    return Table(f"Medians: {provenance.workload(summary)}", columns, rows, figures=range(1, 7))
+
+
+def _ratios(comparisons: Sequence[Comparison]) -> Table:
+    rows = [[c.backend, c.scenario, judged_ratio(c), str(c.pairs)] for c in comparisons]
+    baseline = comparisons[0].baseline if comparisons else ""
+    caption = f"Time against `{baseline}`, paired, with 95% intervals"
+    return Table(caption, ["backend", "scenario", "ratio", "pairs"], rows, figures=range(3, 4))
+
+
+def _compact(summary: Summary) -> Table:
+    def cells(label: str, backend: Backend) -> list[str]:
+        ratios = [judged_ratio(summary.comparison(label, s)) for s in ("novel", "repeat")]
+        return [
+            duration(backend.novel.median_ms),
+            duration(backend.repeat.median_ms),
+            seconds(backend.cold.total_ms),
+            _memory(backend.memory.by_name()),
+            _grade(backend),
+            *(["baseline"] * 2 if label == summary.baseline else ratios),
+        ]
+
+    columns = ["backend", "novel", "repeat", "cold", "memory", summary.graded]
+    columns += ["novel ratio", "repeat ratio"]
+    rows = [
+        [label, *cells(label, b)] if b.status == "ok" else _unmeasured(label, b, columns)
+        for label, b in summary.backends.items()
+    ]
+    caption = f"{provenance.workload(summary)}. Medians, and paired time ratios with 95% intervals."
+    return Table(caption, columns, rows, figures=range(1, 5))
+
+
+def _unmeasured(label: str, backend: Backend, columns: list[str]) -> list[str]:
+    return [label, backend.status, *[MISSING] * (len(columns) - 2)]
+
+
+def _memory(peaks: Mapping[str, int]) -> str:
+    shown = (size(count) + (f" {name}" * (name != "host")) for name, count in peaks.items())
+    return " + ".join(shown) or MISSING
+
+
+def _grade(backend: Backend) -> str:
+    return backend.fidelity.grade or MISSING

@@ -1,0 +1,156 @@
+"""The tables behind a run's headline."""
+
+from bench._analysis.comparison import COMPARED
+from bench._analysis.fidelity import FidelityFigures
+from bench._analysis.latency import Latency, Start
+from bench._analysis.memory import PHASES
+from bench._analysis.summary import Backend, Summary
+from bench._report.blocks import Block, Notes, Table
+from bench._report.documents import provenance
+from bench._report.documents.footprints import footprint_blocks
+from bench._report.text import MISSING, assignments, duration, optional, size
+
+_MEMORY_KINDS = {
+    "host": "peak_rss_bytes",
+    "GPU, driver": "peak_device_bytes",
+    "GPU, growth": "device_growth_bytes",
+    "GPU, GTT": "peak_gtt_bytes",
+    "GPU, reserved": "peak_reserved_bytes",
+    "GPU, allocated": "peak_allocated_bytes",
+}
+_MEASURES = {
+    "logit r": ("logit_correlation", ".4f"),
+    "top token": ("token_agreement", ".1%"),
+    "waveform r": ("correlation", ".3f"),
+    "spectral r": ("spectral_correlation", ".3f"),
+    "gain, dB": ("gain_db", "+.1f"),
+    "length": ("length_ratio", ".3f"),
+}
+
+
+def figures(summary: Summary) -> list[Block]:
+    measured = {label: b for label, b in summary.backends.items() if b.status == "ok"}
+    programs = {label: b.programs for label, b in measured.items() if b.programs}
+    return [
+        _latencies(measured),
+        _starts(measured),
+        _counts(measured),
+        _memory(measured),
+        *(block for label, found in programs.items() for block in footprint_blocks(found, label)),
+        _fidelity(measured),
+    ]
+
+
+def environment(summary: Summary) -> list[Block]:
+    machine, weights = summary.machine, summary.weights
+    lines = [
+        f"Run {summary.run_id}, started {summary.started}",
+        f"{machine.system} {machine.architecture}, {provenance.processor(machine)}, "
+        f"{size(machine.memory_bytes)}",
+        f"Variables: {assignments(machine.environment) or 'none of note'}",
+    ]
+    if weights:
+        outside = ", ".join(f"{k} {duration(ms)}" for k, ms in summary.preparation_ms.items())
+        methods = {"text": "+".join(summary.text_methods)} if summary.text_methods else {}
+        lines += [
+            f"Weights: {weights.source}, SHA-256 {weights.sha256}",
+            f"Inputs: {assignments(weights.details | methods) or 'as given'}",
+            f"Outside the clock: {outside}",
+        ]
+    for label, backend in summary.backends.items():
+        if evidence := backend.evidence:
+            facts = evidence.settings | evidence.details | backend.environment | backend.artifact
+            lines.append(f"`{label}` ran with {assignments(facts)}")
+        if backend.device and backend.device.kind != "cpu":
+            reasons = backend.memory.reasons.items()
+            lines += (f"`{label}` has no {key}: {why}" for key, why in reasons if "device" in key)
+        lines += (f"`{label}` warned: {warning}" for warning in backend.runtime_warnings)
+    return [Notes(lines)]
+
+
+def sentence(summary: Summary, name: str | None) -> str:
+    text = summary.texts.get(name or "")
+    if text is None:
+        return f"sentence {name}"
+    return f"“{text if len(text) <= 50 else text[:49] + '…'}”"
+
+
+def _latencies(backends: dict[str, Backend]) -> Table:
+    def row(label: str, name: str, latency: Latency) -> list[str]:
+        tails = {"p99": latency.p99_ms, "p95": latency.p95_ms, "p90": latency.p90_ms}
+        tail = next((f"{name} {duration(ms)}" for name, ms in tails.items() if ms), MISSING)
+        times = map(duration, (latency.median_ms, latency.mean_ms, latency.max_ms))
+        return [label, name, str(latency.n), *times, tail, optional(latency.rtf)]
+
+    rows = []
+    for label, backend in backends.items():
+        for scenario in (name for name in COMPARED if name != "cold"):
+            latency = backend.latency(scenario)
+            if latency.n:
+                rows.append(row(label, scenario, latency))
+            if scenario == "seen-shape" and latency.n:
+                rows.append(row(label, "novel, those shapes", backend.seen_shape_anchors))
+            if scenario == "novel" and len(latency.by_length) > 1:
+                rows += (row(label, f"novel, {k}", part) for k, part in latency.by_length.items())
+    columns = ["backend", "scenario", "n", "median", "mean", "max", "tail", "RTF"]
+    return Table("Requests", columns, rows, figures=range(2, 8))
+
+
+def _starts(backends: dict[str, Backend]) -> Table:
+    def cells(start: Start) -> list[str]:
+        parts = (start.import_ms, start.load_ms, start.first_ms, start.warmup_ms, start.total_ms)
+        return [str(start.n), *map(duration, parts)]
+
+    rows = [
+        [label, name, *cells(start)]
+        for label, backend in backends.items()
+        for name, start in (("cold", backend.cold), ("restart", backend.restart.start))
+        if start.n
+    ]
+    columns = ["backend", "start", "n", "import", "load", "first", "warm-up", "total"]
+    return Table("Starts (medians)", columns, rows, figures=range(2, 8))
+
+
+def _counts(backends: dict[str, Backend]) -> Table:
+    found = [(label, when, c) for label, b in backends.items() for when, c in b.counts.items()]
+    names = list(dict.fromkeys(name for *_, counts in found for name in counts.totals))
+    rows = [
+        [label, when, str(counts.n), *(f"{counts.totals.get(name, 0):.0f}" for name in names)]
+        for label, when, counts in found
+    ]
+    columns = ["backend", "during", "n", *(name.replace("_", " ") for name in names)]
+    caption = "What the backends did (totals over n starts or requests)"
+    return Table(caption, columns, rows, figures=range(2, len(columns)))
+
+
+def _memory(backends: dict[str, Backend]) -> Table:
+    rows = [
+        [label, kind, *(size(getattr(b.memory.by_phase.get(p), key, None)) for p in PHASES)]
+        for label, b in backends.items()
+        for kind, key in _MEMORY_KINDS.items()
+        if getattr(b.memory, key)
+    ]
+    return Table("Peak memory", ["backend", "memory", *PHASES], rows, figures=range(2, 7))
+
+
+def _fidelity(backends: dict[str, Backend]) -> Table:
+    noise = next(filter(None, (backend.fidelity.noise for backend in backends.values())), None)
+    graded: list[tuple[str, str, FidelityFigures]] = (
+        [("reference", "itself", noise)] if noise else []
+    )
+    for label, backend in backends.items():
+        pairs = (("reference", backend.fidelity), ("baseline", backend.fidelity.baseline))
+        graded += ((label, against, found) for against, found in pairs if found and found.grade)
+    shown = {
+        column: (name, spec)
+        for column, (name, spec) in _MEASURES.items()
+        if any(getattr(found, name) is not None for *_, found in graded)
+    }
+    rows = [
+        [label, against, str(found.grade)]
+        + [optional(getattr(found, name), spec) for name, spec in shown.values()]
+        for label, against, found in graded
+    ]
+    columns = ["backend", "against", "grade", *shown]
+    caption = "Fidelity (the worst of the scored sentences)"
+    return Table(caption, columns, rows, figures=range(3, len(columns)))

@@ -1,0 +1,1 @@
+"""Draws blocks and writes data, one module for each format."""

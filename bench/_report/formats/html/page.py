@@ -1,0 +1,143 @@
+"""One page for one run or many. It loads nothing, and runs no script."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench._analysis.grouping import StockDurations, group
+from bench._analysis.summary import Backend, Summary
+from bench._record.record import Record
+from bench._report.blocks import Notes, Table
+from bench._report.documents import provenance
+from bench._report.documents.finding import finding
+from bench._report.documents.run import comment_document
+from bench._report.formats.html import markup, plots
+from bench._report.formats.html.listening import listening_section
+
+_POLICY = "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'"
+_MEMORY_PLOTS = {
+    "peak_rss_bytes": "Host memory by phase",
+    "peak_device_bytes": "GPU memory by phase, from the driver",
+    "peak_reserved_bytes": "GPU memory by phase, reserved by the allocator",
+}
+
+
+@dataclass(frozen=True)
+class ShownRun:
+    record: Record
+    summary: Summary
+    audio_folder: Path
+
+
+def render_page(runs: Sequence[ShownRun], problems: Sequence[str] = ()) -> str:
+    body = [markup.render([Notes(problems), *([_contents(runs)] if len(runs) > 1 else [])])]
+    body += (
+        part for number, run in enumerate(runs, 1) for part in _section(run, number, len(runs))
+    )
+    style = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
+    return "\n".join(
+        [
+            '<!doctype html><html lang="en"><head><meta charset="utf-8">',
+            '<meta name="viewport" content="width=device-width, initial-scale=1">',
+            f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
+            f"<title>bench report</title><style>{style}</style></head>",
+            "<body><h1>bench report</h1>",
+            *body,
+            "</body></html>\n",
+        ]
+    )
+
+
+def _contents(runs: Sequence[ShownRun]) -> Notes:
+    return Notes(
+        [
+            f"Run {number}, {_title(run.summary)}: {finding(run.summary)}"
+            for number, run in enumerate(runs, 1)
+        ]
+    )
+
+
+def _title(summary: Summary) -> str:
+    kind = summary.weights.kind if summary.weights else "real"
+    devices = (b.device for b in summary.backends.values() if b.device and b.device.kind != "cpu")
+    hardware = provenance.device_name(next(devices, None)) or provenance.processor(summary.machine)
+    return f"{summary.model}{'' if kind == 'real' else f' ({kind})'} on {hardware}"
+
+
+def _section(run: ShownRun, number: int, count: int) -> Iterator[str]:
+    blocks = comment_document(run.summary)
+    after_table = max(
+        (i + 1 for i, b in enumerate(blocks) if isinstance(b, Table)), default=len(blocks)
+    )
+    prefix = f"Run {number}: " * (count > 1)
+    yield f"<h2>{prefix}{markup.escape(_title(run.summary))}</h2>"
+    yield markup.render(blocks[:after_table])
+    yield from _plots(run)
+    if run.summary.baseline:
+        yield from listening_section(run.record, run.summary, run.audio_folder)
+    yield markup.render(blocks[after_table:])
+
+
+def _plots(run: ShownRun) -> Iterator[str]:
+    every = group(run.record)
+    measured = [log for log in every if log.status == "ok" or run.summary.backends[log.label].soak]
+    # Past the palette's end two backends would share a colour, so they start a new set of plots.
+    for start in range(0, len(measured), len(plots.COLOURS)):
+        logs = dict(zip(plots.COLOURS, measured[start:], strict=False))
+        backends = {ink: run.summary.backends[log.label] for ink, log in logs.items()}
+        keys = (
+            f'<li><i style="background:{i}"></i>{markup.escape(g.label)}</li>'
+            for i, g in logs.items()
+        )
+        yield f'<ul class="legend">{"".join(keys)}</ul>'
+        if run.summary.settings.soak_s:
+            yield markup.grid(_soak_figures(backends))
+            continue
+        figures = [
+            markup.figure(
+                "Latency of each request",
+                "Filled: a shape new to the process. Hollow: one that it had met.",
+                plots.requests_in_order(logs),
+            ),
+            markup.figure(
+                "Latency against length",
+                "Filled: novel. Hollow: repeat.",
+                plots.latency_by_length(logs, StockDurations(run.record.header, every)),
+            ),
+        ]
+        means = {
+            ink: (b.novel.mean_ms, b.revisit.mean_ms)
+            for ink, b in backends.items()
+            if b.novel.mean_ms and b.revisit.mean_ms and b.fidelity.grade != "broken"
+        }
+        if means and not run.summary.settings.replay:  # There they are of different sentences.
+            rates = [f"{rate:.1%}" for rate, _ in plots.lowest_crossings(list(means.values()))]
+            crossing = f"changes at {', '.join(rates)}" if rates else "never changes"
+            caption = f"From the means of novel and revisit. The cheapest {crossing}."
+            image = plots.cost_by_repeat_rate(means)
+            figures.append(markup.figure("Cost against repeat rate", caption, image))
+        uses = {ink: backend.memory for ink, backend in backends.items()}
+        figures += (
+            markup.figure(title, "", plots.memory_by_phase(uses, field))
+            for field, title in _MEMORY_PLOTS.items()
+            if any(getattr(use, field) for use in uses.values())
+        )
+        yield markup.grid(figures)
+
+
+def _soak_figures(backends: Mapping[str, Backend]) -> Iterator[str]:
+    soaks = {ink: backend.soak for ink, backend in backends.items() if backend.soak}
+    for kind in dict.fromkeys(kind for soak in soaks.values() for kind in soak.memory):
+        curves = {
+            ink: soak.memory[kind].curve for ink, soak in soaks.items() if kind in soak.memory
+        }
+        yield markup.figure(
+            f"Memory over the soak: {kind}",
+            "A leak is a straight line to the end. A cache bends and goes flat.",
+            plots.soak_curves(curves, "memory, MiB", unit=2**20),
+        )
+    yield markup.figure(
+        "Latency over the soak",
+        "Each point is the median of the requests around it.",
+        plots.soak_curves({ink: soak.latency.curve for ink, soak in soaks.items()}, "latency, ms"),
+    )

@@ -1,0 +1,160 @@
+"""The plots of a run. No label is drawn in them: the page's legend names the colours."""
+
+import io
+from collections.abc import Mapping, Sequence
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import (
+    FuncFormatter,
+    LogLocator,
+    MaxNLocator,
+    NullFormatter,
+    PercentFormatter,
+)
+
+from bench._analysis.grouping import StockDurations, VariantLog
+from bench._analysis.memory import PHASES, MemoryUse
+from bench._analysis.soak import Curve
+from bench._analysis.stats.ratio import Floats
+from bench._record.events import Sample
+from bench._report.formats.html.markup import data_url
+
+# Okabe and Ito's palette, which stays distinct under colour blindness.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c8c8c")
+_MOST_VECTOR_POINTS = 2000
+
+
+def requests_in_order(logs: Mapping[str, VariantLog]) -> str:
+    """`logs` is keyed by colour, as in the other plots."""
+    axes = _axes("request, in order", "latency, ms")
+    for ink, log in logs.items():
+        numbered = list(enumerate(log.samples, 1))
+        _points(axes, ink, [(n, s.ms) for n, s in numbered if not s.output_seen], filled=True)
+        _points(axes, ink, [(n, s.ms) for n, s in numbered if s.output_seen], filled=False)
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    return _finish(axes, [sample.ms for log in logs.values() for sample in log.samples])
+
+
+def latency_by_length(logs: Mapping[str, VariantLog], durations: StockDurations) -> str:
+    def points(samples: Mapping[tuple[int, str], Sample]) -> list[tuple[float, float]]:
+        return [(seconds, s.ms) for s in samples.values() if (seconds := durations.seconds(s))]
+
+    axes, shown = _axes("audio, s", "latency, ms"), []
+    for ink, log in logs.items():
+        for scenario in ("novel", "repeat"):
+            found = points(log.by_scenario.get(scenario, {}))
+            _points(axes, ink, found, filled=scenario == "novel")
+            shown += [ms for _, ms in found]
+    axes.set_xlim(0, axes.get_xlim()[1] * 1.03)
+    return _finish(axes, shown)
+
+
+def cost_by_repeat_rate(means: Mapping[str, tuple[float, float]]) -> str:
+    """`means` holds the novel and the revisit mean of each backend."""
+    axes = _axes("share of requests that are repeats", "mean cost, ms")
+    for ink, ends in means.items():
+        axes.plot([0, 1], ends, color=ink)
+    for rate, ms in lowest_crossings(list(means.values())):
+        axes.plot(rate, ms, "o", color="black", markersize=5, clip_on=False)
+        side = -1 if rate > 0.5 else 1
+        axes.annotate(
+            f"{rate:.1%}",
+            (rate, ms),
+            xytext=(8 * side, 36),
+            textcoords="offset points",
+            horizontalalignment="right" if side < 0 else "left",
+            arrowprops={"arrowstyle": "-", "linewidth": 0.6},
+        )
+    axes.set_xlim(0, 1)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    return _finish(axes, [])
+
+
+def lowest_crossings(lines: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:
+    """Return the rate and cost of each point at which the cheapest backend changes."""
+    found = []
+    for index, (start, end) in enumerate(lines):
+        for other_start, other_end in lines[:index]:
+            if (start - other_start) * (end - other_end) < 0:
+                rate = (start - other_start) / (start - other_start - end + other_end)
+                cost = start + rate * (end - start)
+                if all(cost <= (a + rate * (b - a)) * (1 + 1e-9) for a, b in lines):
+                    found.append((rate, cost))
+    return found
+
+
+def memory_by_phase(uses: Mapping[str, MemoryUse], field: str) -> str:
+    axes, width = _axes("", "peak, MiB"), 0.8 / len(uses)
+    for index, (ink, use) in enumerate(uses.items()):
+        peaks = [(getattr(use.by_phase.get(phase), field, None) or 0) / 2**20 for phase in PHASES]
+        axes.bar(np.arange(len(PHASES)) - 0.4 + (index + 0.5) * width, peaks, width, color=ink)
+    axes.set_xticks(range(len(PHASES)), PHASES)
+    return _finish(axes, [])
+
+
+def soak_curves(curves: Mapping[str, Curve], y_label: str, unit: float = 1) -> str:
+    axes = _axes("request", y_label)
+    for ink, curve in curves.items():
+        axes.plot(
+            [n for n, _ in curve], [y / unit for _, y in curve], ".-", color=ink, markersize=3
+        )
+    axes.set_xlim(left=0)
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    return _finish(axes, [])
+
+
+def spectrogram(samples: Floats, rate: int, seconds: float) -> str:
+    """Scales are fixed, so that a change of gain or length shows between two of them."""
+    axes = _axes("s", "kHz", height=2.0)
+    dither = np.random.default_rng(0).normal(0, 1e-7, max(len(samples), 1024))
+    dither[: len(samples)] += samples
+    axes.specgram(dither, NFFT=512, noverlap=384, Fs=rate, cmap="magma", vmin=-115, vmax=-35)
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda hz, _: f"{hz / 1000:g}"))
+    axes.set_xlim(0, seconds)
+    axes.grid(False)
+    return _image(axes, "jpeg", "image/jpeg")
+
+
+def _axes(x_label: str, y_label: str, height: float = 2.9) -> Axes:
+    axes = Figure(figsize=(4.6, height), layout="constrained").add_subplot()
+    axes.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(axis="y", color="#e5e7eb")
+    return axes
+
+
+def _points(axes: Axes, ink: str, points: Sequence[tuple[float, float]], *, filled: bool) -> None:
+    axes.plot(
+        [x for x, _ in points],
+        [y for _, y in points],
+        "o",
+        color=ink,
+        markerfacecolor=ink if filled else "none",
+        markersize=4,
+        markeredgewidth=0.8,
+        alpha=0.8,
+        rasterized=len(points) > _MOST_VECTOR_POINTS,
+    )
+
+
+def _finish(axes: Axes, values: Sequence[float]) -> str:
+    """A wide range of values gets a log scale; any other starts at zero."""
+    if values and max(values) > 20 * min(values):
+        axes.set_yscale("log")
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda ms, _: f"{ms:g}"))
+        axes.yaxis.set_minor_formatter(NullFormatter())
+    else:
+        axes.set_ylim(0, axes.get_ylim()[1] * 1.05)
+    return _image(axes, "svg", "image/svg+xml")
+
+
+def _image(axes: Axes, file_format: str, media_type: str) -> str:
+    image, figure = io.BytesIO(), axes.get_figure()
+    assert isinstance(figure, Figure)
+    with mpl.rc_context({"svg.hashsalt": "bench"}):
+        figure.savefig(image, format=file_format, dpi=160)
+    return data_url(media_type, image.getvalue())

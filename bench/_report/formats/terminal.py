@@ -1,0 +1,84 @@
+"""Draws a document with rich."""
+
+from collections.abc import Iterable, Iterator
+from typing import IO
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from bench._report.blocks import Banner, Block, Code, Folded, Notes, Paragraph, Table
+from bench._report.escaping import printable, printable_lines
+
+_STYLES = {
+    r"\b(faster|matches)$": "green",
+    r"\b(close|undecided)$": "yellow",
+    r"\b(slower|differs|broken|unavailable|fallback|failed|timeout|out-of-memory)$": "red",
+}
+
+
+def draw(blocks: Iterable[Block], stream: IO[str]) -> None:
+    console = Console(file=stream, highlight=False, markup=False, emoji=False)
+    with console.capture() as captured:
+        for index, renderable in enumerate(_renderables(blocks)):
+            if index:
+                console.print()
+            console.print(renderable, crop=False)
+    stream.write("".join(line.rstrip() + "\n" for line in captured.get().splitlines()))
+
+
+def _renderables(blocks: Iterable[Block]) -> Iterator[RenderableType]:
+    for block in blocks:
+        match block:
+            case Banner():
+                yield Text(printable(block.text), style="bold yellow")
+            case Paragraph():
+                yield Text(printable(block.text), style="bold" if block.is_lead else "")
+            case Table() if block.rows:
+                yield Text(printable(block.caption), style="dim")
+                yield _table(block)
+            case Notes() if block.items:
+                yield _notes(block)
+            case Code():
+                yield Padding.indent(Text(printable_lines(block.text), overflow="fold"), 2)
+            case Folded():
+                yield from _renderables(block.blocks)
+
+
+def _table(table: Table) -> RichTable:
+    drawn = RichTable(
+        box=box.SIMPLE_HEAD,
+        show_header=any(table.columns),
+        show_edge=False,
+        padding=(0, 1, 0, 0),
+        pad_edge=False,
+    )
+    rows = [[Text(printable(cell)) for cell in row] for row in table.rows]
+    for index, name in enumerate(table.columns):
+        is_figure = index in table.figures
+        widest = max(len(row[index]) for row in rows)
+        # Text folds onto further lines, so that a figure is never split or cut.
+        drawn.add_column(
+            Text(printable(name)),
+            justify="right" if is_figure else "left",
+            overflow="fold",
+            no_wrap=widest <= 13 and index > 0,
+            min_width=min(widest, 13) if is_figure else None,
+        )
+    for row in rows:
+        for cell in row[1:]:
+            for pattern, style in _STYLES.items():
+                cell.highlight_regex(pattern, style)
+        drawn.add_row(*row)
+    return drawn
+
+
+def _notes(notes: Notes) -> RichTable:
+    grid = RichTable.grid(padding=(0, 1, 0, 0))
+    grid.add_column()
+    grid.add_column(overflow="fold")
+    for item in notes.items:
+        grid.add_row("*", Text(printable(item)))
+    return grid

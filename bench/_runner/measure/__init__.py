@@ -1,0 +1,1 @@
+"""The timed rounds, and the readings and scores that go with them."""

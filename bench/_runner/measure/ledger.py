@@ -1,0 +1,76 @@
+"""What a run has done so far. Fed with a stored record's events, it is how a run resumes."""
+
+from collections.abc import Iterable
+
+from bench._plan.turns import Request, Turn
+from bench._record import events
+from bench._record.events import Event
+from bench._record.writer import RecordWriter
+
+
+class Ledger:
+    def __init__(self, writer: RecordWriter) -> None:
+        self.writer = writer
+        self.failed: set[str] = set()
+        self.audited: set[str] = set()
+        self.scored: set[tuple[str, str, str]] = set()
+        self.noise_measured: set[str] = set()
+        self.alternating = False
+        self.largest_rss = 0
+        self.largest_device = 0
+        self._labels: dict[int, str] = {}
+        self._sampled: set[tuple[str, str, str, int]] = set()
+        self._external = {v.label for v in writer.header.variants if v.is_external}
+        self._skipped: set[tuple[str, str]] = set()
+        self._unmet: set[tuple[str, str]] = set()
+        for event in writer.events:
+            self._note(event)
+
+    def emit(self, event: Event) -> None:
+        self.writer.append(event)
+        self._note(event)
+
+    def next_process_id(self) -> int:
+        return max(self._labels, default=-1) + 1
+
+    def pending(self, label: str, turns: Iterable[Turn]) -> list[Turn]:
+        """Return the steps that the variant still owes, by turn."""
+        owed = (tuple(step for step in turn if self._owes(label, step)) for turn in turns)
+        return [] if label in self.failed else [turn for turn in owed if turn]
+
+    def _owes(self, label: str, step: Request) -> bool:
+        if label in self._external and step.scenario.startswith("restart"):
+            return False  # Nobody here can restart it.
+        builds_on = step.sentence if step.scenario == "restart-seen" else step.after
+        if (label, builds_on) in self._unmet:
+            return False  # Its request failed, and a failed request is never sent again.
+        is_skipped = any((label, name) in self._skipped for name in (step.sentence, step.after))
+        is_done = (label, step.scenario, step.sentence, step.visit) in self._sampled
+        return not is_skipped and not is_done
+
+    def _note(self, event: Event) -> None:
+        if isinstance(event, events.Sample | events.Phase):
+            memory = event.memory
+            self.largest_rss = max(self.largest_rss, memory.rss or 0)
+            device = memory.device or memory.device_growth or 0
+            self.largest_device = max(self.largest_device, device)
+        match event:
+            case events.Process():
+                self._labels[event.id] = event.variant
+            case events.Sample() | events.Miss():
+                label = self._labels[event.process]
+                self._sampled.add((label, event.scenario, event.sentence, event.visit))
+                if isinstance(event, events.Miss) and event.scenario in ("novel", "primer"):
+                    self._unmet.add((label, event.sentence))
+            case events.Skip():
+                self._skipped.add((self._labels[event.process], event.sentence))
+            case events.EvidenceEvent(audited=True):
+                self.audited.add(self._labels[event.process])
+            case events.Failure():
+                self.failed.add(event.variant)
+            case events.Score():
+                self.scored.add((event.variant, event.sentence, event.against))
+            case events.Noise():
+                self.noise_measured.add(event.sentence)
+            case events.Alternation():
+                self.alternating = True

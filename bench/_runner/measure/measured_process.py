@@ -1,0 +1,242 @@
+"""One timed process of one variant. Each thing that it does becomes an event."""
+
+import itertools
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal
+
+from bench._api.engine import Evidence
+from bench._api.options import OptionValue
+from bench._api.output import Output, Steps
+from bench._fidelity.checks import find_flaw
+from bench._plan.turns import Turn, primers
+from bench._record.events import Event, EvidenceEvent, Failure, Miss, Phase, Process, Sample, Skip
+from bench._runner.measure.context import ReadyVariant, RunContext
+from bench._runner.measure.engine_client import EngineClient, RequestFault, Timing
+from bench._runner.measure.memory_watch import MemoryWatch
+from bench._runner.process.worker import Declined, Worker, WorkerFault
+
+_GPU_EXERCISE_S = 0.2
+_FIRST_SEED = 1000
+_MOST_MISSES_IN_A_ROW = 10
+_MOST_CHUNKS = 32
+_LONGEST = 400  # Messages are cut only after scrubbing, which must see a secret whole.
+
+
+class MeasuredProcess:
+    engine: EngineClient
+    _memory: MemoryWatch
+
+    def __init__(
+        self,
+        entrant: ReadyVariant,
+        identity: Process,
+        context: RunContext,
+        emit: Callable[[Event], None],
+        keep_output: Callable[[str, Sample, Output], None] = lambda label, sample, output: None,
+    ) -> None:
+        self.entrant = entrant
+        self.identity = identity
+        self.history: list[str] = []
+        self._context = context
+        self._emit = emit
+        self._keep_output = keep_output
+        self._worker: Worker | None = None
+        self._missed: set[str] = set()
+        self._misses_in_a_row = 0
+        self._input_lengths: set[int] = set()
+        self._output_lengths: set[int] = set()
+        self._declined: set[str] = set()
+        self._last_worked = time.monotonic()
+        self._doing: tuple[str, str | None] = ("start", None)
+
+    def start(self, folder: Path) -> None:
+        """Import, load, speak the first request and warm up."""
+        entrant, settings = self.entrant, self._context.settings
+        self._emit(self.identity)
+        self._worker = self._context.workspace.start(entrant.variant, [entrant.form], folder)
+        self._memory = MemoryWatch(self._worker.pid, entrant, settings.memory_limit_bytes)
+        self.engine = EngineClient(
+            self._worker, entrant.variant, settings.timeout_s, self._memory.poll
+        )
+        self._phase("import", lambda: self.engine.import_code(entrant.form))
+        self._phase("load", lambda: self.engine.load(entrant.artifact))
+        self.engine.seed(_FIRST_SEED + self.identity.round)
+        first, *others = self._context.reserved
+        self.speak("first", first)
+        self._phase("warm-up", self.engine.warm_up)
+        for sentence in others:
+            self.speak("warm-up", sentence)
+        self.record_evidence()
+
+    def take(self, turn: Turn) -> None:
+        if self.entrant.device.kind != "cpu":
+            # The GPU clocked down while this process waited, and only its first step would pay.
+            self._doing = ("exercise", None)
+            self._memory.begin_step()
+            self.engine.exercise(_GPU_EXERCISE_S)
+            self._memory.end_step(None)
+        for step in turn:
+            # After a failure nobody knows what the backend has met, so what builds on it is off.
+            if step.after in self._missed and step.after not in self.history:
+                continue
+            reserved = self._context.reserved
+            spacer = next((name for name in reserved if name not in self._missed), reserved[0])
+            earlier = primers(step, self.history, spacer)
+            if all(self.attempt("primer", sentence) for sentence in earlier):
+                self.attempt(step.scenario, step.sentence, step.visit)
+
+    def attempt(self, scenario: str, sentence: str, visit: int = 0) -> bool:
+        """Speak the sentence, unless it is beyond the backend's limits. Return whether it did."""
+        if sentence not in self._declined:
+            try:
+                return self.speak(scenario, sentence, visit)
+            except Declined as refusal:
+                self._declined.add(sentence)
+                reason = self._context.scrubber.prose(str(refusal))[:_LONGEST]
+                self._emit(Skip(process=self.identity.id, sentence=sentence, reason=reason))
+        return False
+
+    def speak(self, scenario: str, sentence: str, visit: int = 0) -> bool:
+        """Return whether the request was answered."""
+        self._doing = (scenario, sentence)
+        prepared = self._context.utterances[sentence].prepared
+        began = time.monotonic()
+        self._memory.begin_step()
+        try:
+            timing, output = self.engine.synthesize(*self._inputs(sentence))
+        except RequestFault as fault:
+            self._count(fault, scenario, sentence, visit)
+            return False
+        self._misses_in_a_row = 0
+        sample = Sample(
+            process=self.identity.id,
+            scenario=scenario,
+            sentence=sentence,
+            ms=timing.ms,
+            output_length=output.values.size,
+            output_rate=output.rate,
+            input_seen=prepared.length in self._input_lengths,
+            output_seen=output.values.size in self._output_lengths,
+            at_s=round(began - self._context.opened, 3),
+            idle_ms=round((began - self._last_worked) * 1000, 1),
+            chunks_ms=self._recorded_chunks(timing),
+            memory=self._memory.end_step(timing.allocator),
+            flaw=find_flaw(output),
+            counts=timing.counts,
+            visit=visit,
+            longest_gap_ms=max(
+                (round(b - a, 3) for a, b in itertools.pairwise(timing.chunks_ms)), default=None
+            ),
+            prefill_ms=timing.prefill_ms,
+            steps=timing.steps,
+        )
+        self._keep_output(self.entrant.label, sample, output)
+        self._emit(sample)
+        self.history.append(sentence)
+        self._input_lengths.add(prepared.length)
+        self._output_lengths.add(output.values.size)
+        self._last_worked = time.monotonic()
+        return True
+
+    def follow(self, sentence: str, teacher: Steps, target: Path) -> None:
+        self._doing = ("teacher forcing", sentence)
+        self.engine.follow(self._inputs(sentence)[0], teacher, target)
+
+    def record_evidence(self, *, audit: bool = False) -> None:
+        self._doing = ("evidence", None)
+        audit_input = self._inputs(self._context.reserved[0])[0]
+        statement = self.engine.evidence(audit_input if audit else None)
+        # A fallback comes first: with a clean-looking record cut short here, it would count.
+        if statement.evidence.fallback:
+            raise WorkerFault("fallback", statement.evidence.fallback)
+        self._emit(
+            EvidenceEvent(
+                process=self.identity.id,
+                evidence=self._public(statement.evidence),
+                audited=audit,
+                warnings=tuple(
+                    self._context.scrubber.prose(w)[:_LONGEST] for w in statement.warnings
+                ),
+                memory_notes=self._memory.notes(),
+            )
+        )
+
+    def close(self, *, gracefully: bool = False) -> None:
+        if self._worker:
+            self._worker.close(gracefully=gracefully)
+
+    def fail(self, fault: WorkerFault) -> Failure:
+        self.close()
+        scrub = self._context.scrubber.prose
+        return Failure(
+            variant=self.entrant.label,
+            round=self.identity.round,
+            status=fault.status,
+            phase=self._doing[0],
+            sentence=self._doing[1],
+            reason=scrub(str(fault))[:_LONGEST],
+            log="" if self.has_private_log else self.log_tail(),
+        )
+
+    @property
+    def has_private_log(self) -> bool:
+        """Servers log text cut short or normalised, which the scrubber would not know."""
+        return self.entrant.variant.takes_text and self._context.scrubber.hides_text
+
+    def log_tail(self) -> str:
+        return self._context.scrubber.prose(self._worker.log_tail()) if self._worker else ""
+
+    def _recorded_chunks(self, timing: Timing) -> tuple[float, ...]:
+        """A stream may come in thousands of reads, and a record's size is limited."""
+        most = 1 if self._context.settings.soak_s else _MOST_CHUNKS
+        return tuple(min(round(ms, 3), timing.ms) for ms in timing.chunks_ms[:most])
+
+    def _inputs(self, sentence: str) -> list[Any]:
+        utterance = self._context.utterances[sentence]
+        takes_text = self.entrant.variant.takes_text
+        return [utterance.sentence.text] if takes_text else utterance.prepared.parts
+
+    def _count(self, fault: RequestFault, scenario: str, sentence: str, visit: int) -> None:
+        self._emit(
+            Miss(
+                process=self.identity.id,
+                scenario=scenario,
+                sentence=sentence,
+                kind=fault.kind,
+                reason=self._context.scrubber.prose(str(fault))[:_LONGEST],
+                visit=visit,
+            )
+        )
+        self._missed.add(sentence)
+        self._misses_in_a_row += 1
+        patience = _MOST_MISSES_IN_A_ROW if self.history else len(self._context.reserved)
+        if self._misses_in_a_row >= patience:
+            raise WorkerFault("failed", f"{patience} requests in a row failed. {fault}")
+
+    def _phase(self, name: Literal["import", "load", "warm-up"], do: Callable[[], Timing]) -> None:
+        self._doing = (name, None)
+        self._memory.begin_step()
+        timing = do()
+        memory = self._memory.end_step(timing.allocator)
+        self._emit(
+            Phase(
+                process=self.identity.id,
+                name=name,
+                ms=timing.ms,
+                memory=memory,
+                counts=timing.counts,
+            )
+        )
+        self._last_worked = time.monotonic()
+
+    def _public(self, evidence: Evidence) -> Evidence:
+        def scrubbed(values: dict[str, OptionValue]) -> dict[str, OptionValue]:
+            scrub = self._context.scrubber.option
+            return {k: scrub(k, v) if isinstance(v, str) else v for k, v in values.items()}
+
+        return replace(
+            evidence, settings=scrubbed(evidence.settings), details=scrubbed(evidence.details)
+        )

@@ -1,0 +1,60 @@
+"""Follows one worker's memory, step by step, and enforces `--memory-limit`."""
+
+from bench._api.engine import AllocatorPeaks
+from bench._probes.gpu import DeviceMemory
+from bench._probes.rss import RssProbe, open_rss_probe
+from bench._record.events import Memory
+from bench._runner.measure.context import ReadyVariant
+from bench._runner.process.worker import WorkerFault
+
+
+def peak_within(rss: RssProbe, limit_bytes: int | None) -> int:
+    peak = rss.poll()
+    if limit_bytes is not None and peak > limit_bytes:
+        raise WorkerFault(
+            "out-of-memory",
+            f"It reached {peak >> 20} MiB, over the limit of {limit_bytes >> 20} MiB.",
+            "Raise --memory-limit.",
+        )
+    return peak
+
+
+class MemoryWatch:
+    def __init__(self, pid: int, entrant: ReadyVariant, limit_bytes: int | None) -> None:
+        # The worker of a backend that brings its own model is only the client of its children.
+        self._rss = open_rss_probe(pid, counts_worker=not entrant.variant.takes_text)
+        self._gpu = DeviceMemory(entrant.card, pid) if entrant.card else None
+        self._why_no_card = entrant.why_no_card
+        self._limit = limit_bytes
+
+    def begin_step(self) -> None:
+        self._rss.reset()
+        if self._gpu:
+            self._gpu.reset()
+
+    def poll(self) -> int:
+        if self._gpu:
+            self._gpu.poll()
+        return peak_within(self._rss, self._limit)
+
+    def end_step(self, allocator: AllocatorPeaks | None) -> Memory:
+        rss, gpu = self.poll(), self._gpu
+        if gpu:
+            gpu.finish_step()
+        self._rss.reset()
+        return Memory(
+            resident=self._rss.poll() or None,
+            rss=rss or None,
+            device=gpu.device if gpu else None,
+            device_growth=gpu.growth if gpu else None,
+            gtt=gpu.gtt if gpu else None,
+            allocated=allocator.allocated_bytes if allocator else None,
+            reserved=allocator.reserved_bytes if allocator else None,
+        )
+
+    def notes(self) -> dict[str, str]:
+        notes = {
+            "rss": self._rss.note,
+            "device": self._gpu.note if self._gpu else self._why_no_card,
+        }
+        return {name: note for name, note in notes.items() if note}

@@ -1,0 +1,223 @@
+"""Plays the rounds of a plan: fresh workers, taking turns in a balanced order."""
+
+import itertools
+import shutil
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from bench._plan.turns import Turn, balanced, restart_turns, turns_by_round
+from bench._probes.load import LoadMeter
+from bench._record.events import Alternation, Conditions, Process
+from bench._runner.measure import isolation
+from bench._runner.measure.context import ReadyVariant, RunContext
+from bench._runner.measure.forecast import Forecast
+from bench._runner.measure.ledger import Ledger
+from bench._runner.measure.measured_process import MeasuredProcess
+from bench._runner.measure.scoring import Scoring
+from bench._runner.observer import Observer
+from bench._runner.process.worker import WorkerFault
+
+
+class Rounds:
+    def __init__(
+        self,
+        entrants: Sequence[ReadyVariant],
+        context: RunContext,
+        ledger: Ledger,
+        scoring: Scoring,
+        observer: Observer,
+    ) -> None:
+        self._entrants = entrants
+        self._cards = [entrant.card for entrant in entrants if entrant.card]
+        self._context = context
+        self._ledger = ledger
+        self._scoring = scoring
+        self._observer = observer
+        self._rounds = ledger.writer.header.plan.rounds
+        scenarios = context.settings.scenarios or ()
+        self._main = turns_by_round(self._rounds, scenarios)
+        self._restart = [restart_turns(round_, scenarios) for round_ in self._rounds]
+        self._forecast = Forecast()
+        self._folders: dict[ReadyVariant, Path] = {}
+        self._live: list[MeasuredProcess] = []
+        self._index = 0
+
+    def play(self) -> None:
+        self._expect_work()
+        if reason := isolation.known_beforehand(self._context.settings, self._entrants):
+            self._alternate(reason)
+        for index, round_ in enumerate(self._rounds):
+            self._index = index
+            if order := [e for e in balanced(self._entrants, index) if self._owes(e, index)]:
+                self._observer.stage(f"Round {index + 1} of {len(self._rounds)}")
+                self._play_round(order)
+            self._scoring.score(round_.novel)
+            self._ledger.writer.sync()
+
+    def _play_round(self, order: Sequence[ReadyVariant]) -> None:
+        gpu_load = {card: isolation.settled_gpu_percent(card) for card in self._cards}
+        gpu_users = [len(found) for card in self._cards if (found := card.processes()) is not None]
+        meter = LoadMeter()
+        for entrant in order:
+            if self._live and self._must_alternate():
+                self._finish_live()
+            process = self._start(entrant, restart=False)
+            if process in self._live:
+                with self._guarded(process):
+                    self._await_quiet(process, gpu_load[entrant.card] if entrant.card else None)
+        self._take_turns()
+        self._finish_live()
+        for entrant in order:
+            if self._ledger.pending(entrant.label, self._restart[self._index]):
+                self._start(entrant, restart=True)
+                self._finish_live()
+        load = meter.read()
+        self._ledger.emit(
+            Conditions(
+                round=self._index,
+                seconds=round(load.seconds, 2),
+                foreign_cores=round(load.foreign_cores, 3),
+                stolen_cores=round(load.stolen_cores, 3),
+                gpu_processes=max(gpu_users, default=None),
+                gpu_percent=max((p for p in gpu_load.values() if p is not None), default=None),
+            )
+        )
+        if self._context.settings.cache != "keep":
+            while self._folders:
+                shutil.rmtree(self._folders.popitem()[1], ignore_errors=True)
+
+    def _take_turns(self) -> None:
+        """Interleave the live workers, for as long as there are several and they can share."""
+        for position, turn in enumerate(self._main[self._index]):
+            in_listed_order = sorted(self._live, key=lambda p: self._entrants.index(p.entrant))
+            for process in balanced(in_listed_order, self._index + position):
+                if len(self._live) < 2 or self._must_alternate():
+                    return
+                with self._guarded(process):
+                    for owed in self._ledger.pending(process.entrant.label, [turn]):
+                        self._take(process, owed)
+                        self._await_quiet(process)
+
+    def _finish_live(self) -> None:
+        """Let each live worker do all that it still owes, then end it. A busy one is first."""
+        for process in list(self._live):
+            label, is_restart = process.entrant.label, process.identity.restart
+            restart = self._restart[self._index]
+            with self._guarded(process):
+                turns = restart if is_restart else self._main[self._index]
+                for turn in self._while_there_is_time(self._ledger.pending(label, turns)):
+                    self._take(process, turn)
+                seen = self._rounds[self._index].novel[0]
+                owed = (step for turn in self._ledger.pending(label, restart) for step in turn)
+                if any(step.sentence == seen for step in owed) and seen not in process.history:
+                    process.attempt("primer", seen)  # Resumed: the disk caches have yet to meet it.
+                self._scoring.force(process, self._rounds[self._index].novel)
+                process.record_evidence(audit=label not in self._ledger.audited)
+                process.close(gracefully=True)
+                self._live.remove(process)
+
+    def _while_there_is_time(self, turns: Iterable[Turn]) -> Iterable[Turn]:
+        if (soak_s := self._context.settings.soak_s) is None:
+            return turns
+        deadline = time.monotonic() + soak_s / len(self._entrants)
+        return itertools.takewhile(lambda _: time.monotonic() < deadline, turns)
+
+    def _start(self, entrant: ReadyVariant, *, restart: bool) -> MeasuredProcess:
+        caches: Literal["empty", "inherited", "user"] = "inherited"
+        if entrant not in self._folders:
+            caches = "user" if self._context.settings.cache == "user" else "empty"
+            copied = entrant.variant.spec.caches if caches == "user" else ()
+            self._folders[entrant] = self._context.workspace.new_folder(copied)
+        identity = Process(
+            id=self._ledger.next_process_id(),
+            variant=entrant.label,
+            round=self._index,
+            caches="inherited" if entrant.device.is_external else caches,
+            restart=restart,
+        )
+        process = MeasuredProcess(
+            entrant, identity, self._context, self._ledger.emit, self._scoring.keep
+        )
+        self._live.append(process)
+        with self._guarded(process), self._working(entrant.label, "start", 1):
+            process.start(self._folders[entrant])
+        return process
+
+    def _take(self, process: MeasuredProcess, turn: Turn) -> None:
+        with self._working(process.entrant.label, turn[0].scenario, self._units(turn)):
+            process.take(turn)
+
+    def _await_quiet(self, process: MeasuredProcess, gpu_before: float | None = None) -> None:
+        if self._ledger.alternating or len(self._entrants) < 2:
+            return
+        is_first_wait = process.history == list(self._context.reserved)
+        idle = isolation.await_quiet(process, gpu_before, is_first=is_first_wait)
+        reason = isolation.busy_waiter(process.entrant.label, idle)
+        if is_first_wait or reason:
+            self._ledger.emit(idle)
+        if reason:
+            self._alternate(reason)
+            self._live.sort(key=lambda other: other is not process)
+
+    def _must_alternate(self) -> bool:
+        ledger = self._ledger
+        if not ledger.alternating and (
+            reason := isolation.tight_memory(ledger.largest_rss, ledger.largest_device, self._cards)
+        ):
+            self._alternate(reason)
+        return ledger.alternating
+
+    def _alternate(self, reason: str) -> None:
+        if not self._ledger.alternating:
+            self._ledger.emit(Alternation(round=self._index, reason=reason))
+            self._observer.say(f"Alternating whole processes: {reason}.")
+
+    @contextmanager
+    def _guarded(self, process: MeasuredProcess) -> Iterator[None]:
+        """Turn a worker's fault into a row, and let the other variants go on."""
+        try:
+            yield
+        except WorkerFault as fault:
+            failure = process.fail(fault)
+            self._live.remove(process)
+            self._ledger.emit(failure)
+            self._forecast.cancel(failure.variant)
+            self._observer.say(f"{failure.variant}: {failure.status}. {failure.reason}")
+            if process.has_private_log and (log := process.log_tail().strip()):
+                self._observer.say("Its log may quote your text, so it is not recorded. It ends:")
+                for line in log.splitlines():
+                    self._observer.say(line)
+
+    @contextmanager
+    def _working(self, label: str, what: str, units: float) -> Iterator[None]:
+        forecast = self._forecast
+        left = forecast.seconds_left()
+        if left is not None and (soak_s := self._context.settings.soak_s):
+            left = min(left, max(0.0, self._context.opened + soak_s - time.monotonic()))
+        self._observer.progress(f"{label}: {what}", forecast.share_done(), left)
+        start = time.monotonic()
+        yield
+        forecast.observe((label, what), units, time.monotonic() - start)
+
+    def _owes(self, entrant: ReadyVariant, index: int) -> bool:
+        ledger, label = self._ledger, entrant.label
+        is_last = index == len(self._rounds) - 1
+        return label not in ledger.failed and bool(
+            (is_last and label not in ledger.audited)
+            or ledger.pending(label, self._main[index] + self._restart[index])
+            or self._scoring.still_to_force(label, self._rounds[index].novel)
+        )
+
+    def _expect_work(self) -> None:
+        for label in (entrant.label for entrant in self._entrants):
+            for turns in (*self._main, *self._restart):
+                owed = self._ledger.pending(label, turns)
+                self._forecast.expect((label, "start"), bool(owed))
+                for turn in owed:
+                    self._forecast.expect((label, turn[0].scenario), self._units(turn))
+
+    def _units(self, turn: Turn) -> int:
+        return sum(self._context.utterances[step.sentence].prepared.length for step in turn)

@@ -1,0 +1,1 @@
+"""The steps before the clock starts: check, provide, draw and render."""

@@ -1,0 +1,92 @@
+"""Asks which variants can run here, before anything is downloaded."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from bench._api.engine import Device
+from bench._api.errors import InputError
+from bench._api.model import Artifact
+from bench._api.specs import ModelSpec
+from bench._plan.variants import Variant
+from bench._record.header import Failed
+from bench._runner.process.worker import Worker, WorkerFault
+from bench._runner.process.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class BackendCheck:
+    device: Device | None = None
+    versions: dict[str, str] = field(default_factory=dict)
+    cause: str = ""
+    remedy: str = ""
+    is_fault: bool = False
+    """Whether something went wrong, as opposed to the backend having declined."""
+    status: Failed = "unavailable"
+
+    @property
+    def unavailable(self) -> str | None:
+        return None if self.device else f"{self.cause} {self.remedy}".strip()
+
+
+def check_backends(
+    variants: Iterable[Variant], packages: Sequence[str], workspace: Workspace, timeout_s: float
+) -> dict[Variant, BackendCheck]:
+    checks: dict[Variant, BackendCheck] = {}
+    for waiting in _sharing_a_process(variants):
+        while waiting:
+            try:
+                with workspace.helper([v.spec.engine for v in waiting], waiting[0]) as worker:
+                    while waiting:
+                        checks[waiting[0]] = _check(worker, waiting[0], packages, timeout_s)
+                        del waiting[0]
+            except WorkerFault as fault:  # The rest get a new process.
+                checks[waiting.pop(0)] = BackendCheck(
+                    cause=f"Checking it failed: {fault.cause}", remedy=fault.remedy, is_fault=True
+                )
+    return checks
+
+
+def prime_page_cache(
+    artifacts: Mapping[Variant, Artifact], model: ModelSpec, workspace: Workspace, timeout_s: float
+) -> None:
+    """Read all code and weights once, or the first variant alone would pay for the disk."""
+    for group in _sharing_a_process(artifacts):
+        targets = [target for v in group for target in (v.spec.engine, model.forms[v.spec.form])]
+        files = {file for variant in group for file in artifacts[variant].files.values()}
+        # A variant that fails here fails again in its own worker, where that is recorded.
+        with suppress(WorkerFault), workspace.helper(targets, group[0]) as worker:
+            worker.ask("scout.prime", timeout_s, targets=targets, files=sorted(files))
+
+
+def _sharing_a_process(variants: Iterable[Variant]) -> list[list[Variant]]:
+    groups: dict[object, list[Variant]] = {}
+    for variant in variants:
+        # Two runtimes may clash in one process, though each works alone.
+        plugin = variant.spec.engine.partition(":")[0].partition(".")[0]
+        key = (variant.python, plugin, frozenset(variant.own_environment.items()))
+        groups.setdefault(key, []).append(variant)
+    return list(groups.values())
+
+
+def _check(
+    worker: Worker, variant: Variant, packages: Sequence[str], timeout_s: float
+) -> BackendCheck:
+    spec = variant.spec
+    versions = worker.ask("scout.versions", timeout_s, packages=[*spec.packages, *packages])
+    try:
+        device = worker.ask(
+            "scout.check",
+            timeout_s,
+            engine=spec.engine,
+            options=variant.options,
+            threads=variant.threads,
+            install=spec.install,
+        )
+    except InputError as error:
+        raise InputError(f"{variant.label}: {error.cause}", error.remedy) from error
+    except WorkerFault as fault:
+        if fault.status != "unavailable":
+            raise
+        return BackendCheck(None, versions, fault.cause, fault.remedy)
+    return BackendCheck(Device(**device), versions)

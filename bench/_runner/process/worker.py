@@ -1,0 +1,199 @@
+"""The runner's handle on one worker process. However the worker fails, a `WorkerFault` says how."""
+
+import json
+import os
+import queue
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+from bench import _worker
+from bench._api.errors import BenchError, InputError
+from bench._probes.limits import oom_kills
+from bench._record.header import Failed
+from bench._runner.process.guardian import Guardian, ask_children_to_end, kill_tree
+from bench._runner.process.plugin_code import lent_origins
+from bench._worker.protocol import GREETING, Message, receive, send
+
+POLL_S = 0.1
+FLOOD_BYTES = 16 << 20
+_TAIL_BYTES = 4000
+_EXIT_GRACE_S = 10
+_SHUTDOWN_GRACE_S = 2
+_SERVER_GRACE_S = 5
+
+
+class WorkerFault(BenchError):
+    def __init__(self, status: Failed, cause: str, remedy: str = "") -> None:
+        super().__init__(cause, remedy)
+        self.status = status
+
+
+class Declined(WorkerFault):
+    """The backend cannot speak one sentence. Where the run can do without it, the rest go on."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__("failed", cause, remedy)
+
+
+class Worker:
+    may_start_a_server = False
+
+    def __init__(
+        self,
+        python: str,
+        targets: Iterable[str],
+        environment: Mapping[str, str],
+        folder: Path,
+        guardian: Guardian,
+    ) -> None:
+        """Start a worker that can import each "module:attribute" of `targets`."""
+        boot = Path(_worker.__file__).with_name("boot.py")
+        self._guardian = guardian
+        self._oom_kills_before = oom_kills()
+        try:
+            self._process = subprocess.Popen(
+                [python, "-u", str(boot), json.dumps(lent_origins(targets))],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env=environment,
+                cwd=folder,
+                start_new_session=True,  # Ctrl-C is the runner's to handle.
+            )
+        except OSError as error:
+            raise WorkerFault("failed", f"Cannot start {python}: {error.strerror}.") from error
+        self.pid = self._process.pid
+        guardian.watch(self.pid)
+        self._replies: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
+        self._tail = b""
+        self._logged = 0
+        self._closed = False
+        self._log_reader = _in_background(self._read_log, self._process.stderr)
+        _in_background(self._read_replies, self._process.stdout)
+
+    def call(
+        self,
+        op: str,
+        args: Mapping[str, Any],
+        timeout_s: float | None,
+        *,
+        watch: Callable[[], object] = lambda: None,
+        say: Callable[[str], None] = lambda text: None,
+    ) -> Message:
+        """Run one operation. While it runs this sleeps, waking only to call `watch`."""
+        assert self._process.stdin is not None
+        with suppress(OSError):  # If the worker has gone, the wait below finds out why.
+            send(self._process.stdin, Message({"op": op, "args": args}))
+        start = time.monotonic()
+        while True:
+            try:
+                reply = self._replies.get(timeout=POLL_S)
+            except queue.Empty:
+                self._check_health(time.monotonic() - start, timeout_s)
+                watch()
+                continue
+            if reply is None:
+                raise self._crash()
+            if "say" not in reply.fields:
+                break
+            say(reply.fields["say"])
+        if error := reply.fields.get("error"):
+            if error["kind"] == "disk":  # No fault of the backend's: stop, to be resumed.
+                raise OSError(error["errno"], os.strerror(error["errno"]))
+            if error["kind"] == "input":
+                raise InputError(error["cause"], error["remedy"])
+            if error["kind"] == "unspeakable":
+                raise Declined(error["cause"], error["remedy"])
+            raise WorkerFault(error["kind"], error["cause"], error["remedy"])
+        self._logged = 0
+        return reply
+
+    def ask(self, op: str, timeout_s: float | None, /, **args: Any) -> Any:
+        return self.call(op, args, timeout_s).fields["result"]
+
+    def log_tail(self) -> str:
+        """Return the last whole lines of the worker's output. Complete once it is closed."""
+        tail = self._tail
+        if len(tail) == _TAIL_BYTES:  # Half a path or token would get past the scrubber.
+            tail = tail.partition(b"\n")[2]
+        return "\n".join(tail.decode(errors="replace").splitlines()[-25:])
+
+    def close(self, *, gracefully: bool = False) -> None:
+        """End the worker. A graceful end lets libraries write out their disk caches."""
+        if self._closed:
+            return
+        self._closed = True
+        assert self._process.stdin is not None
+        try:
+            if gracefully:
+                with suppress(OSError):
+                    self._process.stdin.close()
+                self._log_reader.join(_EXIT_GRACE_S)
+            elif self.may_start_a_server:
+                ask_children_to_end(self.pid, _SERVER_GRACE_S)
+        finally:
+            kill_tree(self.pid)
+            self._process.wait()
+            self._guardian.forget(self.pid)
+        with suppress(OSError):
+            self._process.stdin.close()
+        self._log_reader.join(1)
+
+    def _check_health(self, waited_s: float, timeout_s: float | None) -> None:
+        if self._logged > FLOOD_BYTES:
+            raise WorkerFault(
+                "failed",
+                f"It printed over {FLOOD_BYTES >> 20} MiB in one step, which distorts timing.",
+                "Turn its logging down.",
+            )
+        if self._process.poll() is not None and self._replies.empty():
+            raise self._crash()
+        if timeout_s is not None and waited_s > timeout_s:
+            raise WorkerFault(
+                "timeout", f"No answer in {timeout_s:g} s.", "If it is just slow, raise --timeout."
+            )
+
+    def _crash(self) -> WorkerFault:
+        try:
+            code = self._process.wait(5)
+        except subprocess.TimeoutExpired:
+            return WorkerFault("failed", "The worker closed its pipe.")
+        if code in (-1, -15):
+            # A shutdown or a scheduler signals every process. If the runner's turn comes now,
+            # this is an interruption that can be resumed, and not the backend's failure.
+            time.sleep(_SHUTDOWN_GRACE_S)
+        if code == -9 and oom_kills() > self._oom_kills_before:
+            return WorkerFault(
+                "out-of-memory", "The kernel ended the worker.", "Free memory, or try --sequential."
+            )
+        how = f"signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"exit status {code}"
+        return WorkerFault("failed", f"The worker ended with {how}.")
+
+    def _read_replies(self, stream: IO[bytes]) -> None:
+        with stream, suppress(ValueError):
+            while (line := stream.readline()) and not line.endswith(GREETING):
+                pass
+            while message := receive(stream):
+                self._replies.put(message)
+        self._replies.put(None)
+
+    def _read_log(self, stream: Any) -> None:
+        with stream:
+            while block := stream.read1(1 << 16):
+                self._tail = (self._tail + block)[-_TAIL_BYTES:]
+                self._logged += len(block)
+                # Left unread, a flood blocks its writer and disturbs no other worker's turn.
+                while self._logged > FLOOD_BYTES and not self._closed:
+                    time.sleep(POLL_S)
+
+
+def _in_background(read: Callable[[Any], None], stream: IO[bytes] | None) -> threading.Thread:
+    thread = threading.Thread(target=read, args=(stream,), daemon=True)
+    thread.start()
+    return thread

@@ -1,0 +1,58 @@
+"""A digest as text that survives being pasted, quoted and mailed."""
+
+import base64
+import re
+import textwrap
+import zlib
+from collections.abc import Iterator
+
+import msgspec
+
+from bench._api.errors import InputError
+from bench._share.digest import DIGEST_FORMAT, Digest
+
+MARKER = b"---bench data "
+MAX_INFLATED_BYTES = 8 << 20
+
+# `>` is among the payload's characters because a reply quotes each line with it.
+_BLOCK = re.compile(r"-{3}bench data (\d{1,9})-{3}([A-Za-z0-9+/=\s>]*)(-{3}end-{3})?")
+_ASK_AGAIN = "Ask for the comment as `bench report --format markdown` wrote it."
+
+
+def encode_digest(digest: Digest) -> str:
+    payload = base64.b64encode(zlib.compress(msgspec.json.encode(digest), 9)).decode()
+    return "\n".join(
+        [f"---bench data {DIGEST_FORMAT}---", *textwrap.wrap(payload, 72), "---end---"]
+    )
+
+
+def find_digests(text: str, name: str) -> Iterator[Digest | InputError]:
+    """Yield each digest in a text, or in its place what is wrong with it."""
+    for block in _BLOCK.finditer(text):
+        try:
+            yield _decode(block, name)
+        except InputError as error:
+            yield error
+
+
+def _decode(block: re.Match[str], name: str) -> Digest:
+    version, payload, end = block.groups()
+    if int(version) > DIGEST_FORMAT:
+        raise InputError(
+            f"{name} has data of format {version}, and this release reads up to {DIGEST_FORMAT}.",
+            "Upgrade bench.",
+        )
+    if end is None:
+        raise InputError(f"{name} has data that was cut short or edited.", _ASK_AGAIN)
+    try:
+        inflater = zlib.decompressobj()
+        packed = base64.b64decode(re.sub(r"[\s>]", "", payload), validate=True)
+        data = inflater.decompress(packed, MAX_INFLATED_BYTES + 1)
+        if len(data) > MAX_INFLATED_BYTES:
+            limit = f"{MAX_INFLATED_BYTES >> 20} MiB"
+            raise InputError(f"{name} has data that unpacks to over {limit}.", _ASK_AGAIN)
+        if not inflater.eof:  # Only at its end does zlib check its sum.
+            raise ValueError("it is incomplete")
+        return msgspec.json.decode(data, type=Digest)
+    except (ValueError, zlib.error, msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"{name} has data that was damaged or edited.", _ASK_AGAIN) from error
