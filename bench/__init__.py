@@ -16,10 +16,21 @@ from bench._api.errors import (
 )
 from bench._api.export import Exporter, ExportStep, Inspector, Program
 from bench._api.hub import HubFile
+from bench._api.measures import Measure, Probe, ProbeContext, Scorer
 from bench._api.model import Artifact, Model, ModelContext, Prepared, Sentence, Weights
 from bench._api.options import Option, Options, OptionValue
 from bench._api.output import Decoded, Fidelity, Grade, Output, Steps
-from bench._api.specs import BackendSpec, CorpusSpec, DiskCache, ExportSpec, ModelSpec, Route
+from bench._api.specs import (
+    BackendSpec,
+    CorpusSpec,
+    DiskCache,
+    ExportSpec,
+    FormSpec,
+    ModelSpec,
+    ProbeSpec,
+    Route,
+    ScorerSpec,
+)
 from bench._api.tensors import require_tensors
 from bench.hooks import hookimpl
 
@@ -44,10 +55,12 @@ __all__ = [
     "Exporter",
     "Fallback",
     "Fidelity",
+    "FormSpec",
     "Grade",
     "HubFile",
     "InputError",
     "Inspector",
+    "Measure",
     "Model",
     "ModelContext",
     "ModelSpec",
@@ -56,9 +69,14 @@ __all__ = [
     "Options",
     "Output",
     "Prepared",
+    "Probe",
+    "ProbeContext",
+    "ProbeSpec",
     "Program",
     "RequestFailed",
     "Route",
+    "Scorer",
+    "ScorerSpec",
     "Sentence",
     "Span",
     "Steps",

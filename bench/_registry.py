@@ -1,6 +1,7 @@
 """Finds plugins by entry point. One that is broken becomes a line of text, not a crash."""
 
 import sys
+from collections.abc import Iterable
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
 from importlib.metadata import EntryPoint, entry_points
@@ -9,9 +10,10 @@ from typing import Any
 import pluggy
 
 from bench import hooks
-from bench._api.specs import BackendSpec, CorpusSpec, ModelSpec
+from bench._api.errors import InputError
+from bench._api.specs import BackendSpec, CorpusSpec, FormSpec, ModelSpec, ProbeSpec, ScorerSpec
 from bench._suggest import unknown
-from bench.forms import TEXT
+from bench.forms import ONNX_FILE, ONNX_FILE_OPTIONS, TEXT
 
 
 @dataclass
@@ -19,13 +21,18 @@ class Registry:
     models: dict[str, ModelSpec] = field(default_factory=dict)
     backends: dict[str, BackendSpec] = field(default_factory=dict)
     corpora: dict[str, CorpusSpec] = field(default_factory=dict)
+    forms: dict[str, FormSpec] = field(default_factory=dict)
+    probes: dict[str, ProbeSpec] = field(default_factory=dict)
+    scorers: dict[str, ScorerSpec] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
 
     @classmethod
     def discover(cls) -> "Registry":
-        registry = cls()
-        # Built-ins come first, so that another package cannot change what `cpu` means.
-        for entry in sorted(entry_points(group="bench"), key=_built_ins_first):
+        registry = cls(forms={ONNX_FILE: FormSpec(ONNX_FILE, ONNX_FILE_OPTIONS)})
+        # Built-ins come first, so that another package cannot take over one of their names.
+        for entry in sorted(
+            entry_points(group="bench"), key=lambda e: (not is_built_in(e), e.name)
+        ):
             try:
                 with redirect_stdout(sys.stderr):
                     registry._add(entry.name, entry.load())
@@ -47,6 +54,15 @@ class Registry:
         if name not in self.backends:
             raise unknown("backend", name, self.backends, " ".join(self.problems))
         return self.backends[name]
+
+    def default_model(self, backends: Iterable[str] = ()) -> str:
+        """Backends that take text bring their own model, and so need none that has weights."""
+        takes_text = {self.backend(name).form for name in backends} == {TEXT}
+        for use in ("text", "any") if takes_text else ("any",):
+            for model in self.models.values():
+                if model.default_for == use:
+                    return model.name
+        raise InputError("No installed model is the default.", "Name one with --model.")
 
     def backends_for(self, model: ModelSpec) -> list[BackendSpec]:
         """Return the backends that can run the model, in the order of its forms."""
@@ -70,6 +86,9 @@ class Registry:
                 (self.models, manager.hook.bench_models),
                 (self.backends, manager.hook.bench_backends),
                 (self.corpora, manager.hook.bench_corpora),
+                (self.forms, manager.hook.bench_forms),
+                (self.probes, manager.hook.bench_probes),
+                (self.scorers, manager.hook.bench_scorers),
             )
             for specs in hook()
             for spec in specs
@@ -79,5 +98,5 @@ class Registry:
                 self.problems.append(f"Plugin {name} offers `{spec.name}`, a name already taken.")
 
 
-def _built_ins_first(entry: EntryPoint) -> tuple[bool, str]:
-    return (entry.dist is None or entry.dist.name != "tts-bench", entry.name)
+def is_built_in(entry: EntryPoint) -> bool:
+    return entry.dist is not None and entry.dist.name == "tts-bench"

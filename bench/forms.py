@@ -7,10 +7,12 @@ form of their own.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from bench._api.decoding import Generation, StepDecoderForm
 from bench._api.flow import Flow, Stage, Step
+from bench._api.options import Option
 from bench._api.pacing import Pacing
 
 if TYPE_CHECKING:
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "ONNX_FILE",
+    "ONNX_FILE_OPTIONS",
     "STAGES",
     "STEP_DECODER",
     "TEXT",
@@ -40,6 +43,11 @@ STEP_DECODER = "step-decoder"
 ONNX_FILE = "onnx-file"
 TEXT = "text"
 
+ONNX_FILE_OPTIONS = (
+    Option("precision", str, "fp32", "which of the model's files", ("fp32", "fp16", "int8")),
+    Option("file", Path, None, "an ONNX file of your own, in place of the model's", executes=False),
+)
+
 
 class TorchModuleForm(Protocol):
     """The stock `torch.nn.Module`, called as its users call it."""
@@ -50,7 +58,10 @@ class TorchModuleForm(Protocol):
     sample_rate: int
 
     def arguments(self, model_input: Any) -> Sequence[Any]:
-        """Return host-side arguments for `module`, which must answer with an audio tensor."""
+        """Return host-side arguments for `module`, which must answer with an audio tensor.
+
+        The backend moves every tensor among them to its device, on the clock.
+        """
 
 
 class StagesForm(Protocol):
@@ -77,7 +88,7 @@ class StagesForm(Protocol):
 
 
 class OnnxFileForm(Protocol):
-    """An ONNX graph. `Model.provide` finds `precision` and `file` among the backend's options."""
+    """An ONNX graph. `Model.provide` is given the values of `ONNX_FILE_OPTIONS`."""
 
     path: str
 

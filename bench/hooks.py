@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 import pluggy
 
-from bench._api.specs import BackendSpec, CorpusSpec, ModelSpec
+from bench._api.specs import BackendSpec, CorpusSpec, FormSpec, ModelSpec, ProbeSpec, ScorerSpec
 
 hookimpl = pluggy.HookimplMarker("bench")
 _hookspec = pluggy.HookspecMarker("bench")
@@ -30,4 +30,22 @@ def bench_backends() -> Iterable[BackendSpec]:
 @_hookspec
 def bench_corpora() -> Iterable[CorpusSpec]:
     """Return the sentence sets that `--corpus` can name."""
+    return ()
+
+
+@_hookspec
+def bench_forms() -> Iterable[FormSpec]:
+    """Return forms of the plugin's own. Only one that has options needs declaring."""
+    return ()
+
+
+@_hookspec
+def bench_probes() -> Iterable[ProbeSpec]:
+    """Return probes, which take a reading around each request."""
+    return ()
+
+
+@_hookspec
+def bench_scorers() -> Iterable[ScorerSpec]:
+    """Return scorers, which judge outputs given their text."""
     return ()

@@ -7,12 +7,13 @@ from bench._conformance.faults import find_faults
 from bench._conformance.imports import heavy_imports
 from bench._conformance.trial import run_trial
 from bench._plan.setup import set_up
+from bench._record.scenarios import REPEAT
 from bench._registry import Registry
 
 __all__ = ["check_backend"]
 
 # Two processes, so that evidence which belongs to one of them shows.
-_PLAN = {"quick": True, "processes": 2, "sentences": 2, "scenarios": "repeat", "fidelity": "all"}
+_PLAN = {"quick": True, "processes": 2, "sentences": 2, "scenarios": REPEAT, "fidelity": "all"}
 
 
 def check_backend(backend: str, *, allow_differs: bool = False, **flags: object) -> None:

@@ -46,11 +46,10 @@ class AllowList(_Rule):
 
 
 class Plugins(_Rule):
-    """Of the root packages, a plugin imports only itself, public modules and what it builds on."""
+    """Of the root packages, a plugin imports only itself and public modules."""
 
     folder = fields.StringField()
     public_modules = fields.SetField(subfield=fields.StringField())
-    builds_on = fields.SetField(subfield=fields.StringField())
 
     def faults(self, graph: ImportGraph) -> Iterator[str]:
         roots = set(self.session_options["root_packages"])
@@ -60,8 +59,7 @@ class Plugins(_Rule):
         for importer, imported in _imports(graph, _modules_of(graph, roots - {"bench"})):
             own, other = importer.partition(".")[0], imported.partition(".")[0]
             is_public = imported in _lines(self.public_modules)
-            is_base = f"{own} -> {other}" in _lines(self.builds_on)
-            if other in roots - {own} and not is_public and not is_base:
+            if other in roots - {own} and not is_public:
                 yield f"{importer} imports {imported}"
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from bench import Device, Evidence, Fidelity, Grade, OptionValue, Weights
-from bench._record import events
+from bench._record import events, scenarios
 from bench._record import header as h
 from bench._record.writer import RecordWriter
 
@@ -72,7 +72,7 @@ def write_run(
             corpus="default",
             sentences=sentences,
             processes=rounds,
-            scenarios=h.WARM_SCENARIOS[: 3 + twins],
+            scenarios=scenarios.WARM[: 3 + twins],
             threads=8,
         ),
         machine=h.Machine("Linux 6.8", "x86_64", "A CPU", 8, 16, 32 << 30),

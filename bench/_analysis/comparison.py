@@ -9,9 +9,7 @@ from msgspec.structs import replace
 from bench._analysis.grouping import VariantLog
 from bench._analysis.stats.ratio import MOST_ROUNDS, Cluster, Estimate, Ratio, estimate
 from bench._api.output import Grade
-from bench._record.header import WARM_SCENARIOS
-
-COMPARED = (*WARM_SCENARIOS, "cold", "restart-seen", "restart-unseen")
+from bench._record.scenarios import COLD, COMPARED
 
 
 class Comparison(Ratio, frozen=True):
@@ -60,7 +58,7 @@ def judge_pairs(
 
 def times(log: VariantLog, scenario: str) -> dict[tuple[int, str], float]:
     """Return milliseconds by round and sentence."""
-    if scenario == "cold":
+    if scenario == COLD:
         return {(index, ""): sum(parts.values()) for index, parts in log.cold_starts().items()}
     return {key: sample.ms for key, sample in log.by_scenario.get(scenario, {}).items()}
 

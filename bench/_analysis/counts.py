@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from bench._analysis.grouping import COLD_PARTS, ProcessLog, VariantLog
+from bench._analysis.grouping import ProcessLog, VariantLog
+from bench._record.scenarios import COLD, COLD_PARTS, RESTART
 
 
 class Counts(Struct, frozen=True):
@@ -30,7 +31,7 @@ def summarize_counts(log: VariantLog) -> dict[str, Counts]:
 def _occasions(process: ProcessLog) -> Iterator[tuple[str, dict[str, float]]]:
     at_start = [phase.counts for phase in process.phases]
     at_start += (sample.counts for sample in process.samples if sample.scenario in COLD_PARTS)
-    yield "cold" if process.is_cold else "restart", _added(at_start)
+    yield COLD if process.is_cold else RESTART, _added(at_start)
     for sample in process.samples:
         if sample.scenario not in COLD_PARTS:
             yield sample.scenario, sample.counts

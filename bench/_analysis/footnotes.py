@@ -9,6 +9,7 @@ from bench._analysis.grouping import VariantLog, planned_novel
 from bench._analysis.servers import server_notes
 from bench._record.events import Alternation, Conditions, Resumed
 from bench._record.record import Record
+from bench._record.scenarios import NOVEL, REPEAT, RESTART, REVISIT, SEEN_SHAPE
 
 _FOREIGN_SHARE = 0.1
 _STOLEN_SHARE = 0.03
@@ -40,7 +41,7 @@ def _completeness(record: Record, logs: Sequence[VariantLog]) -> Iterator[str]:
     if not record.complete and record.header.settings.soak_s:
         yield "The soak was interrupted."
     elif not record.complete:
-        done = min((len(times(log, "novel")) for log in logs if log.status == "ok"), default=0)
+        done = min((len(times(log, NOVEL)) for log in logs if log.status == "ok"), default=0)
         yield (
             f"The run is incomplete, at {done} of {planned_novel(record.header)} novel sentences. "
             "`bench run --resume FILE` finishes it."
@@ -70,7 +71,7 @@ def _jitter(logs: Sequence[VariantLog]) -> Iterator[str]:
     """A repeat and a revisit do the same work, so their scatter is the machine's."""
     spreads = []
     for log in logs:
-        repeats, revisits = times(log, "repeat"), times(log, "revisit")
+        repeats, revisits = times(log, REPEAT), times(log, REVISIT)
         ratios = [math.log(ms / repeats[key]) for key, ms in revisits.items() if key in repeats]
         if len(ratios) >= 6:
             spreads.append(statistics.pstdev(ratios))
@@ -99,12 +100,12 @@ def _method(record: Record, logs: Sequence[VariantLog]) -> Iterator[str]:
         yield "Each process started from a copy of the user's disk caches, so no start is cold."
     measured = [log for log in logs if log.status == "ok"]
     has_twins = any(round_.twins for round_ in record.header.plan.rounds)
-    if measured and "seen-shape" in (settings.scenarios or ()) and not record.header.corpus_lengths:
+    if measured and SEEN_SHAPE in (settings.scenarios or ()) and not record.header.corpus_lengths:
         yield "The model does not predict its lengths, so seen-shape is missing."
-    elif measured and "seen-shape" in (settings.scenarios or ()) and not has_twins:
+    elif measured and SEEN_SHAPE in (settings.scenarios or ()) and not has_twins:
         yield "No spare sentence of the corpus had a novel one's shape, so seen-shape is missing."
     has_unseen = any(round_.restart_unseen for round_ in record.header.plan.rounds)
-    if measured and "restart" in (settings.scenarios or ()) and not has_unseen:
+    if measured and RESTART in (settings.scenarios or ()) and not has_unseen:
         yield "The corpus had no spare sentence, so restart-unseen is missing."
     if notes := {t.memory_notes.get("rss") for log in measured for t in log.evidence_events} - {
         None
@@ -127,12 +128,12 @@ def _of_variant(record: Record, log: VariantLog) -> Iterator[str]:
     evidence_events = log.evidence_events
     if any(t.evidence.settings != evidence_events[0].evidence.settings for t in evidence_events):
         yield f"`{log.label}`'s effective settings changed during the run."
-    novel = log.by_scenario["novel"].values()
+    novel = log.by_scenario[NOVEL].values()
     met = sum(sample.output_seen for sample in novel)
     # In a soak that is the point, and a sampled model's shapes are not its lengths.
     if met > len(novel) / 10 and not (record.header.settings.soak_s or record.header.sampled):
         yield f"{met} of `{log.label}`'s {len(novel)} novel samples had a shape that it had met."
-    twins = log.by_scenario.get("seen-shape", {}).values()
+    twins = log.by_scenario.get(SEEN_SHAPE, {}).values()
     if missed := sum(not sample.output_seen for sample in twins):
         yield f"{missed} of `{log.label}`'s {len(twins)} seen-shape samples had a new shape."
 

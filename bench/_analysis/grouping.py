@@ -16,8 +16,7 @@ from bench._record.events import (
 )
 from bench._record.header import Header, Status, VariantInfo
 from bench._record.record import Record
-
-COLD_PARTS = ("import", "load", "first", "warm-up")
+from bench._record.scenarios import COLD_PARTS, NOVEL
 
 
 @dataclass
@@ -80,7 +79,7 @@ class VariantLog:
             return self.info.unavailable_as
         if self.failure:
             return self.failure.status
-        return "ok" if self.evidence_events and self.by_scenario.get("novel") else "failed"
+        return "ok" if self.evidence_events and self.by_scenario.get(NOVEL) else "failed"
 
     def cold_starts(self) -> dict[int, dict[str, float]]:
         """By round. A resumed round has two; the first counts, as it ran beside its rivals'."""

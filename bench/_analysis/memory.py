@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from bench._analysis.grouping import COLD_PARTS, VariantLog
+from bench._analysis.grouping import VariantLog
 from bench._record.events import Memory
+from bench._record.scenarios import COLD_PARTS
 
 PHASES = (*COLD_PARTS, "steady")
 

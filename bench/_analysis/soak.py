@@ -16,6 +16,7 @@ from bench._analysis.grouping import VariantLog, planned_novel
 from bench._analysis.stats.ratio import Estimate, Ratio
 from bench._analysis.stats.student import critical_value
 from bench._record.header import Header
+from bench._record.scenarios import NOVEL
 
 Curve = list[tuple[float, float]]
 """The number of a request, and the median of the readings around it."""
@@ -70,7 +71,7 @@ class Soak(Struct, frozen=True):
 
 def summarize_soak(log: VariantLog, header: Header) -> Soak | None:
     """A variant that died of its leak still has its curve."""
-    samples = list(log.by_scenario.get("novel", {}).values())
+    samples = list(log.by_scenario.get(NOVEL, {}).values())
     if not samples:
         return None
     readings = {
@@ -79,7 +80,7 @@ def summarize_soak(log: VariantLog, header: Header) -> Soak | None:
     }
     whole = [kind for kind, values in readings.items() if all(values)]
     best_on_gpu = next((kind for kind in whole if kind != "host"), None)
-    failed = sum(miss.scenario == "novel" for miss in log.misses)
+    failed = sum(miss.scenario == NOVEL for miss in log.misses)
     return Soak(
         requests=len(samples),
         seconds=max(0.0, samples[-1].at_s - samples[0].at_s) + samples[-1].ms / 1000,

@@ -17,8 +17,17 @@ from bench._api.engine import Device, Evidence
 from bench._api.model import Weights
 from bench._api.output import Fidelity
 from bench._record.events import Failure, Noise
-from bench._record.header import WARM_SCENARIOS, Header, Inspection, Machine, Settings, Status
+from bench._record.header import Header, Inspection, Machine, Settings, Status
 from bench._record.record import Record
+from bench._record.scenarios import (
+    NOVEL,
+    REPEAT,
+    RESTART_SEEN,
+    RESTART_UNSEEN,
+    REVISIT,
+    SEEN_SHAPE,
+    WARM,
+)
 from bench._suggest import unknown
 
 
@@ -66,12 +75,12 @@ class Backend(Struct, frozen=True):
 
     def latency(self, scenario: str) -> Latency:
         return {
-            "novel": self.novel,
-            "repeat": self.repeat,
-            "revisit": self.revisit,
-            "seen-shape": self.seen_shape,
-            "restart-seen": self.restart.seen,
-            "restart-unseen": self.restart.unseen,
+            NOVEL: self.novel,
+            REPEAT: self.repeat,
+            REVISIT: self.revisit,
+            SEEN_SHAPE: self.seen_shape,
+            RESTART_SEEN: self.restart.seen,
+            RESTART_UNSEEN: self.restart.unseen,
         }[scenario]
 
 
@@ -174,37 +183,37 @@ def _backend(
         return summarize_latency(samples, header, durations, reason or "it was not run")
 
     twinned = {twin.of for round_ in header.plan.rounds for twin in round_.twins}
-    anchors = [s for s in log.by_scenario.get("novel", {}).values() if s.sentence in twinned]
+    anchors = [s for s in log.by_scenario.get(NOVEL, {}).values() if s.sentence in twinned]
     restarts = [p.start_ms() for p in log.processes if p.identity.restart]
     fullest = max(reversed(evidence_events), key=lambda event: event.audited, default=None)
     unscored = "--fidelity none was given" if header.settings.fidelity == "none" else None
     if info.takes_text and not unscored:
         unscored = "it is the first server, and spoke no scored sentence twice"
     outside = "bench did not start the server; see its `command`" if info.is_external else None
-    replayed = [s for name in WARM_SCENARIOS for s in log.by_scenario.get(name, {}).values()]
+    replayed = [s for name in WARM for s in log.by_scenario.get(name, {}).values()]
     return Backend(
         status=log.status,
         reason=reason,
         backend=info.choice.backend,
         options=info.choice.options,
         cold=summarize_starts(log.cold_starts().values(), reason or outside or "no start was cold"),
-        novel=latency("novel"),
-        repeat=latency("repeat"),
-        revisit=latency("revisit"),
-        seen_shape=latency("seen-shape"),
+        novel=latency(NOVEL),
+        repeat=latency(REPEAT),
+        revisit=latency(REVISIT),
+        seen_shape=latency(SEEN_SHAPE),
         seen_shape_anchors=summarize_latency(
             anchors, header, durations, reason or "there are none"
         ),
         restart=Restart(
             summarize_starts(list(filter(None, restarts)), reason or "it was not run"),
-            latency("restart-seen"),
-            latency("restart-unseen"),
+            latency(RESTART_SEEN),
+            latency(RESTART_UNSEEN),
         ),
         memory=summarize_memory(log, reason or outside or "there was no reading"),
         fidelity=summarize_fidelity(
             log, noise, durations, reason or unscored or "no output was held against a reference"
         ),
-        skipped=planned_novel(header) - len(log.by_scenario.get("novel", ())),
+        skipped=planned_novel(header) - len(log.by_scenario.get(NOVEL, ())),
         device=info.device,
         driver=info.driver,
         threads=info.threads,

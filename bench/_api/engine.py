@@ -1,4 +1,4 @@
-"""The backend's side of the API. The core owns the clock; an engine loads, speaks and testifies."""
+"""The backend's side of the API. The core owns the clock; an engine does the work."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,7 +24,9 @@ class Device:
     """A hash that names a server's port. Variants that start one there never run side by side."""
     is_external: bool = False
     """Whether a process that the worker did not start does the work. Its start and its memory
-    cannot be measured."""
+    cannot be measured. This overrules `BackendSpec.runs_in`, for a backend that has both ways."""
+    remedy: str = ""
+    """What the user can do about `is_external`, or else about a shared `address`."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Evidence:
     """What else was observed, such as the kernels that ran."""
     fallback: str | None = None
     """Why this was not the named backend, if it was not."""
+    notes: tuple[str, ...] = ()
+    """Footnotes, as whole sentences in which `{label}` stands for the row. Each is shown once."""
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,8 @@ class Weights:
     """Whatever else decides the work, such as the voice."""
     caveats: tuple[str, ...] = ()
     """What every reader must know, such as that inputs are stand-ins. Reports lead with them."""
+    notes: tuple[str, ...] = ()
+    """What matters less. They become footnotes."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,10 @@ class Model(ABC):
 
     @abstractmethod
     def provide(self, form: str, backend_options: Options) -> Artifact:
-        """Make one form ready to load, or raise `Unavailable`."""
+        """Make one form ready to load, or raise `Unavailable`.
+
+        Among the options are those that the form declares, and the model's `variant_options`.
+        """
 
     def output_lengths(self, inputs: Sequence[Any]) -> Sequence[int | None]:
         """Return the stock model's output length for each input, where it is cheap to know.

@@ -29,6 +29,16 @@ class Option:
     help: str
     choices: tuple[str, ...] = ()
     minimum: float | None = None
+    executes: bool | None = None
+    """Whether its value can choose what runs or is contacted, as a program or an address does.
+    If so it is never taken from a record. Unless this is False, any free text is assumed to."""
+    private: bool = False
+    """Whether its value may hold a secret. Records and reports then show only a hash of it."""
+
+    @property
+    def may_execute(self) -> bool:
+        is_free_text = self.type in (str, Path) and not self.choices
+        return is_free_text if self.executes is None else self.executes
 
     def parse(self, text: str) -> OptionValue:
         """Convert what the user typed. A ValueError completes the sentence "It takes ..."."""

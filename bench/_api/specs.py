@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
+from bench._api.hosts import RunsIn
+from bench._api.measures import Measure
 from bench._api.model import Sentence
 from bench._api.options import Option, OptionValue
 
@@ -23,8 +26,8 @@ class ModelSpec:
     corpus: str = "default"
     quick_corpus: str = "short"
     scorer: str | None = None
-    """Called as `scorer(output, reference, noise)` for a `Fidelity`, in place of the core's.
-    `noise` is a second rendering by the reference, or None."""
+    """Called in a worker as `scorer(output, reference, noise)` for a `Fidelity`, in place of
+    the core's. `noise` is a second rendering by the reference, or None."""
     search_limit: int = 600
     """How many sentences may be prepared in search of two with one shape."""
     variant_options: Sequence[Option] = ()
@@ -34,6 +37,15 @@ class ModelSpec:
     requirements: Sequence[str] = ()
     """What `bench env create MODEL` installs, for a model that needs an environment of its own.
     Where the first of `packages` is installed beside bench, it can do without."""
+    default_for: Literal["any", "text"] | None = None
+    """Makes it the choice without `--model`: for any backends, or for those that all take text."""
+    warm_up_corpus: str = "reserved"
+    """Its sentences are each process's first request and warm-up, and are never drawn."""
+    measures: Sequence[Measure] = ()
+    """Those of its `scorer`'s `Fidelity.measures` that reports are to show."""
+    bare_scripts: Mapping[str, str] = field(default_factory=dict)
+    """By backend, a module that times the model without the harness, for `bench calibrate`. It is
+    run with the backend and a thread count, and turns a JSON list of texts into one of times."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +111,42 @@ class BackendSpec:
     """Whether its output defines what is right for its form."""
     routes: Sequence[Route] = ()
     export: ExportSpec | None = None
+    runs_in: RunsIn = "worker"
+    """Where the model runs: in the worker (whose children count too), only in processes that the
+    worker starts, or elsewhere, out of the run's reach."""
+    planted_work: str | None = None
+    """Marks the instrument of `bench calibrate`, which has the options `ms`, `shape_ms`, `spike_mb`
+    and `busy`. It names a function that does a busy request's work, given its milliseconds."""
+
+
+@dataclass(frozen=True)
+class FormSpec:
+    name: str
+    options: Sequence[Option] = ()
+    """What every model that offers the form understands. A backend offers them to the user by
+    listing them among its own options, and may not give their names another meaning."""
+
+
+@dataclass(frozen=True)
+class ProbeSpec:
+    name: str
+    summary: str
+    probe: str
+    """A subclass of `Probe`."""
+    measures: Sequence[Measure]
+    default: bool = True
+    """Whether it runs without being named in `--measures`."""
+
+
+@dataclass(frozen=True)
+class ScorerSpec:
+    name: str
+    summary: str
+    scorer: str
+    """A subclass of `Scorer`."""
+    measures: Sequence[Measure]
+    default: bool = True
+    """Whether it runs without being named in `--measures`."""
 
 
 @dataclass(frozen=True)

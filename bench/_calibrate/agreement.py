@@ -12,6 +12,7 @@ from bench._api.errors import BenchError
 from bench._calibrate.trial import Check, trial
 from bench._plan.turns import balanced
 from bench._record.header import Header
+from bench._record.scenarios import NOVEL
 from bench._report.text import ratio_with_interval
 from bench._runner.observer import Observer
 
@@ -32,7 +33,7 @@ def check_agreement(rounds: int, observer: Observer) -> list[Check]:
                 size = {"processes": 1, "sentences": _SENTENCES}
                 record = trial(",".join(_BACKENDS), None, model="kokoro", corpus="short", **size)
                 for log in group(record):
-                    measured = times(log, "novel").items()
+                    measured = times(log, NOVEL).items()
                     harness[log.label] |= {(index, name): ms for (_, name), ms in measured}
             else:
                 for backend in _BACKENDS:

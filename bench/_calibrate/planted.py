@@ -6,6 +6,7 @@ import time
 from bench._analysis.summary import summarize
 from bench._calibrate.trial import Check, trial
 from bench._record.events import Sample
+from bench._record.scenarios import BASIC, NOVEL
 from bench._runner.observer import Observer
 
 # Milliseconds (novel, repeated) with and without MIOpen on a Radeon RX 7900 XTX, over ten.
@@ -19,7 +20,7 @@ def check_costs() -> list[Check]:
         f"{label}=synthetic[ms={repeat},shape_ms={novel - repeat:.1f}]"
         for label, (novel, repeat) in _COSTS.items()
     )
-    scenarios = ("novel", "repeat", "revisit")
+    scenarios = BASIC
     summary = summarize(trial(backends, processes=3, sentences=5, scenarios=scenarios))
     errors = {
         f"{label} {scenario}": (summary.backends[label].latency(scenario).median_ms or 0) / ms - 1
@@ -53,7 +54,7 @@ class _OwnCpu(Observer):
         self.readings: list[tuple[float, float]] = []
 
     def progress(self, activity: str, share_done: float, seconds_left: float | None) -> None:
-        if activity.endswith("novel"):
+        if activity.endswith(NOVEL):
             self.readings.append((time.process_time(), time.monotonic()))
 
 

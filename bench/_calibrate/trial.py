@@ -11,6 +11,7 @@ from bench._api.errors import BenchError
 from bench._plan.choices import parse_choices
 from bench._record.header import Settings
 from bench._record.record import Record
+from bench._record.scenarios import NOVEL
 from bench._registry import Registry
 from bench._runner.observer import Observer
 from bench._runner.run import run
@@ -27,7 +28,7 @@ class Check(Struct, frozen=True):
 
 def trial(backends: str, observer: Observer | None = None, **changes: Any) -> Record:
     """Go through the whole of `bench run`: by default the tone model, novel sentences only."""
-    plain: dict[str, Any] = {"model": "tone", "scenarios": ("novel",), "fidelity": "none"}
+    plain: dict[str, Any] = {"model": "tone", "scenarios": (NOVEL,), "fidelity": "none"}
     settings = Settings(backends=parse_choices(backends), **(plain | changes))
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder) / "trial.jsonl"

@@ -17,6 +17,7 @@ from bench._calibrate.trial import Check, trial
 from bench._plan.size import STANDARD, Size
 from bench._probes.limits import allowed_cpus
 from bench._record.header import Settings
+from bench._record.scenarios import NOVEL
 from bench._runner.observer import Observer
 
 ENOUGH_COMPARISONS = 100
@@ -73,7 +74,7 @@ def _compare_often(
     for done in range(count):
         observer.progress(f"comparison {done + 1} of {count}", done / count, None)
         first, second = group(trial(backends, processes=size.rounds, sentences=size.sentences))
-        clusters = paired(times(first, "novel"), times(second, "novel"))
+        clusters = paired(times(first, NOVEL), times(second, NOVEL))
         found = estimate(clusters)
         verdicts = (found.verdict(Settings().min_effect), found.verdict(0))
         outcomes.append(_Outcome(*verdicts, paired_spread(clusters), _ask_pyperf(costs, size)))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from bench._cli import arguments as types
 from bench._cli.model_flags import add_model_flags
 from bench._cli.variant_flags import add_config_flag, add_fidelity_flag, add_worker_flags
+from bench._record.scenarios import NOVEL
 from bench._report.escaping import printable
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ def add_to(commands: "types.Commands") -> None:
     add_fidelity_flag(parser)
     add("--fail-leak", action="store_true", help="exit status 1 on a leak, or with no verdict")
     add("--out", type=Path, metavar="FILE", help="default: a new file in ./results")
-    parser.set_defaults(processes=1, scenarios="novel")
+    parser.set_defaults(processes=1, scenarios=NOVEL)
 
 
 def execute(arguments: argparse.Namespace) -> int:

@@ -5,8 +5,6 @@ from msgspec import Struct
 from bench._analysis.fidelity import FidelityFigures
 from bench._analysis.stats.ratio import Ratio
 
-GATED = ("novel", "repeat", "revisit")
-
 
 class TimeChange(Ratio, frozen=True):
     scenario: str

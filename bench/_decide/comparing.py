@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 
 from bench._analysis.stats.ratio import Estimate, estimate_of_totals
 from bench._api.errors import InputError
-from bench._decide.changes import GATED, BackendChange, Changes, MemoryChange, TimeChange
+from bench._decide.changes import BackendChange, Changes, MemoryChange, TimeChange
 from bench._decide.gates import near_misses, tripped_gates
+from bench._record.scenarios import BASIC, COLD
 from bench._share.digest import Digest, VariantDigest
 
 # What a quiet machine can drift between two runs, with no sign of it inside either.
@@ -98,14 +99,14 @@ def _change(
 ) -> BackendChange:
     if new is None or not old.status == new.status == "ok":
         return BackendChange(old.label, old.status, new.status if new else "absent")
-    times = (_time_change(old, new, name, rounds, min_effect) for name in (*GATED, "cold"))
+    times = (_time_change(old, new, name, rounds, min_effect) for name in (*BASIC, COLD))
     memory = [
         MemoryChange(kind, before, after, after / before)
         for kind, before in old.memory.items()
         if (after := new.memory.get(kind))
     ]
     timed = list(filter(None, times))
-    had = {*(name for round_ in old.rounds for name in round_ if name in GATED), *old.memory}
+    had = {*(name for round_ in old.rounds for name in round_ if name in BASIC), *old.memory}
     lost = had - {time.scenario for time in timed} - new.memory.keys()
     label = old.label if old.label == new.label else f"{old.label} → {new.label}"
     fidelities = (old.fidelity, new.fidelity)

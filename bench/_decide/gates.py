@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from bench._api.output import GRADES
-from bench._decide.changes import GATED, BackendChange, TimeChange
+from bench._decide.changes import BackendChange, TimeChange
+from bench._record.scenarios import BASIC
 
 
 def regressions(change: BackendChange) -> Iterator[str]:
@@ -26,8 +27,8 @@ def tripped_gates(
     name = f"`{change.label}`"
     yield from (f"{regression}." for regression in regressions(change))
     for lost in change.lost:
-        if (slower if lost in GATED else memory) is not None:
-            yield f"{name} has no {lost}{' memory' * (lost not in GATED)} figure in the new run."
+        if (slower if lost in BASIC else memory) is not None:
+            yield f"{name} has no {lost}{' memory' * (lost not in BASIC)} figure in the new run."
     for time in _beyond(change, slower):
         if (time.low or 0) > 1:
             yield f"{name} is {time.ratio - 1:.0%} slower on {time.scenario}."
@@ -48,5 +49,5 @@ def near_misses(change: BackendChange, slower: float | None) -> Iterator[str]:
 
 
 def _beyond(change: BackendChange, slower: float | None) -> list[TimeChange]:
-    gated = (time for time in change.times if time.scenario in GATED)
+    gated = (time for time in change.times if time.scenario in BASIC)
     return [time for time in gated if slower is not None and time.ratio > 1 + slower]

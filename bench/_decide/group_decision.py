@@ -16,7 +16,8 @@ from bench._decide.crossings import LIFETIMES, REPEAT_RATES, Crossing, find_cros
 from bench._decide.pairing import LogRatios, cost_ratios, has_seen_shapes, priced
 from bench._decide.populations import HardwareGroup, Identity, identity
 from bench._decide.results import Group, Margin
-from bench._decide.traffic import REVISIT, Traffic, mean_costs, mix
+from bench._decide.traffic import REVISIT_MEAN, Traffic, mean_costs, mix
+from bench._record.scenarios import REVISIT, SEEN_SHAPE
 from bench._share.digest import VariantDigest
 
 
@@ -42,10 +43,10 @@ class GroupDecision:
                 if variant.rounds:
                     costs.setdefault(name, mean_costs(variant.rounds))
                     if run.replay:  # Its revisits are of other sentences, so no mix may use them.
-                        costs[name][:, REVISIT] = np.nan
+                        costs[name][:, REVISIT_MEAN] = np.nan
             self._costs.append(costs)
         self.candidates = [name for name in self._rows if name not in self._barred]
-        self._has_twins = self._measured("seen-shape")
+        self._has_twins = self._measured(SEEN_SHAPE)
         lengths = lengths or max((run.corpus_lengths for run in group.runs), key=len)
         self._curve = ShapeCurve(lengths) if self._has_twins and len(lengths) > 1 else None
         self._shape_sample = len(lengths) if self._curve else None
@@ -144,7 +145,7 @@ class GroupDecision:
         return [found for run in runs if (found := cost_ratios([run], self._mix))]
 
     def _gaps(self, known_elsewhere: Iterable[str]) -> Iterator[str]:
-        if not self._measured("revisit"):
+        if not self._measured(REVISIT):
             yield "revisits, so repeats have no price"
         if not self._curve:
             yield "seen shapes, so no per-shape cost is taken to fade"

@@ -7,7 +7,7 @@ import numpy as np
 
 from bench._analysis.stats.ratio import Floats, Verdict, jackknife_variance, judge
 from bench._analysis.stats.student import critical_value
-from bench._decide.traffic import NOVEL, REVISIT, SEEN_SHAPE, START
+from bench._decide.traffic import NOVEL_MEAN, REVISIT_MEAN, SEEN_SHAPE_MEAN, START_MEAN
 
 
 @dataclass(frozen=True)
@@ -67,14 +67,16 @@ def priced(runs: Sequence[tuple[Floats, Floats]], weights: Floats) -> list[tuple
     Without seen-shape samples, assume that every new sentence pays the full per-shape cost.
     """
     if not has_seen_shapes(runs):
-        unfaded = [START, NOVEL, NOVEL, REVISIT]
+        unfaded = [START_MEAN, NOVEL_MEAN, NOVEL_MEAN, REVISIT_MEAN]
         runs = [(above[:, unfaded], below[:, unfaded]) for above, below in runs]
     needed = weights.any(axis=1)
     return [run for run in runs if not np.isnan((run[0][0] + run[1][0])[needed]).any()]
 
 
 def has_seen_shapes(runs: Sequence[tuple[Floats, Floats]]) -> bool:
-    return not all(np.isnan(above[0, SEEN_SHAPE] + below[0, SEEN_SHAPE]) for above, below in runs)
+    return not all(
+        np.isnan(above[0, SEEN_SHAPE_MEAN] + below[0, SEEN_SHAPE_MEAN]) for above, below in runs
+    )
 
 
 def average(parts: Sequence[LogRatios]) -> LogRatios:

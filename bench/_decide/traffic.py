@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 
 from bench._analysis.shapes import ShapeCurve
 from bench._analysis.stats.ratio import Floats
+from bench._record.scenarios import COLD, NOVEL, REVISIT, SEEN_SHAPE
 from bench._share.digest import Tally
 
-START, NOVEL, SEEN_SHAPE, REVISIT = range(4)
-_TALLIED = ("cold", "novel", "revisit", "seen-shape", "anchor")
+START_MEAN, NOVEL_MEAN, SEEN_SHAPE_MEAN, REVISIT_MEAN = range(4)
+_TALLIED = (COLD, NOVEL, REVISIT, SEEN_SHAPE, "anchor")
 
 
 class Traffic(Struct, frozen=True):

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from bench._plan.pool import Utterance
 from bench._plan.size import Size
 from bench._record.header import Plan, Round, Settings, Twin
+from bench._record.scenarios import RESTART, SEEN_SHAPE
 
 # How far to look past a sentence whose shape the round already has.
 _LOOKAHEAD = 100
@@ -26,9 +27,9 @@ def draw_plan(
     rounds = [Round(novel=tuple(u.id for u in drawn)) for drawn in novel]
     scenarios = settings.scenarios or ()
     for index, drawn in enumerate(novel):
-        if "restart" in scenarios and (unseen := _draw_unseen(deck, drawn, reserved)):
+        if RESTART in scenarios and (unseen := _draw_unseen(deck, drawn, reserved)):
             rounds[index] = replace(rounds[index], restart_unseen=unseen.id)
-    if "seen-shape" in scenarios:
+    if SEEN_SHAPE in scenarios:
         twins = _draw_twins(deck, novel, search_limit)
         rounds = [replace(r, twins=tuple(found)) for r, found in zip(rounds, twins, strict=True)]
     plan = Plan(

@@ -17,13 +17,12 @@ from bench._plan.size import asked_size, fit_corpus
 from bench._plan.soak import enough_for_a_soak, refuse_overlong_soak
 from bench._plan.variants import Variant
 from bench._probes.limits import common_threads
-from bench._record.header import SCENARIOS, Choice, Settings
+from bench._record.header import Choice, Settings
 from bench._record.privacy import Scrubber
+from bench._record.scenarios import BASIC, COLD, NOVEL, REVISIT, SEEN_SHAPE, SWITCHES
 from bench._registry import Registry
 from bench._suggest import unknown
 from bench.forms import TEXT
-
-_QUICK_SCENARIOS = ("novel", "repeat", "revisit")
 
 
 @dataclass(frozen=True)
@@ -119,17 +118,17 @@ def public_settings(settings: Settings, scrubber: Scrubber) -> Settings:
 
 def _scenarios(settings: Settings, model: ModelSpec) -> tuple[str, ...]:
     if settings.replay:
-        if settings.budget_s or set(settings.scenarios or _QUICK_SCENARIOS) != {*_QUICK_SCENARIOS}:
+        if settings.budget_s or set(settings.scenarios or BASIC) != {*BASIC}:
             raise InputError(
                 "With --replay the log decides what is asked, and how often.",
                 "Leave out --scenarios and --budget.",
             )
-        return _QUICK_SCENARIOS
+        return BASIC
     # A step decoder's shapes do not follow the length of its output.
-    usual = tuple(name for name in SCENARIOS if name != "seen-shape" or not model.is_sampled)
-    asked = settings.scenarios or (_QUICK_SCENARIOS if settings.quick else usual)
-    for name in set(asked) - {"cold", *SCENARIOS}:
-        raise unknown("scenario", name, ("cold", *SCENARIOS))
+    usual = tuple(name for name in SWITCHES if name != SEEN_SHAPE or not model.is_sampled)
+    asked = settings.scenarios or (BASIC if settings.quick else usual)
+    for name in set(asked) - {COLD, *SWITCHES}:
+        raise unknown("scenario", name, (COLD, *SWITCHES))
     # Every scenario builds on novel, and seen shapes are priced against revisits.
-    needed = ("novel", "revisit") if "seen-shape" in asked else ("novel",)
-    return tuple(name for name in SCENARIOS if name in (*asked, *needed))
+    needed = (NOVEL, REVISIT) if SEEN_SHAPE in asked else (NOVEL,)
+    return tuple(name for name in SWITCHES if name in (*asked, *needed))

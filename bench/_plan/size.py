@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from bench._api.errors import InputError
 from bench._record.header import Settings
+from bench._record.scenarios import REPEAT, RESTART, REVISIT, SEEN_SHAPE
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,9 @@ class Pace:
 
     def seconds(self, size: Size, scenarios: Sequence[str]) -> float:
         # Without a pilot for them, revisits and twins are priced as the dearer novel turn.
-        turns = 1 + ("revisit" in scenarios) + ("seen-shape" in scenarios) / 2
-        sentence = turns * (self.novel + self.wait) + self.repeat * ("repeat" in scenarios)
-        restart = (self.start + 2 * self.novel) * ("restart" in scenarios)
+        turns = 1 + (REVISIT in scenarios) + (SEEN_SHAPE in scenarios) / 2
+        sentence = turns * (self.novel + self.wait) + self.repeat * (REPEAT in scenarios)
+        restart = (self.start + 2 * self.novel) * (RESTART in scenarios)
         return size.rounds * (self.start + self.wait + restart + size.sentences * sentence)
 
 

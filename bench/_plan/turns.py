@@ -7,6 +7,15 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from bench._record.header import Round
+from bench._record.scenarios import (
+    NOVEL,
+    REPEAT,
+    RESTART,
+    RESTART_SEEN,
+    RESTART_UNSEEN,
+    REVISIT,
+    SEEN_SHAPE,
+)
 
 _T = TypeVar("_T")
 
@@ -31,35 +40,35 @@ def turns_by_round(rounds: Sequence[Round], scenarios: Sequence[str]) -> list[li
 
 def main_turns(round_: Round, scenarios: Sequence[str]) -> list[Turn]:
     turns: list[Turn] = [
-        (Request("novel", sentence), Request("repeat", sentence, after=sentence))
-        if "repeat" in scenarios
-        else (Request("novel", sentence),)
+        (Request(NOVEL, sentence), Request(REPEAT, sentence, after=sentence))
+        if REPEAT in scenarios
+        else (Request(NOVEL, sentence),)
         for sentence in round_.novel
     ]
-    if "revisit" in scenarios:
-        turns += [(Request("revisit", sentence, after=sentence),) for sentence in round_.novel]
-    return turns + [(Request("seen-shape", twin.sentence, after=twin.of),) for twin in round_.twins]
+    if REVISIT in scenarios:
+        turns += [(Request(REVISIT, sentence, after=sentence),) for sentence in round_.novel]
+    return turns + [(Request(SEEN_SHAPE, twin.sentence, after=twin.of),) for twin in round_.twins]
 
 
 def _replayed(round_: Round, visits: Counter[tuple[str, str]]) -> Iterator[Turn]:
     """Name each request of a log for what came before it. Repeats share their sentence's turn."""
     unmet = set(round_.novel)
     for sentence, run in itertools.groupby(round_.replay):
-        first = "novel" if sentence in unmet else "revisit"
+        first = NOVEL if sentence in unmet else REVISIT
         unmet.discard(sentence)
         turn = []
-        for scenario in (first, *["repeat"] * (len(list(run)) - 1)):
-            after = None if scenario == "novel" else sentence
+        for scenario in (first, *[REPEAT] * (len(list(run)) - 1)):
+            after = None if scenario == NOVEL else sentence
             turn.append(Request(scenario, sentence, after, visits[scenario, sentence]))
             visits[scenario, sentence] += 1
         yield tuple(turn)
 
 
 def restart_turns(round_: Round, scenarios: Sequence[str]) -> list[Turn]:
-    if "restart" not in scenarios:
+    if RESTART not in scenarios:
         return []
-    unseen = [Request("restart-unseen", round_.restart_unseen)] if round_.restart_unseen else []
-    return [(Request("restart-seen", round_.novel[0]), *unseen)]
+    unseen = [Request(RESTART_UNSEEN, round_.restart_unseen)] if round_.restart_unseen else []
+    return [(Request(RESTART_SEEN, round_.novel[0]), *unseen)]
 
 
 def primers(step: Request, history: Sequence[str], spacer: str) -> list[str]:
@@ -69,7 +78,7 @@ def primers(step: Request, history: Sequence[str], spacer: str) -> list[str]:
     """
     if step.after is None:
         return []
-    if step.scenario == "repeat":
+    if step.scenario == REPEAT:
         return [] if history[-1] == step.after else [step.after]
     if step.after not in history:
         return [step.after, spacer]

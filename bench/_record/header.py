@@ -17,8 +17,6 @@ NonNegative = Annotated[float, Meta(ge=0, le=1e12)]
 Failed = Literal["unavailable", "fallback", "failed", "timeout", "out-of-memory"]
 Status = Literal["ok", Failed]
 CacheMode = Literal["empty", "keep", "user"]
-WARM_SCENARIOS = ("novel", "repeat", "revisit", "seen-shape")
-SCENARIOS = (*WARM_SCENARIOS, "restart")
 
 
 class Data(Struct, frozen=True, kw_only=True):

@@ -12,6 +12,7 @@ from bench._api.engine import Device
 from bench._api.model import Weights
 from bench._plan.choices import MAX_VARIANTS
 from bench._record.header import Count, Machine, NonNegative, Status
+from bench._record.scenarios import NOVEL
 
 DIGEST_FORMAT = 1
 
@@ -72,7 +73,7 @@ class Digest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def __post_init__(self) -> None:
         for variant in self.measured:
             if len(variant.rounds) != len(self.rounds) or any(
-                "novel" not in r for r in variant.rounds
+                NOVEL not in r for r in variant.rounds
             ):
                 raise ValueError("a variant lacks a round")
 

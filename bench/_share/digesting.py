@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from bench._analysis.comparison import COMPARED, paired, times
+from bench._analysis.comparison import paired, times
 from bench._analysis.fidelity import FidelityFigures, summarize_fidelity
 from bench._analysis.footnotes import disturbances
 from bench._analysis.grouping import StockDurations, VariantLog, group, planned_novel
@@ -16,6 +16,7 @@ from bench._analysis.memory import summarize_memory
 from bench._api.cache import fingerprint
 from bench._record.header import Header, Round
 from bench._record.record import Record
+from bench._record.scenarios import BASIC, COLD, COMPARED, NOVEL, REVISIT, SEEN_SHAPE
 from bench._share.digest import Digest, Tally, VariantDigest
 
 _T = TypeVar("_T")
@@ -59,11 +60,11 @@ def make_digest(record: Record) -> Digest | None:
 def _finished_rounds(header: Header, logs: Sequence[VariantLog]) -> Iterator[tuple[int, Round]]:
     """A sentence that was beyond one variant's limits is left out for all."""
     skipped = {skip.sentence for log in logs for skip in log.skips}
-    failed = {miss.sentence for log in logs for miss in log.misses if miss.scenario == "novel"}
+    failed = {miss.sentence for log in logs for miss in log.misses if miss.scenario == NOVEL}
     for index, round_ in enumerate(header.plan.rounds):
         novel = tuple(name for name in round_.novel if name not in skipped)
         owed = [(index, name) for name in novel if name not in failed]
-        if owed and all(key in log.by_scenario["novel"] for log in logs for key in owed):
+        if owed and all(key in log.by_scenario[NOVEL] for log in logs for key in owed):
             yield index, replace(round_, novel=novel)
 
 
@@ -115,7 +116,7 @@ def _variant(
         versions=info.versions | _runtime(log),
         driver=info.driver,
         threads=info.threads,
-        skipped=max(0, planned_novel(header) - len(own["novel"])),
+        skipped=max(0, planned_novel(header) - len(own[NOVEL])),
         failed_requests=len(log.misses),
         fidelity=FidelityFigures(
             *(getattr(fidelity, name) for name in FidelityFigures.__struct_fields__)
@@ -153,8 +154,8 @@ def _tallies(
         """Means can be compared only over sentences that every variant spoke."""
         return [name for name in names if all((index, name) in t[scenario] for t in everyone)]
 
-    twins = shared("seen-shape", (twin.sentence for twin in round_.twins))
-    twins = [name for name in twins if log.by_scenario["seen-shape"][index, name].output_seen]
+    twins = shared(SEEN_SHAPE, (twin.sentence for twin in round_.twins))
+    twins = [name for name in twins if log.by_scenario[SEEN_SHAPE][index, name].output_seen]
     anchors = [twin.of for twin in round_.twins if twin.sentence in twins]
 
     def asked(scenario: str) -> Iterable[str]:
@@ -162,11 +163,11 @@ def _tallies(
 
     values = {
         scenario: [own[scenario][index, name] for name in shared(scenario, asked(scenario))]
-        for scenario in ("novel", "repeat", "revisit")
+        for scenario in BASIC
     } | {
-        "cold": [own["cold"][index, name] for name in shared("cold", [""])],
-        "seen-shape": [own["seen-shape"][index, name] for name in twins],
-        "anchor": [own["revisit"][index, name] for name in shared("revisit", anchors)],
+        COLD: [own[COLD][index, name] for name in shared(COLD, [""])],
+        SEEN_SHAPE: [own[SEEN_SHAPE][index, name] for name in twins],
+        "anchor": [own[REVISIT][index, name] for name in shared(REVISIT, anchors)],
     }
     return {name: Tally(len(ms), _short(math.fsum(ms))) for name, ms in values.items() if ms}
 

@@ -8,6 +8,7 @@ from bench._plan.setup import set_up
 from bench._record.events import Process
 from bench._record.header import Choice, Settings
 from bench._record.privacy import Scrubber
+from bench._record.scenarios import NOVEL, REPEAT
 from bench._registry import Registry
 from bench._runner.measure.context import ReadyVariant, RunContext
 from bench._runner.measure.measured_process import MeasuredProcess
@@ -24,7 +25,7 @@ def profile_all(
         able = registry.backends_for(registry.model(settings.model))
         usual = tuple(Choice(backend=backend.name) for backend in able if backend.reference)
         settings = replace(settings, backends=usual[:1])
-    one = replace(settings, processes=1, sentences=1, scenarios=("novel",), fidelity="none")
+    one = replace(settings, processes=1, sentences=1, scenarios=(NOVEL,), fidelity="none")
     setup = set_up(one, registry)
     traces: Traces = {}
     with Workspace() as workspace:
@@ -68,5 +69,5 @@ def _profile(entrant: ReadyVariant, context: RunContext, sentence: str, traces: 
     if len(requests) != len(spoken):
         return Profile("failed", f"Its profile shows {len(requests)} of {len(spoken)} requests.")
     _, novel, repeat = requests
-    traces[entrant.label] = {"novel": within(novel, spans), "repeat": within(repeat, spans)}
+    traces[entrant.label] = {NOVEL: within(novel, spans), REPEAT: within(repeat, spans)}
     return Profile(breakdown=break_down(novel, repeat, spans))

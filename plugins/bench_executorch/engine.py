@@ -15,8 +15,7 @@ from bench.forms import StagesForm
 from bench_executorch import runtime
 from bench_executorch.contents import read_contents
 from bench_executorch.runtime import LoadedProgram
-from bench_torch import profiling
-from bench_torch.driver import Driver, Values, as_request, stepping_through
+from bench_torch.stages import Driver, Values, as_request, naming_steps, spans_of, stepping_through
 
 _MUST_BE_DELEGATED = {f"aten::{name}" for name in ("convolution", "linear", "addmm", "mm")}
 
@@ -77,8 +76,8 @@ class ExecuTorchEngine(Engine):
         return Evidence(settings, details=details, fallback=fallback)
 
     def profile(self, requests: Sequence[Values]) -> list[Span]:
-        with profiling.naming_steps(self._driver, self._steps):
-            spans = profiling.spans_of(self.synthesize, requests, has_gpu=False)
+        with naming_steps(self._driver, self._steps):
+            spans = spans_of(self.synthesize, requests, has_gpu=False)
         # torch sees only the host's own operators, which would pass for the model's.
         return [span for span in spans if span.kind != "operator"]
 

@@ -43,11 +43,13 @@ class Kokoro(Model):
         self._checkpoint = weights.locate(context)
 
     def weights(self) -> Weights:
+        source = self._checkpoint.source
         return Weights(
             kind="random" if self._checkpoint.is_random else "real",
-            source=self._checkpoint.source,
+            source=source,
             sha256=self._checkpoint.sha256,
             details={"voice": self._voice.name},
+            notes=(f"The weights were {source}.",) if source.startswith("recovered") else (),
         )
 
     def prepare(self, sentence: Sentence) -> Prepared:

@@ -18,10 +18,24 @@ def bench_models() -> list[ModelSpec]:
                 ONNX_FILE: "bench_kokoro.onnx_form:OnnxKokoro",
             },
             options=(
-                Option("weights", Path, None, "a checkpoint, its folder, an ONNX file or `random`"),
-                Option("voice", Path, None, "an official voice's name, or a .pt or .bin file"),
+                Option(
+                    "weights",
+                    Path,
+                    None,
+                    "a checkpoint, its folder, an ONNX file or `random`",
+                    executes=False,
+                ),
+                Option(
+                    "voice",
+                    Path,
+                    None,
+                    "an official voice's name, or a .pt or .bin file",
+                    executes=False,
+                ),
             ),
             output_rate=SAMPLE_RATE,
             packages=("kokoro", "transformers"),
+            default_for="any",
+            bare_scripts=dict.fromkeys(("cpu", "onnx"), "bench_kokoro.bare"),
         )
     ]

@@ -1,14 +1,10 @@
 from dataclasses import replace
-from pathlib import Path
 
 from bench import BackendSpec, DiskCache, ExportSpec, Option, Route, caches, hookimpl
-from bench.forms import ONNX_FILE, STAGES
+from bench.forms import ONNX_FILE, ONNX_FILE_OPTIONS, STAGES
 
 _OPTIONS = (
-    Option(
-        "precision", str, "fp32", "which of the model's files", choices=("fp32", "fp16", "int8")
-    ),
-    Option("file", Path, None, "an ONNX file of your own, in place of the model's"),
+    *ONNX_FILE_OPTIONS,
     Option("export", bool, False, "export the model's stages, and run that"),
     Option("arena", bool, True, "the CPU memory arena"),
     Option("arena_growth", str, None, "how a GPU arena grows", choices=("double", "exact")),
@@ -40,7 +36,10 @@ _ONNX = BackendSpec(
     summary="ONNX Runtime, on the CPU unless `provider` says otherwise",
     form=ONNX_FILE,
     engine="bench_onnx.engine:OnnxEngine",
-    options=(Option("provider", str, "cpu", "cpu, cuda, migraphx or any installed"), *_OPTIONS),
+    options=(
+        Option("provider", str, "cpu", "cpu, cuda, migraphx or any installed", executes=False),
+        *_OPTIONS,
+    ),
     caches=(*caches.CUDA, *caches.ROCM, DiskCache("ORT_MIGRAPHX_MODEL_CACHE_PATH")),
     # Exported, these would change the precision or the kernels behind the evidence's back.
     environment=dict.fromkeys((*_MIGRAPHX_SWITCHES, "NVIDIA_TF32_OVERRIDE")),

@@ -14,7 +14,7 @@ def bench_models() -> list[ModelSpec]:
             summary="a Piper voice (VITS), with its sampling noise off",
             model="bench_piper.model:Piper",
             forms={ONNX_FILE: "bench_piper.form:OnnxPiper"},
-            options=(Option("voice", Path, "en_US-ljspeech-medium", _VOICE),),
+            options=(Option("voice", Path, "en_US-ljspeech-medium", _VOICE, executes=False),),
             packages=("piper-tts",),
             search_limit=100,  # To learn a sentence's length, Piper must speak it.
         )

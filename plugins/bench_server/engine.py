@@ -32,6 +32,14 @@ _BLOCK_BYTES = 1 << 20
 _MOST_BYTES = 256 << 20
 _NOT_AUDIO = re.compile(r"text/|application/(?:\S+\+)?(?:json|xml)|audio/(?:mpeg|mp3|aac|ogg|opus)")
 
+_SHARE_PORTS = "with `{port}` in `url` and `command` they take turns"
+_OWN_MODEL = "A server has its own weights and voice, and its time includes HTTP and G2P."
+_UNMARKED_END = (
+    "`{label}` ends its answers by closing the connection. Unless a WAV header gives the true "
+    "length, a cut stream cannot be detected, and is timed as a fast answer. Have it send chunks "
+    "or a Content-Length."
+)
+
 
 @dataclass(frozen=True)
 class _Request:
@@ -62,14 +70,14 @@ class ServerEngine(Engine):
                 raise Unavailable(
                     f"Nothing answers at its `url`: {reason}.", "Start it, or give a `command`."
                 )
-            return Device(address=_address(endpoint), is_external=True)
+            return Device(address=_address(endpoint), is_external=True, remedy="see its `command`")
         launch.split_command(command)
         if not Path(options["folder"]).is_dir():
             raise InputError("Its `folder` does not exist.", "Correct it.")
         if _PORT in url:
             return Device(options["device"])
         launch.refuse_taken(endpoint)
-        return Device(options["device"], address=_address(endpoint))
+        return Device(options["device"], address=_address(endpoint), remedy=_SHARE_PORTS)
 
     def load(self, form: Any) -> None:
         options = self.context.options
@@ -120,6 +128,7 @@ class ServerEngine(Engine):
         return Evidence(
             settings=settings,
             details=details,
+            notes=(_OWN_MODEL,) if self._marks_its_end else (_OWN_MODEL, _UNMARKED_END),
             fallback="What answers is not a child of the command, as with `docker run`, so its "
             "memory is out of sight. Start it yourself, and give only `url`."
             if is_elsewhere

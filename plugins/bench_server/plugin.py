@@ -4,20 +4,29 @@ from bench import BackendSpec, ModelSpec, Option, caches, hookimpl
 from bench.forms import TEXT
 
 _OPTIONS = (
-    Option("url", str, None, "where it listens, such as http://127.0.0.1:8880"),
-    Option("model", str, "tts-1", "the request's `model`"),
-    Option("voice", str, "alloy", "the request's `voice`"),
+    Option("url", str, None, "where it listens, such as http://127.0.0.1:8880", executes=True),
+    Option("model", str, "tts-1", "the request's `model`", executes=False),
+    Option("voice", str, "alloy", "the request's `voice`", executes=False),
     Option("format", str, "wav", "the request's `response_format`", choices=("wav", "pcm")),
     Option("rate", int, 24_000, "of PCM, unless the answer's content type says", minimum=1000),
     Option("key_env", str, "BENCH_API_KEY", "the variable that holds the API key"),
     Option("stall", float, 120.0, "seconds without a byte that fail a request", minimum=0.01),
-    Option("command", str, None, "starts the server; {port} here and in `url` is a free one"),
+    Option(
+        "command",
+        str,
+        None,
+        "starts the server; {port} here and in `url` is a free one",
+        executes=True,
+        private=True,
+    ),
     Option("folder", Path, ".", "where the command runs"),
     Option("device", str, "cpu", "what the command computes on", choices=("cpu", "cuda", "rocm")),
 )
 
+# Triton's cache is declared with its own default, since more than Inductor may call it.
+_TORCH_COMPILE = {cache.variable: cache for cache in (*caches.INDUCTOR, *caches.TRITON)}.values()
 # What a server that bench starts would otherwise inherit, and so not start cold.
-_CACHES = (*caches.CUDA, *caches.ROCM, *caches.TORCH, *caches.INDUCTOR, *caches.TRITON)
+_CACHES = (*caches.CUDA, *caches.ROCM, *caches.TORCH, *_TORCH_COMPILE)
 
 
 @hookimpl
@@ -30,6 +39,7 @@ def bench_backends() -> list[BackendSpec]:
             engine="bench_server.engine:ServerEngine",
             options=_OPTIONS,
             caches=_CACHES,
+            runs_in="child",
         )
     ]
 
@@ -37,4 +47,4 @@ def bench_backends() -> list[BackendSpec]:
 @hookimpl
 def bench_models() -> list[ModelSpec]:
     summary = "whatever a server runs; the default when every backend is one"
-    return [ModelSpec("served", summary, "bench_server.model:Served", forms={})]
+    return [ModelSpec("served", summary, "bench_server.model:Served", forms={}, default_for="text")]

@@ -44,6 +44,7 @@ def bench_backends() -> list[BackendSpec]:
             ),
             default=True,
             reference=True,
+            planted_work="bench_tone.costs:work",
         )
     ]
 

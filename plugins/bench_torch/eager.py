@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import nn
+from torch.utils._pytree import tree_map_only
 
 from bench import Device, InputError, OptionValue, Unavailable
 from bench.forms import TorchModuleForm
@@ -34,7 +35,8 @@ class EagerEngine(WholeAudioEngine):
         return self._form.arguments(model_input)
 
     def _speak(self, request: Sequence[Any]) -> torch.Tensor:
-        audio: torch.Tensor = self._module(*request)
+        moved = tree_map_only(torch.Tensor, lambda x: x.to(self._device.name), tuple(request))
+        audio: torch.Tensor = self._module(*moved)
         return audio
 
     def _settings(self) -> dict[str, OptionValue]:

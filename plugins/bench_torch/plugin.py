@@ -17,7 +17,11 @@ _GPU_OPTIONS = (
     Option("gpu", int, 0, "which of the visible GPUs", minimum=0),
 )
 _BUCKETS = Option(
-    "buckets", str, None, "frame counts to pad to, like 128/256; unset is the model's"
+    "buckets",
+    str,
+    None,
+    "frame counts to pad to, like 128/256; unset is the model's",
+    executes=False,
 )
 _KERNELS = Option(
     "kernels",

@@ -9,9 +9,10 @@ from bench._plan.draw import draw_plan
 from bench._plan.pool import Pool, Utterance, spread_by_length
 from bench._plan.size import Pace, Size, fit_budget
 from bench._plan.turns import Request, balanced, primers
-from bench._record.header import SCENARIOS, Settings
+from bench._record.header import Settings
+from bench._record.scenarios import SWITCHES
 
-EVERYTHING = Settings(scenarios=SCENARIOS)
+EVERYTHING = Settings(scenarios=SWITCHES)
 
 
 def utterances(shapes):
@@ -92,6 +93,6 @@ def test_a_budget_is_kept_and_mostly_used(seconds, request):
     size = fit_budget(EVERYTHING, 10**4, pace, seconds)
     assert (
         seconds / 2.1
-        < pace.seconds(size, SCENARIOS)
-        <= max(seconds, pace.seconds(Size(1, 1), SCENARIOS))
+        < pace.seconds(size, SWITCHES)
+        <= max(seconds, pace.seconds(Size(1, 1), SWITCHES))
     )

@@ -1,8 +1,9 @@
 """The report of `bench compare`."""
 
 from bench._analysis.fidelity import FidelityFigures
-from bench._decide.changes import GATED, Changes
+from bench._decide.changes import Changes
 from bench._decide.gates import regressions
+from bench._record.scenarios import BASIC
 from bench._report.blocks import Block, Notes, Paragraph, Table
 from bench._report.documents import provenance
 from bench._report.text import MISSING, counted, duration, judged_ratio, size
@@ -66,7 +67,7 @@ def _finding(changes: Changes) -> str:
         for verdict in ("slower", "faster")
         if (
             scenarios := [
-                t.scenario for t in backend.times if t.verdict == verdict and t.scenario in GATED
+                t.scenario for t in backend.times if t.verdict == verdict and t.scenario in BASIC
             ]
         )
     ]

@@ -2,6 +2,7 @@
 
 from bench._analysis.comparison import Comparison
 from bench._analysis.summary import Summary
+from bench._record.scenarios import NOVEL, REPEAT
 from bench._report.documents.soak_tables import soak_finding
 from bench._report.text import duration, times
 
@@ -12,7 +13,7 @@ def finding(summary: Summary) -> str:
     if summary.baseline is None:
         return "Nothing was measured."
     name, baseline = f"`{summary.baseline}`", summary.backends[summary.baseline]
-    novel = [c for c in summary.comparisons if c.scenario == "novel"]
+    novel = [c for c in summary.comparisons if c.scenario == NOVEL]
     faithful = [c for c in novel if c.caveat is None]
     if not faithful:
         alone = f"{name} takes {duration(baseline.novel.median_ms)} on a new sentence"
@@ -21,7 +22,7 @@ def finding(summary: Summary) -> str:
     best = min(faithful, key=lambda c: (c.verdict != "faster", c.ratio))
     rival = f"`{best.backend}`"
     sentence = f"{rival} {_relation(best, name)} on new sentences"
-    repeat = summary.comparison(best.backend, "repeat")
+    repeat = summary.comparison(best.backend, REPEAT)
     if repeat and repeat.verdict in ("faster", "slower") and repeat.verdict != best.verdict:
         sentence += f", but {_relation(repeat, name)} on repeated ones"
     audio = _audio(summary, best.backend) + _audio(summary, summary.baseline)

@@ -7,7 +7,8 @@ from bench._analysis.summary import Summary
 from bench._api.engine import Device
 from bench._api.model import Weights
 from bench._plan.choices import format_choice
-from bench._record.header import SCENARIOS, Machine, Settings
+from bench._record.header import Machine, Settings
+from bench._record.scenarios import SWITCHES
 from bench._report.blocks import Banner, Block, Paragraph
 from bench._report.escaping import printable
 from bench._report.text import counted
@@ -75,7 +76,7 @@ def command(settings: Settings, machine: Machine) -> str:
         "text-column": settings.text_column,
         "sentences": settings.sentences,
         "processes": settings.processes,
-        "scenarios": settings.scenarios != SCENARIOS and ",".join(settings.scenarios or ()),
+        "scenarios": settings.scenarios != SWITCHES and ",".join(settings.scenarios or ()),
         "seed": settings.seed,
         "threads": settings.threads != machine.cores and settings.threads,
         "cache": settings.cache != default.cache and settings.cache,

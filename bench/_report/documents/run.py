@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from bench._analysis.comparison import Comparison
 from bench._analysis.summary import Backend, Summary
+from bench._record.scenarios import BASIC, NOVEL, REPEAT
 from bench._report.blocks import Banner, Block, Code, Folded, Notes, Paragraph, Table
 from bench._report.documents import provenance, run_details
 from bench._report.documents.finding import finding
@@ -73,10 +74,10 @@ def notes(summary: Summary) -> list[str]:
     found += (
         f"`{label}`, in {counted(counts.n, name)}: {assignments(counts.whole_totals())}."
         for label, backend in summary.backends.items()
-        for scenario, name in (("novel", "new sentence"), ("repeat", "repeat"))
+        for scenario, name in ((NOVEL, "new sentence"), (REPEAT, REPEAT))
         if (counts := backend.counts.get(scenario)) and counts.totals
     )
-    undecided = (c for c in summary.comparisons if c.scenario == "novel" and c.needs)
+    undecided = (c for c in summary.comparisons if c.scenario == NOVEL and c.needs)
     if summary.settings.soak_s:
         found += soak_notes(summary)
     else:
@@ -117,7 +118,7 @@ def _logs(summary: Summary) -> Iterator[Block]:
 
 def _figures(summary: Summary) -> Table:
     def cells(backend: Backend) -> list[str]:
-        medians = (backend.latency(s).median_ms for s in ("novel", "repeat", "revisit"))
+        medians = (backend.latency(s).median_ms for s in BASIC)
         rtf, cold = optional(backend.novel.rtf), seconds(backend.cold.total_ms)
         return [
             *map(duration, medians),
@@ -144,7 +145,7 @@ def _ratios(comparisons: Sequence[Comparison]) -> Table:
 
 def _compact(summary: Summary) -> Table:
     def cells(label: str, backend: Backend) -> list[str]:
-        ratios = [judged_ratio(summary.comparison(label, s)) for s in ("novel", "repeat")]
+        ratios = [judged_ratio(summary.comparison(label, s)) for s in (NOVEL, REPEAT)]
         return [
             duration(backend.novel.median_ms),
             duration(backend.repeat.median_ms),

@@ -1,10 +1,10 @@
 """The tables behind a run's headline."""
 
-from bench._analysis.comparison import COMPARED
 from bench._analysis.fidelity import FidelityFigures
 from bench._analysis.latency import Latency, Start
 from bench._analysis.memory import PHASES
 from bench._analysis.summary import Backend, Summary
+from bench._record.scenarios import COLD, COMPARED, NOVEL, RESTART, SEEN_SHAPE
 from bench._report.blocks import Block, Notes, Table
 from bench._report.documents import provenance
 from bench._report.documents.footprints import footprint_blocks
@@ -84,13 +84,13 @@ def _latencies(backends: dict[str, Backend]) -> Table:
 
     rows = []
     for label, backend in backends.items():
-        for scenario in (name for name in COMPARED if name != "cold"):
+        for scenario in (name for name in COMPARED if name != COLD):
             latency = backend.latency(scenario)
             if latency.n:
                 rows.append(row(label, scenario, latency))
-            if scenario == "seen-shape" and latency.n:
+            if scenario == SEEN_SHAPE and latency.n:
                 rows.append(row(label, "novel, those shapes", backend.seen_shape_anchors))
-            if scenario == "novel" and len(latency.by_length) > 1:
+            if scenario == NOVEL and len(latency.by_length) > 1:
                 rows += (row(label, f"novel, {k}", part) for k, part in latency.by_length.items())
     columns = ["backend", "scenario", "n", "median", "mean", "max", "tail", "RTF"]
     return Table("Requests", columns, rows, figures=range(2, 8))
@@ -104,7 +104,7 @@ def _starts(backends: dict[str, Backend]) -> Table:
     rows = [
         [label, name, *cells(start)]
         for label, backend in backends.items()
-        for name, start in (("cold", backend.cold), ("restart", backend.restart.start))
+        for name, start in ((COLD, backend.cold), (RESTART, backend.restart.start))
         if start.n
     ]
     columns = ["backend", "start", "n", "import", "load", "first", "warm-up", "total"]

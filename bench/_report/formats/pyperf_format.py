@@ -10,8 +10,9 @@ import pyperf
 from bench._analysis.grouping import ProcessLog, VariantLog, group
 from bench._api.errors import InputError
 from bench._record.file_names import file_label
-from bench._record.header import WARM_SCENARIOS, Header
+from bench._record.header import Header
 from bench._record.record import Record
+from bench._record.scenarios import COLD, WARM
 from bench._report.escaping import printable
 
 
@@ -43,7 +44,7 @@ def _benchmarks(header: Header, log: VariantLog, prefix: str) -> Iterator[Any]:
     described = {"backend": log.label, "model": header.settings.model, "weights": kind}
     described |= {"cpu_model_name": header.machine.cpu, "platform": header.machine.system}
     values = [_values(process) for process in log.processes if not process.identity.restart]
-    for name in (*WARM_SCENARIOS, "cold", "peak-rss"):
+    for name in (*WARM, COLD, "peak-rss"):
         metadata = described | {
             "name": prefix + name + suffix,
             "unit": "byte" if name == "peak-rss" else "second",
@@ -61,11 +62,11 @@ def _benchmarks(header: Header, log: VariantLog, prefix: str) -> Iterator[Any]:
 def _values(process: ProcessLog) -> dict[str, float]:
     values = {
         scenario: statistics.fmean(ms) / 1000
-        for scenario in WARM_SCENARIOS
+        for scenario in WARM
         if (ms := [sample.ms for sample in process.samples if sample.scenario == scenario])
     }
     if process.is_cold and (parts := process.start_ms()):
-        values["cold"] = sum(parts.values()) / 1000
+        values[COLD] = sum(parts.values()) / 1000
     memories = [phase.memory for phase in process.phases] + [s.memory for s in process.samples]
     if peak := max((memory.rss or 0 for memory in memories), default=0):
         values["peak-rss"] = peak

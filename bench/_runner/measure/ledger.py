@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from bench._plan.turns import Request, Turn
 from bench._record import events
 from bench._record.events import Event
+from bench._record.scenarios import AFTER_RESTART, NOVEL, PRIMER, RESTART_SEEN
 from bench._record.writer import RecordWriter
 
 
@@ -39,9 +40,9 @@ class Ledger:
         return [] if label in self.failed else [turn for turn in owed if turn]
 
     def _owes(self, label: str, step: Request) -> bool:
-        if label in self._external and step.scenario.startswith("restart"):
+        if label in self._external and step.scenario in AFTER_RESTART:
             return False  # Nobody here can restart it.
-        builds_on = step.sentence if step.scenario == "restart-seen" else step.after
+        builds_on = step.sentence if step.scenario == RESTART_SEEN else step.after
         if (label, builds_on) in self._unmet:
             return False  # Its request failed, and a failed request is never sent again.
         is_skipped = any((label, name) in self._skipped for name in (step.sentence, step.after))
@@ -60,7 +61,7 @@ class Ledger:
             case events.Sample() | events.Miss():
                 label = self._labels[event.process]
                 self._sampled.add((label, event.scenario, event.sentence, event.visit))
-                if isinstance(event, events.Miss) and event.scenario in ("novel", "primer"):
+                if isinstance(event, events.Miss) and event.scenario in (NOVEL, PRIMER):
                     self._unmet.add((label, event.sentence))
             case events.Skip():
                 self._skipped.add((self._labels[event.process], event.sentence))

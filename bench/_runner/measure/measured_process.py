@@ -13,6 +13,7 @@ from bench._api.output import Output, Steps
 from bench._fidelity.checks import find_flaw
 from bench._plan.turns import Turn, primers
 from bench._record.events import Event, EvidenceEvent, Failure, Miss, Phase, Process, Sample, Skip
+from bench._record.scenarios import FIRST, PRIMER, WARM_UP
 from bench._runner.measure.context import ReadyVariant, RunContext
 from bench._runner.measure.engine_client import EngineClient, RequestFault, Timing
 from bench._runner.measure.memory_watch import MemoryWatch
@@ -65,10 +66,10 @@ class MeasuredProcess:
         self._phase("load", lambda: self.engine.load(entrant.artifact))
         self.engine.seed(_FIRST_SEED + self.identity.round)
         first, *others = self._context.reserved
-        self.speak("first", first)
+        self.speak(FIRST, first)
         self._phase("warm-up", self.engine.warm_up)
         for sentence in others:
-            self.speak("warm-up", sentence)
+            self.speak(WARM_UP, sentence)
         self.record_evidence()
 
     def take(self, turn: Turn) -> None:
@@ -85,7 +86,7 @@ class MeasuredProcess:
             reserved = self._context.reserved
             spacer = next((name for name in reserved if name not in self._missed), reserved[0])
             earlier = primers(step, self.history, spacer)
-            if all(self.attempt("primer", sentence) for sentence in earlier):
+            if all(self.attempt(PRIMER, sentence) for sentence in earlier):
                 self.attempt(step.scenario, step.sentence, step.visit)
 
     def attempt(self, scenario: str, sentence: str, visit: int = 0) -> bool:

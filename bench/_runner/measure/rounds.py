@@ -11,6 +11,7 @@ from typing import Literal
 from bench._plan.turns import Turn, balanced, restart_turns, turns_by_round
 from bench._probes.load import LoadMeter
 from bench._record.events import Alternation, Conditions, Process
+from bench._record.scenarios import PRIMER
 from bench._runner.measure import isolation
 from bench._runner.measure.context import ReadyVariant, RunContext
 from bench._runner.measure.forecast import Forecast
@@ -113,7 +114,7 @@ class Rounds:
                 seen = self._rounds[self._index].novel[0]
                 owed = (step for turn in self._ledger.pending(label, restart) for step in turn)
                 if any(step.sentence == seen for step in owed) and seen not in process.history:
-                    process.attempt("primer", seen)  # Resumed: the disk caches have yet to meet it.
+                    process.attempt(PRIMER, seen)  # Resumed: the disk caches have yet to meet it.
                 self._scoring.force(process, self._rounds[self._index].novel)
                 process.record_evidence(audit=label not in self._ledger.audited)
                 process.close(gracefully=True)

@@ -9,6 +9,7 @@ from bench._api.output import Fidelity, Output
 from bench._fidelity.audio_files import write_wav
 from bench._record.events import Noise, Sample, Score
 from bench._record.file_names import audio_name
+from bench._record.scenarios import NOVEL, REPEAT, REVISIT
 from bench._runner.measure.ledger import Ledger
 from bench._runner.measure.measured_process import MeasuredProcess
 from bench._runner.observer import Observer
@@ -47,8 +48,8 @@ class Scoring:
     def keep(self, label: str, sample: Sample, output: Output) -> None:
         if self._is_forced(label):
             return
-        is_again = label in self._peers and sample.scenario in ("repeat", "revisit")
-        if sample.sentence in self._chosen and (is_again or sample.scenario == "novel"):
+        is_again = label in self._peers and sample.scenario in (REPEAT, REVISIT)
+        if sample.sentence in self._chosen and (is_again or sample.scenario == NOVEL):
             path = self._spooled(label, sample.sentence, is_again=is_again)
             save_output(output, path.with_suffix(".partial"))
             path.with_suffix(".partial").replace(path)

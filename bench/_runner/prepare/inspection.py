@@ -1,4 +1,4 @@
-"""FidelityFigures what exported programs take in memory: each in a fresh process, then all in one."""
+"""Measures the memory of exported programs: each in a fresh process, and then all together."""
 
 from collections.abc import Sequence
 from dataclasses import asdict

@@ -6,6 +6,7 @@ from contextlib import suppress
 from bench._plan.size import Pace
 from bench._plan.turns import Request
 from bench._record.events import Process
+from bench._record.scenarios import NOVEL, REPEAT
 from bench._runner.measure import isolation
 from bench._runner.measure.context import ReadyVariant, RunContext
 from bench._runner.measure.measured_process import MeasuredProcess
@@ -21,7 +22,7 @@ def measure_pace(entrants: Sequence[ReadyVariant], context: RunContext, sentence
         with suppress(WorkerFault):  # It will fail again in the run, where that is recorded.
             with watch.timing("start"):
                 process.start(context.workspace.new_folder())
-            for scenario in ("novel", "repeat"):
+            for scenario in (NOVEL, REPEAT):
                 with watch.timing(scenario):
                     process.take((Request(scenario, sentence),))
             if len(entrants) > 1:
@@ -30,4 +31,4 @@ def measure_pace(entrants: Sequence[ReadyVariant], context: RunContext, sentence
         with watch.timing("start"):
             process.close(gracefully=True)
     seconds = {name: ms / 1000 for name, ms in watch.ms.items()}
-    return Pace(*(seconds.get(name, 0.0) for name in ("start", "novel", "repeat", "wait")))
+    return Pace(*(seconds.get(name, 0.0) for name in ("start", NOVEL, REPEAT, "wait")))

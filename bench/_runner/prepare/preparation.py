@@ -21,6 +21,7 @@ from bench._plan.soak import draw_soak
 from bench._plan.variants import Variant
 from bench._record.header import Inspection, Plan
 from bench._record.privacy import Scrubber
+from bench._record.scenarios import REPEAT
 from bench._runner.measure.context import ReadyVariant, RunContext
 from bench._runner.observer import Observer
 from bench._runner.prepare.checks import BackendCheck, check_backends, prime_page_cache
@@ -203,7 +204,7 @@ class Preparation:
         )
         pace = measure_pace(self.entrants, context, typical.id)
         # What is still to come outside the rounds, the reference above all, costs about one.
-        left = budget_s - (time.monotonic() - self.began) - pace.seconds(Size(1, 1), ["repeat"])
+        left = budget_s - (time.monotonic() - self.began) - pace.seconds(Size(1, 1), [REPEAT])
         size = fit_budget(settings, len(corpus.sentences), pace, left)
         if pace.seconds(size, settings.scenarios or ()) > left:
             self._note(f"Even {size} will overrun the budget. --quick does less in each round.")

@@ -14,8 +14,7 @@ from bench import Exporter, ExportStep, InputError, Program
 from bench.forms import Flow, StagesForm, Step
 from bench_executorch.export.lowering import lower
 from bench_executorch.export.methods import Method, Methods
-from bench_torch.driver import Values, as_request, stretched
-from bench_torch.whole import PaddedModel
+from bench_torch.stages import PaddedModel, Values, as_request, stretched
 
 _MANIFEST_FORMAT = 1
 Work = Iterator[ExportStep | Program]

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.export import Dim
 
 from bench.forms import Flow, Step
-from bench_torch.driver import Driver, Values, stepping_through, stretched
+from bench_torch.stages import Driver, Values, stepping_through, stretched
 
 # Larger than any offset, so that a size splits into a rate and an offset in only one way.
 _EXAMPLE_LENGTH = 4

@@ -10,8 +10,7 @@ import torch
 from bench import Exporter, ExportStep, Program
 from bench.forms import StagesForm
 from bench_onnx.export import FILE
-from bench_torch.driver import as_request
-from bench_torch.whole import DynamicModel
+from bench_torch.stages import DynamicModel, as_request
 
 _OPSET = 17
 

@@ -20,6 +20,7 @@ from bench._analysis.memory import PHASES, MemoryUse
 from bench._analysis.soak import Curve
 from bench._analysis.stats.ratio import Floats
 from bench._record.events import Sample
+from bench._record.scenarios import NOVEL, REPEAT
 from bench._report.formats.html.markup import data_url
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
@@ -44,9 +45,9 @@ def latency_by_length(logs: Mapping[str, VariantLog], durations: StockDurations)
 
     axes, shown = _axes("audio, s", "latency, ms"), []
     for ink, log in logs.items():
-        for scenario in ("novel", "repeat"):
+        for scenario in (NOVEL, REPEAT):
             found = points(log.by_scenario.get(scenario, {}))
-            _points(axes, ink, found, filled=scenario == "novel")
+            _points(axes, ink, found, filled=scenario == NOVEL)
             shown += [ms for _, ms in found]
     axes.set_xlim(0, axes.get_xlim()[1] * 1.03)
     return _finish(axes, shown)

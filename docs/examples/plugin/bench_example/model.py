@@ -26,7 +26,7 @@ class Beeper(torch.nn.Module):
         torch.nn.init.constant_(self.smooth.weight, 0.05)
 
     def forward(self, letters: torch.Tensor) -> torch.Tensor:
-        pitch = letters.to(self.smooth.weight.device).repeat_interleave(1000) / 400
+        pitch = letters.repeat_interleave(1000) / 400
         audio: torch.Tensor = self.smooth(pitch.cumsum(0).sin()[None, None])
         return audio
 

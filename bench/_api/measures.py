@@ -1,0 +1,56 @@
+"""Measures of a plugin's own, and the probes and scorers that take them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from bench._api.engine import Device
+from bench._api.output import Output
+
+Values = Mapping[str, float | None]
+"""By the key of each measure. None where there was no reading."""
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A number for each request. Reports show its mean over new sentences, and compare it."""
+
+    key: str
+    """Its name in JSON and CSV, such as "energy_j"."""
+    title: str
+    unit: str = ""
+    better: Literal["lower", "higher"] = "lower"
+
+
+@dataclass(frozen=True)
+class ProbeContext:
+    pid: int
+    """The worker's."""
+    device: Device
+
+
+class Probe(ABC):
+    """Watches one worker from outside, step by step. It runs in the runner: keep it light."""
+
+    def __init__(self, context: ProbeContext) -> None:
+        """Raise `Unavailable` if there is nothing to read here. The reason is reported."""
+        self.context = context
+
+    def begin(self) -> None:  # noqa: B027
+        """A step, such as a request, is about to start."""
+
+    def poll(self) -> None:  # noqa: B027
+        """Called about ten times a second during a step."""
+
+    @abstractmethod
+    def end(self) -> Values:
+        """Return the step's readings."""
+
+
+class Scorer(ABC):
+    """Judges outputs between rounds, in a worker of its own. Load models in `__init__`."""
+
+    @abstractmethod
+    def score(self, text: str, output: Output, reference: Output | None) -> Values:
+        """`reference` is the reference backend's rendering of the same text, if there is one."""
