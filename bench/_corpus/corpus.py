@@ -11,9 +11,9 @@ from pathlib import Path
 
 from bench._api.errors import InputError
 from bench._api.model import Sentence
-from bench._corpus.layouts import read_layout
-from bench._corpus.reading import Reading, Unreadable, excerpt
-from bench._corpus.text import STDIN, read_standard_input, read_text
+from bench._corpus.readers import read_layout
+from bench._corpus.readers.reading import Reading, Unreadable, excerpt
+from bench._corpus.text import STDIN, decode, read_bytes, read_standard_input
 from bench._registry import Registry
 from bench._suggest import unknown
 
@@ -38,6 +38,8 @@ class Corpus:
     layout: str = "built in"
     remarks: tuple[str, ...] = ()
     """What was not read, and why. They quote nothing from the file's sentences."""
+    encoding: str = ""
+    """Empty for UTF-8."""
 
     @property
     def duplicates(self) -> int:
@@ -61,8 +63,9 @@ class Corpus:
         if not self.is_private or not self.sentences:
             return []
         count, first = len(self.sentences), excerpt(self.sentences[0].text, 100)
-        found = f"{count:,} distinct sentence{'s' * (count != 1)}"
-        return [f"Read {self.name} as {self.layout}: {found}. The first is {first}", *self.remarks]
+        found = f"{count:,} distinct {'sentence' if count == 1 else 'sentences'}"
+        how = f"{self.layout}, in {self.encoding}" if self.encoding else self.layout
+        return [f"Read {self.name} as {how}: {found}. The first is {first}", *self.remarks]
 
 
 def sentence_id(sentence: Sentence) -> str:
@@ -70,20 +73,29 @@ def sentence_id(sentence: Sentence) -> str:
 
 
 def load_corpus(
-    name: str, registry: Registry, layout: str | None = None, column: str | None = None
+    name: str,
+    registry: Registry,
+    layout: str | None = None,
+    column: str | None = None,
+    encoding: str | None = None,
 ) -> Corpus:
     if name in registry.corpora:
-        if layout or column:
+        if layout or column or encoding:
             raise InputError(
                 f"`{name}` is a built-in corpus.",
-                f"Leave out --corpus-format and --text-column, or name a file as ./{name}.",
+                f"Leave out --corpus-format, --text-column and --encoding, or give ./{name}.",
             )
         return _distinct(name, registry.corpora[name].sentences(), is_private=False)
-    if name == STDIN:
-        return _from_text("standard input", read_standard_input(), layout, column)
-    if not os.path.exists(name):  # noqa: PTH110 (Path.exists raises on an overlong name)
+    if name != STDIN and not os.path.exists(name):  # noqa: PTH110 (Path raises on a long name)
         raise unknown("corpus or file", name, registry.corpora, "Or give a text file.")
-    return _from_text(Path(name).name, read_text(Path(name)), layout, column)
+    data = read_standard_input() if name == STDIN else read_bytes(Path(name))
+    name = "standard input" if name == STDIN else Path(name).name
+    text, used = decode(data, name, encoding)
+    corpus = replace(_from_text(name, text, layout, column), encoding=used)
+    if used and not encoding and not used.lower().startswith("utf"):
+        doubt = f"{used} is a guess. If letters are wrong in {name}, give --encoding."
+        return replace(corpus, remarks=(*corpus.remarks, doubt))
+    return corpus
 
 
 def _from_text(name: str, text: str, layout: str | None, column: str | None) -> Corpus:

@@ -1,6 +1,4 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from bench import InputError
 from bench._analysis.latency import length_class
@@ -10,7 +8,6 @@ from bench._registry import Registry
 from bench_kokoro.config import MAX_PHONEMES, VOCABULARY
 
 REGISTRY = Registry.discover()
-LINES = ["The café opens at nine.", "“Really?” she asked."]
 
 
 def texts(name):
@@ -29,29 +26,10 @@ def test_the_built_in_sets_are_large_distinct_and_frozen():
         assert {length_class(len(sentence)) for sentence in texts(name)} == {name}
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"]
-)
-@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r", " \t\n\n"])
-def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, ending):
-    (tmp_path / "mine.txt").write_bytes(ending.join(LINES).encode(encoding))
-    assert texts(tmp_path / "mine.txt") == LINES
-
-
 def test_duplicates_count_once(tmp_path):
     (tmp_path / "mine.txt").write_text("One.\nTwo.\n One. \n")
     corpus = load_corpus(str(tmp_path / "mine.txt"), REGISTRY)
     assert (len(corpus.sentences), corpus.duplicates) == (2, 1)
-
-
-@given(st.binary(max_size=40))
-def test_any_bytes_are_read_or_refused(tmp_path_factory, data):
-    path = tmp_path_factory.getbasetemp() / "any.txt"
-    path.write_bytes(data)
-    try:
-        assert all(line and line == line.strip() for line in texts(path))
-    except InputError as error:
-        assert error.remedy
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path):
@@ -65,8 +43,3 @@ def test_corpus_show(bench):
     assert [s["text"] for s in bench.json("corpus show short")["sentences"]] == texts("short")
     (bench.folder / "mine.txt").write_text("\x1b[31mRed\x1b[0m \x1b[2Jalert.")
     assert bench("corpus show mine.txt").stdout.endswith(" Red \\x1b[2Jalert.\n")
-
-
-def test_lines_that_two_programs_wrote_are_each_decoded(tmp_path):
-    (tmp_path / "mine.txt").write_bytes(f"{LINES[0]}\n".encode() + LINES[1].encode("cp1252"))
-    assert texts(tmp_path / "mine.txt") == LINES

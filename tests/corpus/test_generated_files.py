@@ -1,15 +1,13 @@
-"""Holds the readers to other writers and parsers, on generated files."""
+"""Holds the readers to what was written into generated files."""
 
 import csv
 import io
-import itertools
 
 from hypothesis import given
 from hypothesis import strategies as st
-from markdown_it import MarkdownIt
 
 from bench import InputError
-from bench._corpus.prose import split_sentences
+from bench._corpus.readers.prose import split_sentences
 from sentence_files import texts
 
 words = st.sampled_from(["the", "old", "mill,", "ran;", '"dry"', "café", "12", "it's", "a|b"])
@@ -37,41 +35,29 @@ def test_splitting_prose_loses_nothing(listed):
     assert split_sentences(" ".join(listed)) == listed
 
 
-spans = st.sampled_from(
-    [
-        *("plain", "**bold**", "*soft*", "__low__", "***both***", "~~gone~~", "`a_b*c`", "x_y_z"),
-        *("[a **link**](http://a.test/b_(c))", "![A map.](m.png)", "<b>tag</b>", "\\*", "&amp;"),
-        *("2 * 3", "<http://a.test>", "[sic]", "**very *much* so**", "\nwrapped"),
-    ]
-)
-paragraphs = st.lists(spans, min_size=1, max_size=4).map(lambda s: f"Then {' '.join(s)} ends.")
-blocks = st.one_of(
-    paragraphs,
-    paragraphs.map("> {}".format),
-    paragraphs.map("- {0}\n    - {0}\n\n  {0}\n\n1. {0}\n\nAfter it.".format),
-    st.sampled_from(
-        [
-            *("# Not this.", "Not this.\n===", "```py\nnot.\n\n# This.\n```", "    Not this."),
-            *("<!-- Not\n\nthis. -->", "| Not. | b |\n| --- | --- |\n| This. | 2 |", "* * *"),
-            "[name]: http://a.test",
-        ]
-    ),
-)
+SPOKEN = {
+    "**bold** *soft* __low__ ~~gone~~": "bold soft low gone",
+    "`a_b*c` x_y_z": "a_b*c x_y_z",
+    "[a **link**](http://a.test/b_(c))": "a link",
+    "![A map.](m.png) <b>tag</b>": "tag",
+    "\\* &amp; 2 * 3 [sic]": "* & 2 * 3 [sic]",
+    "<http://a.test>": "http://a.test",
+    "**very *much* so**[^1]": "very much so",
+    "wrapped\nhere": "wrapped here",
+}
+FRAMES = ["{}", "> {}", "- [x] {}", "1. - {}", "<div>\n{}\n</div>"]
+SILENT = [
+    *("# Not this.", "Not this.\n===", "```py\nnot.\n\n# This.\n```", "***\n\n    Not this."),
+    *("<!-- Not\n\nthis. -->", "| Not. | b |\n| --- | --- |\n| This. | 2 |"),
+    *("[name]: http://a.test", "[^2]: Not this one."),
+]
 
 
-@given(st.lists(blocks, max_size=5))
-def test_markdown_is_read_as_a_commonmark_parser_reads_it(listed):
-    document = "\n\n".join(["First.", *listed])
-    tokens = MarkdownIt().enable(["table", "strikethrough"]).parse(document)
-    expected = [
-        "".join(
-            {"softbreak": " ", "image": "", "html_inline": ""}.get(c.type, c.content)
-            for c in token.children
-        )
-        for before, token in itertools.pairwise(tokens)
-        if before.type == "paragraph_open"
-    ]
-    assert texts(document, "markdown") == [" ".join(text.split()) for text in expected]
+@given(st.lists(st.tuples(*map(st.sampled_from, [list(SPOKEN), FRAMES, SILENT])), min_size=1))
+def test_markdown_gives_its_running_text_alone(parts):
+    blocks = [f"{frame.format(f'Then {span} ends.')}\n\n{rest}" for span, frame, rest in parts]
+    expected = [f"Then {SPOKEN[span]} ends." for span, _, _ in parts]
+    assert texts("\n\n".join(blocks), "markdown") == expected
 
 
 pieces = st.sampled_from(

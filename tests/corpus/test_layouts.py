@@ -4,7 +4,9 @@ import pytest
 
 from bench import InputError
 from bench._corpus import corpus
-from bench._corpus.prose import split_sentences
+from bench._corpus.layouts import LAYOUTS as NAMES
+from bench._corpus.readers import READERS, markdown
+from bench._corpus.readers.prose import split_sentences
 from sentence_files import ALL, LAYOUTS, A, B, C, as_json_lines, each, read, request, texts
 
 
@@ -131,6 +133,12 @@ def test_an_ambiguity_is_named_and_a_column_settles_it():
     assert texts(log * 2, column="b.text") == ["Down the hill."] * 2
 
 
+def test_every_name_of_a_layout_has_one_reader():
+    assert sorted(name for reader in READERS for name in reader.names) == sorted(NAMES)
+    with pytest.raises(InputError, match="cannot be read as `yaml`"):
+        texts(A, "yaml")
+
+
 def test_a_layout_can_be_chosen():
     assert texts(f"{A} {B}", "lines") == [f"{A} {B}"]
     assert texts(f"{A} {B}\n{C}\n", "prose") == ALL
@@ -155,6 +163,7 @@ def test_a_layout_can_be_chosen():
         ("id,text\n", "no rows below its header"),
         ("...\n🙂🙂\n", "2 with no letter or digit"),
         ("\n" * (corpus.MAX_LINES + 1), "over 1,000,000 lines"),
+        ("**Go** on.\n" * (markdown.MAX_CHARACTERS // 10), "Markdown of over 2,000,000.*a part"),
     ],
     ids=lambda value: value[:20],
 )

@@ -11,7 +11,7 @@ PLANTED = {
     "bench/_plan/size.py": "import jax, bench_tone",
     "bench/_api/model.py": "import msgspec",
     "bench/__init__.py": "import rich",
-    "bench/_corpus/rows.py": "import bench._plan.size",
+    "bench/_corpus/text.py": "import bench._plan.size",
     "bench/_report/text.py": "import bench._runner.run",
     "bench/_stray.py": "",
     "plugins/bench_tone/model.py": "import bench._suggest",

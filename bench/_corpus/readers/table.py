@@ -5,12 +5,14 @@ import statistics
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from bench._corpus.cells import is_column_name, is_id, is_sentence, is_wording
-from bench._corpus.columns import Column, choose_column
-from bench._corpus.reading import Reading, Unreadable, sample, share
-from bench._corpus.rows import Dialect, rejoined, split_rows
+from bench._corpus.readers.cells import is_column_name, is_id, is_sentence, is_wording
+from bench._corpus.readers.columns import Column, choose_column
+from bench._corpus.readers.markdown import has_table_among_prose
+from bench._corpus.readers.reading import Reading, Source, Unreadable, sample, share
+from bench._corpus.readers.table_rows import Dialect, rejoined, split_rows
 
 _NAMES = {"\t": "TSV", "|": "pipe-separated", ";": "semicolon-separated", ",": "CSV"}
+_DELIMITERS = {None: "\t|;,", "csv": ",;", "tsv": "\t", "pipe": "|"}
 _MOST_TITLE_ROWS = 12
 _LINES_TO_JUDGE = 400
 _MOST_COLUMNS = 1000
@@ -19,14 +21,23 @@ _NO_NAME = re.compile(r"""^(?!(?i:n[or]|num)\.$).*[.!?]["”]?$|[|\t]""")
 _THOUSANDS = re.compile(r"\d,\d{3}\b")
 
 
-def find_delimiter(lines: Sequence[str], delimiters: str = "\t|;,") -> str | None:
+def is_table(source: Source) -> bool:
+    if source.column is not None:
+        return True
+    found = _find_delimiter(source)
+    return found is not None and not (found == "|" and has_table_among_prose(source))
+
+
+def _find_delimiter(source: Source) -> str | None:
     """Return what separates columns, or None if these are sentences with their own commas."""
-    start = lines[:_LINES_TO_JUDGE]
-    fitting = (delimiter for delimiter in delimiters if _separates(delimiter, start))
+    start = source.lines[:_LINES_TO_JUDGE]
+    fitting = (mark for mark in _DELIMITERS[source.layout] if _separates(mark, start))
     return max(fitting, key=lambda delimiter: _rank(delimiter, start), default=None)
 
 
-def read_table(lines: Sequence[str], delimiter: str, wanted: str | None) -> Reading:
+def read_table(source: Source) -> Reading:
+    lines, wanted = source.lines, source.column
+    delimiter = _find_delimiter(source) or _DELIMITERS[source.layout or "csv"][0]
     dialect = Dialect.of(lines, delimiter)
     rows = list(split_rows(_without_frame(lines) if delimiter == "|" else lines, dialect))
     start, header = _find_start(rows, dialect)

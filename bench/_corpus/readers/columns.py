@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from bench._corpus.cells import (
+from bench._corpus.readers.cells import (
     NEVER_TEXT_NAMES,
     TEXT_NAMES,
     is_path,
@@ -13,7 +13,7 @@ from bench._corpus.cells import (
     is_wording,
     plain_name,
 )
-from bench._corpus.reading import Unreadable, excerpt, share
+from bench._corpus.readers.reading import Unreadable, excerpt, share
 
 _MOST_LISTED = 12
 _SAME_WORDS = 0.6
@@ -111,4 +111,4 @@ def _listing(columns: Sequence[Column]) -> str:
         f"{column.title} ({excerpt(column.filled[0]) if column.filled else 'empty'})"
         for column in columns[:_MOST_LISTED]
     ]
-    return ", ".join(shown + ["…"] * (len(columns) > _MOST_LISTED))
+    return ", ".join([*shown, "…"] if len(columns) > _MOST_LISTED else shown)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from bench._corpus.reading import sample, share
+from bench._corpus.readers.reading import sample, share
 
 _MOST_LINES_IN_A_CELL = 1000
 _LINES_TO_JUDGE = 2000

@@ -5,8 +5,8 @@ import re
 import statistics
 from collections.abc import Iterator, Sequence
 
-from bench._corpus.cells import ends_a_sentence
-from bench._corpus.reading import Reading, sample, share
+from bench._corpus.readers.cells import ends_a_sentence
+from bench._corpus.readers.reading import Reading, Source, sample, share
 
 _BOUNDARY = re.compile(r"""[.!?…]["'”’)\]]{0,3}(?=\s+["'“‘(\[]{0,3}([^\W_]))|[。！？][」』”]?""")
 _NEVER_LAST = re.compile(
@@ -30,9 +30,9 @@ def split_sentences(paragraph: str) -> list[str]:
     return [piece for piece in pieces if piece]
 
 
-def is_prose(lines: Sequence[str]) -> bool:
+def is_prose(source: Source) -> bool:
     """Whether lines are wrapped, or are paragraphs. A list may have several sentences a line."""
-    start = lines[:_LINES_TO_JUDGE]
+    start = source.lines[:_LINES_TO_JUDGE]
     blocks = [block for block in _blocks(start) if not _is_fragment(block)]
     if is_wrapped(start) or not blocks:
         return bool(blocks)
@@ -64,13 +64,14 @@ def several_sentences_a_line(texts: Sequence[str]) -> bool:
     return share([len(split_sentences(text)) > 1 for text in sample(texts)]) >= 0.5
 
 
-def read_prose(lines: Sequence[str]) -> Reading:
-    blocks = list(_blocks(lines))
+def read_prose(source: Source) -> Reading:
+    blocks = list(_blocks(source.lines))
     paragraphs = [" ".join(block) for block in blocks if not _is_heading(block)]
     return Reading(
         "prose, split into sentences",
         [sentence for paragraph in paragraphs for sentence in split_sentences(paragraph)],
         {"title or heading": len(blocks) - len(paragraphs)},
+        advice="" if source.layout else "`--corpus-format lines` would keep each line whole.",
     )
 
 

@@ -4,8 +4,9 @@ import itertools
 import re
 from collections.abc import Sequence
 
-from bench._corpus.cells import ends_a_sentence, is_column_name
-from bench._corpus.reading import Reading, sample, share
+from bench._corpus.readers.cells import ends_a_sentence, is_column_name
+from bench._corpus.readers.prose import several_sentences_a_line
+from bench._corpus.readers.reading import Reading, Source, sample, share
 
 _BULLET = r"[-*+•‣◦▪·–]\s+(?:\[[ xX]\]\s+)?"
 _MARKER = re.compile(rf"{_BULLET}|\d{{1,3}}[.)]\s+|\(\d{{1,3}}\)\s+")
@@ -34,12 +35,12 @@ _MOST_TITLE_LINES = 3
 _MOST_TITLE_WORDS = 10
 
 
-def is_list(lines: Sequence[str]) -> bool:
-    return _list_marker([stripped for line in lines if (stripped := line.strip())]) is not None
+def is_list(source: Source) -> bool:
+    return _list_marker(source.filled) is not None
 
 
-def read_lines(lines: Sequence[str]) -> Reading:
-    stripped = [line.strip() for line in lines]
+def read_lines(source: Source) -> Reading:
+    stripped = [line.strip() for line in source.lines]
     count = sum(map(bool, stripped))
     body = _without_sections(_without_headings(stripped))
     filled = _unquoted(_unpadded([line for line in body if line]))
@@ -52,15 +53,20 @@ def read_lines(lines: Sequence[str]) -> Reading:
     passed_over = {"title or heading": count - len(texts) - joined}
     if marker in (_BARE_NUMBER, _NUMERIC_ID):
         passed_over["number before a sentence"] = sum(bool(marker.match(line)) for line in filled)
-    return Reading(layout, texts, passed_over, advice="" if marker else _doubt_about_ids(texts))
+    advice = "" if marker else _doubt_about_ids(texts)
+    if not source.layout and several_sentences_a_line(texts):
+        advice = "`--corpus-format prose` would split them into sentences."
+    return Reading(layout, texts, passed_over, advice=advice)
 
 
 def _doubt_about_ids(texts: Sequence[str]) -> str:
     count = sum(bool(_PERHAPS_AN_ID.match(text)) for text in texts)
+    if count < 2 or count * 2 <= len(texts):
+        return ""
     return (
         f"{count:,} lines begin with a number or a code, which is spoken. "
         "`--corpus-format brackets` would take it for an id."
-    ) * (count > 1 and count * 2 > len(texts))
+    )
 
 
 def _without_sections(lines: list[str]) -> list[str]:

@@ -1,14 +1,30 @@
-"""What every layout's reader returns, and what they share."""
+"""What every reader is given and returns, and how readers sample a large file."""
 
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeVar
 
 from bench._api.errors import InputError
 
 _T = TypeVar("_T")
 _SAMPLE_SIZE = 1000
+
+
+@dataclass(frozen=True)
+class Source:
+    text: str
+    lines: Sequence[str]
+    layout: str | None = None
+    """The user's `--corpus-format`."""
+    column: str | None = None
+    """The user's `--text-column`."""
+
+    @cached_property
+    def filled(self) -> list[str]:
+        """The lines that are not blank, stripped."""
+        return [stripped for line in self.lines if (stripped := line.strip())]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from bench._corpus.reading import Reading, Unreadable, sample, share
+from bench._corpus.readers.reading import Reading, Source, Unreadable, sample, share
 
 _DATE = r"(?:\d{4}[-/]\d\d[-/]\d\d|\d\d?[-/.]\w{1,3}[-/.]\d{2,4}|[A-Z][a-z]{2} +\d\d?)"
 _TIME = r"\d\d?:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z| ?[+-]\d\d:?\d\d| UTC| GMT| [AP]M)?"
@@ -30,18 +30,20 @@ def is_log(lines: Sequence[str]) -> bool:
     return share([has_prefix(line) for line in sample(lines) if line.strip()]) >= 0.5
 
 
-def read_log(lines: Sequence[str]) -> Reading | None:
-    """Return None for what is no log, or is a table with a column of times."""
-    if not is_log(lines):
-        return None
-    filled = [line for line in lines if line.strip()]
+def is_text_log(source: Source) -> bool:
+    """A table with a column of times is left to the reader of tables."""
+    if source.column is not None or not is_log(source.lines):
+        return False
+    some = [_START.sub("", line, count=1) for line in sample(source.filled)]
+    return any(map(_FIELD.search, some)) or share([_COLUMNS.search(line) for line in some]) <= 0.5
+
+
+def read_log(source: Source) -> Reading:
+    filled = source.filled
     if any(_FIELD.search(line) for line in sample(filled)):
         fields = (match[2] for line in filled if (match := _FIELD.search(line)))
         texts = [_unescaped(field) for field in fields]
         return Reading("a log, its quoted inputs", texts, {"other line": len(filled) - len(texts)})
-    some = [_START.sub("", line, count=1) for line in sample(filled)]
-    if share([_COLUMNS.search(line) for line in some]) > 0.5:
-        return None
     texts, passed_over = [], Counter[str]()
     for line in filled:
         if not (prefix := _PREFIX.match(line)):

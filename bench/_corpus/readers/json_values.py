@@ -7,11 +7,11 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from bench._corpus import logs
-from bench._corpus.cells import TEXT_NAMES, plain_name
-from bench._corpus.columns import Column, choose_column
-from bench._corpus.entries import Entries, find_entries, ungrouped
-from bench._corpus.reading import Reading, Unreadable, sample, share
+from bench._corpus.readers import logs
+from bench._corpus.readers.cells import TEXT_NAMES, plain_name
+from bench._corpus.readers.columns import Column, choose_column
+from bench._corpus.readers.json_entries import Entries, find_entries, ungrouped
+from bench._corpus.readers.reading import Reading, Source, Unreadable, sample, share
 
 _Path = tuple[str, ...]
 
@@ -30,7 +30,8 @@ _PYTHON_VALUE = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|True|False|No
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def is_json(text: str, lines: Sequence[str]) -> bool:
+def is_json(source: Source) -> bool:
+    text, lines = source.text, source.lines
     some = [line for line in sample(lines) if line.strip()]
     if share([isinstance(_parse_line(line), dict) for line in some]) >= 0.5:
         return True
@@ -40,8 +41,9 @@ def is_json(text: str, lines: Sequence[str]) -> bool:
     return bool(_OPENING.match(text)) and not re.match(r'\s*\["[^"\n]*"\] *\w', text)
 
 
-def read_json(text: str, lines: Sequence[str], wanted: str | None) -> Reading:
-    layout, entries = _parse(text, lines, wanted)
+def read_json(source: Source) -> Reading:
+    wanted = source.column
+    layout, entries = _parse(source.text, source.lines, wanted)
     speech = _speech_requests(entries.items)
     passed_over = entries.passed_over | {"other request": len(entries.items) - len(speech)}
     if not any(map(_has_text, sample(speech))):
@@ -101,7 +103,7 @@ def _parse(text: str, lines: Sequence[str], wanted: str | None) -> tuple[str, En
         return "JSON Lines", Entries(items, {"line that is not JSON": len(parsed) - len(items)})
     if len(documents) == 1:
         entries = find_entries(documents[0], wanted)
-        return "JSON" + f" ({entries.joined} lists joined)" * (entries.joined > 1), entries
+        return f"JSON ({entries.joined} lists joined)" if entries.joined > 1 else "JSON", entries
     return "JSON Lines", Entries(documents)
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from bench._corpus.cells import TEXT_NAMES, is_sentence, plain_name
-from bench._corpus.reading import Unreadable, sample, share
+from bench._corpus.readers.cells import TEXT_NAMES, is_sentence, plain_name
+from bench._corpus.readers.reading import Unreadable, sample, share
 
 _DEEPEST = 6
 
