@@ -11,7 +11,7 @@ from bench._report.documents.provenance import processor
 def calibration_document(checks: Sequence[Check], machine: Machine) -> list[Block]:
     rows = [[check.name, check.measured, check.target, _outcome(check)] for check in checks]
     return [
-        Banner("SYNTHETIC: all rows but Kokoro's come from synthetic, planted costs."),
+        Banner("SYNTHETIC: all rows but those over a bare script come from planted costs."),
         Table("The harness against the truth", ["check", "measured", "target", "result"], rows),
         Paragraph(f"{processor(machine)} · {machine.system}"),
     ]
@@ -19,5 +19,5 @@ def calibration_document(checks: Sequence[Check], machine: Machine) -> list[Bloc
 
 def _outcome(check: Check) -> str:
     if check.met is None:
-        return "too few trials" if check.target else ""
+        return "undecided" if check.target else ""
     return "met" if check.met else "missed"

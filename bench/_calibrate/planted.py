@@ -4,7 +4,7 @@ import statistics
 import time
 
 from bench._analysis.summary import summarize
-from bench._calibrate.trial import Check, trial
+from bench._calibrate.trial import Check, planted
 from bench._record.events import Sample
 from bench._record.scenarios import BASIC, NOVEL
 from bench._runner.observer import Observer
@@ -16,24 +16,22 @@ _LONG_REQUEST_MS = 500
 
 
 def check_costs() -> list[Check]:
-    backends = ",".join(
-        f"{label}=synthetic[ms={repeat},shape_ms={novel - repeat:.1f}]"
-        for label, (novel, repeat) in _COSTS.items()
-    )
-    scenarios = BASIC
-    summary = summarize(trial(backends, processes=3, sentences=5, scenarios=scenarios))
+    backends = {
+        label: f"ms={ms},shape_ms={novel - ms:.1f}" for label, (novel, ms) in _COSTS.items()
+    }
+    summary = summarize(planted(backends, processes=3, sentences=5, scenarios=BASIC))
     errors = {
         f"{label} {scenario}": (summary.backends[label].latency(scenario).median_ms or 0) / ms - 1
         for label, (novel, repeat) in _COSTS.items()
-        for scenario, ms in zip(scenarios, (novel, repeat, repeat), strict=True)
+        for scenario, ms in zip(BASIC, (novel, repeat, repeat), strict=True)
     }
     worst = max(map(abs, errors.values()))
     return [Check("planted costs, worst error", f"{worst:.2%}", "within 2%", worst <= 0.02, errors)]
 
 
 def check_spike() -> list[Check]:
-    backends = f"flat=synthetic[ms=20],spike=synthetic[ms=20,spike_mb={_SPIKE_MIB}]"
-    flat, spike = summarize(trial(backends, processes=2, sentences=3)).backends.values()
+    backends = {"flat": "ms=20", "spike": f"ms=20,spike_mb={_SPIKE_MIB}"}
+    flat, spike = summarize(planted(backends, processes=2, sentences=3)).backends.values()
     found = ((spike.memory.peak_rss_bytes or 0) - (flat.memory.peak_rss_bytes or 0)) / 2**20
     request_ms = spike.novel.median_ms or 0
     return [
@@ -60,7 +58,7 @@ class _OwnCpu(Observer):
 
 def check_overhead() -> list[Check]:
     own = _OwnCpu()
-    record = trial(f"synthetic[ms={_LONG_REQUEST_MS}]", own, processes=1, sentences=15)
+    record = planted({"long": f"ms={_LONG_REQUEST_MS}"}, own, processes=1, sentences=15)
     added = statistics.median(sample.ms - _LONG_REQUEST_MS for sample in record.all(Sample))
     cpu, wall = (
         last - first for first, last in zip(own.readings[0], own.readings[-1], strict=True)

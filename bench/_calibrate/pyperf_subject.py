@@ -1,4 +1,4 @@
-"""A pyperf script that times the work which `synthetic[busy=true]` does in a request."""
+"""A pyperf script that times the work which the instrument does in a busy request."""
 
 import os
 from pkgutil import resolve_name
@@ -6,7 +6,8 @@ from pkgutil import resolve_name
 import pyperf
 
 MS_VARIABLE = "BENCH_CALIBRATE_MS"
+WORK_VARIABLE = "BENCH_CALIBRATE_WORK"
 
 if __name__ == "__main__":
-    work = resolve_name("bench_tone.costs:work")
+    work = resolve_name(os.environ[WORK_VARIABLE])
     pyperf.Runner().bench_func("request", work, float(os.environ[MS_VARIABLE]))

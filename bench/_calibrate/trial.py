@@ -1,6 +1,7 @@
 """What every calibration check shares: a real run, and the shape of a result."""
 
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from msgspec import Struct
 
 from bench._analysis.grouping import group
 from bench._api.errors import BenchError
+from bench._api.specs import BackendSpec
 from bench._plan.choices import parse_choices
 from bench._record.header import Settings
 from bench._record.record import Record
@@ -22,13 +24,25 @@ class Check(Struct, frozen=True):
     measured: str
     target: str = ""
     met: bool | None = None
-    """None for a figure without a target, or from too few trials to be judged."""
+    """None for a figure without a target, or one too uncertain to be judged."""
     figures: dict[str, float] = {}
 
 
-def trial(backends: str, observer: Observer | None = None, **changes: Any) -> Record:
-    """Go through the whole of `bench run`: by default the tone model, novel sentences only."""
-    plain: dict[str, Any] = {"model": "tone", "scenarios": (NOVEL,), "fidelity": "none"}
+def instrument() -> BackendSpec:
+    return next(spec for spec in Registry.discover().backends.values() if spec.planted_work)
+
+
+def planted(options: Mapping[str, str], observer: Observer | None = None, **changes: Any) -> Record:
+    """Run variants of the instrument, given the options of each by its label."""
+    backend = instrument()
+    model = next(spec for spec in Registry.discover().models.values() if backend.form in spec.forms)
+    backends = ",".join(f"{label}={backend.name}[{given}]" for label, given in options.items())
+    return trial(model.name, backends, observer, **changes)
+
+
+def trial(model: str, backends: str, observer: Observer | None = None, **changes: Any) -> Record:
+    """Go through the whole of `bench run`: by default, novel sentences only."""
+    plain: dict[str, Any] = {"model": model, "scenarios": (NOVEL,), "fidelity": "none"}
     settings = Settings(backends=parse_choices(backends), **(plain | changes))
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder) / "trial.jsonl"

@@ -13,7 +13,7 @@ from bench._analysis.grouping import group
 from bench._analysis.stats.ratio import estimate, paired_spread
 from bench._calibrate import pyperf_subject
 from bench._calibrate.background import background_load
-from bench._calibrate.trial import Check, trial
+from bench._calibrate.trial import Check, instrument, planted
 from bench._plan.size import STANDARD, Size
 from bench._probes.limits import allowed_cpus
 from bench._record.header import Settings
@@ -69,11 +69,11 @@ def _compare_often(
 ) -> list[_Outcome]:
     observer.stage(title)
     costs = (_REQUEST_MS, _REQUEST_MS * slowdown)
-    backends = f"a=synthetic[busy=true,ms={costs[0]}],b=synthetic[busy=true,ms={costs[1]}]"
+    backends = {"a": f"busy=true,ms={costs[0]}", "b": f"busy=true,ms={costs[1]}"}
     outcomes = []
     for done in range(count):
         observer.progress(f"comparison {done + 1} of {count}", done / count, None)
-        first, second = group(trial(backends, processes=size.rounds, sentences=size.sentences))
+        first, second = group(planted(backends, processes=size.rounds, sentences=size.sentences))
         clusters = paired(times(first, NOVEL), times(second, NOVEL))
         found = estimate(clusters)
         verdicts = (found.verdict(Settings().min_effect), found.verdict(0))
@@ -83,12 +83,12 @@ def _compare_often(
 
 def _ask_pyperf(costs: tuple[float, float], size: Size) -> str:
     """Give pyperf as many processes, values and warm-ups as `bench` had."""
-    variable = pyperf_subject.MS_VARIABLE
+    work = {pyperf_subject.WORK_VARIABLE: str(instrument().planted_work)}
     flags = f"--processes {size.rounds} --values {size.sentences} --warmups 3 --loops 1 --copy-env"
     with tempfile.TemporaryDirectory() as folder:
         files = [str(Path(folder) / name) for name in ("a.json", "b.json")]
         for file, ms in zip(files, costs, strict=True):
-            environment = os.environ | {variable: str(ms)}
+            environment = os.environ | work | {pyperf_subject.MS_VARIABLE: str(ms)}
             _python([pyperf_subject.__file__, *flags.split(), "--output", file], environment)
         printed = _python(["-m", "pyperf", "compare_to", *files], dict(os.environ))
     if "not significant" in printed.lower():

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from bench._cli import arguments as types
@@ -10,15 +11,15 @@ from bench._suggest import unknown
 if TYPE_CHECKING:
     from bench._calibrate.trial import Check
 
-_CHECKS = ("costs", "spike", "overhead", "verdicts", "power", "kokoro")
+_CHECKS = ("costs", "spike", "overhead", "verdicts", "power")
 
 
 def add_to(commands: "types.Commands") -> None:
     summary = "hold the harness against known costs on this machine (about half an hour)"
     parser = types.add_command(commands, "calibrate", summary, "bench calibrate --quick", execute)
     add = parser.add_argument
-    add("--quick", action="store_true", help="two minutes: a few comparisons, and no Kokoro")
-    add("--only", metavar="LIST", help=f"some of: {', '.join(_CHECKS)}")
+    add("--quick", action="store_true", help="two minutes: a few comparisons, and no real model")
+    add("--only", metavar="LIST", help=f"some of: {', '.join(_CHECKS)}, or a real model")
     add("--comparisons", type=types.count, metavar="N", help="of identical work; default: 100")
     types.add_format(parser, "terminal", "markdown", "json")
 
@@ -29,12 +30,14 @@ def execute(arguments: argparse.Namespace) -> int:
     from bench._cli.output import show
     from bench._cli.progress import shown_progress
     from bench._probes.machine import describe_machine
+    from bench._registry import Registry
 
-    names = (
-        arguments.only.split(",") if arguments.only else _CHECKS[: -1 if arguments.quick else None]
-    )
-    for name in set(names) - set(_CHECKS):
-        raise unknown("check", name, _CHECKS)
+    models = {name: m for name, m in Registry.discover().models.items() if m.bare_scripts}
+    usual = [name for name, m in models.items() if m.default_for and not arguments.quick]
+    names = arguments.only.split(",") if arguments.only else [*_CHECKS, *usual]
+    if strangers := set(names) - {*_CHECKS, *models}:
+        raise unknown("check", min(strangers), [*_CHECKS, *models])
+    rounds = 2 if arguments.quick else 6
     count = arguments.comparisons or (4 if arguments.quick else verdicts.ENOUGH_COMPARISONS)
     with shown_progress() as observer:
         runners: dict[str, Callable[[], list[Check]]] = {
@@ -43,8 +46,9 @@ def execute(arguments: argparse.Namespace) -> int:
             "overhead": planted.check_overhead,
             "verdicts": lambda: verdicts.check_false_verdicts(count, observer),
             "power": lambda: verdicts.check_power(max(1, count * 2 // 5), observer),
-            "kokoro": lambda: agreement.check_agreement(2 if arguments.quick else 6, observer),
         }
+        for name, model in models.items():
+            runners[name] = partial(agreement.check_agreement, model, rounds, observer)
         observer.stage("Calibrating")
         checks = [check for name in names for check in runners[name]()]
     machine = describe_machine()

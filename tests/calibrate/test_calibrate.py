@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from bench._calibrate.agreement import _judge
 from bench._calibrate.verdicts import _ask_pyperf
 from bench._plan.size import Size
 
@@ -32,3 +33,17 @@ def test_every_check_reports_and_few_trials_are_not_judged(bench):
     assert len(checks) == 13
     assert all(check["figures"] for check in checks)
     assert by_name["false verdicts"]["met"] is by_name["10% slowdown found"]["met"] is None
+
+
+@pytest.mark.parametrize(
+    ("ratios", "met"),
+    [
+        ([1.0, 1.01, 0.99, 1.005], True),
+        ([1.1, 1.11, 1.09, 1.1], False),
+        ([0.9, 1.5, 1.0, 1.3], None),
+        ([1.0], None),
+    ],
+)
+def test_agreement_is_met_only_when_it_is_shown(ratios, met):
+    harness = {(index, "s"): ratio for index, ratio in enumerate(ratios)}
+    assert _judge("x", harness, dict.fromkeys(harness, 1.0)).met is met
