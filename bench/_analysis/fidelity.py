@@ -28,6 +28,8 @@ class FidelityFigures(Struct, frozen=True):
     token_agreement: float | None = None
     distribution_distance: float | None = None
     """These three are for sampled models, under teacher forcing."""
+    spectral_distance_db: float | None = None
+    local_distance_db: float | None = None
 
 
 class FidelitySummary(FidelityFigures, frozen=True):
@@ -93,4 +95,6 @@ def _worst(judged: Iterable[tuple[str, Fidelity]]) -> FidelityFigures:
         logit_correlation=extreme("logit_correlation", lambda r: -r),
         token_agreement=extreme("token_agreement", lambda share: -share),
         distribution_distance=extreme("distribution_distance", abs),
+        spectral_distance_db=extreme("spectral_distance_db", abs),
+        local_distance_db=extreme("local_distance_db", abs),
     )

@@ -3,6 +3,7 @@
 import numpy as np
 from msgspec import Struct
 
+from bench._analysis.stats.crossings import zero_between
 from bench._analysis.stats.ratio import Floats
 from bench._decide.pairing import LogRatios
 
@@ -42,5 +43,5 @@ def find_crossings(
 
 
 def _root(axis: Floats, values: Floats, index: int) -> float:
-    before, after = values[index], values[index + 1]
-    return float(axis[index] + (axis[index + 1] - axis[index]) * before / (before - after))
+    share = zero_between(values[index], values[index + 1])
+    return float(axis[index] + (axis[index + 1] - axis[index]) * share)

@@ -1,9 +1,14 @@
+import re
+
 import pytest
 from msgspec.structs import replace
 
+from bench import api
 from bench._analysis.summary import summarize
 from bench._record import events
 from bench._record.record import Record, read_record
+from command import ROOT
+from in_process import printed
 from records import MIOPEN, Costs, write_run
 
 
@@ -95,3 +100,13 @@ def test_footnotes_name_what_disturbed_the_run(record):
 def test_scatter_in_identical_work_is_called_noise(tmp_path):
     path = write_run(tmp_path / "run.jsonl", {"a": Costs(100, 100, noise=0.3)})
     assert "identical work varied" in summarize(read_record(path)).warnings[0]
+
+
+@pytest.mark.parametrize("key", ["spectral_distance_db", "local_distance_db"])
+def test_the_distances_that_decide_a_grade_are_reported(key):
+    path = ROOT / "results/kokoro-cpu-backends.jsonl"
+    scores = [s for s in read_record(path).all(events.Score) if s.against == "reference"]
+    worst = max(s.fidelity.measures[key] for s in scores if s.variant == "onnx")
+    assert api.load(path)["backends"]["onnx"]["fidelity"][key] == worst > 0
+    details = printed("report", path, "--details").partition("Fidelity (")[2]
+    assert f"{worst:.1f}" in re.search(r"onnx +reference.*", details)[0].split()

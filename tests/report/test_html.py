@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import sync_playwright
 
-from bench._report.formats.html.plots import lowest_crossings
+from bench._analysis.stats.crossings import lowest_crossings
 from command import Bench
 from records import MIOPEN, write_run
 

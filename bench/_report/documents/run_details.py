@@ -23,6 +23,8 @@ _MEASURES = {
     "top token": ("token_agreement", ".1%"),
     "waveform r": ("correlation", ".3f"),
     "spectral r": ("spectral_correlation", ".3f"),
+    "distance, dB": ("spectral_distance_db", ".1f"),
+    "local, dB": ("local_distance_db", ".1f"),
     "gain, dB": ("gain_db", "+.1f"),
     "length": ("length_ratio", ".3f"),
 }

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench._analysis.grouping import StockDurations, group
+from bench._analysis.stats.crossings import lowest_crossings
 from bench._analysis.summary import Backend, Summary
 from bench._record.record import Record
 from bench._report.blocks import Notes, Table
@@ -111,10 +112,11 @@ def _plots(run: ShownRun) -> Iterator[str]:
             if b.novel.mean_ms and b.revisit.mean_ms and b.fidelity.grade != "broken"
         }
         if means and not run.summary.settings.replay:  # There they are of different sentences.
-            rates = [f"{rate:.1%}" for rate, _ in plots.lowest_crossings(list(means.values()))]
+            crossings = lowest_crossings(list(means.values()))
+            rates = [f"{rate:.1%}" for rate, _ in crossings]
             crossing = f"changes at {', '.join(rates)}" if rates else "never changes"
             caption = f"From the means of novel and revisit. The cheapest {crossing}."
-            image = plots.cost_by_repeat_rate(means)
+            image = plots.cost_by_repeat_rate(means, crossings)
             figures.append(markup.figure("Cost against repeat rate", caption, image))
         uses = {ink: backend.memory for ink, backend in backends.items()}
         figures += (

@@ -53,12 +53,12 @@ def latency_by_length(logs: Mapping[str, VariantLog], durations: StockDurations)
     return _finish(axes, shown)
 
 
-def cost_by_repeat_rate(means: Mapping[str, tuple[float, float]]) -> str:
+def cost_by_repeat_rate(means: Mapping[str, tuple[float, float]], crossings: Curve) -> str:
     """`means` holds the novel and the revisit mean of each backend."""
     axes = _axes("share of requests that are repeats", "mean cost, ms")
     for ink, ends in means.items():
         axes.plot([0, 1], ends, color=ink)
-    for rate, ms in lowest_crossings(list(means.values())):
+    for rate, ms in crossings:
         axes.plot(rate, ms, "o", color="black", markersize=5, clip_on=False)
         side = -1 if rate > 0.5 else 1
         axes.annotate(
@@ -72,19 +72,6 @@ def cost_by_repeat_rate(means: Mapping[str, tuple[float, float]]) -> str:
     axes.set_xlim(0, 1)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     return _finish(axes, [])
-
-
-def lowest_crossings(lines: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:
-    """Return the rate and cost of each point at which the cheapest backend changes."""
-    found = []
-    for index, (start, end) in enumerate(lines):
-        for other_start, other_end in lines[:index]:
-            if (start - other_start) * (end - other_end) < 0:
-                rate = (start - other_start) / (start - other_start - end + other_end)
-                cost = start + rate * (end - start)
-                if all(cost <= (a + rate * (b - a)) * (1 + 1e-9) for a, b in lines):
-                    found.append((rate, cost))
-    return found
 
 
 def memory_by_phase(uses: Mapping[str, MemoryUse], field: str) -> str:
