@@ -2,11 +2,12 @@
 
 import math
 import statistics
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
 from bench._analysis.comparison import times
 from bench._analysis.grouping import VariantLog, planned_novel
-from bench._analysis.servers import server_notes
+from bench._analysis.host_notes import external_notes, text_notes
 from bench._record.events import Alternation, Conditions, Resumed
 from bench._record.record import Record
 from bench._record.scenarios import NOVEL, REPEAT, RESTART, REVISIT, SEEN_SHAPE
@@ -20,15 +21,22 @@ _BUSY_GPU_PERCENT = 10
 def footnotes(
     record: Record, logs: Sequence[VariantLog], *, has_chosen_baseline: bool
 ) -> list[str]:
+    header, measured = record.header, [log for log in logs if log.status == "ok"]
     return [
-        *(record.header.weights.caveats if record.header.weights else ()),
+        *(header.weights.caveats if header.weights else ()),
         *_completeness(record, logs),
         *record.header.notes,
         *disturbances(record, logs),
         *(() if has_chosen_baseline else _stand_in_baseline(logs)),
         *_method(record, logs),
-        *server_notes(record.header, logs),
-        *(note for log in logs if log.status == "ok" for note in _of_variant(record, log)),
+        *(_failures(log) for log in measured if log.misses),
+        *_of_plugins(measured),
+        *text_notes(header, measured),
+        *external_notes(
+            measured,
+            "restart it before a replay" if header.settings.replay else "--seed draws others",
+        ),
+        *(note for log in measured for note in _of_variant(record, log)),
         *_tuning(record),
     ]
 
@@ -111,6 +119,24 @@ def _method(record: Record, logs: Sequence[VariantLog]) -> Iterator[str]:
         None
     }:
         yield f"Peak memory is approximate: {notes.pop()}."
+
+
+def _failures(log: VariantLog) -> str:
+    misses = log.misses
+    kinds = ", ".join(f"{kind} ({n:,})" for kind, n in Counter(m.kind for m in misses).items())
+    return (
+        f"{len(misses):,} of the {len(misses) + len(log.samples):,} requests to `{log.label}` "
+        f"failed: {kinds}. Its times are of the rest. The first: {misses[0].reason}"
+    )
+
+
+def _of_plugins(logs: Sequence[VariantLog]) -> Iterable[str]:
+    return dict.fromkeys(
+        note.replace("{label}", log.label)
+        for log in logs
+        for event in log.evidence_events
+        for note in event.evidence.notes
+    )
 
 
 def _of_variant(record: Record, log: VariantLog) -> Iterator[str]:

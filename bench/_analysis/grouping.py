@@ -133,17 +133,17 @@ class StockDurations:
         self._header = header
         # Where the model cannot say, the earliest listed variant that spoke it stands in.
         self._observed = _first_heard([log for log in logs if not log.info.takes_text])
-        # Servers have their own voices and trim silence, so the model says nothing of them.
-        servers = [log for log in logs if log.info.takes_text]
-        self._served = _longest_heard(servers)
-        self._of_servers = {process.identity.id for log in servers for process in log.processes}
+        # A backend that takes text has its own voice, of which the model says nothing.
+        taking_text = [log for log in logs if log.info.takes_text]
+        self._of_text = _longest_heard(taking_text)
+        self._text_processes = {p.identity.id for log in taking_text for p in log.processes}
 
-    def is_served(self, sample: Sample) -> bool:
-        return sample.process in self._of_servers
+    def took_text(self, sample: Sample) -> bool:
+        return sample.process in self._text_processes
 
     def seconds(self, sample: Sample) -> float | None:
-        if self.is_served(sample):
-            return self._served.get(sample.sentence)
+        if self.took_text(sample):
+            return self._of_text.get(sample.sentence)
         if length := self._header.sentences[sample.sentence].stock_length:
             return length / (self._header.stock_rate or sample.output_rate)
         if self._header.sampled:  # Each draw has a length of its own.

@@ -84,7 +84,7 @@ def _latency(samples: Collection[Sample], header: Header, durations: StockDurati
     times = sorted(sample.ms for sample in samples)
     spoken = [(sample.ms, seconds) for sample in samples if (seconds := durations.seconds(sample))]
     tails = [_percentile(times, percent) for percent in (90, 95, 99)]
-    own_text = (s for s in samples if not durations.is_served(s))
+    own_text = (s for s in samples if not durations.took_text(s))
     text_times = [ms for s in own_text if (ms := header.sentences[s.sentence].text_ms) is not None]
     gaps = [b - a for s in samples for a, b in itertools.pairwise(s.chunks_ms)]
     prefills = [s.prefill_ms for s in samples if s.prefill_ms is not None]

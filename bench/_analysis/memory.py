@@ -45,7 +45,11 @@ def summarize_memory(log: VariantLog, why_none: str) -> MemoryUse:
             readings.get(sample.scenario, readings["steady"]).append(sample.memory)
     overall = _peaks([memory for found in readings.values() for memory in found])
     evidence_events = log.evidence_events
-    notes = evidence_events[-1].memory_notes if evidence_events and not log.info.is_external else {}
+    notes = (
+        evidence_events[-1].memory_notes
+        if evidence_events and log.info.host.is_started_by_run
+        else {}
+    )
     reasons = {
         f"peak_{name}_bytes": notes.get(name, why_none)
         for name in ("rss", "device")

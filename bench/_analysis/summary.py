@@ -188,8 +188,10 @@ def _backend(
     fullest = max(reversed(evidence_events), key=lambda event: event.audited, default=None)
     unscored = "--fidelity none was given" if header.settings.fidelity == "none" else None
     if info.takes_text and not unscored:
-        unscored = "it is the first server, and spoke no scored sentence twice"
-    outside = "bench did not start the server; see its `command`" if info.is_external else None
+        unscored = "it is the first that takes text, and spoke no scored sentence twice"
+    outside = None
+    if info.device and not info.host.is_started_by_run:
+        outside = "; ".join(filter(None, ["bench did not start the server", info.device.remedy]))
     replayed = [s for name in WARM for s in log.by_scenario.get(name, {}).values()]
     return Backend(
         status=log.status,

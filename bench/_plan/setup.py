@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from bench._api.errors import InputError
+from bench._api.hosts import HOSTS
 from bench._api.options import Options
 from bench._api.specs import ModelSpec
 from bench._corpus.corpus import Corpus, load_corpus
@@ -19,7 +20,7 @@ from bench._plan.variants import Variant
 from bench._probes.limits import common_threads
 from bench._record.header import Choice, Settings
 from bench._record.privacy import Scrubber
-from bench._record.scenarios import BASIC, COLD, NOVEL, REVISIT, SEEN_SHAPE, SWITCHES
+from bench._record.scenarios import BASIC, COLD, NOVEL, SEEN_SHAPE, SWITCHES, TABLE
 from bench._registry import Registry
 from bench._suggest import unknown
 from bench.forms import TEXT
@@ -37,16 +38,19 @@ class Setup:
     reference: Variant | None
     corpus: Corpus
     reserved: Corpus
+    private_values: tuple[str, ...]
+    """Those of the options that are declared private."""
 
 
 def set_up(settings: Settings, registry: Registry) -> Setup:
     model = registry.model(settings.model)
-    for name in settings.model_options.keys() & {option.name for option in model.variant_options}:
-        item = f"cpu[{name}={settings.model_options[name]}]"
+    backends = registry.backends_for(model)
+    misplaced = settings.model_options.keys() & {option.name for option in model.variant_options}
+    if backends and (name := min(misplaced, default=None)):
+        item = f"{backends[0].name}[{name}={settings.model_options[name]}]"
         raise InputError(f"`{name}` is set for each backend.", f"Write `--backends '{item}'`.")
     model_options = variants.parse_options(model.options, settings.model_options, model.name)
     threads = settings.threads or common_threads()
-    backends = registry.backends_for(model)
     defaults = (b for b in backends if b.default and (b.quick or not settings.quick))
     choices = settings.backends or [Choice(backend=backend.name) for backend in defaults]
     if not choices:
@@ -57,20 +61,21 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
     if settings.save_audio and settings.fidelity == "none":
         raise InputError("--save-audio keeps the scored audio.", "Leave out `--fidelity none`.")
     reference = None
-    is_served = all(variant.takes_text for variant in resolved)
-    stock = [Choice(backend=b.name) for b in backends if b.reference and not is_served]
+    all_take_text = all(variant.takes_text for variant in resolved)
+    stock = [Choice(backend=b.name) for b in backends if b.reference and not all_take_text]
     if settings.fidelity != "none" and (settings.reference or stock):
         chosen = settings.reference or stock[0]
         (reference,) = variants.resolve_all([chosen], model, registry, threads)
-        if reference.takes_text:
+        if HOSTS[reference.spec.runs_in].worker_is_client:
             raise InputError(
-                "A server cannot be the --reference: it would meet the sentences too early.",
-                "List it first in --backends, and other servers are graded against it.",
+                f"`{reference.label}` cannot be the --reference: its model runs outside the "
+                "worker, and could remember the sentences.",
+                "List it first in --backends, and the others that take text are graded against it.",
             )
 
     wants_short = settings.quick or settings.soak_s
     name = settings.corpus or (model.quick_corpus if wants_short else model.corpus)
-    reserved = load_corpus("reserved", registry)
+    reserved = load_corpus(model.warm_up_corpus, registry)
     corpus = load_corpus(name, registry, settings.corpus_format, settings.text_column)
     corpus = corpus.without(reserved)
     if settings.soak_s:
@@ -88,8 +93,21 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
         threads=threads,
         reference=reference.choice if reference and settings.reference else None,
     )
+    chosen_all = [variant.choice for variant in (*resolved, reference) if variant]
+    private = (
+        *variants.private_values(chosen_all, registry),
+        *(settled.model_options.get(option.name, "") for option in model.options if option.private),
+    )
     return Setup(
-        settled, model, model_options, resolved, not settings.backends, reference, corpus, reserved
+        settings=settled,
+        model=model,
+        model_options=model_options,
+        variants=resolved,
+        optional=not settings.backends,
+        reference=reference,
+        corpus=corpus,
+        reserved=reserved,
+        private_values=tuple(filter(None, private)),
     )
 
 
@@ -127,8 +145,7 @@ def _scenarios(settings: Settings, model: ModelSpec) -> tuple[str, ...]:
     # A step decoder's shapes do not follow the length of its output.
     usual = tuple(name for name in SWITCHES if name != SEEN_SHAPE or not model.is_sampled)
     asked = settings.scenarios or (BASIC if settings.quick else usual)
-    for name in set(asked) - {COLD, *SWITCHES}:
-        raise unknown("scenario", name, (COLD, *SWITCHES))
-    # Every scenario builds on novel, and seen shapes are priced against revisits.
-    needed = (NOVEL, REVISIT) if SEEN_SHAPE in asked else (NOVEL,)
+    if strange := set(asked) - {COLD, *SWITCHES}:
+        raise unknown("scenario", min(strange), (COLD, *SWITCHES))
+    needed = (NOVEL, *(name for each in TABLE if each.switch in asked for name in each.needs))
     return tuple(name for name in SWITCHES if name in (*asked, *needed))

@@ -2,9 +2,10 @@
 
 import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -13,6 +14,7 @@ from bench._api.options import Option, Options
 from bench._api.specs import BackendSpec, ModelSpec
 from bench._plan.choices import MAX_VARIANTS, format_choice, parse_sweep, swept
 from bench._plan.interpreters import home_of, interpreter
+from bench._plan.pool import Utterance
 from bench._plan.routes import can_export, routed
 from bench._record.header import Choice
 from bench._record.privacy import Scrubber
@@ -52,13 +54,19 @@ class Variant:
     def takes_text(self) -> bool:
         return self.spec.form == TEXT
 
+    def inputs(self, utterance: Utterance) -> list[Any]:
+        """Return what its engine is given for each part of the utterance."""
+        return [utterance.sentence.text] if self.takes_text else utterance.prepared.parts
+
 
 def expand_name(choice: Choice, named: Mapping[str, Choice], registry: Registry) -> Choice:
     """Replace a variant's name from `bench.toml` by its definition."""
     if base := named.get(choice.backend):
         if choice.backend in registry.backends:
             raise InputError(f"The variant `{choice.backend}` has a backend's name.", "Rename it.")
-        label = choice.label or format_choice(public_choice(choice, Scrubber()))
+        label = choice.label or _public_name(
+            choice, replace(base, options=choice.options), registry
+        )
         return replace(base, label=label, options=base.options | choice.options)
     if choice.backend not in registry.backends:
         names = [*registry.backends, *named]
@@ -93,7 +101,7 @@ def resolve_all(
         raise InputError(f"That makes over {MAX_VARIANTS} variants.", "Split the run.")
     return [
         resolve(choice, label, registry, threads, model)
-        for choice, label in zip(choices, _labels(choices), strict=True)
+        for choice, label in zip(choices, _labels(choices, registry), strict=True)
     ]
 
 
@@ -107,20 +115,24 @@ def resolve(
         of_models = {o.name for each in registry.models.values() for o in each.variant_options}
         typed = {key: value for key, value in typed.items() if key not in of_models}
     declared = _declared(spec, model)
-    for name in typed.keys() & {o.name for o in model.options} if model else ():
-        if all(option.name != name for option in declared):
-            flag = f"--model-option {name}={typed[name]}"
-            raise InputError(f"`{name}` is set for the whole run.", f"Write `{flag}`.")
+    if model:
+        _refuse_clashes(spec, declared, registry)
+    of_run = {option.name for option in model.options} if model else set()
+    if name := min(typed.keys() & of_run - {option.name for option in declared}, default=None):
+        flag = f"--model-option {name}={typed[name]}"
+        raise InputError(f"`{name}` is set for the whole run.", f"Write `{flag}`.")
     options = parse_options(declared, typed, spec.name)
     own = {key.removeprefix(_VARIABLE): value or None for key, value in variables.items()}
-    for name in own.keys() & {"", *(cache.variable for cache in spec.caches)}:
+    if reserved := own.keys() & {"", *(cache.variable for cache in spec.caches)}:
         raise InputError(
-            f"`{_VARIABLE}{name}` cannot be set: each process gets private caches.",
+            f"`{_VARIABLE}{min(reserved)}` cannot be set: each process gets private caches.",
             "To start from your own, export the variable and pass `--cache user`.",
         )
     common = {o.name: options.pop(o.name, None) for o in (*COMMON_OPTIONS, *EXPORT_OPTIONS)}
     options |= spec.fixed
     taken = routed(spec, options, model, registry)
+    if form := registry.forms.get(taken.form):
+        options = parse_options(form.options, {}, form.name) | options
     python, export_python = interpreter(common), interpreter(common, "export_")
     if export_python and not taken.export:
         raise InputError(f"`{label}` exports nothing.", "Leave out its exporting environment.")
@@ -173,21 +185,60 @@ def public_choice(choice: Choice, scrubber: Scrubber) -> Choice:
     return replace(choice, label=scrubber.value(choice.label), options=options)
 
 
+def private_values(choices: Iterable[Choice], registry: Registry) -> Iterator[str]:
+    """Yield the values of the options that their backends declare private."""
+    for choice in choices:
+        private = (o.name for o in registry.backend(choice.backend).options if o.private)
+        yield from (choice.options[name] for name in private if name in choice.options)
+
+
+def executing_options(choice: Choice, model: ModelSpec, registry: Registry) -> set[str]:
+    """Return which of its options could choose what runs. Variables and unknown names could."""
+    declared = _declared(registry.backend(choice.backend), model)
+    return choice.options.keys() - {option.name for option in declared if not option.may_execute}
+
+
+def _public_name(shown: Choice, meant: Choice, registry: Registry) -> str:
+    is_known = meant.backend in registry.backends
+    scrubber = Scrubber(options=private_values([meant], registry) if is_known else ())
+    public = public_choice(shown, scrubber)
+    return public.label or format_choice(public)
+
+
+def _refuse_clashes(spec: BackendSpec, declared: Sequence[Option], registry: Registry) -> None:
+    """A model is given all of a variant's options together, so a name must have one meaning."""
+    clashes = {name for name, n in Counter(option.name for option in declared).items() if n > 1}
+    own = {option.name: option for option in spec.options}
+    for of_form in registry.forms[spec.form].options if spec.form in registry.forms else ():
+        if (option := own.get(of_form.name)) and not _means_the_same(option, of_form):
+            clashes.add(option.name)
+    if clashes:
+        raise InputError(
+            f"The option `{min(clashes)}` of `{spec.name}` clashes with one of that name which "
+            "belongs to the model, to its form or to bench.",
+            "The backend's plugin must rename it.",
+        )
+
+
+def _means_the_same(option: Option, of_form: Option) -> bool:
+    is_narrower = not of_form.choices or set(option.choices) <= set(of_form.choices)
+    return is_narrower and option.type in ({str, Path} if of_form.type is Path else {of_form.type})
+
+
 def _declared(spec: BackendSpec, model: ModelSpec | None) -> list[Option]:
     of_model = model.variant_options if model and spec.form != TEXT else ()
     exporting = EXPORT_OPTIONS if can_export(spec) else ()
     return [*of_model, *spec.options, *COMMON_OPTIONS, *exporting]
 
 
-def _labels(choices: Sequence[Choice]) -> list[str]:
+def _labels(choices: Sequence[Choice], registry: Registry) -> list[str]:
     """An item without a label is called what it is, so that no option hides behind a name."""
     for label, count in Counter(choice.label for choice in choices if choice.label).items():
         if count > 1:
             raise InputError(f"Two backends are labelled `{label}`.", "Give each its own label.")
-    scrubber = Scrubber()
     labels: list[str] = []
-    for choice in (public_choice(choice, scrubber) for choice in choices):
-        label = plain = choice.label or format_choice(choice)
+    for choice in choices:
+        label = plain = _public_name(choice, choice, registry)
         copy = 1
         while label in labels:
             copy += 1

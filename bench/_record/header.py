@@ -5,9 +5,12 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from bench._api.engine import Device
+from bench._api.hosts import HOSTS, Host, RunsIn
 from bench._api.model import Weights
 
 FORMAT = 1
+MINOR = 1
+"""Counts the additions to a format. `upgrade.py` fills them in for earlier records."""
 
 # Bounded, so that no arithmetic on an edited record can overflow.
 Count = Annotated[int, Meta(ge=0, le=2**53)]
@@ -94,11 +97,14 @@ class VariantInfo(Data, frozen=True):
     unavailable_as: Failed = "unavailable"
     """The status that goes with that reason, such as that of an export which timed out."""
     takes_text: bool = False
-    """Whether it brings its own model, as a server does, and so its own lengths."""
+    """Whether it is given text, and so has a model, a voice and lengths of its own."""
+    runs_in: RunsIn = "worker"
+    exported_with: dict[str, str] = {}
+    """The versions of the packages that exported its model, the exporter's own first."""
 
     @property
-    def is_external(self) -> bool:
-        return self.device is not None and self.device.is_external
+    def host(self) -> Host:
+        return HOSTS[self.runs_in]
 
 
 class Footprint(Data, frozen=True):
@@ -189,3 +195,4 @@ class Header(Data, frozen=True, tag="header", tag_field="type"):
     """By label, the memory of a variant's exported programs."""
     sampled: bool = False
     """Whether the model draws tokens, so that it is graded by logits and its lengths may vary."""
+    minor: Count = 0

@@ -36,11 +36,14 @@ def is_allowed(variable: str) -> bool:
 
 
 class Scrubber:
-    def __init__(self, private_texts: Iterable[str] = ()) -> None:
-        private_texts = list(private_texts)
+    def __init__(self, private_texts: Iterable[str] = (), options: Iterable[str] = ()) -> None:
+        """Hide the user's sentences, and the values of their private options."""
+        private_texts, self._private_options = list(private_texts), set(options)
         self.hides_text = bool(private_texts)
         secrets = (value for name, value in os.environ.items() if _SECRET_NAME.search(name))
-        texts = [text for text in (*secrets, *private_texts) if len(text) >= 6]
+        texts = [
+            text for text in (*secrets, *private_texts, *self._private_options) if len(text) >= 6
+        ]
         # A traceback may show them escaped.
         hidden = {*texts, *(show(t)[1:-1] for t in texts for show in (repr, ascii, json.dumps))}
         self._hidden = sorted(hidden, key=len, reverse=True)
@@ -68,7 +71,8 @@ class Scrubber:
     def option(self, name: str, value: str) -> str:
         if _SECRET_NAME.search(name):
             return _REDACTED
-        if name == "command":  # Its arguments may be anything, keys included.
+        # A command's arguments may be anything, whether or not its plugin says so.
+        if value in self._private_options or name == "command":
             return _hashed(value)
         if "://" in value:
             hidden = _HOST.sub(

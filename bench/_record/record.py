@@ -13,6 +13,7 @@ import msgspec
 from bench._api.errors import InputError
 from bench._record.events import End, Event, Failure, Miss, Process, Sample, Score, Skip
 from bench._record.header import FORMAT, Header
+from bench._record.upgrade import upgraded
 
 MAX_BYTES = 256 << 20
 
@@ -98,7 +99,7 @@ def parse_record(data: bytes, name: str) -> Record:
         events.append(event)
     ends = [event for event in events if isinstance(event, End)]
     edited = bool(ends) and ends[0].sha256 != checksum(line for _, line in numbered[:-1])
-    return Record(header, tuple(events), edited)
+    return Record(*upgraded(header, events), edited)
 
 
 def checksum(lines: Iterable[bytes]) -> str:

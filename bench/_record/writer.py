@@ -83,9 +83,10 @@ class RecordWriter:
         with path.open("r+b") as file:
             data = file.read()
             tail = data.rpartition(b"\n")[2]
-            if tail.strip() == _line((record.header, *record.events)[-1]).strip():
+            try:
+                msgspec.json.decode(tail)
                 file.write(b"\n")
-            else:
+            except (msgspec.DecodeError, ValueError):
                 file.truncate(len(data) - len(tail))
         return cls(path, record)
 

@@ -1,5 +1,6 @@
 """A whole run: started afresh, or resumed from its record."""
 
+import dataclasses
 import secrets
 import shlex
 from collections.abc import Iterator, Mapping
@@ -12,6 +13,7 @@ from msgspec.structs import replace
 from bench._api.cache import Cache
 from bench._api.errors import BenchError, InputError
 from bench._plan.setup import set_up
+from bench._plan.variants import executing_options
 from bench._probes.machine import describe_machine
 from bench._record.events import Resumed
 from bench._record.header import Header, Settings
@@ -68,7 +70,7 @@ def resume(
     state = RunState(cache, record.header.run_id)
     with _explaining_disk_errors(path), sole_writer(path), state.kept(), Workspace() as workspace:
         record = read_record(path)  # Again, now that nobody else can be writing it.
-        settings = _settings_to_resume(record.header, state, changes)
+        settings = _settings_to_resume(record.header, state, changes, registry)
         prepared = Preparation(set_up(settings, registry), workspace, cache, observer)
         prepared.carry_out(record.header.plan)
         current = describe(prepared, describe_machine(), record.header.run_id)
@@ -100,12 +102,14 @@ def _measure(prepared: Preparation, writer: RecordWriter, state: RunState) -> Re
         prepared.plan.reserved,
         prepared.scrubber(),
     )
-    Rounds(prepared.entrants, context, ledger, scoring, prepared.observer).play()
+    Rounds(prepared.ready, context, ledger, scoring, prepared.observer).play()
     writer.finish()
     return writer.snapshot()
 
 
-def _settings_to_resume(header: Header, state: RunState, changes: Mapping[str, Any]) -> Settings:
+def _settings_to_resume(
+    header: Header, state: RunState, changes: Mapping[str, Any], registry: Registry
+) -> Settings:
     for name in (
         "sentences",
         "processes",
@@ -123,18 +127,28 @@ def _settings_to_resume(header: Header, state: RunState, changes: Mapping[str, A
     settings = state.settings()
     if settings is None:
         settings = replace(header.settings, save_audio=None, sweeps=())
-        # A record may be a stranger's, and must not choose what this machine executes.
-        chosen = [*([] if "backends" in changes else settings.backends)]
-        chosen += [settings.reference] if settings.reference and "reference" not in changes else []
-        keys = {key.removeprefix("export_").partition(".")[0] for c in chosen for key in c.options}
-        if keys & {"python", "env", "command", "url"}:
-            raise InputError(
-                "That run set an interpreter, variables or a server, which are not taken from a "
-                "record.",
-                "Repeat the original command with --resume in place of --out.",
-            )
+        _refuse_what_executes(settings, changes, registry)
     options = settings.model_options | changes.get("model_options", {})
     return replace(settings, **{**changes, "model_options": options})
+
+
+def _refuse_what_executes(
+    recorded: Settings, changes: Mapping[str, Any], registry: Registry
+) -> None:
+    """A record may be a stranger's, and must not choose what this machine runs or contacts."""
+    model = registry.model(changes.get("model", recorded.model))
+    taken = [] if "backends" in changes else list(recorded.backends)
+    if recorded.reference and "reference" not in changes:
+        taken.append(recorded.reference)
+    names = {name for choice in taken for name in executing_options(choice, model, registry)}
+    of_model = recorded.model_options.keys() - changes.get("model_options", {}).keys()
+    names |= of_model & {option.name for option in model.options if option.may_execute}
+    if names:
+        raise InputError(
+            f"That run set {', '.join(f'`{name}`' for name in sorted(names))}. Options that can "
+            "choose what runs are not taken from a record.",
+            "Repeat the original command with --resume in place of --out.",
+        )
 
 
 def _refuse_changes(stored: Header, current: Header) -> None:
@@ -144,7 +158,13 @@ def _refuse_changes(stored: Header, current: Header) -> None:
         settings, machine, weights = header.settings, header.machine, header.weights
         return {
             "the backends, their versions or their devices": [
-                replace(variant, overridden={}, unavailable=variant.unavailable and "yes")
+                replace(
+                    variant,
+                    overridden={},
+                    unavailable=variant.unavailable and "yes",
+                    runs_in="worker",
+                    device=variant.device and dataclasses.replace(variant.device, remedy=""),
+                )
                 for variant in header.variants
             ],
             "the weights or the voice": weights and (weights.sha256, weights.details),

@@ -40,26 +40,26 @@ def profile_all(
         context = RunContext(
             setup.settings, workspace, prepared.utterances, plan.reserved, prepared.scrubber()
         )
-        for entrant in prepared.entrants:
-            observer.stage(f"Profiling {entrant.label}")
+        for ready in prepared.ready:
+            observer.stage(f"Profiling {ready.label}")
             (sentence,) = plan.rounds[0].novel
             if prepared.utterances[sentence].prepared.continuation:
                 observer.say("The sentence is spoken in parts, and only the first is profiled.")
             is_private = setup.corpus.is_private
             text = sentence if is_private else prepared.utterances[sentence].sentence.text
-            profiles[entrant.label] = _profile(entrant, context, sentence, traces)
+            profiles[ready.label] = _profile(ready, context, sentence, traces)
     return Profiles(prepared.weights, setup.model.name, text, profiles), traces
 
 
-def _profile(entrant: ReadyVariant, context: RunContext, sentence: str, traces: Traces) -> Profile:
-    identity = Process(id=0, variant=entrant.label, round=0, caches="empty")
-    process = MeasuredProcess(entrant, identity, context, emit=lambda event: None)
+def _profile(ready: ReadyVariant, context: RunContext, sentence: str, traces: Traces) -> Profile:
+    identity = Process(id=0, variant=ready.label, round=0, caches="empty")
+    process = MeasuredProcess(ready, identity, context, emit=lambda event: None)
     # The profiler has first-use costs of its own, which a known sentence takes on.
     spoken = [context.utterances[name] for name in (context.reserved[0], sentence, sentence)]
     try:
         process.start(context.workspace.new_folder())
         process.take(())
-        spans = process.engine.profile([utterance.prepared.input for utterance in spoken])
+        spans = process.engine.profile([ready.variant.inputs(each)[0] for each in spoken])
         process.record_evidence()
     except WorkerFault as fault:
         return Profile(fault.status, context.scrubber.prose(str(fault)))
@@ -69,5 +69,5 @@ def _profile(entrant: ReadyVariant, context: RunContext, sentence: str, traces: 
     if len(requests) != len(spoken):
         return Profile("failed", f"Its profile shows {len(requests)} of {len(spoken)} requests.")
     _, novel, repeat = requests
-    traces[entrant.label] = {NOVEL: within(novel, spans), REPEAT: within(repeat, spans)}
+    traces[ready.label] = {NOVEL: within(novel, spans), REPEAT: within(repeat, spans)}
     return Profile(breakdown=break_down(novel, repeat, spans))

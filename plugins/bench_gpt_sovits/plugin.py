@@ -5,7 +5,9 @@ from bench.forms import STEP_DECODER
 from bench_gpt_sovits.limits import PACING, TOKENS_PER_SECOND
 
 _OPTIONS = (
-    Option("weights", Path, None, "an s1 checkpoint, such as s1v3.ckpt, or `random`"),
+    Option(
+        "weights", Path, None, "an s1 checkpoint, such as s1v3.ckpt, or `random`", executes=False
+    ),
     Option("size", str, "real", "of random weights", choices=("real", "small")),
     *PACING.options,
     Option("top_k", int, 15, "draw among this many tokens", minimum=1),

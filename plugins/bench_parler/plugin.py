@@ -6,9 +6,9 @@ from bench_parler.limits import PACING
 
 _DESCRIPTION = "A calm speaker reads at an even pace, close to the microphone, in a quiet room."
 _OPTIONS = (
-    Option("weights", Path, None, "a folder in the hub's layout, or `random`"),
+    Option("weights", Path, None, "a folder in the hub's layout, or `random`", executes=False),
     Option("size", str, "real", "of random weights", choices=("real", "small")),
-    Option("description", str, _DESCRIPTION, "the voice, in words"),
+    Option("description", str, _DESCRIPTION, "the voice, in words", executes=False),
     *PACING.options,
 )
 _VARIANT_OPTIONS = (

@@ -123,7 +123,7 @@ class CompiledModel(_Compiled, EagerEngine):
         self._compiled = self._compiler.compile(self._module, is_one_graph=False)
 
     def _speak(self, request: Sequence[Any]) -> torch.Tensor:
-        return self._compiled(*request)
+        return self._compiled(*self._on_device(request))
 
     def _naming_stages(self) -> AbstractContextManager[object]:
         return nullcontext()  # Hooks would be compiled in.

@@ -35,9 +35,14 @@ class EagerEngine(WholeAudioEngine):
         return self._form.arguments(model_input)
 
     def _speak(self, request: Sequence[Any]) -> torch.Tensor:
-        moved = tree_map_only(torch.Tensor, lambda x: x.to(self._device.name), tuple(request))
-        audio: torch.Tensor = self._module(*moved)
+        audio: torch.Tensor = self._module(*self._on_device(request))
         return audio
+
+    def _on_device(self, request: Sequence[Any]) -> Sequence[Any]:
+        moved: Sequence[Any] = tree_map_only(
+            torch.Tensor, lambda x: x.to(self._device.name), tuple(request)
+        )
+        return moved
 
     def _settings(self) -> dict[str, OptionValue]:
         return {"norm": "native"} if self._has_native_norm else {}

@@ -88,7 +88,8 @@ def _thresholds(margin: Margin, group: Group) -> Iterator[str]:
     repay, headline = margin.repay_requests, group.winner_changes_at_requests
     repeated = [c for c in margin.winner_changes if repay and abs(c.at / repay.at - 1) <= 0.1]
     if repay and all(change.at != headline for change in repeated):
-        yield f"Its slower start repaid, {who_wins(repay)} after {_span(repay, _requests)} requests."
+        after = _span(repay, _requests)
+        yield f"Its slower start repaid, {who_wins(repay)} after {after} requests."
     for change in margin.winner_changes:
         when = f"after {_span(change, _requests)} requests"
         if change.at == headline:

@@ -82,8 +82,7 @@ def notes(summary: Summary) -> list[str]:
         found += soak_notes(summary)
     else:
         found += (f"`{c.backend}` is undecided on new sentences: {c.needs}." for c in undecided)
-    if summary.weights and summary.weights.source.startswith("recovered"):
-        found.append(f"The weights were {summary.weights.source}.")
+    found += summary.weights.notes if summary.weights else ()
     led_with = summary.weights.caveats if summary.weights else ()
     return [*found, *(note for note in summary.warnings if note not in led_with)]
 

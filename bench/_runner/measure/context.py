@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from bench._api.engine import Device
+from bench._api.hosts import HOSTS, Host, RunsIn
 from bench._api.model import Artifact
 from bench._plan.pool import Utterance
 from bench._plan.variants import Variant
@@ -35,6 +36,14 @@ class ReadyVariant:
     @property
     def label(self) -> str:
         return self.variant.label
+
+    @property
+    def runs_in(self) -> RunsIn:
+        return "elsewhere" if self.device.is_external else self.variant.spec.runs_in
+
+    @property
+    def host(self) -> Host:
+        return HOSTS[self.runs_in]
 
 
 @dataclass(frozen=True)

@@ -21,15 +21,15 @@ _QUIET_GPU_PERCENT = 20
 _HEADROOM = 1.5
 
 
-def known_beforehand(settings: Settings, entrants: Sequence[ReadyVariant]) -> str | None:
+def known_beforehand(settings: Settings, variants: Sequence[ReadyVariant]) -> str | None:
     """Return why whole processes must alternate from the start, if they must."""
-    if settings.soak_s and len(entrants) > 1:
+    if settings.soak_s and len(variants) > 1:
         return "a soak runs one backend at a time"
     if settings.sequential:
         return "--sequential was given"
-    ports = [e.device.address for e in entrants if e.device.address and not e.device.is_external]
-    if len(set(ports)) < len(ports):
-        return "two servers use one port; with `{port}` in `url` and `command` they take turns"
+    started = [v.device for v in variants if v.device.address and v.host.is_started_by_run]
+    if len({device.address for device in started}) < len(started):
+        return "; ".join(filter(None, ["two servers use one port", started[0].remedy]))
     return None
 
 
@@ -46,7 +46,7 @@ def await_quiet(
     while (children := family.busy_cores()) >= _QUIET_CORES and time.monotonic() < deadline:
         pass
     cores += children
-    card, added = process.entrant.card, None
+    card, added = process.ready.card, None
     if card and gpu_percent_before is not None:
         busy = settled_gpu_percent(card, gpu_percent_before)
         added = None if busy is None else max(0.0, busy - gpu_percent_before)

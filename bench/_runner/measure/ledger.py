@@ -21,7 +21,7 @@ class Ledger:
         self.largest_device = 0
         self._labels: dict[int, str] = {}
         self._sampled: set[tuple[str, str, str, int]] = set()
-        self._external = {v.label for v in writer.header.variants if v.is_external}
+        self._external = {v.label for v in writer.header.variants if not v.host.is_started_by_run}
         self._skipped: set[tuple[str, str]] = set()
         self._unmet: set[tuple[str, str]] = set()
         for event in writer.events:

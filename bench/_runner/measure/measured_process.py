@@ -32,13 +32,14 @@ class MeasuredProcess:
 
     def __init__(
         self,
-        entrant: ReadyVariant,
+        ready: ReadyVariant,
         identity: Process,
         context: RunContext,
         emit: Callable[[Event], None],
         keep_output: Callable[[str, Sample, Output], None] = lambda label, sample, output: None,
     ) -> None:
-        self.entrant = entrant
+        self.ready = ready
+        self.label = ready.label
         self.identity = identity
         self.history: list[str] = []
         self._context = context
@@ -55,15 +56,15 @@ class MeasuredProcess:
 
     def start(self, folder: Path) -> None:
         """Import, load, speak the first request and warm up."""
-        entrant, settings = self.entrant, self._context.settings
+        ready, settings = self.ready, self._context.settings
         self._emit(self.identity)
-        self._worker = self._context.workspace.start(entrant.variant, [entrant.form], folder)
-        self._memory = MemoryWatch(self._worker.pid, entrant, settings.memory_limit_bytes)
+        self._worker = self._context.workspace.start(ready.variant, [ready.form], folder)
+        self._memory = MemoryWatch(self._worker.pid, ready, settings.memory_limit_bytes)
         self.engine = EngineClient(
-            self._worker, entrant.variant, settings.timeout_s, self._memory.poll
+            self._worker, ready.variant, settings.timeout_s, self._memory.poll
         )
-        self._phase("import", lambda: self.engine.import_code(entrant.form))
-        self._phase("load", lambda: self.engine.load(entrant.artifact))
+        self._phase("import", lambda: self.engine.import_code(ready.form))
+        self._phase("load", lambda: self.engine.load(ready.artifact))
         self.engine.seed(_FIRST_SEED + self.identity.round)
         first, *others = self._context.reserved
         self.speak(FIRST, first)
@@ -73,7 +74,7 @@ class MeasuredProcess:
         self.record_evidence()
 
     def take(self, turn: Turn) -> None:
-        if self.entrant.device.kind != "cpu":
+        if self.ready.device.kind != "cpu":
             # The GPU clocked down while this process waited, and only its first step would pay.
             self._doing = ("exercise", None)
             self._memory.begin_step()
@@ -134,7 +135,7 @@ class MeasuredProcess:
             prefill_ms=timing.prefill_ms,
             steps=timing.steps,
         )
-        self._keep_output(self.entrant.label, sample, output)
+        self._keep_output(self.label, sample, output)
         self._emit(sample)
         self.history.append(sentence)
         self._input_lengths.add(prepared.length)
@@ -149,18 +150,16 @@ class MeasuredProcess:
     def record_evidence(self, *, audit: bool = False) -> None:
         self._doing = ("evidence", None)
         audit_input = self._inputs(self._context.reserved[0])[0]
-        statement = self.engine.evidence(audit_input if audit else None)
+        reply = self.engine.evidence(audit_input if audit else None)
         # A fallback comes first: with a clean-looking record cut short here, it would count.
-        if statement.evidence.fallback:
-            raise WorkerFault("fallback", statement.evidence.fallback)
+        if reply.evidence.fallback:
+            raise WorkerFault("fallback", reply.evidence.fallback)
         self._emit(
             EvidenceEvent(
                 process=self.identity.id,
-                evidence=self._public(statement.evidence),
+                evidence=self._public(reply.evidence),
                 audited=audit,
-                warnings=tuple(
-                    self._context.scrubber.prose(w)[:_LONGEST] for w in statement.warnings
-                ),
+                warnings=tuple(self._context.scrubber.prose(w)[:_LONGEST] for w in reply.warnings),
                 memory_notes=self._memory.notes(),
             )
         )
@@ -173,7 +172,7 @@ class MeasuredProcess:
         self.close()
         scrub = self._context.scrubber.prose
         return Failure(
-            variant=self.entrant.label,
+            variant=self.label,
             round=self.identity.round,
             status=fault.status,
             phase=self._doing[0],
@@ -184,8 +183,8 @@ class MeasuredProcess:
 
     @property
     def has_private_log(self) -> bool:
-        """Servers log text cut short or normalised, which the scrubber would not know."""
-        return self.entrant.variant.takes_text and self._context.scrubber.hides_text
+        """A backend may log its text cut short or normalised, where the scrubber would miss it."""
+        return self.ready.variant.takes_text and self._context.scrubber.hides_text
 
     def log_tail(self) -> str:
         return self._context.scrubber.prose(self._worker.log_tail()) if self._worker else ""
@@ -196,9 +195,7 @@ class MeasuredProcess:
         return tuple(min(round(ms, 3), timing.ms) for ms in timing.chunks_ms[:most])
 
     def _inputs(self, sentence: str) -> list[Any]:
-        utterance = self._context.utterances[sentence]
-        takes_text = self.entrant.variant.takes_text
-        return [utterance.sentence.text] if takes_text else utterance.prepared.parts
+        return self.ready.variant.inputs(self._context.utterances[sentence])
 
     def _count(self, fault: RequestFault, scenario: str, sentence: str, visit: int) -> None:
         self._emit(
@@ -239,5 +236,8 @@ class MeasuredProcess:
             return {k: scrub(k, v) if isinstance(v, str) else v for k, v in values.items()}
 
         return replace(
-            evidence, settings=scrubbed(evidence.settings), details=scrubbed(evidence.details)
+            evidence,
+            settings=scrubbed(evidence.settings),
+            details=scrubbed(evidence.details),
+            notes=tuple(map(self._context.scrubber.prose, evidence.notes)),
         )

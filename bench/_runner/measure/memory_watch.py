@@ -20,11 +20,10 @@ def peak_within(rss: RssProbe, limit_bytes: int | None) -> int:
 
 
 class MemoryWatch:
-    def __init__(self, pid: int, entrant: ReadyVariant, limit_bytes: int | None) -> None:
-        # The worker of a backend that brings its own model is only the client of its children.
-        self._rss = open_rss_probe(pid, counts_worker=not entrant.variant.takes_text)
-        self._gpu = DeviceMemory(entrant.card, pid) if entrant.card else None
-        self._why_no_card = entrant.why_no_card
+    def __init__(self, pid: int, ready: ReadyVariant, limit_bytes: int | None) -> None:
+        self._rss = open_rss_probe(pid, counts_worker=not ready.host.worker_is_client)
+        self._gpu = DeviceMemory(ready.card, pid) if ready.card else None
+        self._why_no_card = ready.why_no_card
         self._limit = limit_bytes
 
     def begin_step(self) -> None:

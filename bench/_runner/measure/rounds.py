@@ -25,14 +25,14 @@ from bench._runner.process.worker import WorkerFault
 class Rounds:
     def __init__(
         self,
-        entrants: Sequence[ReadyVariant],
+        variants: Sequence[ReadyVariant],
         context: RunContext,
         ledger: Ledger,
         scoring: Scoring,
         observer: Observer,
     ) -> None:
-        self._entrants = entrants
-        self._cards = [entrant.card for entrant in entrants if entrant.card]
+        self._variants = variants
+        self._cards = [ready.card for ready in variants if ready.card]
         self._context = context
         self._ledger = ledger
         self._scoring = scoring
@@ -48,11 +48,11 @@ class Rounds:
 
     def play(self) -> None:
         self._expect_work()
-        if reason := isolation.known_beforehand(self._context.settings, self._entrants):
+        if reason := isolation.known_beforehand(self._context.settings, self._variants):
             self._alternate(reason)
         for index, round_ in enumerate(self._rounds):
             self._index = index
-            if order := [e for e in balanced(self._entrants, index) if self._owes(e, index)]:
+            if order := [e for e in balanced(self._variants, index) if self._owes(e, index)]:
                 self._observer.stage(f"Round {index + 1} of {len(self._rounds)}")
                 self._play_round(order)
             self._scoring.score(round_.novel)
@@ -62,18 +62,18 @@ class Rounds:
         gpu_load = {card: isolation.settled_gpu_percent(card) for card in self._cards}
         gpu_users = [len(found) for card in self._cards if (found := card.processes()) is not None]
         meter = LoadMeter()
-        for entrant in order:
+        for ready in order:
             if self._live and self._must_alternate():
                 self._finish_live()
-            process = self._start(entrant, restart=False)
+            process = self._start(ready, restart=False)
             if process in self._live:
                 with self._guarded(process):
-                    self._await_quiet(process, gpu_load[entrant.card] if entrant.card else None)
+                    self._await_quiet(process, gpu_load[ready.card] if ready.card else None)
         self._take_turns()
         self._finish_live()
-        for entrant in order:
-            if self._ledger.pending(entrant.label, self._restart[self._index]):
-                self._start(entrant, restart=True)
+        for ready in order:
+            if self._ledger.pending(ready.label, self._restart[self._index]):
+                self._start(ready, restart=True)
                 self._finish_live()
         load = meter.read()
         self._ledger.emit(
@@ -93,19 +93,19 @@ class Rounds:
     def _take_turns(self) -> None:
         """Interleave the live workers, for as long as there are several and they can share."""
         for position, turn in enumerate(self._main[self._index]):
-            in_listed_order = sorted(self._live, key=lambda p: self._entrants.index(p.entrant))
+            in_listed_order = sorted(self._live, key=lambda p: self._variants.index(p.ready))
             for process in balanced(in_listed_order, self._index + position):
                 if len(self._live) < 2 or self._must_alternate():
                     return
                 with self._guarded(process):
-                    for owed in self._ledger.pending(process.entrant.label, [turn]):
+                    for owed in self._ledger.pending(process.label, [turn]):
                         self._take(process, owed)
                         self._await_quiet(process)
 
     def _finish_live(self) -> None:
         """Let each live worker do all that it still owes, then end it. A busy one is first."""
         for process in list(self._live):
-            label, is_restart = process.entrant.label, process.identity.restart
+            label, is_restart = process.label, process.identity.restart
             restart = self._restart[self._index]
             with self._guarded(process):
                 turns = restart if is_restart else self._main[self._index]
@@ -123,40 +123,40 @@ class Rounds:
     def _while_there_is_time(self, turns: Iterable[Turn]) -> Iterable[Turn]:
         if (soak_s := self._context.settings.soak_s) is None:
             return turns
-        deadline = time.monotonic() + soak_s / len(self._entrants)
+        deadline = time.monotonic() + soak_s / len(self._variants)
         return itertools.takewhile(lambda _: time.monotonic() < deadline, turns)
 
-    def _start(self, entrant: ReadyVariant, *, restart: bool) -> MeasuredProcess:
+    def _start(self, ready: ReadyVariant, *, restart: bool) -> MeasuredProcess:
         caches: Literal["empty", "inherited", "user"] = "inherited"
-        if entrant not in self._folders:
+        if ready not in self._folders:
             caches = "user" if self._context.settings.cache == "user" else "empty"
-            copied = entrant.variant.spec.caches if caches == "user" else ()
-            self._folders[entrant] = self._context.workspace.new_folder(copied)
+            copied = ready.variant.spec.caches if caches == "user" else ()
+            self._folders[ready] = self._context.workspace.new_folder(copied)
         identity = Process(
             id=self._ledger.next_process_id(),
-            variant=entrant.label,
+            variant=ready.label,
             round=self._index,
-            caches="inherited" if entrant.device.is_external else caches,
+            caches=caches if ready.host.is_started_by_run else "inherited",
             restart=restart,
         )
         process = MeasuredProcess(
-            entrant, identity, self._context, self._ledger.emit, self._scoring.keep
+            ready, identity, self._context, self._ledger.emit, self._scoring.keep
         )
         self._live.append(process)
-        with self._guarded(process), self._working(entrant.label, "start", 1):
-            process.start(self._folders[entrant])
+        with self._guarded(process), self._working(ready.label, "start", 1):
+            process.start(self._folders[ready])
         return process
 
     def _take(self, process: MeasuredProcess, turn: Turn) -> None:
-        with self._working(process.entrant.label, turn[0].scenario, self._units(turn)):
+        with self._working(process.label, turn[0].scenario, self._units(turn)):
             process.take(turn)
 
     def _await_quiet(self, process: MeasuredProcess, gpu_before: float | None = None) -> None:
-        if self._ledger.alternating or len(self._entrants) < 2:
+        if self._ledger.alternating or len(self._variants) < 2:
             return
         is_first_wait = process.history == list(self._context.reserved)
         idle = isolation.await_quiet(process, gpu_before, is_first=is_first_wait)
-        reason = isolation.busy_waiter(process.entrant.label, idle)
+        reason = isolation.busy_waiter(process.label, idle)
         if is_first_wait or reason:
             self._ledger.emit(idle)
         if reason:
@@ -203,8 +203,8 @@ class Rounds:
         yield
         forecast.observe((label, what), units, time.monotonic() - start)
 
-    def _owes(self, entrant: ReadyVariant, index: int) -> bool:
-        ledger, label = self._ledger, entrant.label
+    def _owes(self, ready: ReadyVariant, index: int) -> bool:
+        ledger, label = self._ledger, ready.label
         is_last = index == len(self._rounds) - 1
         return label not in ledger.failed and bool(
             (is_last and label not in ledger.audited)
@@ -213,7 +213,7 @@ class Rounds:
         )
 
     def _expect_work(self) -> None:
-        for label in (entrant.label for entrant in self._entrants):
+        for label in (ready.label for ready in self._variants):
             for turns in (*self._main, *self._restart):
                 owed = self._ledger.pending(label, turns)
                 self._forecast.expect((label, "start"), bool(owed))

@@ -40,8 +40,10 @@ class Scoring:
         self._scorer = scorer
         self._chosen = set(self._header.plan.scored)
         # Backends that bring their own model are graded against one another, unless told not to.
-        self._servers = [variant.label for variant in self._header.variants if variant.takes_text]
-        self._peers = [] if self._header.settings.reference else self._servers
+        self._taking_text = [
+            variant.label for variant in self._header.variants if variant.takes_text
+        ]
+        self._peers = [] if self._header.settings.reference else self._taking_text
         self._spool = spool
         self._audio_folder = audio_folder
 
@@ -66,10 +68,10 @@ class Scoring:
         ]
 
     def force(self, process: MeasuredProcess, sentences: Iterable[str]) -> None:
-        for sentence in self.still_to_force(process.entrant.label, sentences):
+        for sentence in self.still_to_force(process.label, sentences):
             teacher = load_output(self._references[sentence].reference).steps
             assert teacher is not None
-            path = self._spooled(process.entrant.label, sentence)
+            path = self._spooled(process.label, sentence)
             process.follow(sentence, teacher, path.with_suffix(".partial"))
             path.with_suffix(".partial").replace(path)
 
@@ -86,7 +88,7 @@ class Scoring:
                 paths[label].unlink()
 
     def _is_forced(self, label: str) -> bool:
-        return self._header.sampled and label not in self._servers
+        return self._header.sampled and label not in self._taking_text
 
     def _against_reference(self, sentence: str, outputs: Mapping[str, Output]) -> None:
         if (rendering := self._references.get(sentence)) is None:
@@ -102,7 +104,7 @@ class Scoring:
                 self._emit(label, sentence, "reference", (output, reference, noise))
 
     def _against_first_peer(self, sentence: str, outputs: Mapping[str, Output]) -> None:
-        """Nothing is rendered beforehand: a server would remember the sentence."""
+        """Nothing is rendered beforehand: a backend with a cache would remember the sentence."""
         if not (peers := [label for label in self._peers if label in outputs]):
             return
         first, *others = peers

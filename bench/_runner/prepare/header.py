@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from bench import __version__
 from bench._plan.setup import public_settings
 from bench._plan.variants import Variant, public_choice
-from bench._record.header import FORMAT, Header, Machine, SentenceInfo, Settings, VariantInfo
+from bench._record.header import FORMAT, MINOR, Header, Machine, SentenceInfo, Settings, VariantInfo
 from bench._record.privacy import Scrubber
 from bench._runner.prepare.preparation import Preparation
 
@@ -20,8 +20,8 @@ def now() -> str:
 
 def listed_variants(prepared: Preparation) -> list[Variant]:
     """Defaults that cannot run here get no row, unless none can."""
-    if prepared.setup.optional and prepared.entrants:
-        return [entrant.variant for entrant in prepared.entrants]
+    if prepared.setup.optional and prepared.ready:
+        return [ready.variant for ready in prepared.ready]
     return prepared.setup.variants
 
 
@@ -41,6 +41,7 @@ def describe(prepared: Preparation, machine: Machine, run_id: str) -> Header:
     show_text = not setup.corpus.is_private or setup.settings.record_text
     return Header(
         format=FORMAT,
+        minor=MINOR,
         run_id=run_id,
         started=now(),
         tool_version=__version__,
@@ -51,6 +52,7 @@ def describe(prepared: Preparation, machine: Machine, run_id: str) -> Header:
         and replace_field(
             weights,
             source=scrubber.prose(weights.source),
+            notes=tuple(map(scrubber.prose, weights.notes)),
             details={name: scrubber.prose(text) for name, text in weights.details.items()},
         ),
         plan=prepared.plan,
@@ -80,7 +82,8 @@ def describe(prepared: Preparation, machine: Machine, run_id: str) -> Header:
 
 def _variant(variant: Variant, prepared: Preparation, scrubber: Scrubber) -> VariantInfo:
     check, artifact = prepared.checks[variant], prepared.artifacts.get(variant)
-    card = next((e.card for e in prepared.entrants if e.variant is variant), None)
+    ready = next((e for e in prepared.ready if e.variant is variant), None)
+    card = ready.card if ready else None
     device = check.device
     return VariantInfo(
         label=variant.label,
@@ -105,4 +108,5 @@ def _variant(variant: Variant, prepared: Preparation, scrubber: Scrubber) -> Var
         unavailable=check.unavailable and scrubber.prose(check.unavailable),
         unavailable_as=check.status,
         takes_text=variant.takes_text,
+        runs_in=ready.runs_in if ready else variant.spec.runs_in,
     )

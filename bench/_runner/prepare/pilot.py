@@ -14,18 +14,18 @@ from bench._runner.prepare.stopwatch import Stopwatch
 from bench._runner.process.worker import WorkerFault
 
 
-def measure_pace(entrants: Sequence[ReadyVariant], context: RunContext, sentence: str) -> Pace:
+def measure_pace(variants: Sequence[ReadyVariant], context: RunContext, sentence: str) -> Pace:
     watch = Stopwatch()
-    for entrant in entrants:
-        identity = Process(id=0, variant=entrant.label, round=0, caches="empty")
-        process = MeasuredProcess(entrant, identity, context, emit=lambda event: None)
+    for ready in variants:
+        identity = Process(id=0, variant=ready.label, round=0, caches="empty")
+        process = MeasuredProcess(ready, identity, context, emit=lambda event: None)
         with suppress(WorkerFault):  # It will fail again in the run, where that is recorded.
             with watch.timing("start"):
                 process.start(context.workspace.new_folder())
             for scenario in (NOVEL, REPEAT):
                 with watch.timing(scenario):
                     process.take((Request(scenario, sentence),))
-            if len(entrants) > 1:
+            if len(variants) > 1:
                 with watch.timing("wait"):
                     isolation.await_quiet(process)
         with watch.timing("start"):

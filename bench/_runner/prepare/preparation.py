@@ -47,7 +47,7 @@ class Preparation:
     is_inspecting: bool = True
     checks: dict[Variant, BackendCheck] = field(default_factory=dict)
     artifacts: dict[Variant, Artifact] = field(default_factory=dict)
-    entrants: list[ReadyVariant] = field(default_factory=list)
+    ready: list[ReadyVariant] = field(default_factory=list)
     weights: Weights | None = None
     plan: Plan = field(default_factory=Plan)
     utterances: dict[str, Utterance] = field(default_factory=dict)
@@ -75,7 +75,7 @@ class Preparation:
             model = ModelClient(worker, setup.model, self.observer, self.stopwatch)
             self.weights = model.open(setup.model_options, self.cache)
             self._gather_artifacts(model, checked, self.weights)
-            if not self.entrants:
+            if not self.ready:
                 return
             self._tell_of_dropped_defaults()
             if stored_plan:
@@ -86,15 +86,16 @@ class Preparation:
             self._render_reference(self.weights)
         if self.is_inspecting and not stored_plan:
             self._inspect_programs()
-        artifacts = {entrant.variant: entrant.artifact for entrant in self.entrants}
+        artifacts = {ready.variant: ready.artifact for ready in self.ready}
         prime_page_cache(artifacts, setup.model, self.workspace, timeout_s)
 
     def scrubber(self) -> Scrubber:
         if not self.setup.corpus.is_private or self.setup.settings.record_text:
-            return Scrubber()
+            return Scrubber(options=self.setup.private_values)
         utterances = self.utterances.values()
         return Scrubber(
-            s for u in utterances for s in _strings([u.sentence.text, u.prepared.parts])
+            (s for u in utterances for s in _strings([u.sentence.text, u.prepared.parts])),
+            self.setup.private_values,
         )
 
     def _gather_artifacts(
@@ -124,16 +125,16 @@ class Preparation:
                 continue
             if variant is not self.setup.reference:
                 form = self.setup.model.forms[variant.spec.form]
-                self.entrants.append(ReadyVariant.of(variant, form, artifact, check.device))
+                self.ready.append(ReadyVariant.of(variant, form, artifact, check.device))
 
     def _inspect_programs(self) -> None:
-        for entrant in self.entrants:
-            variant = entrant.variant
+        for ready in self.ready:
+            variant = ready.variant
             if variant.spec.export and variant.spec.export.inspector:
-                files = exported_programs(entrant.artifact)
+                files = exported_programs(ready.artifact)
                 # A variant that fails here fails again in its own worker, where that is recorded.
                 with suppress(WorkerFault):
-                    self.inspections[entrant.label] = inspect(
+                    self.inspections[ready.label] = inspect(
                         files, variant, self.setup.settings, self.workspace, self.observer
                     )
 
@@ -174,12 +175,12 @@ class Preparation:
             self.plan, self.utterances = draw_plan(pool, reserved, size, settings, limit)
         self._note_changes_to_text()
         self.corpus_lengths = sorted(filter(None, (u.stock_length for u in pool.ready[:1000])))
-        labels = ", ".join(entrant.label for entrant in self.entrants)
+        labels = ", ".join(ready.label for ready in self.ready)
         self.observer.say(f"Plan: {self._work(size)} for {labels}")
 
     def _work(self, size: Size) -> str:
         if soak_s := self.setup.settings.soak_s:
-            return f"up to {size.sentences:,} requests or {soak_s / len(self.entrants):,g} s each"
+            return f"up to {size.sentences:,} requests or {soak_s / len(self.ready):,g} s each"
         replayed = sum(len(round_.replay) for round_ in self.plan.rounds)
         return f"{size}, {replayed:,} requests in the log's order," if replayed else str(size)
 
@@ -195,14 +196,14 @@ class Preparation:
         if not candidates:
             return Size(1, 1)
         typical = min(candidates, key=lambda u: abs(len(u.sentence.text) - mean))
-        if any(entrant.device.is_external for entrant in self.entrants):
+        if any(not ready.host.is_started_by_run for ready in self.ready):
             pool.ready.remove(typical)  # A server that outlives the pilot has then met it.
         self.observer.stage("Timing a pilot, to size the run")
         utterances = {utterance.id: utterance for utterance in (*reserved, typical)}
         context = RunContext(
             settings, self.workspace, utterances, tuple(u.id for u in reserved), Scrubber()
         )
-        pace = measure_pace(self.entrants, context, typical.id)
+        pace = measure_pace(self.ready, context, typical.id)
         # What is still to come outside the rounds, the reference above all, costs about one.
         left = budget_s - (time.monotonic() - self.began) - pace.seconds(Size(1, 1), [REPEAT])
         size = fit_budget(settings, len(corpus.sentences), pace, left)

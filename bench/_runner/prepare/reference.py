@@ -47,6 +47,8 @@ class Reference:
         observer: Observer,
         timeout_s: float,
     ) -> dict[str, Rendering]:
+        if self.variant.takes_text:  # No hash covers its model, so nothing is kept for later.
+            cache = Cache(workspace.new_folder())
         with ExitStack() as stack:
 
             @once
@@ -61,18 +63,18 @@ class Reference:
 
             def speak(utterance: Utterance, seed: int, first: Path | None, target: Path) -> None:
                 engine().seed(seed)
-                if self.model.is_sampled:
+                if self.model.is_sampled and not self.variant.takes_text:
                     teacher = load_output(first).steps if first else None
                     engine().follow(utterance.prepared.input, teacher, target)
                 else:
-                    save_output(engine().synthesize(*utterance.prepared.parts)[1], target)
+                    save_output(engine().synthesize(*self.variant.inputs(utterance))[1], target)
                 if flaw := find_flaw(load_output(target)):
                     raise WorkerFault("failed", f"Its output is {flaw}.")
                 if fallback := engine().evidence().evidence.fallback:
                     raise WorkerFault("fallback", fallback)
 
             def rendering(utterance: Utterance) -> Rendering:
-                key = [self._identity(), *utterance.prepared.parts]
+                key = [self._identity(), *self.variant.inputs(utterance)]
                 first = cache.obtain(_ENTRY, key, partial(speak, utterance, _SEEDS[0], None))
                 again = partial(speak, utterance, _SEEDS[1], first.path)
                 return Rendering(first.path, cache.obtain(_ENTRY, [key, first.sha256], again).path)

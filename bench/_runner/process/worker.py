@@ -25,7 +25,7 @@ FLOOD_BYTES = 16 << 20
 _TAIL_BYTES = 4000
 _EXIT_GRACE_S = 10
 _SHUTDOWN_GRACE_S = 2
-_SERVER_GRACE_S = 5
+_CHILD_GRACE_S = 5
 
 
 class WorkerFault(BenchError):
@@ -42,8 +42,6 @@ class Declined(WorkerFault):
 
 
 class Worker:
-    may_start_a_server = False
-
     def __init__(
         self,
         python: str,
@@ -135,8 +133,8 @@ class Worker:
                 with suppress(OSError):
                     self._process.stdin.close()
                 self._log_reader.join(_EXIT_GRACE_S)
-            elif self.may_start_a_server:
-                ask_children_to_end(self.pid, _SERVER_GRACE_S)
+            else:
+                ask_children_to_end(self.pid, _CHILD_GRACE_S)
         finally:
             kill_tree(self.pid)
             self._process.wait()

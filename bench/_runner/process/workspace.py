@@ -40,9 +40,7 @@ class Workspace:
     def start(self, variant: Variant, targets: Iterable[str], folder: Path) -> Worker:
         private = disk_caches.private_variables(variant.spec.caches, folder)
         environment = variant_environment(variant) | private
-        worker = self._start(variant.python, [variant.spec.engine, *targets], environment, folder)
-        worker.may_start_a_server = variant.takes_text
-        return worker
+        return self._start(variant.python, [variant.spec.engine, *targets], environment, folder)
 
     def helper(self, targets: Iterable[str], like: Variant) -> closing[Worker]:
         """Lend a worker for untimed work, set up as that variant's would be."""

@@ -1,0 +1,43 @@
+"""Footnotes on what a backend is given, and on where its model runs."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from bench._analysis.grouping import VariantLog
+from bench._record.header import Header
+
+
+def text_notes(header: Header, measured: Sequence[VariantLog]) -> Iterator[str]:
+    taking_text = [log for log in measured if log.info.takes_text]
+    if 0 < len(taking_text) < len(measured):
+        yield (
+            f"Only the time of {_listed(taking_text)} includes turning text into the model's "
+            "input. For the other backends that is outside the clock."
+        )
+    if any(log.scores for log in taking_text) and header.settings.reference is None:
+        first, *others = taking_text
+        rest = f", and {_listed(others)} against `{first.label}`" if others else ""
+        yield f"`{first.label}` is graded only against its own second rendering{rest}."
+
+
+def external_notes(measured: Sequence[VariantLog], remedy: str) -> Iterator[str]:
+    """`remedy` says how to give a server sentences that it has not met."""
+    by_address = defaultdict(list)
+    for log in measured:
+        if log.info.device and not log.info.host.is_started_by_run:
+            by_address[log.info.device.address or log.label].append(log)
+    if by_address:
+        yield (
+            "A server that was already running has no cold start or memory, need not be on the "
+            f"hardware named here, and may have met these sentences before: {remedy}."
+        )
+    for sharing in by_address.values():
+        if len(sharing) > 1:
+            yield (
+                f"{_listed(sharing)} are one server, so a sentence is new only to whichever "
+                "asks first. Their novel times can be too low."
+            )
+
+
+def _listed(logs: Sequence[VariantLog]) -> str:
+    return " and ".join(f"`{log.label}`" for log in logs)
