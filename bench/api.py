@@ -10,9 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from bench._analysis.summary import summarize
-from bench._cli.keywords import parse_keywords
-from bench._cli.settings import given_settings
-from bench._record.header import Settings
+from bench._plan.request import given_settings, read_keywords, settings_from
 from bench._record.record import Record, read_record
 from bench._registry import Registry
 from bench._report.formats import json_format
@@ -28,13 +26,11 @@ def run(record: str | os.PathLike[str], *, resume: bool = False, **flags: object
     `flags` are those of `bench run`, as in `backends="cpu,onnx", memory_limit="4G", quick=True`.
     A backend that fails raises nothing: its row has a `status` and a `reason`.
     """
-    arguments = parse_keywords(flags)
-    arguments.resume = resume
-    path, registry = Path(record), Registry.discover()
-    given = given_settings(arguments, registry, path)
+    values, path, registry = read_keywords(flags), Path(record), Registry.discover()
     if resume:
-        return _figures(runner.resume(path, given, registry, _Logged()))
-    return _figures(runner.run(Settings(**given), path, registry, _Logged()))
+        changes = given_settings(values, registry, path)
+        return _figures(runner.resume(path, changes, registry, _Logged()))
+    return _figures(runner.run(settings_from(values, registry, path), path, registry, _Logged()))
 
 
 def load(record: str | os.PathLike[str]) -> dict[str, Any]:

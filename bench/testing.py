@@ -1,11 +1,10 @@
 """The conformance test for backends; see docs/conformance.md."""
 
 from bench._api.errors import InputError, Unavailable
-from bench._cli.keywords import parse_keywords
-from bench._cli.settings import settings_from
 from bench._conformance.faults import find_faults
 from bench._conformance.imports import heavy_imports
 from bench._conformance.trial import run_trial
+from bench._plan.request import read_keywords, settings_from
 from bench._plan.setup import set_up
 from bench._record.scenarios import REPEAT
 from bench._registry import Registry
@@ -24,7 +23,7 @@ def check_backend(backend: str, *, allow_differs: bool = False, **flags: object)
     """
     __tracebackhide__ = True  # pytest then shows the caller's line, and not this function.
     registry = Registry.discover()
-    settings = settings_from(parse_keywords(_PLAN | {"backends": backend} | flags), registry)
+    settings = settings_from(read_keywords(_PLAN | {"backends": backend} | flags), registry)
     variant, *others = set_up(settings, registry).variants
     if others or "backends" in flags or settings.save_audio is not None:
         raise InputError("A check takes one backend, and keeps no files.", "Use `bench.api.run`.")

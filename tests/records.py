@@ -68,6 +68,7 @@ def write_run(
         started="2026-01-01T00:00:00+00:00",
         tool_version="0.1.0",
         settings=h.Settings(
+            model="kokoro",
             backends=tuple(h.Choice("rocm", label) for label in variants),
             corpus="default",
             sentences=sentences,

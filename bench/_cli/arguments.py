@@ -2,16 +2,15 @@
 
 import argparse
 import difflib
-import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+from typing import Any, NoReturn, TypeVar
 
 from bench._api.errors import InputError
+from bench._plan import quantities
+from bench._plan.flags import Flag
+from bench._record.header import Settings
 
-if TYPE_CHECKING:
-    Commands: TypeAlias = argparse._SubParsersAction["Parser"]
-
-_NUMBER = r"(\d{1,15}(?:\.\d*)?|\.\d+)"
+_T = TypeVar("_T")
 
 
 class Parser(argparse.ArgumentParser):
@@ -32,19 +31,36 @@ class Parser(argparse.ArgumentParser):
         raise InputError(f"{message}.", f"See `{self.prog} --help`.")
 
 
-def add_command(
-    commands: "Commands",
-    name: str,
-    summary: str,
-    example: str,
-    execute: Callable[[argparse.Namespace], int],
-) -> Parser:
+def add_command(commands: Any, name: str, summary: str) -> Parser:
+    """`commands` is what `add_subparsers` returned, whose type argparse keeps private."""
     description = f"{summary[0].upper()}{summary[1:]}."
-    parser = commands.add_parser(
-        name, help=summary, description=description, epilog=f"example:\n  {example}"
-    )
-    parser.set_defaults(execute=execute)
+    parser: Parser = commands.add_parser(name, help=summary, description=description)
     return parser
+
+
+def define(parser: Parser, execute: Callable[[argparse.Namespace], int], example: str) -> None:
+    parser.epilog = f"example:\n  {example}"
+    parser.set_defaults(execute=execute)
+
+
+def add_flags(add: Callable[..., object], *flags: Flag, alias: str = "") -> None:
+    """`add` is the `add_argument` of a parser or a group."""
+    for flag in flags:
+        usual = getattr(Settings(), flag.field, None)
+        default = flag.default or (usual and flag.spell(usual))
+        how: dict[str, Any] = {"action": "store_true"}
+        if not flag.is_switch:
+            how = {
+                "action": "append" if flag.repeats else "store",
+                "metavar": flag.metavar,
+                "type": _explained(flag.parse),
+                "choices": flag.choices or None,
+            }
+        if flag.bare is not None:
+            how |= {"nargs": "?", "const": flag.bare}
+        text = f"{flag.help}; default: {default}" if default else flag.help
+        names = (f"--{name}" for name in (alias, flag.name) if name)
+        add(*names, dest=flag.field, default=flag.default, help=text, **how)
 
 
 def add_format(parser: argparse.ArgumentParser, *formats: str) -> None:
@@ -53,44 +69,19 @@ def add_format(parser: argparse.ArgumentParser, *formats: str) -> None:
     )
 
 
-def count(text: str) -> int:
-    if not re.fullmatch(r"\d{1,12}", text) or not int(text):
-        raise argparse.ArgumentTypeError(f"`{text}` is not a whole number above zero")
-    return int(text)
+def _explained(parse: Callable[[str], _T]) -> Callable[[str], _T]:
+    """argparse passes on the words of its own error only."""
+
+    def parse_argument(text: str) -> _T:
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(error) from None
+
+    return parse_argument
 
 
-def seconds(text: str) -> float:
-    units = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
-    return _quantity(text, units, "a time such as 90, 5m or 1h", least=1e-3)
-
-
-def byte_size(text: str) -> int:
-    """A bare number is mebibytes."""
-    units = {"": 1 << 20, "b": 1}
-    for power, letter in enumerate("kmgt", 1):
-        units |= dict.fromkeys((letter, f"{letter}b", f"{letter}ib"), 1024**power)
-    return int(_quantity(text, units, "a size such as 800M or 4G", least=1, most=2**53))
-
-
-def percent(text: str) -> float:
-    """Return the share: 0.03 for "3" or "3%"."""
-    return _quantity(text, {"": 1, "%": 1}, "a percentage such as 3", least=0) / 100
-
-
-def share(text: str) -> float:
-    """Read "0.3" or "30%"."""
-    wanted = "a share such as 0.3 or 30%"
-    return _quantity(text, {"": 100, "%": 1}, wanted, least=0, most=100) / 100
-
-
-def _quantity(
-    text: str, units: dict[str, int], wanted: str, *, least: float, most: float = 1e9
-) -> float:
-    match = re.fullmatch(rf"{_NUMBER}\s*([a-z%]*)", text.strip().lower())
-    if (
-        match
-        and match[2] in units
-        and least <= (value := float(match[1]) * units[match[2]]) <= most
-    ):
-        return value
-    raise argparse.ArgumentTypeError(f"`{text}` is not {wanted}")
+count = _explained(quantities.count)
+byte_size = _explained(quantities.byte_size)
+percent = _explained(quantities.percent)
+share = _explained(quantities.share)

@@ -3,20 +3,22 @@
 import argparse
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
+from bench._calibrate import agreement, planted, verdicts
+from bench._calibrate.document import calibration_document
+from bench._calibrate.trial import Check
 from bench._cli import arguments as types
+from bench._cli.output import show
+from bench._cli.progress import shown_progress
+from bench._probes.machine import describe_machine
+from bench._registry import Registry
 from bench._suggest import unknown
-
-if TYPE_CHECKING:
-    from bench._calibrate.trial import Check
 
 _CHECKS = ("costs", "spike", "overhead", "verdicts", "power")
 
 
-def add_to(commands: "types.Commands") -> None:
-    summary = "hold the harness against known costs on this machine (about half an hour)"
-    parser = types.add_command(commands, "calibrate", summary, "bench calibrate --quick", execute)
+def add_arguments(parser: types.Parser) -> None:
+    types.define(parser, execute, "bench calibrate --quick")
     add = parser.add_argument
     add("--quick", action="store_true", help="two minutes: a few comparisons, and no real model")
     add("--only", metavar="LIST", help=f"some of: {', '.join(_CHECKS)}, or a real model")
@@ -25,13 +27,6 @@ def add_to(commands: "types.Commands") -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    from bench._calibrate import agreement, planted, verdicts
-    from bench._calibrate.document import calibration_document
-    from bench._cli.output import show
-    from bench._cli.progress import shown_progress
-    from bench._probes.machine import describe_machine
-    from bench._registry import Registry
-
     models = {name: m for name, m in Registry.discover().models.items() if m.bare_scripts}
     usual = [name for name, m in models.items() if m.default_for and not arguments.quick]
     names = arguments.only.split(",") if arguments.only else [*_CHECKS, *usual]

@@ -1,14 +1,19 @@
 """`bench compare`."""
 
 import argparse
+from dataclasses import replace
 
 from bench._cli import arguments as types
+from bench._cli.output import show
+from bench._decide.comparing import compare_runs
+from bench._plan import flags
+from bench._report.documents.changes import changes_document
+from bench._share.sources import read_one
 
 
-def add_to(commands: "types.Commands") -> None:
-    summary = "show what changed between two runs of the same work"
+def add_arguments(parser: types.Parser) -> None:
     example = "bench compare main.jsonl branch.jsonl --fail-slower 10 --fail-memory 5"
-    parser = types.add_command(commands, "compare", summary, example, execute)
+    types.define(parser, execute, example)
     add = parser.add_argument
     add("old", metavar="OLD", help="a record or a saved comment")
     add("new", metavar="NEW")
@@ -24,16 +29,11 @@ def add_to(commands: "types.Commands") -> None:
         metavar="PERCENT",
         help="exit 1 if a peak is this much higher",
     )
-    add("--min-effect", type=types.percent, default=0.03, metavar="PERCENT", help="default: 3")
+    types.add_flags(add, replace(flags.MIN_EFFECT, default="3"))
     types.add_format(parser, "terminal", "markdown", "json")
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    from bench._cli.output import show
-    from bench._decide.comparing import compare_runs
-    from bench._report.documents.changes import changes_document
-    from bench._share.sources import read_one
-
     (old, old_warnings), (new, new_warnings) = read_one(arguments.old), read_one(arguments.new)
     changes = compare_runs(
         old,

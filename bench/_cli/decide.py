@@ -2,23 +2,25 @@
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from bench._api.errors import InputError
 from bench._cli import arguments as types
-from bench._cli.corpus import load_and_tell
-from bench._cli.corpus_flags import add_layout_flags
+from bench._cli.output import show
+from bench._cli.sentences import load_and_tell
+from bench._decide.decision import decide
+from bench._decide.traffic import Traffic
+from bench._plan import flags
+from bench._registry import Registry
+from bench._report.documents.decision import decision_document
 from bench._report.escaping import printable
-
-if TYPE_CHECKING:
-    from bench._registry import Registry
+from bench._share.sources import STDIN, gather, read_shapes
 
 
-def add_to(commands: "types.Commands") -> None:
-    summary = "choose a default backend from records and posted comments"
+def add_arguments(parser: types.Parser) -> None:
     example = "gh pr view 12 --json comments | bench decide - --repeat-rate 30%"
-    parser = types.add_command(commands, "decide", summary, example, execute)
+    types.define(parser, execute, example)
     add = parser.add_argument
     add(
         "sources",
@@ -35,7 +37,7 @@ def add_to(commands: "types.Commands") -> None:
         help="the share of requests that repeat earlier text, as 0.3 or 30%%; default: 0",
     )
     rate.add_argument("--traffic", metavar="FILE", help="take the repeat rate from this log")
-    add_layout_flags(parser)
+    types.add_flags(add, *flags.LAYOUT)
     add(
         "--requests",
         type=types.count,
@@ -49,7 +51,7 @@ def add_to(commands: "types.Commands") -> None:
         metavar="SIZE",
         help="on the host and on the GPU, such as 4G",
     )
-    add("--min-effect", type=types.percent, default=0.03, metavar="PERCENT", help="default: 3")
+    types.add_flags(add, replace(flags.MIN_EFFECT, default="3"))
     add("--allow-differs", action="store_true", help="let audio that is graded `differs` win")
     add(
         "--shapes",
@@ -61,13 +63,6 @@ def add_to(commands: "types.Commands") -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    from bench._cli.output import show
-    from bench._decide.decision import decide
-    from bench._decide.traffic import Traffic
-    from bench._registry import Registry
-    from bench._report.documents.decision import decision_document
-    from bench._share.sources import STDIN, gather, read_shapes
-
     if not arguments.sources and sys.stdin and sys.stdin.isatty():
         raise InputError("No source was given.", "Name a record, a folder or a saved comment.")
     registry = Registry.discover()
@@ -104,7 +99,7 @@ def execute(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _repeat_rate(arguments: argparse.Namespace, registry: "Registry") -> float:
+def _repeat_rate(arguments: argparse.Namespace, registry: Registry) -> float:
     if arguments.traffic is None:
         if arguments.corpus_format or arguments.text_column:
             raise InputError(

@@ -5,17 +5,22 @@ import sys
 
 from bench._api.errors import InputError
 from bench._cli import arguments as types
+from bench._cli.output import show
+from bench._environments import Environments
+from bench._registry import Registry
+from bench._report.blocks import Paragraph, Table
+from bench._report.text import size
 
 
-def add_to(commands: "types.Commands") -> None:
-    summary = "manage environments for a model or another version of a runtime"
-    example = "bench env create old executorch==1.0.1 torch==2.9.1"
-    parser = types.add_command(commands, "env", summary, example, _list)
+def add_arguments(parser: types.Parser) -> None:
+    example = "bench env create old torch==2.9.1"
+    types.define(parser, _list, example)
     parser.set_defaults(format="terminal")
     actions = parser.add_subparsers(title="actions", metavar="ACTION", parser_class=types.Parser)
 
     summary = "install packages into a new environment, for `env=NAME`"
-    create = types.add_command(actions, "create", summary, example, _create)
+    create = types.add_command(actions, "create", summary)
+    types.define(create, _create, example)
     create.add_argument("name", metavar="NAME")
     create.add_argument(
         "requirements",
@@ -25,18 +30,16 @@ def add_to(commands: "types.Commands") -> None:
     )
     create.add_argument("--python", metavar="PATH", help="default: the one that runs bench")
 
-    listing = types.add_command(actions, "list", "list the environments", "bench env list", _list)
+    listing = types.add_command(actions, "list", "list the environments")
+    types.define(listing, _list, "bench env list")
     types.add_format(listing, "terminal", "markdown", "json")
 
-    example = "bench env remove old"
-    remove = types.add_command(actions, "remove", "delete environments", example, _remove)
+    remove = types.add_command(actions, "remove", "delete environments")
+    types.define(remove, _remove, "bench env remove old")
     remove.add_argument("names", nargs="+", metavar="NAME")
 
 
 def _create(arguments: argparse.Namespace) -> int:
-    from bench._environments import Environments
-    from bench._registry import Registry
-
     name, model = arguments.name, Registry.discover().models.get(arguments.name)
     of_model = model.requirements if model else ()
     if not (requirements := arguments.requirements or of_model):
@@ -52,11 +55,6 @@ def _create(arguments: argparse.Namespace) -> int:
 
 
 def _list(arguments: argparse.Namespace) -> int:
-    from bench._cli.output import show
-    from bench._environments import Environments
-    from bench._report.blocks import Paragraph, Table
-    from bench._report.text import size
-
     environments = Environments.default()
     found = environments.all()
     rows = [
@@ -70,8 +68,6 @@ def _list(arguments: argparse.Namespace) -> int:
 
 
 def _remove(arguments: argparse.Namespace) -> int:
-    from bench._environments import Environments
-
     for name in arguments.names:
         Environments.default().remove(name)
     return 0

@@ -2,24 +2,28 @@
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from bench._api.errors import InputError
 from bench._cli import arguments as types
-from bench._cli.model_flags import add_model_flags
-from bench._cli.variant_flags import add_variant_flags, add_worker_flags
+from bench._cli.output import show
+from bench._cli.progress import shown_progress
+from bench._plan import flags
+from bench._plan.request import settings_from
+from bench._registry import Registry
+from bench._report.documents.export import export_document
+from bench._report.escaping import printable
+from bench._surveys.export import export_all, inspect_all
 
-_STEP_TIMEOUT_S = 3600.0
 
-
-def add_to(commands: "types.Commands") -> None:
-    summary = "export a model for a runtime, or measure exported programs' memory"
-    example = "bench export --backend 'executorch[max_frames=512]' --out kokoro"
-    parser = types.add_command(commands, "export", summary, example, execute)
-    add_variant_flags(parser, default="executorch")
-    add_worker_flags(parser, _STEP_TIMEOUT_S)
-    add_model_flags(parser, with_corpus=False)
+def add_arguments(parser: types.Parser) -> None:
+    types.define(parser, execute, "bench export --backend onnx --out exported")
     add = parser.add_argument
+    summary = "as for `bench run`; default: the first that runs only what it exports"
+    types.add_flags(add, replace(flags.BACKENDS, help=summary), alias="backend")
+    types.add_flags(add, flags.SWEEP, flags.CONFIG, flags.THREADS, flags.MEMORY_LIMIT)
+    types.add_flags(add, replace(flags.TIMEOUT, default="3600"), *flags.MODEL)
     add("--out", type=Path, metavar="FOLDER", help="copy the files here from the cache")
     add(
         "--inspect",
@@ -32,18 +36,10 @@ def add_to(commands: "types.Commands") -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    from bench._cli.output import show
-    from bench._cli.progress import shown_progress
-    from bench._cli.settings import settings_from
-    from bench._registry import Registry
-    from bench._report.documents.export import export_document
-    from bench._report.escaping import printable
-    from bench._surveys.export import export_all, inspect_all
-
     if arguments.inspect and arguments.out:
         raise InputError("--inspect with files exports nothing.", "Leave out --out.")
     registry = Registry.discover()
-    settings = settings_from(arguments, registry)
+    settings = settings_from(vars(arguments), registry)
     with shown_progress() as observer:
         if arguments.inspect:
             results = inspect_all(settings, arguments.inspect, registry, observer)

@@ -1,50 +1,36 @@
-"""The `bench` command. A command's module is light; its `execute` imports what it needs."""
+"""The `bench` command. Only the module of the command that was asked for is imported."""
 
 import argparse
 import io
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from importlib import import_module
 
 from bench import __version__
 from bench._api.errors import BenchError, InputError
-from bench._cli import (
-    calibrate,
-    compare,
-    corpus,
-    decide,
-    doctor,
-    env,
-    export,
-    listing,
-    profile,
-    report,
-    run,
-    shapes,
-    soak,
-)
-from bench._cli.arguments import Parser
+from bench._cli.arguments import Parser, add_command
 from bench._report.escaping import printable_lines
 
-_COMMANDS = (
-    run,
-    soak,
-    report,
-    decide,
-    compare,
-    shapes,
-    profile,
-    export,
-    env,
-    listing,
-    doctor,
-    corpus,
-    calibrate,
-)
+_COMMANDS = {
+    "run": "measure backends side by side",
+    "soak": "follow memory and latency over many new sentences, and tell a leak from a cache",
+    "report": "show a recorded run",
+    "decide": "choose a default backend from records and posted comments",
+    "compare": "show what changed between two runs of the same work",
+    "shapes": "show how soon a server has met the shapes that new text brings",
+    "profile": "show where the time of a new sentence goes, beside a repeated one",
+    "export": "export a model for a runtime, or measure exported programs' memory",
+    "env": "manage environments for a model or another version of a runtime",
+    "list": "list backends, models, corpora and their options",
+    "doctor": "describe this machine, and say how to get each backend running",
+    "corpus": "look at a set of sentences, or freeze one",
+    "calibrate": "hold the harness against known costs on this machine (about half an hour)",
+}
 
 
-def build_parser() -> argparse.ArgumentParser:
+def build_parser(wanted: Container[str] = _COMMANDS) -> argparse.ArgumentParser:
     parser = Parser(
         prog="bench",
         description="Benchmarks text-to-speech inference on new and repeated sentences.",
@@ -52,8 +38,10 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"bench {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in _COMMANDS:
-        command.add_to(commands)
+    for name, summary in _COMMANDS.items():
+        command = add_command(commands, name, summary)
+        if name in wanted:
+            import_module(f"bench._cli.{name}").add_arguments(command)
     return parser
 
 
@@ -64,7 +52,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), signal.default_int_handler)
     try:
-        arguments = build_parser().parse_args(argv)
+        words = sys.argv[1:] if argv is None else argv
+        arguments = build_parser([w for w in words if w in _COMMANDS][:1]).parse_args(words)
         status: int = arguments.execute(arguments)
         sys.stdout.flush()
     except BenchError as error:

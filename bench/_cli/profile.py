@@ -3,47 +3,44 @@
 import argparse
 import shlex
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from bench._api.errors import BenchError, InputError
 from bench._cli import arguments as types
-from bench._cli.model_flags import add_model_flags
-from bench._cli.variant_flags import add_variant_flags, add_worker_flags
+from bench._cli.output import show
+from bench._cli.progress import shown_progress
+from bench._plan import flags
+from bench._plan.request import settings_from
+from bench._record.file_names import new_result_path
+from bench._record.writer import refuse_unwritable
+from bench._registry import Registry
+from bench._report.documents import provenance
+from bench._report.documents.profile import profile_document
+from bench._report.formats import perfetto
+from bench._surveys.profile import profile_all
 
 
-def add_to(commands: "types.Commands") -> None:
-    summary = "show where the time of a new sentence goes, beside a repeated one"
+def add_arguments(parser: types.Parser) -> None:
     example = "bench profile --backend rocm-miopen"
-    parser = types.add_command(commands, "profile", summary, example, execute)
-    add_variant_flags(parser, default=None)
-    add_worker_flags(parser)
-    add_model_flags(parser)
+    types.define(parser, execute, example)
     add = parser.add_argument
-    add("--seed", type=int, metavar="N", help="draw another sentence")
+    backends = replace(flags.BACKENDS, help="as for `bench run`; default: the reference backend")
+    types.add_flags(add, backends, alias="backend")
+    types.add_flags(add, flags.SWEEP, flags.CONFIG, *flags.WORKERS)
+    types.add_flags(add, *flags.MODEL, *flags.CORPUS, flags.SEED)
     add("--top", type=types.count, default=10, metavar="N", help="operators to show; default: 10")
     add("--out", type=Path, metavar="FILE", help="the trace; default: a new file in ./results")
     types.add_format(parser, "terminal", "markdown", "json")
 
 
 def execute(arguments: argparse.Namespace) -> int:
-
-    from bench._cli.output import show
-    from bench._cli.progress import shown_progress
-    from bench._cli.settings import settings_from
-    from bench._record.file_names import new_result_path
-    from bench._record.writer import refuse_unwritable
-    from bench._registry import Registry
-    from bench._report.documents import provenance
-    from bench._report.documents.profile import profile_document
-    from bench._report.formats import perfetto
-    from bench._surveys.profile import profile_all
-
     path: Path = arguments.out or new_result_path("trace", ".json")
     if path.exists():
         raise InputError(f"{path} exists.", "Give --out a new name.")
     refuse_unwritable(path)
     registry = Registry.discover()
-    settings = settings_from(arguments, registry)
+    settings = settings_from(vars(arguments), registry)
     with shown_progress() as observer:
         profiles, traces = profile_all(settings, registry, observer)
     show(arguments.format, profile_document(profiles, arguments.top), profiles)

@@ -3,14 +3,20 @@
 import argparse
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from bench._analysis.summary import summarize
 from bench._api.errors import InputError
 from bench._cli import arguments as types
+from bench._cli.output import show
+from bench._record.file_names import default_audio_folder
+from bench._record.record import Record, as_utf8, is_record, parse_record, read_limited, read_record
+from bench._report.comment import render_comment
+from bench._report.documents.run import recomputed_document, terminal_document
 from bench._report.escaping import printable
-
-if TYPE_CHECKING:
-    from bench._record.record import Record
+from bench._report.formats import csv_format
+from bench._share.comment_data import MARKER
+from bench._share.digesting import make_digest
+from bench._share.sources import read_one
 
 _FOR_MANY = ("html", "csv")
 _FORMATS_OF_FLAGS = {
@@ -21,9 +27,9 @@ _FORMATS_OF_FLAGS = {
 }
 
 
-def add_to(commands: "types.Commands") -> None:
+def add_arguments(parser: types.Parser) -> None:
     example = "bench report results/run.jsonl --format markdown | gh pr comment 12 -F -"
-    parser = types.add_command(commands, "report", "show a recorded run", example, execute)
+    types.define(parser, execute, example)
     add = parser.add_argument
     add(
         "runs",
@@ -41,9 +47,6 @@ def add_to(commands: "types.Commands") -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    from bench._record.record import as_utf8, is_record, parse_record, read_limited
-    from bench._share.comment_data import MARKER
-
     for flag, formats in _FORMATS_OF_FLAGS.items():
         if getattr(arguments, flag) and arguments.format not in formats:
             cause = f"--{flag} goes with --format {' or '.join(formats)}."
@@ -66,13 +69,7 @@ def execute(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _report_record(record: "Record", arguments: argparse.Namespace) -> None:
-    from bench._analysis.summary import summarize
-    from bench._cli.output import show
-    from bench._report.comment import render_comment
-    from bench._report.documents.run import terminal_document
-    from bench._share.digesting import make_digest
-
+def _report_record(record: Record, arguments: argparse.Namespace) -> None:
     summary = summarize(record, arguments.min_effect, arguments.baseline)
     if arguments.format == "markdown":
         sys.stdout.write(render_comment(summary, make_digest(record)))
@@ -82,10 +79,6 @@ def _report_record(record: "Record", arguments: argparse.Namespace) -> None:
 
 def _report_comment(path: Path, arguments: argparse.Namespace) -> None:
     """Recompute a comment's ratios from its data, whatever its table may have been edited to."""
-    from bench._cli.output import show
-    from bench._report.documents.run import recomputed_document
-    from bench._share.sources import read_one
-
     if arguments.format == "pyperf" or arguments.baseline:
         raise InputError(
             f"{path.name} is a comment, which holds no samples.", "Ask for the record."
@@ -98,7 +91,7 @@ def _report_comment(path: Path, arguments: argparse.Namespace) -> None:
     show(arguments.format, recomputed_document(digest, comparisons), result)
 
 
-def _report_pyperf(record: "Record", path: Path, folder: Path | None) -> None:
+def _report_pyperf(record: Record, path: Path, folder: Path | None) -> None:
     from bench._report.formats import pyperf_format
 
     _warn_if_not_whole(record, path)
@@ -117,8 +110,6 @@ def _report_pyperf(record: "Record", path: Path, folder: Path | None) -> None:
 
 
 def _report_many(arguments: argparse.Namespace) -> None:
-    from bench._record.record import read_record
-
     records, problems = {}, []
     for path in arguments.runs:
         try:
@@ -132,13 +123,9 @@ def _report_many(arguments: argparse.Namespace) -> None:
     for path, record in records.items():
         _warn_if_not_whole(record, path)
     if arguments.format == "csv":
-        from bench._report.formats import csv_format
-
         sys.stdout.write(csv_format.render(records.values()))
         return
 
-    from bench._analysis.summary import summarize
-    from bench._record.file_names import default_audio_folder
     from bench._report.formats.html.page import ShownRun, render_page
 
     runs = [
@@ -152,7 +139,7 @@ def _report_many(arguments: argparse.Namespace) -> None:
     sys.stdout.write(render_page(runs, problems))
 
 
-def _warn_if_not_whole(record: "Record", path: Path) -> None:
+def _warn_if_not_whole(record: Record, path: Path) -> None:
     if record.edited or not record.complete:
         state = "was edited after its run" if record.edited else "is cut short or unfinished"
         print(f"bench: {printable(path.name)} {state}.", file=sys.stderr)

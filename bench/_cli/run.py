@@ -6,43 +6,41 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from bench._analysis.summary import summarize
 from bench._api.errors import InputError
 from bench._cli import arguments as types
-from bench._cli.run_flags import add_run_flags
+from bench._cli.progress import shown_progress
+from bench._plan import flags
+from bench._plan.request import given_settings, settings_from
+from bench._record.file_names import new_result_path
+from bench._registry import Registry
+from bench._report.documents.run import terminal_document
+from bench._report.formats import terminal
+from bench._runner.run import resume, resume_command, run
 
 
-def add_to(commands: "types.Commands") -> None:
+def add_arguments(parser: types.Parser) -> None:
     example = "bench run --backends 'cpu,small=onnx[precision=int8]' --quick"
-    parser = types.add_command(commands, "run", "measure backends side by side", example, execute)
-
-    add = add_run_flags(parser).add_argument
+    types.define(parser, execute, example)
+    for title, section in flags.RUN_SECTIONS.items():
+        add = parser.add_argument_group(title).add_argument
+        types.add_flags(add, *section)
     add("--out", type=Path, metavar="FILE", help="default: a new file in ./results")
     add("--resume", type=Path, metavar="FILE", help="complete an interrupted run")
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    from bench._analysis.summary import summarize
-    from bench._cli.progress import shown_progress
-    from bench._cli.settings import given_settings
-    from bench._record.file_names import new_result_path
-    from bench._record.header import Settings
-    from bench._registry import Registry
-    from bench._report.documents.run import terminal_document
-    from bench._report.formats import terminal
-    from bench._runner.run import resume, resume_command, run
-
     if arguments.resume and arguments.out:
         raise InputError("--resume adds to the record that it names.", "Leave out --out.")
-    registry = Registry.discover()
+    values, registry = vars(arguments), Registry.discover()
     path = arguments.resume or arguments.out or new_result_path("run", ".jsonl")
     had_folder = path.parent.exists()
-    given = given_settings(arguments, registry, path)
     try:
         with shown_progress() as observer:
             if arguments.resume:
-                record = resume(path, given, registry, observer)
+                record = resume(path, given_settings(values, registry, path), registry, observer)
             else:
-                record = run(Settings(**given), path, registry, observer)
+                record = run(settings_from(values, registry, path), path, registry, observer)
     except KeyboardInterrupt:
         advice = f" To go on: {resume_command(path)}" if path.exists() else ""
         print(f"Interrupted.{advice}", file=sys.stderr)

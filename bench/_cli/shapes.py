@@ -3,15 +3,20 @@
 import argparse
 
 from bench._cli import arguments as types
-from bench._cli.model_flags import add_model_flags
+from bench._cli.output import show
+from bench._cli.progress import shown_progress
+from bench._plan import flags
+from bench._plan.request import settings_from
+from bench._registry import Registry
+from bench._report.documents.shapes import shapes_document
+from bench._surveys.shapes import survey_shapes
 
 
-def add_to(commands: "types.Commands") -> None:
-    summary = "show how soon a server has met the shapes that new text brings"
+def add_arguments(parser: types.Parser) -> None:
     example = "bench shapes --corpus traffic.txt --warm-up warm-up.txt"
-    parser = types.add_command(commands, "shapes", summary, example, execute)
-    add_model_flags(parser)
+    types.define(parser, execute, example)
     add = parser.add_argument
+    types.add_flags(add, *flags.MODEL, *flags.CORPUS)
     add("--warm-up", metavar="NAME|FILE", help="sentences that a server would speak at start")
     add(
         "--sentences",
@@ -24,15 +29,8 @@ def add_to(commands: "types.Commands") -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    from bench._cli.output import show
-    from bench._cli.progress import shown_progress
-    from bench._cli.settings import settings_from
-    from bench._registry import Registry
-    from bench._report.documents.shapes import shapes_document
-    from bench._surveys.shapes import survey_shapes
-
     registry = Registry.discover()
-    settings = settings_from(arguments, registry)
+    settings = settings_from(vars(arguments), registry)
     with shown_progress() as observer:
         shapes = survey_shapes(settings, arguments.sentences, arguments.warm_up, registry, observer)
     show(arguments.format, shapes_document(shapes), shapes)

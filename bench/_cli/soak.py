@@ -5,62 +5,34 @@ import shlex
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from bench._analysis.summary import Summary, summarize
 from bench._cli import arguments as types
-from bench._cli.model_flags import add_model_flags
-from bench._cli.variant_flags import add_config_flag, add_fidelity_flag, add_worker_flags
+from bench._cli.progress import shown_progress
+from bench._plan import flags
+from bench._plan.request import settings_from
+from bench._record.file_names import new_result_path
 from bench._record.scenarios import NOVEL
+from bench._registry import Registry
+from bench._report.documents.run import terminal_document
 from bench._report.escaping import printable
+from bench._report.formats import terminal
+from bench._runner.run import run
 
-if TYPE_CHECKING:
-    from bench._analysis.summary import Summary
 
-
-def add_to(commands: "types.Commands") -> None:
-    summary = "follow memory and latency over many new sentences, and tell a leak from a cache"
+def add_arguments(parser: types.Parser) -> None:
     example = "bench soak --backends onnx --requests 20000 --duration 4h"
-    parser = types.add_command(commands, "soak", summary, example, execute)
+    types.define(parser, execute, example)
     add = parser.add_argument
-    add("--backends", metavar="LIST", help="as for `bench run`; they are soaked one by one")
-    add_config_flag(parser)
-    add_model_flags(parser)
-    add(
-        "--requests",
-        type=types.count,
-        default=1000,
-        dest="sentences",
-        metavar="N",
-        help="at most this many for each backend; default: %(default)s",
-    )
-    add(
-        "--duration",
-        type=types.seconds,
-        default="30m",
-        dest="soak_s",
-        metavar="TIME",
-        help="at most this long, shared among the backends; default: %(default)s",
-    )
-    add("--seed", type=int, metavar="N", help="draw other sentences")
-    add_worker_flags(parser)
-    add_fidelity_flag(parser)
+    types.add_flags(add, *flags.SOAK)
     add("--fail-leak", action="store_true", help="exit status 1 on a leak, or with no verdict")
     add("--out", type=Path, metavar="FILE", help="default: a new file in ./results")
-    parser.set_defaults(processes=1, scenarios=NOVEL)
+    parser.set_defaults(processes=1, scenarios=(NOVEL,))
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    from bench._analysis.summary import summarize
-    from bench._cli.progress import shown_progress
-    from bench._cli.settings import settings_from
-    from bench._record.file_names import new_result_path
-    from bench._registry import Registry
-    from bench._report.documents.run import terminal_document
-    from bench._report.formats import terminal
-    from bench._runner.run import run
-
     registry, path = Registry.discover(), arguments.out or new_result_path("run", ".jsonl")
-    settings = settings_from(arguments, registry)
+    settings = settings_from(vars(arguments), registry)
     advice = f" For the plots: bench report {shlex.quote(str(path))} --format html > soak.html"
     try:
         with shown_progress() as observer:
@@ -77,7 +49,7 @@ def execute(arguments: argparse.Namespace) -> int:
     return int(not summary.all_measured or bool(faults))
 
 
-def _leak_faults(summary: "Summary") -> Iterator[str]:
+def _leak_faults(summary: Summary) -> Iterator[str]:
     """A check that could not have seen a leak does not pass."""
     for label, backend in summary.backends.items():
         memory = backend.soak.memory if backend.soak else {}

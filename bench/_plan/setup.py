@@ -1,9 +1,7 @@
 """Checks the settings and resolves their names. Nothing here is slow or starts a process."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -23,7 +21,6 @@ from bench._record.privacy import Scrubber
 from bench._record.scenarios import BASIC, COLD, NOVEL, SEEN_SHAPE, SWITCHES, TABLE
 from bench._registry import Registry
 from bench._suggest import unknown
-from bench.forms import TEXT
 
 
 @dataclass(frozen=True)
@@ -109,17 +106,6 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
         reserved=reserved,
         private_values=tuple(filter(None, private)),
     )
-
-
-def default_model(given: Mapping[str, Any], registry: Registry) -> str:
-    """Servers bring their own model, so among themselves they need none that has weights."""
-    chosen = [*given.get("backends", ()), *filter(None, [given.get("reference")])]
-    if "backends" in given and not given.get("model_options"):
-        forms = {registry.backend(choice.backend).form for choice in chosen}
-        for model in registry.models.values():
-            if forms == set(model.forms) == {TEXT}:
-                return model.name
-    return Settings().model
 
 
 def public_settings(settings: Settings, scrubber: Scrubber) -> Settings:

@@ -37,7 +37,7 @@ class Choice(Data, frozen=True):
 class Settings(Data, frozen=True):
     """What the user asked for. None leaves the choice to the plan."""
 
-    model: str = "kokoro"
+    model: str = ""
     model_options: dict[str, str] = {}
     backends: tuple[Choice, ...] = ()
     sweeps: tuple[str, ...] = ()

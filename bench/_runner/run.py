@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from bench._api.cache import Cache
 from bench._api.errors import BenchError, InputError
+from bench._plan import flags
 from bench._plan.setup import set_up
 from bench._plan.variants import executing_options
 from bench._probes.machine import describe_machine
@@ -110,18 +111,10 @@ def _measure(prepared: Preparation, writer: RecordWriter, state: RunState) -> Re
 def _settings_to_resume(
     header: Header, state: RunState, changes: Mapping[str, Any], registry: Registry
 ) -> Settings:
-    for name in (
-        "sentences",
-        "processes",
-        "seed",
-        "fidelity",
-        "min_effect",
-        "record_text",
-        "replay",
-    ):
-        if changes.get(name, stored := getattr(header.settings, name)) != stored:
+    for flag in (flag for flag in flags.RUN if flag.is_fixed and flag.field in changes):
+        if changes[flag.field] != getattr(header.settings, flag.field):
             raise InputError(
-                f"A run's plan is fixed, so --{name.replace('_', '-')} cannot change on resuming.",
+                f"A run's plan is fixed, so --{flag.name} cannot change on resuming.",
                 "Leave the flag out, or start a new run.",
             )
     settings = state.settings()

@@ -13,7 +13,7 @@ from bench._plan.routes import exporting_options, require_exportable
 from bench._plan.setup import Setup, set_up
 from bench._plan.variants import Variant
 from bench._record.exports import ExportOutcome, ExportResults
-from bench._record.header import Settings
+from bench._record.header import Choice, Settings
 from bench._record.privacy import Scrubber
 from bench._record.writer import refuse_unwritable_folder
 from bench._registry import Registry
@@ -73,9 +73,10 @@ def inspect_all(
 
 
 def _set_up(settings: Settings, registry: Registry, inspecting: bool) -> Setup:
+    usual = [Choice(backend=name) for name, spec in registry.backends.items() if spec.export]
     choices = tuple(
         replace(choice, options=exporting_options(choice.backend, registry) | choice.options)
-        for choice in settings.backends
+        for choice in settings.backends or usual[:1]
     )
     require_exportable(registry.model(settings.model), registry)
     setup = set_up(replace(settings, backends=choices, fidelity="none"), registry)

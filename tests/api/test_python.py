@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from bench import InputError, api
-from bench._cli.keywords import parse_keywords
 from bench._cli.main import main
+from bench._plan.request import read_keywords
 from records import MIOPEN, write_run
 
 TONE = {"model": "tone", "corpus": "short", "processes": 1, "sentences": 2}
@@ -40,13 +40,13 @@ def test_a_run_is_resumed(tmp_path):
 
 def test_keywords_mean_what_the_flags_do():
     keywords = {"quick": True, "replay": False, "corpus": None, "seed": -1, "memory_limit": "1G"}
-    parsed = parse_keywords(keywords | {"sweep": ["a=1,2", "b=3"], "scenarios": ("x", "y")})
-    assert {name: value for name, value in vars(parsed).items() if value is not None} == {
+    parsed = read_keywords(keywords | {"sweep": ["a=1,2", "b=3"], "scenarios": ("x", "y")})
+    assert {name: value for name, value in parsed.items() if value is not None} == {
         "quick": True,
         "seed": -1,
         "memory_limit_bytes": 1 << 30,
         "sweeps": ["a=1,2", "b=3"],
-        "scenarios": "x,y",
+        "scenarios": ("x", "y"),
     }
 
 

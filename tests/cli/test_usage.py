@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from bench._cli import arguments
 from bench._cli.main import main
+from bench._plan import quantities
 from command import SMALL
 from records import MIOPEN, write_run
 
@@ -53,13 +53,13 @@ def test_a_mistake_is_named_before_any_process_starts(line, message, tmp_path, m
 @pytest.mark.parametrize(
     ("parse", "text", "expected"),
     [
-        (arguments.seconds, "5m", 300),
-        (arguments.seconds, "1.5", 1.5),
-        (arguments.byte_size, "1.5GB", 3 << 29),
-        (arguments.byte_size, "800", 800 << 20),
-        (arguments.percent, "3%", 0.03),
-        (arguments.share, "30%", 0.3),
-        (arguments.share, ".3", 0.3),
+        (quantities.seconds, "5m", 300),
+        (quantities.seconds, "1.5", 1.5),
+        (quantities.byte_size, "1.5GB", 3 << 29),
+        (quantities.byte_size, "800", 800 << 20),
+        (quantities.percent, "3%", 0.03),
+        (quantities.share, "30%", 0.3),
+        (quantities.share, ".3", 0.3),
     ],
 )
 def test_quantities(parse, text, expected):

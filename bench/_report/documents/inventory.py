@@ -30,10 +30,12 @@ def list_document(registry: Registry, checks: Mapping[str, BackendCheck]) -> lis
     for spec in specs:
         owners.setdefault(tuple(spec.options), []).append(spec.name)
     owners |= {tuple(m.variant_options): [f"any backend on {m.name}"] for m in models}
+    usual = {"any": " (the default)", "text": " (the default for backends that take text)"}
+    described = [[m.name, m.summary + usual.get(m.default_for or "", "")] for m in models]
     corpora = [[c.name, f"{len(c.sentences()):,}", c.summary] for c in registry.corpora.values()]
     return [
         Table("Backends", ["backend", "runs here", "what it is"], runs),
-        Table("Models", ["model", "what it is"], [[model.name, model.summary] for model in models]),
+        Table("Models", ["model", "what it is"], described),
         Table("Which backend runs which model", ["backend", *registry.models], pairs),
         Table("Corpora", ["corpus", "sentences", "what it is"], corpora, figures=range(1, 2)),
         *(_options(names, options) for options, names in owners.items()),

@@ -1,0 +1,184 @@
+"""The one table of a run's flags. A new setting is a field of `Settings` and a row here.
+
+From it come the command line, the Python keywords, what a resumed run may not change, and the
+command that a comment prints.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from bench._plan.choices import format_choice
+from bench._plan.quantities import byte_size, count, integer, percent, seconds
+
+_LAYOUTS = ("lines", "prose", "markdown", "csv", "tsv", "pipe", "brackets", "json", "jsonl")
+
+
+@dataclass(frozen=True)
+class Flag:
+    name: str
+    metavar: str | None
+    """None makes it a switch, unless it has choices."""
+    help: str
+    parse: Callable[[str], Any] = str
+    sets: str = ""
+    """The field of `Settings`, if that is not named after the flag."""
+    choices: tuple[str, ...] = ()
+    default: str | None = None
+    """As it would be typed, where it is not the field's."""
+    bare: str | None = None
+    """What the flag means with no value, if it may have none."""
+    repeats: bool = False
+    is_fixed: bool = False
+    """Whether a resumed run refuses another value."""
+    spell: Callable[[Any], str] = str
+    """The inverse of `parse`."""
+    is_printed: bool = True
+    """Whether it belongs in the command that plans the run again."""
+
+    @property
+    def keyword(self) -> str:
+        return self.name.replace("-", "_")
+
+    @property
+    def field(self) -> str:
+        return self.sets or self.keyword
+
+    @property
+    def is_switch(self) -> bool:
+        return not (self.metavar or self.choices)
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(","))
+
+
+def _duration(name: str, metavar: str, help: str, **more: Any) -> Flag:
+    return Flag(name, metavar, help, seconds, spell="{:.10g}".format, **more)
+
+
+def _percentage(name: str, help: str, **more: Any) -> Flag:
+    return Flag(name, "PERCENT", help, percent, spell=lambda share: f"{share * 100:g}", **more)
+
+
+MODEL = (
+    Flag("model", "NAME", "`bench list` shows them, and the default"),
+    Flag("weights", "PATH|random", "default: download the real ones"),
+    Flag("voice", "NAME|FILE", "default: the built-in voice"),
+    Flag("model-option", "KEY=VALUE", "see `bench list`", repeats=True),
+)
+BACKENDS = Flag(
+    "backends",
+    "LIST",
+    "[label=]backend[[key=value,...]]; the first is the baseline. "
+    "Default: the model's usual ones that can run here",
+    spell=lambda choices: ",".join(map(format_choice, choices)),
+)
+SWEEP = Flag("sweep", "KEY=A,B", "take each value of an option", sets="sweeps", repeats=True)
+CONFIG = Flag("config", "FILE", "named variants; default: ./bench.toml")
+LAYOUT = (
+    Flag(
+        "corpus-format",
+        "LAYOUT",
+        f"{', '.join(_LAYOUTS)}; default: told from the content",
+        choices=_LAYOUTS,
+    ),
+    Flag("text-column", "NAME|N", "a column or a JSON key; numbers count from 1"),
+)
+CORPUS = (
+    Flag(
+        "corpus",
+        "NAME|FILE",
+        "a built-in set, a list, table, log or document of yours, or - for standard input",
+    ),
+    *LAYOUT,
+)
+SEED = Flag("seed", "N", "draw other sentences", integer, is_fixed=True)
+SIZE = (
+    Flag("quick", None, "a few short sentences", is_printed=False),
+    Flag("sentences", "N", "novel sentences per process", count, is_fixed=True),
+    Flag("processes", "N", "rounds, each with fresh workers", count, is_fixed=True),
+    _duration(
+        "budget", "TIME", "size the run to a time such as 5m", sets="budget_s", is_printed=False
+    ),
+    Flag(
+        "scenarios",
+        "LIST",
+        "of repeat, revisit, seen-shape and restart; cold and novel always run",
+        _names,
+        spell=",".join,
+    ),
+    SEED,
+    Flag("replay", None, "keep a log's order and its repeats", is_fixed=True),
+)
+THREADS = Flag("threads", "N", "default: the usable physical cores", count)
+TIMEOUT = _duration(
+    "timeout",
+    "SECONDS",
+    "for each step, such as a load or a request",
+    sets="timeout_s",
+    is_printed=False,
+)
+MEMORY_LIMIT = Flag(
+    "memory-limit",
+    "SIZE",
+    "for each worker, such as 4G",
+    byte_size,
+    "memory_limit_bytes",
+    is_printed=False,
+)
+WORKERS = (THREADS, TIMEOUT, MEMORY_LIMIT)
+FIDELITY = Flag(
+    "fidelity", None, "sentences to score", choices=("few", "all", "none"), is_fixed=True
+)
+MIN_EFFECT = _percentage("min-effect", "the least that counts as faster or slower", is_fixed=True)
+METHOD = (
+    *WORKERS,
+    Flag("sequential", None, "alternate whole processes"),
+    Flag("cache", None, "a process's disk caches at its start", choices=("empty", "keep", "user")),
+    FIDELITY,
+    Flag(
+        "reference",
+        "BACKEND",
+        "what is scored against; default: the model's own",
+        spell=format_choice,
+    ),
+    MIN_EFFECT,
+)
+OUTPUT = (
+    Flag(
+        "save-audio",
+        "FOLDER",
+        "keep the scored audio; default: beside the record",
+        bare="",
+        is_printed=False,
+    ),
+    Flag(
+        "record-text",
+        None,
+        "record your sentences as text, not by hash",
+        is_fixed=True,
+        is_printed=False,
+    ),
+)
+
+RUN_SECTIONS = {
+    "what to run": (*MODEL, BACKENDS, SWEEP, CONFIG, *CORPUS),
+    "how much": SIZE,
+    "method": METHOD,
+    "output": OUTPUT,
+}
+RUN = tuple(flag for section in RUN_SECTIONS.values() for flag in section)
+SOAK = (
+    *MODEL,
+    replace(BACKENDS, help="as for `bench run`; they are soaked one by one"),
+    CONFIG,
+    *CORPUS,
+    SEED,
+    *WORKERS,
+    FIDELITY,
+    Flag("requests", "N", "at most this many for each backend", count, "sentences", default="1000"),
+    _duration(
+        "duration", "TIME", "at most this long, for all backends", sets="soak_s", default="30m"
+    ),
+)
