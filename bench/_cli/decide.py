@@ -101,10 +101,8 @@ def execute(arguments: argparse.Namespace) -> int:
 
 def _repeat_rate(arguments: argparse.Namespace, registry: Registry) -> float:
     if arguments.traffic is None:
-        if arguments.corpus_format or arguments.text_column:
-            raise InputError(
-                "--corpus-format and --text-column go with --traffic.", "Name the log."
-            )
+        if given := [flag.name for flag in flags.LAYOUT if getattr(arguments, flag.field)]:
+            raise InputError(f"--{given[0]} goes with --traffic.", "Name the log.")
         return float(arguments.repeat_rate)
     if arguments.traffic == "-" and "-" in (arguments.sources or ["-"]):
         raise InputError("Standard input cannot hold both runs and the log.", "Name a file.")

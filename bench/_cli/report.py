@@ -16,6 +16,7 @@ from bench._report.escaping import printable
 from bench._report.formats import csv_format
 from bench._share.comment_data import MARKER
 from bench._share.digesting import make_digest
+from bench._share.figures import backend_figures
 from bench._share.sources import read_one
 
 _FOR_MANY = ("html", "csv")
@@ -86,7 +87,7 @@ def _report_comment(path: Path, arguments: argparse.Namespace) -> None:
     digest, _ = read_one(str(path))
     min_effect = digest.min_effect if arguments.min_effect is None else arguments.min_effect
     comparisons = list(digest.comparisons(min_effect))
-    backends = {variant.label: variant for variant in digest.variants}
+    backends = {variant.label: backend_figures(variant) for variant in digest.variants}
     result = {"weights": digest.weights, "backends": backends, "comparisons": comparisons}
     show(arguments.format, recomputed_document(digest, comparisons), result)
 

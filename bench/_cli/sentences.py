@@ -9,7 +9,9 @@ from bench._report.escaping import printable
 
 
 def load_and_tell(name: str, arguments: argparse.Namespace, registry: Registry) -> Corpus:
-    corpus = load_corpus(name, registry, arguments.corpus_format, arguments.text_column)
+    corpus = load_corpus(
+        name, registry, arguments.corpus_format, arguments.text_column, arguments.encoding
+    )
     for line in corpus.account():
         print(printable(line), file=sys.stderr)
     return corpus

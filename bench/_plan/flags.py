@@ -48,6 +48,12 @@ class Flag:
     def is_switch(self) -> bool:
         return not (self.metavar or self.choices)
 
+    def words(self, value: Any) -> list[str]:
+        if self.is_switch:
+            return [f"--{self.name}"]
+        text = self.spell(value)  # One that begins with a dash must not read as a flag.
+        return [f"--{self.name}={text}"] if text.startswith("-") else [f"--{self.name}", text]
+
 
 def _names(text: str) -> tuple[str, ...]:
     return tuple(name.strip() for name in text.split(","))
@@ -84,6 +90,7 @@ LAYOUT = (
         choices=_LAYOUTS,
     ),
     Flag("text-column", "NAME|N", "a column or a JSON key; numbers count from 1"),
+    Flag("encoding", "NAME", "such as cp1251 or gbk; default: told from the content"),
 )
 CORPUS = (
     Flag(

@@ -73,7 +73,8 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
     wants_short = settings.quick or settings.soak_s
     name = settings.corpus or (model.quick_corpus if wants_short else model.corpus)
     reserved = load_corpus(model.warm_up_corpus, registry)
-    corpus = load_corpus(name, registry, settings.corpus_format, settings.text_column)
+    layout = (settings.corpus_format, settings.text_column, settings.encoding)
+    corpus = load_corpus(name, registry, *layout)
     corpus = corpus.without(reserved)
     if settings.soak_s:
         refuse_overlong_soak(asked_size(settings).total, len(settings.backends))

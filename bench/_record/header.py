@@ -63,6 +63,9 @@ class Settings(Data, frozen=True):
     replay: bool = False
     soak_s: Positive | None = None
     """Makes the run a soak, whose variants share this much time for their requests."""
+    encoding: str | None = None
+    implied: tuple[str, ...] = ()
+    """Fields that were left to defaults which a repeated command would find by itself."""
 
 
 class Machine(Data, frozen=True):

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from bench._record.events import Event, EvidenceEvent, Process
 from bench._record.header import Header, VariantInfo
 
+_EVERY_SCENARIO = ("novel", "repeat", "revisit", "seen-shape", "restart")
 _OWN_MODEL = "A server has its own weights and voice, and its time includes HTTP and G2P."
 _UNMARKED_END = (
     "`{label}` ends its answers by closing the connection. Unless a WAV header gives the true "
@@ -26,7 +27,21 @@ def upgraded(header: Header, events: Sequence[Event]) -> tuple[Header, tuple[Eve
     if weights and weights.source.startswith("recovered"):
         weights = dataclasses.replace(weights, notes=(f"The weights were {weights.source}.",))
     variants = tuple(map(_variant, header.variants))
-    return replace(header, weights=weights, variants=variants), tuple(_events(header, events))
+    settings = replace(header.settings, implied=_implied(header))
+    whole = replace(header, weights=weights, variants=variants, settings=settings)
+    return whole, tuple(_events(header, events))
+
+
+def _implied(header: Header) -> tuple[str, ...]:
+    settings = header.settings
+    reads_all = settings.model in ("kokoro", "piper", "gpt-sovits", "served")
+    is_default = {
+        "model": settings.model == "kokoro",
+        "threads": settings.threads == header.machine.cores,
+        "corpus": settings.corpus == "default" and reads_all and not settings.soak_s,
+        "scenarios": settings.scenarios == _EVERY_SCENARIO and not header.sampled,
+    }
+    return tuple(name for name in is_default if is_default[name])
 
 
 def _variant(info: VariantInfo) -> VariantInfo:

@@ -29,7 +29,9 @@ def survey_shapes(
         )
     options = parse_options(spec.options, settings.model_options, spec.name)
     name = settings.corpus or spec.corpus
-    corpus = load_corpus(name, registry, settings.corpus_format, settings.text_column)
+    corpus = load_corpus(
+        name, registry, settings.corpus_format, settings.text_column, settings.encoding
+    )
     warm = None if warm_up is None else load_corpus(warm_up, registry)
     if warm and len(warm.sentences) > _MOST_WARM_UP_SENTENCES:
         limit = f"{_MOST_WARM_UP_SENTENCES:,} sentences"

@@ -14,6 +14,8 @@ from bench._report.comment import render_comment
 from bench._share.comment_data import encode_digest, find_digests
 from bench._share.digesting import make_digest
 from bench._share.sources import gather
+from command import ROOT
+from in_process import printed
 from records import MIOPEN, Costs, write_run
 
 
@@ -129,3 +131,24 @@ def test_a_comment_always_fits(tmp_path, variants, rounds, padding):
         (digest,) = find_digests(comment, "theirs")
         exact = summarize(read_record(path)).comparisons[0]
         assert next(digest.comparisons(0.03)).ratio == pytest.approx(exact.ratio, rel=1e-5)
+
+
+def test_the_json_of_a_comment_has_the_keys_of_a_records():
+    stored = ROOT / "tests/formats/1"
+    whole, posted = (
+        json.loads(printed("report", stored / name, "--format", "json"))["backends"]
+        for name in ("tone.jsonl", "tone.comment.md")
+    )
+    for label in ("cliff", "steady"):
+        ours, theirs = posted[label], whole[label]
+        for scenario in ("novel", "repeat", "revisit"):
+            assert ours[scenario].keys() == theirs[scenario].keys()
+            assert ours[scenario]["n"] == theirs[scenario]["n"] > 0
+            assert ours[scenario]["mean_ms"] == pytest.approx(theirs[scenario]["mean_ms"])
+            assert ours[scenario]["median_ms"] is None
+            assert "comment" in ours[scenario]["reason"]
+        assert ours["cold"]["total_ms"] == pytest.approx(theirs["cold"]["total_ms"])
+        assert ours["memory"].keys() == {"host", *theirs["memory"]}
+        assert ours["memory"]["host"] == ours["memory"]["peak_rss_bytes"]
+        assert ours["memory"]["peak_rss_bytes"] == theirs["memory"]["peak_rss_bytes"]
+    assert posted["crashing"]["novel"]["mean_ms"] is None

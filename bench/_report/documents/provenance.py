@@ -6,9 +6,8 @@ from collections.abc import Iterable, Mapping
 from bench._analysis.summary import Summary
 from bench._api.engine import Device
 from bench._api.model import Weights
-from bench._plan.choices import format_choice
+from bench._plan import flags
 from bench._record.header import Machine, Settings
-from bench._record.scenarios import SWITCHES
 from bench._report.blocks import Banner, Block, Paragraph
 from bench._report.escaping import printable
 from bench._report.text import counted
@@ -65,37 +64,16 @@ def versions(groups: Iterable[Mapping[str, str]]) -> str:
     return ", ".join(dict.fromkeys(f"{name} {v}" for group in groups for name, v in group.items()))
 
 
-def command(settings: Settings, machine: Machine) -> str:
+def command(settings: Settings) -> str:
     """Return the command that plans the same run again."""
-    default = Settings()
-    flags: dict[str, object] = {
-        "model": settings.model != default.model and settings.model,
-        "backends": ",".join(map(format_choice, settings.backends)),
-        "corpus": settings.corpus != "default" and settings.corpus,
-        "corpus-format": settings.corpus_format,
-        "text-column": settings.text_column,
-        "sentences": settings.sentences,
-        "processes": settings.processes,
-        "scenarios": settings.scenarios != SWITCHES and ",".join(settings.scenarios or ()),
-        "seed": settings.seed,
-        "threads": settings.threads != machine.cores and settings.threads,
-        "cache": settings.cache != default.cache and settings.cache,
-        "fidelity": settings.fidelity != default.fidelity and settings.fidelity,
-        "reference": settings.reference and format_choice(settings.reference),
-        "min-effect": settings.min_effect != default.min_effect
-        and f"{settings.min_effect * 100:g}",
-    }
-    if settings.soak_s:
-        flags |= dict.fromkeys(("sentences", "processes", "scenarios"))
-        flags |= {"requests": settings.sentences, "duration": f"{settings.soak_s:.10g}"}
     words = ["bench", "soak" if settings.soak_s else "run"]
-    for flag, value in flags.items():
-        if value:  # A value that begins with a dash must not read as a flag.
-            words += [f"--{flag}={value}"] if str(value)[0] == "-" else [f"--{flag}", str(value)]
+    for flag in flags.SOAK if settings.soak_s else flags.RUN:
+        value, usual = (getattr(each, flag.field, None) for each in (settings, Settings()))
+        if flag.is_printed and value != usual and flag.field not in settings.implied:
+            words += flag.words(value)
     for name, value in settings.model_options.items():
         is_flag = name in ("weights", "voice") and not value.startswith("-")
         words += [f"--{name}", value] if is_flag else [f"--model-option={name}={value}"]
-    words += ["--sequential"] * settings.sequential + ["--replay"] * settings.replay
     return shlex.join(map(printable, words))
 
 

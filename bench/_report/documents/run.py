@@ -49,7 +49,7 @@ def comment_document(summary: Summary) -> list[Block]:
         *blocks,
         Paragraph(provenance.footer(summary)),
         Notes(notes(summary)),
-        Code(provenance.command(summary.settings, summary.machine)),
+        Code(provenance.command(summary.settings)),
         Folded("All figures", [_ratios(summary.comparisons), *run_details.figures(summary)]),
         Folded("Environment", [*run_details.environment(summary), *_logs(summary)]),
     ]

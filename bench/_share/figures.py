@@ -1,0 +1,47 @@
+"""A comment's data in the shape of a record's JSON report."""
+
+import statistics
+from typing import Any
+
+from msgspec import to_builtins
+from msgspec.structs import asdict
+
+from bench._analysis.latency import Latency, Start
+from bench._analysis.memory import MemoryUse
+from bench._record.scenarios import BASIC, COLD, SEEN_SHAPE
+from bench._share.digest import Tally, VariantDigest
+
+_ONLY_SUMS = "a comment holds only sums, over the sentences that every backend spoke"
+_PEAKS = {
+    "host": "peak_rss_bytes",
+    "GPU": "peak_device_bytes",
+    "GPU growth": "device_growth_bytes",
+    "GPU reserved": "peak_reserved_bytes",
+}
+
+
+def backend_figures(variant: VariantDigest) -> dict[str, Any]:
+    def tallies(scenario: str) -> list[Tally]:
+        return [round_[scenario] for round_ in variant.rounds if scenario in round_]
+
+    peaks = {key: variant.memory.get(name) for name, key in _PEAKS.items()}
+    reasons = {key: "the comment does not hold it" for key, peak in peaks.items() if not peak}
+    return {
+        **to_builtins(variant),
+        COLD: _start(tallies(COLD)),
+        **{scenario: _latency(tallies(scenario)) for scenario in (*BASIC, SEEN_SHAPE)},
+        "memory": asdict(MemoryUse()) | peaks | {"reasons": reasons} | variant.memory,
+    }
+
+
+def _latency(tallies: list[Tally]) -> Latency:
+    n = sum(tally.n for tally in tallies)
+    mean = sum(tally.total_ms for tally in tallies) / n if n else None
+    return Latency(n, mean_ms=mean, reason=_ONLY_SUMS if n else "it was not measured")
+
+
+def _start(tallies: list[Tally]) -> Start:
+    n = sum(tally.n for tally in tallies)
+    has_each = 0 < n == len(tallies)  # Rounds that were merged to fit the comment have no median.
+    median = statistics.median(tally.total_ms for tally in tallies) if has_each else None
+    return Start(n, total_ms=median, reason=_ONLY_SUMS if n else "it was not measured")
