@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -14,16 +15,33 @@ SMALL = "--processes 1 --sentences 2 --scenarios novel --fidelity none"
 
 
 class Bench:
+    fork_server = None
+    """Set for the whole session by conftest.py."""
+
     def __init__(self, folder):
         self.folder = folder
         self.environment = {}
 
     def __call__(self, line, status=0, stdin=None, **popen):
-        with self.start(line, stdin=subprocess.PIPE, **popen) as process:
-            out, err = process.communicate(stdin)
-        assert process.returncode == status, out + err
-        assert "Traceback" not in err
-        return subprocess.CompletedProcess(line, status, out, err)
+        if self._can_fork() and stdin is None and not popen:
+            environment = os.environ | self.environment
+            done = self.fork_server.run(shlex.split(line), self.folder, environment)
+        else:
+            with self.start(line, stdin=subprocess.PIPE, **popen) as process:
+                out, err = process.communicate(stdin)
+            done = subprocess.CompletedProcess(line, process.returncode, out, err)
+        assert done.returncode == status, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    def _can_fork(self):
+        """What Python reads only as it starts, such as PYTHONHASHSEED, needs a new interpreter."""
+        names = self.environment.keys() - {"PYTHONPATH"}
+        return (
+            self.fork_server
+            and not any(name.startswith(("PYTHON", "LANG", "LC_")) for name in names)
+            and not (self.folder / "site/sitecustomize.py").exists()
+        )
 
     def start(self, line, **popen):
         return subprocess.Popen(
@@ -57,6 +75,7 @@ class Bench:
     def add_module(self, name, source):
         site = self.folder / "site"
         site.mkdir(exist_ok=True)
+        shutil.rmtree(site / "__pycache__", ignore_errors=True)  # It can miss a quick edit.
         (site / f"{name}.py").write_text(textwrap.dedent(source))
         self.environment["PYTHONPATH"] = str(site)
 

@@ -1,13 +1,20 @@
 import os
 import shutil
+import sys
+from contextlib import closing
 
 import pytest
 from hypothesis import settings
 
 from bench import Cache
 from command import Bench
+from fork_server import ForkServer
 
 _USERS_CACHE = Cache.default().root
+
+# Many containers set this. Each of the tests' hundreds of workers would compile bench anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -29,6 +36,12 @@ def private_cache(tmp_path_factory):
         patch.setenv("COLUMNS", "200")
         yield folder
     shutil.rmtree(folder)  # It holds a gigabyte of weights, and pytest keeps old folders.
+
+
+@pytest.fixture(scope="session", autouse=True)
+def fork_server():
+    with closing(ForkServer()) as Bench.fork_server:
+        yield
 
 
 @pytest.fixture

@@ -25,7 +25,10 @@ DISK_CACHE = """
 def full(tmp_path_factory):
     bench = Bench(tmp_path_factory.mktemp("full"))
     backends = "off=synthetic[ms=1],on=synthetic[ms=0,shape_ms=30,gain=1.5]"
-    bench.report = bench.tone(backends, "--processes 2 --sentences 3 --save-audio")
+    bench.environment["BENCH_CACHE_DIR"] = str(bench.folder / "cache")
+    flags = "--processes 2 --sentences 3 --save-audio --out run.jsonl"
+    bench.progress = bench(f"run --model tone --backends '{backends}' {flags}").stderr
+    bench.report = bench.json("report run.jsonl")
     return bench
 
 
@@ -97,10 +100,13 @@ def test_scored_audio_is_saved_beside_the_record(full):
 def test_the_reported_command_plans_the_same_run(full):
     comment = full("report run.jsonl --format markdown").stdout
     command = next(line for line in comment.splitlines() if line.startswith("bench run"))
+    full.environment["PYTHONHASHSEED"] = "1"  # The plan must not follow the order of a set.
     progress = full(f"{command.removeprefix('bench ')} --out again.jsonl").stderr
     first, again = full.lines("header")[0], full.lines("header", "again.jsonl")[0]
     assert (again["plan"], again["variants"]) == (first["plan"], first["variants"])
-    assert "Rendering reference" not in progress
+    rendering = "Rendering the reference"
+    assert rendering in full.progress
+    assert rendering not in progress, "the second run finds it in the cache"
     assert "bench report again.jsonl --format markdown | gh pr comment N -F -" in progress
 
 
