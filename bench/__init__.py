@@ -1,10 +1,12 @@
 """Benchmarks text-to-speech inference.
 
-The names below, with `bench.caches`, `bench.forms` and `bench.hooks`, are the API for plugins; see
-docs/plugins.md. `bench.testing` checks a backend, and `bench.api` runs a plan or loads a record.
+The names below, with `bench.audio`, `bench.caches`, `bench.forms` and `bench.hooks`, are the API
+for plugins; see docs/plugins.md. `bench.testing` checks a backend, and `bench.api` runs a plan or
+loads a record.
 """
 
 from bench._api.cache import Cache, CachedFile, file_sha256
+from bench._api.commands import split_command
 from bench._api.engine import AllocatorPeaks, Device, Engine, EngineContext, Evidence, Span
 from bench._api.errors import (
     BenchError,
@@ -19,7 +21,7 @@ from bench._api.hub import HubFile
 from bench._api.measures import Measure, Probe, ProbeContext, Scorer
 from bench._api.model import Artifact, Model, ModelContext, Prepared, Sentence, Weights
 from bench._api.options import Option, Options, OptionValue
-from bench._api.output import Decoded, Fidelity, Grade, Output, Steps
+from bench._api.output import Decoded, Deferred, Fidelity, Grade, Output, Steps
 from bench._api.specs import (
     BackendSpec,
     CorpusSpec,
@@ -45,6 +47,7 @@ __all__ = [
     "CachedFile",
     "CorpusSpec",
     "Decoded",
+    "Deferred",
     "Device",
     "DiskCache",
     "Engine",
@@ -86,4 +89,5 @@ __all__ = [
     "file_sha256",
     "hookimpl",
     "require_tensors",
+    "split_command",
 ]

@@ -57,7 +57,13 @@ class Registry:
 
     def default_model(self, backends: Iterable[str] = ()) -> str:
         """Backends that take text bring their own model, and so need none that has weights."""
-        takes_text = {self.backend(name).form for name in backends} == {TEXT}
+        specs = [self.backend(name) for name in backends]
+        if (
+            len(named := {spec.default_model for spec in specs}) == 1
+            and named <= self.models.keys()
+        ):
+            return str(named.pop())
+        takes_text = {spec.form for spec in specs} == {TEXT}
         for use in ("text", "any") if takes_text else ("any",):
             for model in self.models.values():
                 if model.default_for == use:

@@ -6,7 +6,7 @@ import tempfile
 
 from bench._api.specs import DiskCache
 
-__all__ = ["CUDA", "INDUCTOR", "ROCM", "TORCH", "TRITON"]
+__all__ = ["ALL", "CUDA", "INDUCTOR", "ROCM", "TORCH", "TRITON"]
 
 
 def _user_name() -> str:
@@ -46,3 +46,6 @@ INDUCTOR = (
 
 TRITON = (DiskCache("TRITON_CACHE_DIR", "~/.triton/cache"),)
 """Triton, where something other than Inductor may call it."""
+
+ALL = tuple({c.variable: c for c in (*CUDA, *ROCM, *TORCH, *INDUCTOR, *TRITON)}.values())
+"""For a backend that cannot know which libraries it will run."""

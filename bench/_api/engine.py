@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from bench._api.errors import Unavailable
 from bench._api.options import Options, OptionValue
-from bench._api.output import Decoded, Output
+from bench._api.output import Decoded, Deferred, Output
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class Engine(ABC):
         """Turn the model's input into a host-side request. Not timed: touch no device here."""
 
     @abstractmethod
-    def synthesize(self, request: Any) -> Output | Iterator[Output | Decoded]:
+    def synthesize(self, request: Any) -> Output | Deferred | Iterator[Output | Decoded]:
         """Return the output in host memory, whole or in chunks. Timed."""
 
     @abstractmethod
@@ -128,6 +128,13 @@ class Engine(ABC):
 
     def exercise(self) -> None:  # noqa: B027
         """Give a GPU a little work that touches no shape cache, to raise its clocks."""
+
+    def child_peak(self) -> int | None:
+        """Return the peak resident bytes of a process that ended since the last call.
+
+        The core's probe looks at children ten times a second, and sees none after its end.
+        """
+        return None
 
     def allocator_peaks(self) -> AllocatorPeaks | None:
         """Return the device allocator's peaks since the last call."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -32,6 +33,14 @@ class Output:
     kind: Literal["audio", "tokens"] = "audio"
     steps: Steps | None = None
     """Only from `Engine.follow`."""
+
+
+@dataclass(frozen=True)
+class Deferred:
+    """A whole output that has reached the host in another form, such as a WAV file or a list."""
+
+    convert: Callable[[], Output]
+    """Called once the clock has stopped, since only the benchmark needs this work."""
 
 
 @dataclass(frozen=True)

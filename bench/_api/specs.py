@@ -117,6 +117,11 @@ class BackendSpec:
     planted_work: str | None = None
     """Marks the instrument of `bench calibrate`, which has the options `ms`, `shape_ms`, `spike_mb`
     and `busy`. It names a function that does a busy request's work, given its milliseconds."""
+    further_options: str | None = None
+    """Says what becomes of options that it does not declare, if it takes any. They arrive as typed.
+    None is taken from a record, and one that looks like a secret is recorded as a hash."""
+    default_model: str | None = None
+    """The choice without `--model`, if every backend of the run names the same."""
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from bench._plan.interpreters import home_of, interpreter
 from bench._plan.pool import Utterance
 from bench._plan.routes import can_export, routed
 from bench._record.header import Choice
-from bench._record.privacy import Scrubber
+from bench._record.privacy import Scrubber, may_be_secret
 from bench._registry import Registry
 from bench._suggest import unknown
 from bench.forms import TEXT
@@ -79,18 +79,19 @@ def expand_sweeps(
 ) -> list[Choice]:
     """Multiply each choice by the sweeps whose option it has."""
     parsed = [parse_sweep(sweep) for sweep in sweeps]
+    known = {o.name for c in choices for o in _declared(registry.backend(c.backend), model)}
     expanded = []
     for choice in choices:
-        names = {option.name for option in _declared(registry.backend(choice.backend), model)}
+        spec = registry.backend(choice.backend)
+        names = {option.name for option in _declared(spec, model)}
+        if spec.further_options:  # Not those that are meant for another backend.
+            names |= {key for key, _ in parsed if key not in known or key in choice.options}
         expanded += swept(
             choice, [s for s in parsed if s[0] in names or s[0].startswith(_VARIABLE)]
         )
     for key, _ in parsed:
         if not any(key in choice.options for choice in expanded):
-            declared = (
-                o for choice in choices for o in _declared(registry.backend(choice.backend), model)
-            )
-            raise unknown("option to sweep called", key, {option.name for option in declared})
+            raise unknown("option to sweep called", key, known)
     return expanded
 
 
@@ -117,6 +118,7 @@ def resolve(
     declared = _declared(spec, model)
     if model:
         _refuse_clashes(spec, declared, registry)
+    declared += _further(spec, typed)
     of_run = {option.name for option in model.options} if model else set()
     if name := min(typed.keys() & of_run - {option.name for option in declared}, default=None):
         flag = f"--model-option {name}={typed[name]}"
@@ -188,7 +190,8 @@ def public_choice(choice: Choice, scrubber: Scrubber) -> Choice:
 def private_values(choices: Iterable[Choice], registry: Registry) -> Iterator[str]:
     """Yield the values of the options that their backends declare private."""
     for choice in choices:
-        private = (o.name for o in registry.backend(choice.backend).options if o.private)
+        spec = registry.backend(choice.backend)
+        private = (o.name for o in (*spec.options, *_further(spec, choice.options)) if o.private)
         yield from (choice.options[name] for name in private if name in choice.options)
 
 
@@ -229,6 +232,16 @@ def _declared(spec: BackendSpec, model: ModelSpec | None) -> list[Option]:
     of_model = model.variant_options if model and spec.form != TEXT else ()
     exporting = EXPORT_OPTIONS if can_export(spec) else ()
     return [*of_model, *spec.options, *COMMON_OPTIONS, *exporting]
+
+
+def _further(spec: BackendSpec, typed: Mapping[str, str]) -> list[Option]:
+    """Declare the remaining options, for a backend that takes any."""
+    known = {option.name for option in _declared(spec, None)}
+    return [
+        Option(name, str, None, "", executes=True, private=may_be_secret(name, value))
+        for name, value in typed.items()
+        if spec.further_options and name not in known and not name.startswith(_VARIABLE)
+    ]
 
 
 def _labels(choices: Sequence[Choice], registry: Registry) -> list[str]:

@@ -16,12 +16,15 @@ _ALLOWED_VARIABLES = re.compile(
     r"|ATEN_CPU_CAPABILITY|ENABLE_MIOPEN|GPU_MAX_HW_QUEUES|LD_PRELOAD|NVIDIA_TF32_OVERRIDE"
 )
 _SECRET_NAME = re.compile(
-    r"TOKEN(?![a-z])|SECRET|PASSW|CREDENTIAL|(?:^|[_.]|API)KEY\b", re.IGNORECASE
+    r"TOKEN(?![a-z])|SECRET|PASSW|CREDENTIAL|(?:^|[_.]|API)KEY\b|^AUTH(?:ORIZATION)?$",
+    re.IGNORECASE,
 )
 _SECRET_SHAPES = re.compile(
     r"\b(?:hf_|gh[pousr]_|github_pat_|sk-)[\w-]{16,}|(?<=Bearer )\S+|(?<=GPU-)[0-9a-f-]{8,}"
     r"|(?<=://)[^/\s@]+(?=@)"
 )
+# Free text, or a run of characters that is too long, or too mixed, to be a word or a number.
+_NOT_PLAIN = re.compile(r"\s|[^\W_]{24}|\d{16}|(?=[^\W_]{9})(?:[^\W\d_]+\d|\d+[^\W\d_])")
 _FOLDERS = re.compile(
     r"""(?<![\w./\\-])(?!/dev/)(?:~|\.\.?|[A-Za-z]:)?[/\\](?:[^\s/\\"'<>:,;()]+[/\\]+)+"""
 )
@@ -33,6 +36,11 @@ _REDACTED = "<redacted>"
 
 def is_allowed(variable: str) -> bool:
     return bool(_ALLOWED_VARIABLES.fullmatch(variable)) and not _SECRET_NAME.search(variable)
+
+
+def may_be_secret(name: str, value: str) -> bool:
+    """Judge an option that nobody declared. Numbers, words and file names are not."""
+    return bool(_SECRET_NAME.search(name) or _NOT_PLAIN.search(value))
 
 
 class Scrubber:

@@ -12,7 +12,7 @@ from typing import Any
 from bench._api.engine import Engine, EngineContext
 from bench._api.errors import RequestFailed
 from bench._api.model import Artifact
-from bench._api.output import Decoded, Output
+from bench._api.output import Decoded, Deferred, Output
 from bench._worker.protocol import Message
 
 # Two scheduler ticks, at which other threads' CPU time is brought up to date.
@@ -61,6 +61,8 @@ class Measurer:
         engine.synchronize()
         start = time.perf_counter_ns()
         produced = engine.synthesize(requests[0]) if len(requests) == 1 else self._in_turn(requests)
+        if isinstance(produced, Deferred):
+            return _with_output(self._stop(start), [produced.convert()])
         if not isinstance(produced, Output):
             for chunk in produced:
                 if isinstance(chunk, Decoded):
@@ -76,6 +78,8 @@ class Measurer:
     def _in_turn(self, requests: list[Any]) -> Iterator[Output | Decoded]:
         for request in requests:
             produced = self._engine.synthesize(request)
+            if isinstance(produced, Deferred):
+                produced = produced.convert()
             if isinstance(produced, Output):
                 self._engine.synchronize()
                 yield produced
@@ -126,7 +130,8 @@ class Measurer:
         before, self._counts = self._counts, dict(self._engine.counts())
         risen = {name: total - before.get(name, 0) for name, total in self._counts.items()}
         counts = {name: round(count, 3) for name, count in risen.items() if count > 0}
-        return {"ms": ms, "allocator": asdict(peaks) if peaks else None, "counts": counts}
+        memory = {"allocator": peaks and asdict(peaks), "child_peak": self._engine.child_peak()}
+        return {"ms": ms, "counts": counts, **memory}
 
     def _keep_warnings(self) -> None:
         # A runtime may announce a change of kernels in a warning and nowhere else.

@@ -21,9 +21,10 @@ from bench import (
     Output,
     RequestFailed,
     Unavailable,
+    split_command,
 )
+from bench.audio import Encoding, decode
 from bench_server import launch
-from bench_server.audio import Encoding, decode
 from bench_server.endpoint import Endpoint
 
 _PORT = "{port}"
@@ -71,7 +72,7 @@ class ServerEngine(Engine):
                     f"Nothing answers at its `url`: {reason}.", "Start it, or give a `command`."
                 )
             return Device(address=_address(endpoint), is_external=True, remedy="see its `command`")
-        launch.split_command(command)
+        split_command(command)
         if not Path(options["folder"]).is_dir():
             raise InputError("Its `folder` does not exist.", "Correct it.")
         if _PORT in url:
@@ -90,7 +91,7 @@ class ServerEngine(Engine):
         if options["command"]:
             # Servers choose their own threads, but most runtimes heed this.
             os.environ.setdefault("OMP_NUM_THREADS", str(self.context.threads))
-            words = launch.split_command(options["command"].replace(_PORT, port))
+            words = split_command(options["command"].replace(_PORT, port))
             self._server = launch.start(words, options["folder"], self._endpoint)
 
     def stage(self, model_input: str) -> _Request:
@@ -145,6 +146,7 @@ class ServerEngine(Engine):
             _blocks(response),
             bare if options["format"] == "pcm" else None,
             marks_its_end=response.chunked,
+            remedy="Try another `format`." if options["format"] == "pcm" else "Try `format=pcm`.",
         )
         if (first := next(chunks, None)) is None:
             raise RequestFailed("not audio", "The answer holds no samples.")

@@ -3,7 +3,6 @@
 import atexit
 import http.client
 import os
-import shlex
 import socket
 import subprocess
 import time
@@ -11,25 +10,12 @@ from contextlib import closing, suppress
 
 import psutil
 
-from bench import InputError, Unavailable
+from bench import Unavailable
 from bench_server.endpoint import Endpoint
 
 _POLL_S = 0.01
 _ANSWER_S = 5
 _EXIT_GRACE_S = 5
-
-
-def split_command(command: str) -> list[str]:
-    """No shell is involved. For one, write `sh -c '...'`."""
-    try:
-        words = shlex.split(command, posix=os.name != "nt")
-    except ValueError as error:
-        raise InputError(f"Its `command` cannot be read: {error}.", "Check its quotes.") from None
-    if not words or "=" in words[0]:
-        raise InputError(
-            "Its `command` does not begin with a program.", "Set variables with `env.NAME=VALUE`."
-        )
-    return words
 
 
 def free_port() -> int:

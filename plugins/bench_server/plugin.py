@@ -23,11 +23,6 @@ _OPTIONS = (
     Option("device", str, "cpu", "what the command computes on", choices=("cpu", "cuda", "rocm")),
 )
 
-# Triton's cache is declared with its own default, since more than Inductor may call it.
-_TORCH_COMPILE = {cache.variable: cache for cache in (*caches.INDUCTOR, *caches.TRITON)}.values()
-# What a server that bench starts would otherwise inherit, and so not start cold.
-_CACHES = (*caches.CUDA, *caches.ROCM, *caches.TORCH, *_TORCH_COMPILE)
-
 
 @hookimpl
 def bench_backends() -> list[BackendSpec]:
@@ -38,7 +33,7 @@ def bench_backends() -> list[BackendSpec]:
             form=TEXT,
             engine="bench_server.engine:ServerEngine",
             options=_OPTIONS,
-            caches=_CACHES,
+            caches=caches.ALL,
             runs_in="child",
         )
     ]

@@ -127,7 +127,7 @@ class TorchEngine(Engine):
         return self._device.allocator_peaks()
 
     def _finish(self, request: Any) -> None:
-        if not isinstance(produced := self.synthesize(request), Output):
+        if isinstance(produced := self.synthesize(request), Iterator):
             list(produced)
 
     @contextmanager

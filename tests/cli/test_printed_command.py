@@ -53,7 +53,8 @@ def same(settings):
     ],
 )
 def test_for_every_model_and_for_soaks(planned, model, line):
-    backends = "--backends 'server[url=http://127.0.0.1:1]'" if model == "served" else ""
+    is_empty = model in ("served", "custom")
+    backends = "--backends 'server[url=http://127.0.0.1:1]'" if is_empty else ""
     first = planned(f"bench {line} --model {model} {backends}")
     assert same(planned(command(first))) == same(first)
 

@@ -106,6 +106,7 @@ def execute(bench, posted, monkeypatch):
 
     def executed(words, config=""):
         Path("bench.toml").write_text(config)
+        supply_functions(" ".join([*words, config]))
         supply_files(build_parser().parse_args(words), record)
         return main(words)
 
@@ -113,6 +114,12 @@ def execute(bench, posted, monkeypatch):
     plugin_code._plugin_packages.cache_clear()
     for name in ("example", "humming_plugin"):
         sys.modules.pop(name, None)
+
+
+def supply_functions(text):
+    """The manual's own examples need packages and weights, and are run by their plugin's tests."""
+    for file, name in re.findall(r"([\w-]+\.py):(\w+)", text):
+        Path(file).write_text(f"def {name}(text, **options): return [0.1, -0.1] * 4000, 8000")
 
 
 def supply_files(arguments, record):

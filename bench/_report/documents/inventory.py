@@ -40,6 +40,13 @@ def list_document(registry: Registry, checks: Mapping[str, BackendCheck]) -> lis
         Table("Corpora", ["corpus", "sentences", "what it is"], corpora, figures=range(1, 2)),
         *(_options(names, options) for options, names in owners.items()),
         Notes(
+            [
+                f"Other options of `{b.name}` {b.further_options}."
+                for b in backends
+                if b.further_options
+            ]
+        ),
+        Notes(
             [*registry.problems, "`bench doctor` says why a backend cannot run, and what to do."]
         ),
     ]

@@ -34,6 +34,7 @@ class Timing:
     counts: dict[str, float] = field(default_factory=dict)
     prefill_ms: float | None = None
     steps: int | None = None
+    child_peak: int | None = None
 
 
 @dataclass(frozen=True)

@@ -125,7 +125,7 @@ class MeasuredProcess:
             at_s=round(began - self._context.opened, 3),
             idle_ms=round((began - self._last_worked) * 1000, 1),
             chunks_ms=self._recorded_chunks(timing),
-            memory=self._memory.end_step(timing.allocator),
+            memory=self._memory.end_step(timing.allocator, timing.child_peak),
             flaw=find_flaw(output),
             counts=timing.counts,
             visit=visit,

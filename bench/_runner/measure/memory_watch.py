@@ -8,8 +8,8 @@ from bench._runner.measure.context import ReadyVariant
 from bench._runner.process.worker import WorkerFault
 
 
-def peak_within(rss: RssProbe, limit_bytes: int | None) -> int:
-    peak = rss.poll()
+def peak_within(rss: RssProbe, limit_bytes: int | None, at_least: int = 0) -> int:
+    peak = max(rss.poll(), at_least)
     if limit_bytes is not None and peak > limit_bytes:
         raise WorkerFault(
             "out-of-memory",
@@ -31,13 +31,13 @@ class MemoryWatch:
         if self._gpu:
             self._gpu.reset()
 
-    def poll(self) -> int:
+    def poll(self, at_least: int = 0) -> int:
         if self._gpu:
             self._gpu.poll()
-        return peak_within(self._rss, self._limit)
+        return peak_within(self._rss, self._limit, at_least)
 
-    def end_step(self, allocator: AllocatorPeaks | None) -> Memory:
-        rss, gpu = self.poll(), self._gpu
+    def end_step(self, allocator: AllocatorPeaks | None, child_peak: int | None = None) -> Memory:
+        rss, gpu = self.poll(child_peak or 0), self._gpu
         if gpu:
             gpu.finish_step()
         self._rss.reset()

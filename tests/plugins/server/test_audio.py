@@ -6,9 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench import InputError, RequestFailed
-from bench_server import audio
-from bench_server.audio import Encoding
+from bench import InputError, RequestFailed, audio
+from bench.audio import Encoding
 from bench_server.endpoint import Endpoint
 from speech_server import wav_header
 

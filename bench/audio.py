@@ -1,4 +1,7 @@
-"""Decodes PCM and WAV as they arrive. The `wave` module would trust a streamed header's length."""
+"""Decodes PCM and WAV as they arrive, for backends that receive bytes. It imports NumPy.
+
+The `wave` module would trust a streamed header's length.
+"""
 
 import struct
 from collections.abc import Iterator
@@ -6,7 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bench import Output, RequestFailed
+from bench._api.errors import RequestFailed
+from bench._api.output import Output
+
+__all__ = ["Encoding", "decode"]
 
 _INTEGER, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
 _LONGEST_HEADER = 1 << 20
@@ -29,30 +35,35 @@ class Encoding:
     def decode(self, data: bytes) -> Output:
         if self.is_float:
             values = np.frombuffer(data, f"<f{self.width}")
+        elif self.width == 2:
+            values = np.frombuffer(data, "<i2") * np.float32(2**-15)
         else:  # Any width becomes the upper bytes of a 32-bit integer.
             wide = np.zeros((len(data) // self.width, 4), np.uint8)
             wide[:, 4 - self.width :] = np.frombuffer(data, np.uint8).reshape(-1, self.width)
-            values = wide.view("<i4") / 2**31
-        return Output(values.reshape(-1, self.channels).mean(axis=1).astype(np.float32), self.rate)
+            values = wide.view("<i4")[:, 0] / 2**31
+        if self.channels > 1:
+            values = values.reshape(-1, self.channels).mean(axis=1)
+        return Output(values.astype(np.float32, copy=False), self.rate)
 
 
 def decode(
-    blocks: Iterator[bytes], bare: Encoding | None, *, marks_its_end: bool
+    blocks: Iterator[bytes], bare: Encoding | None, *, marks_its_end: bool, remedy: str = ""
 ) -> Iterator[Output]:
     """Yield samples as soon as they are whole.
 
     What is not WAV is taken to have the `bare` encoding, if there is one. Unless the transport
-    marks its end, only a WAV header can show that the audio was cut short.
+    marks its end, only a WAV header can show that the audio was cut short. `remedy` tells the
+    user how to get one of the two formats.
     """
     stream = _Stream(blocks)
     if stream.starts_with(b"RIFF"):
         yield from _wav(stream, marks_its_end)
     elif other := next((n for mark, n in _OTHER_FORMATS.items() if stream.starts_with(mark)), None):
-        raise RequestFailed("not audio", f"The answer is {other}.", "Try another `format`.")
+        raise RequestFailed("not audio", f"The answer is {other}.", remedy)
     elif bare:
         yield from _samples(stream, bare)
     elif stream.has(1):
-        raise RequestFailed("not audio", "The answer is not WAV.", "Try `format=pcm`.")
+        raise RequestFailed("not audio", "The answer is not WAV.", remedy)
 
 
 class _Stream:

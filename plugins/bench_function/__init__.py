@@ -1,0 +1,1 @@
+"""The `function` backend, which calls the user's own Python code."""
