@@ -1,6 +1,5 @@
 """Times of requests and of starts."""
 
-import itertools
 import statistics
 from collections.abc import Collection, Sequence
 
@@ -86,7 +85,7 @@ def _latency(samples: Collection[Sample], header: Header, durations: StockDurati
     tails = [_percentile(times, percent) for percent in (90, 95, 99)]
     own_text = (s for s in samples if not durations.took_text(s))
     text_times = [ms for s in own_text if (ms := header.sentences[s.sentence].text_ms) is not None]
-    gaps = [b - a for s in samples for a, b in itertools.pairwise(s.chunks_ms)]
+    gaps = [gap for sample in samples for gap in sample.gaps_ms]
     prefills = [s.prefill_ms for s in samples if s.prefill_ms is not None]
     steps = sum(sample.steps or 0 for sample in samples)
     return Latency(
@@ -98,10 +97,10 @@ def _latency(samples: Collection[Sample], header: Header, durations: StockDurati
         p95_ms=tails[1],
         p99_ms=tails[2],
         rtf=sum(ms for ms, _ in spoken) / 1000 / sum(s for _, s in spoken) if spoken else None,
-        first_audio_ms=statistics.median((*s.chunks_ms, s.ms)[0] for s in samples),
+        first_audio_ms=statistics.median(s.first_chunk_ms for s in samples),
         text_ms=statistics.median(text_times) if text_times else None,
         gap_ms=statistics.median(gaps) if gaps else None,
-        longest_gap_ms=max(filter(None, (s.longest_gap_ms for s in samples)), default=None),
+        longest_gap_ms=max(filter(None, (s.longest_wait_ms for s in samples)), default=None),
         prefill_ms=statistics.median(prefills) if prefills else None,
         tokens_per_s=1000 * steps / sum(times) if steps else None,
         shapes_seen=sum(sample.output_seen for sample in samples),

@@ -31,21 +31,21 @@ class ProbeContext:
 
 
 class Probe(ABC):
-    """Watches one worker from outside, step by step. It runs in the runner: keep it light."""
+    """Watches one worker from outside, request by request. It runs in the runner: keep it light."""
 
     def __init__(self, context: ProbeContext) -> None:
         """Raise `Unavailable` if there is nothing to read here. The reason is reported."""
         self.context = context
 
     def begin(self) -> None:  # noqa: B027
-        """A step, such as a request, is about to start."""
+        """A request is about to start."""
 
     def poll(self) -> None:  # noqa: B027
-        """Called about ten times a second during a step."""
+        """Called about ten times a second during a request."""
 
     @abstractmethod
     def end(self) -> Values:
-        """Return the step's readings."""
+        """Return the request's readings."""
 
 
 class Scorer(ABC):

@@ -13,6 +13,9 @@ from bench._record.scenarios import RESTART, SEEN_SHAPE
 # How far to look past a sentence whose shape the round already has.
 _LOOKAHEAD = 100
 
+Drawn = tuple[Plan, dict[str, Utterance]]
+"""A plan, and its utterances by id."""
+
 
 def draw_plan(
     pool: Iterable[Utterance],
@@ -20,8 +23,8 @@ def draw_plan(
     size: Size,
     settings: Settings,
     search_limit: int,
-) -> tuple[Plan, dict[str, Utterance]]:
-    """Return the plan and its utterances. The pool must hold enough for the novel samples."""
+) -> Drawn:
+    """The pool must hold enough for the novel samples."""
     deck = _Deck(pool)
     novel = [_draw_novel(deck, reserved, size.sentences) for _ in range(size.rounds)]
     rounds = [Round(novel=tuple(u.id for u in drawn)) for drawn in novel]
@@ -89,7 +92,7 @@ def _draw_twins(deck: _Deck, novel: Sequence[Sequence[Utterance]], limit: int) -
             anchors.setdefault(anchor.stock_length, []).append((found, anchor))
     anchors.pop(None, None)
     for utterance in deck.peek(limit if anchors else 0):
-        # Parts that add up to a length do not have its shape.
+        # Text that is spoken in parts has the shapes of its parts, and not that of their sum.
         waiting = [] if utterance.prepared.continuation else anchors.get(utterance.stock_length, [])
         while waiting:
             found, anchor = waiting.pop()

@@ -151,6 +151,14 @@ METHOD = (
         spell=format_choice,
     ),
     MIN_EFFECT,
+    Flag(
+        "measures",
+        "LIST",
+        "plugins' further probes and scorers; see `bench list`",
+        _names,
+        spell=",".join,
+        is_fixed=True,
+    ),
 )
 OUTPUT = (
     Flag(

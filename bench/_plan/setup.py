@@ -12,15 +12,15 @@ from bench._api.specs import ModelSpec
 from bench._corpus.corpus import Corpus, load_corpus
 from bench._corpus.text import STDIN
 from bench._plan import variants
+from bench._plan.instruments import Instruments, choose_instruments
 from bench._plan.size import asked_size, fit_corpus
-from bench._plan.soak import enough_for_a_soak, refuse_overlong_soak
 from bench._plan.variants import Variant
+from bench._plan.workloads import workload_of
+from bench._plan.workloads.standard import Workload
 from bench._probes.limits import common_threads
 from bench._record.header import Choice, Settings
 from bench._record.privacy import Scrubber
-from bench._record.scenarios import BASIC, COLD, NOVEL, SEEN_SHAPE, SWITCHES, TABLE
 from bench._registry import Registry
-from bench._suggest import unknown
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,11 @@ class Setup:
     reserved: Corpus
     private_values: tuple[str, ...]
     """Those of the options that are declared private."""
+    instruments: Instruments
+
+    @property
+    def workload(self) -> Workload:
+        return workload_of(self.settings)(self.settings, self.model)
 
 
 def set_up(settings: Settings, registry: Registry) -> Setup:
@@ -70,15 +75,12 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
                 "List it first in --backends, and the others that take text are graded against it.",
             )
 
-    wants_short = settings.quick or settings.soak_s
-    name = settings.corpus or (model.quick_corpus if wants_short else model.corpus)
+    workload = workload_of(settings)(settings, model)
+    name = settings.corpus or workload.default_corpus()
     reserved = load_corpus(model.warm_up_corpus, registry)
     layout = (settings.corpus_format, settings.text_column, settings.encoding)
     corpus = load_corpus(name, registry, *layout)
-    corpus = corpus.without(reserved)
-    if settings.soak_s:
-        refuse_overlong_soak(asked_size(settings).total, len(settings.backends))
-        corpus = enough_for_a_soak(corpus, asked_size(settings).total, settings.seed)
+    corpus = workload.adapted(corpus.without(reserved))
     fit_corpus(settings, len(corpus.sentences), corpus.name, asked_size(settings))
 
     settled = replace(
@@ -87,7 +89,7 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
         | variants.absolute_paths(model.options, settings.model_options),
         sweeps=(),
         corpus=str(Path(name).absolute()) if corpus.is_private and name != STDIN else name,
-        scenarios=_scenarios(settings, model),
+        scenarios=workload.scenarios(),
         threads=threads,
         reference=reference.choice if reference and settings.reference else None,
     )
@@ -106,6 +108,7 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
         corpus=corpus,
         reserved=reserved,
         private_values=tuple(filter(None, private)),
+        instruments=choose_instruments(settings.measures, model, registry),
     )
 
 
@@ -119,20 +122,3 @@ def public_settings(settings: Settings, scrubber: Scrubber) -> Settings:
         reference=settings.reference and variants.public_choice(settings.reference, scrubber),
         save_audio=settings.save_audio and scrubber.option("save_audio", settings.save_audio),
     )
-
-
-def _scenarios(settings: Settings, model: ModelSpec) -> tuple[str, ...]:
-    if settings.replay:
-        if settings.budget_s or set(settings.scenarios or BASIC) != {*BASIC}:
-            raise InputError(
-                "With --replay the log decides what is asked, and how often.",
-                "Leave out --scenarios and --budget.",
-            )
-        return BASIC
-    # A step decoder's shapes do not follow the length of its output.
-    usual = tuple(name for name in SWITCHES if name != SEEN_SHAPE or not model.is_sampled)
-    asked = settings.scenarios or (BASIC if settings.quick else usual)
-    if strange := set(asked) - {COLD, *SWITCHES}:
-        raise unknown("scenario", min(strange), (COLD, *SWITCHES))
-    needed = (NOVEL, *(name for each in TABLE if each.switch in asked for name in each.needs))
-    return tuple(name for name in SWITCHES if name in (*asked, *needed))

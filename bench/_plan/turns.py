@@ -1,8 +1,6 @@
 """The order of requests within a round."""
 
-import itertools
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -33,11 +31,6 @@ Turn = tuple[Request, ...]
 """What one worker does before the next has its turn."""
 
 
-def turns_by_round(rounds: Sequence[Round], scenarios: Sequence[str]) -> list[list[Turn]]:
-    visits = Counter[tuple[str, str]]()
-    return [list(_replayed(r, visits)) if r.replay else main_turns(r, scenarios) for r in rounds]
-
-
 def main_turns(round_: Round, scenarios: Sequence[str]) -> list[Turn]:
     turns: list[Turn] = [
         (Request(NOVEL, sentence), Request(REPEAT, sentence, after=sentence))
@@ -48,20 +41,6 @@ def main_turns(round_: Round, scenarios: Sequence[str]) -> list[Turn]:
     if REVISIT in scenarios:
         turns += [(Request(REVISIT, sentence, after=sentence),) for sentence in round_.novel]
     return turns + [(Request(SEEN_SHAPE, twin.sentence, after=twin.of),) for twin in round_.twins]
-
-
-def _replayed(round_: Round, visits: Counter[tuple[str, str]]) -> Iterator[Turn]:
-    """Name each request of a log for what came before it. Repeats share their sentence's turn."""
-    unmet = set(round_.novel)
-    for sentence, run in itertools.groupby(round_.replay):
-        first = NOVEL if sentence in unmet else REVISIT
-        unmet.discard(sentence)
-        turn = []
-        for scenario in (first, *[REPEAT] * (len(list(run)) - 1)):
-            after = None if scenario == NOVEL else sentence
-            turn.append(Request(scenario, sentence, after, visits[scenario, sentence]))
-            visits[scenario, sentence] += 1
-        yield tuple(turn)
 
 
 def restart_turns(round_: Round, scenarios: Sequence[str]) -> list[Turn]:

@@ -1,12 +1,16 @@
 """The lines that follow the header, appended as things happen."""
 
-from typing import Literal
+import itertools
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from bench._api.engine import Evidence
 from bench._api.output import Fidelity
+from bench._record.chunks import Chunk, Packed, unpack
 from bench._record.header import Count, NonNegative, Positive, Status
+
+Reading = Annotated[float, Meta(ge=-1e15, le=1e15)]
 
 
 class Memory(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -66,7 +70,7 @@ class Sample(_Line, frozen=True):
     idle_ms: NonNegative = 0.0
     """Since this process last worked."""
     chunks_ms: tuple[NonNegative, ...] = ()
-    """When the first 32 chunks of a stream came. A soak keeps only the first."""
+    """When the first 32 chunks of a stream came; in a soak, the first. `arrivals` has all."""
     flaw: str | None = None
     memory: Memory = Memory()
     counts: dict[str, NonNegative] = {}
@@ -74,10 +78,31 @@ class Sample(_Line, frozen=True):
     visit: Count = 0
     """In a replay, how often this sentence came in this scenario before."""
     longest_gap_ms: NonNegative | None = None
-    """Between any two chunks."""
+    """Only in records that lack `chunks`."""
     prefill_ms: NonNegative | None = None
     steps: Count | None = None
     """For a step decoder: when it had its first logits, and how many steps it took."""
+    chunks: Packed = ()
+    values: dict[str, Reading] = {}
+    """What plugins' probes read, by the key of each measure."""
+
+    @property
+    def arrivals(self) -> list[Chunk]:
+        return list(unpack(self.chunks)) or [Chunk(ms, None) for ms in self.chunks_ms]
+
+    @property
+    def first_chunk_ms(self) -> float:
+        """An output that comes whole is its own first chunk."""
+        return self.chunks_ms[0] if self.chunks_ms else self.ms
+
+    @property
+    def gaps_ms(self) -> list[float]:
+        return [later.ms - earlier.ms for earlier, later in itertools.pairwise(self.arrivals)]
+
+    @property
+    def longest_wait_ms(self) -> float | None:
+        gaps = self.gaps_ms if self.chunks else ()
+        return round(max(gaps), 3) if gaps else self.longest_gap_ms
 
 
 class Miss(_Line, frozen=True):
@@ -137,6 +162,23 @@ class Score(_Line, frozen=True):
     fidelity: Fidelity
 
 
+class Readings(_Line, frozen=True):
+    """What a plugin's scorer made of a novel sentence's output, by the key of each measure."""
+
+    variant: str
+    sentence: str
+    scorer: str
+    values: dict[str, Reading]
+
+
+class NoReadings(_Line, frozen=True, tag="no-readings"):
+    """Why a plugin's probe or scorer gave a variant's measures no values from here on."""
+
+    variant: str
+    keys: tuple[str, ...]
+    reason: str
+
+
 class Noise(_Line, frozen=True):
     """The reference against itself with another seed."""
 
@@ -182,6 +224,8 @@ Event = (
     | Idle
     | Failure
     | Score
+    | Readings
+    | NoReadings
     | Noise
     | Alternation
     | Conditions

@@ -1,5 +1,7 @@
 """What an export cost and wrote, as the cache keeps it and as `bench export` reports it."""
 
+from pathlib import Path
+
 from msgspec import Struct
 
 from bench._api.export import Program
@@ -27,6 +29,17 @@ class Export(Struct, frozen=True):
     steps: list[StepCost]
     programs: list[Program]
     files: dict[str, ExportedFile]
+
+
+class Exported(Struct, frozen=True):
+    export: Export
+    folder: Path
+    is_fresh: bool
+    """Whether it was made just now, and not found in the cache."""
+
+    @property
+    def programs(self) -> list[Path]:
+        return [self.folder / program.file for program in self.export.programs]
 
 
 class ExportOutcome(Struct, frozen=True):

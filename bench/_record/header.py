@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 from bench._api.engine import Device
 from bench._api.hosts import HOSTS, Host, RunsIn
+from bench._api.measures import Measure
 from bench._api.model import Weights
 
 FORMAT = 1
@@ -63,6 +64,14 @@ class Settings(Data, frozen=True):
     replay: bool = False
     soak_s: Positive | None = None
     """Makes the run a soak, whose variants share this much time for their requests."""
+    measures: tuple[str, ...] = ()
+    """The probes and scorers that are asked for, beside those that run by default."""
+
+    @property
+    def workload(self) -> str:
+        """The name of the modules, one in each `workloads` package, that define the run."""
+        return "soak" if self.soak_s else "replay" if self.replay else "standard"
+
     encoding: str | None = None
     implied: tuple[str, ...] = ()
     """Fields that were left to defaults which a repeated command would find by itself."""
@@ -199,3 +208,5 @@ class Header(Data, frozen=True, tag="header", tag_field="type"):
     sampled: bool = False
     """Whether the model draws tokens, so that it is graded by logits and its lengths may vary."""
     minor: Count = 0
+    measures: tuple[Measure, ...] = ()
+    """Those that plugins add."""

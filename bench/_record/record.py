@@ -11,7 +11,7 @@ from typing import IO, TypeVar, get_args
 import msgspec
 
 from bench._api.errors import InputError
-from bench._record.events import End, Event, Failure, Miss, Process, Sample, Score, Skip
+from bench._record.events import End, Event, Miss, Process, Readings, Sample, Score, Skip
 from bench._record.header import FORMAT, Header
 from bench._record.upgrade import upgraded
 
@@ -159,10 +159,10 @@ class _Links:
         self._processes: set[int] = set()
 
     def check(self, event: Event) -> None:
-        if isinstance(event, Process | Failure | Score) and event.variant not in self._labels:
+        if hasattr(event, "variant") and event.variant not in self._labels:
             raise ValueError("it names an unknown variant")
         if (
-            isinstance(event, Sample | Miss | Score | Skip)
+            isinstance(event, Sample | Miss | Score | Skip | Readings)
             and event.sentence not in self._sentences
         ):
             raise ValueError("it names an unknown sentence")

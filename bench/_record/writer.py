@@ -11,7 +11,7 @@ import msgspec
 from bench._api.errors import InputError
 from bench._record.events import End, Event
 from bench._record.header import Header
-from bench._record.record import Record, checksum
+from bench._record.record import MAX_BYTES, Record, checksum
 
 
 def refuse_unwritable(path: Path) -> None:
@@ -95,6 +95,11 @@ class RecordWriter:
         while remaining:  # A short write comes before the error of a full disk.
             remaining = remaining[self._file.write(remaining) :]
         self.events.append(event)
+
+    @property
+    def has_room(self) -> bool:
+        """Whether the record is still well short of the size at which it could not be read."""
+        return self._file.tell() < 0.95 * MAX_BYTES
 
     def finish(self) -> None:
         self.append(End(sha256=checksum(self._path.read_bytes().split(b"\n"))))

@@ -3,18 +3,19 @@
 import dataclasses
 import secrets
 import shlex
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from bench._api.cache import Cache
-from bench._api.errors import BenchError, InputError
+from bench._api.errors import InputError
 from bench._plan import flags
 from bench._plan.setup import set_up
 from bench._plan.variants import executing_options
+from bench._plan.workloads import workload_of
 from bench._probes.machine import describe_machine
 from bench._record.events import Resumed
 from bench._record.header import Header, Settings
@@ -26,13 +27,14 @@ from bench._record.writer import (
     sole_writer,
 )
 from bench._registry import Registry
-from bench._runner.measure.context import RunContext
+from bench._runner.disk_errors import explaining_disk_errors
 from bench._runner.measure.ledger import Ledger
 from bench._runner.measure.rounds import Rounds
 from bench._runner.measure.scoring import Scoring
 from bench._runner.observer import Observer
+from bench._runner.prepare.context import PreparationContext
 from bench._runner.prepare.header import describe, now, settled_settings
-from bench._runner.prepare.preparation import Preparation
+from bench._runner.prepare.steps import PreparedRun, inspect_programs, prepare
 from bench._runner.process.workspace import Workspace
 from bench._runner.run_state import RunState
 
@@ -44,10 +46,11 @@ def run(settings: Settings, out: Path, registry: Registry, observer: Observer) -
         refuse_unwritable_folder(Path(settings.save_audio), "--save-audio")
     cache, run_id = Cache.default(), secrets.token_hex(8)
     state = RunState(cache, run_id)
-    with _explaining_disk_errors(out), Workspace() as workspace:
-        prepared = Preparation(setup, workspace, cache, observer)
-        prepared.carry_out()
-        header = describe(prepared, describe_machine(), run_id)
+    with _resumable(out), Workspace() as workspace:
+        context = PreparationContext(workspace, observer, cache)
+        prepared = prepare(setup, context)
+        inspections = inspect_programs(prepared.ready, setup, context)
+        header = replace(describe(prepared, describe_machine(), run_id), inspections=inspections)
         with state.kept():
             state.save(settled_settings(prepared))
             with closing(RecordWriter.create(out, header)) as writer, sole_writer(out):
@@ -62,18 +65,15 @@ def resume(
     if record.complete:
         observer.say(f"{path.name} is already complete.")
         return record
-    if record.header.settings.soak_s:
-        raise InputError(
-            "A soak follows one process, so it cannot be resumed.",
-            "`bench report` shows it as far as it got.",
-        )
+    if why_not := workload_of(record.header.settings).why_not_resumed:
+        raise InputError(why_not, "`bench report` shows it as far as it got.")
     cache = Cache.default()
     state = RunState(cache, record.header.run_id)
-    with _explaining_disk_errors(path), sole_writer(path), state.kept(), Workspace() as workspace:
+    with _resumable(path), sole_writer(path), state.kept(), Workspace() as workspace:
         record = read_record(path)  # Again, now that nobody else can be writing it.
         settings = _settings_to_resume(record.header, state, changes, registry)
-        prepared = Preparation(set_up(settings, registry), workspace, cache, observer)
-        prepared.carry_out(record.header.plan)
+        context = PreparationContext(workspace, observer, cache)
+        prepared = prepare(set_up(settings, registry), context, record.header.plan)
         current = describe(prepared, describe_machine(), record.header.run_id)
         _refuse_changes(record.header, current)
         with closing(RecordWriter.reopen(path, record)) as writer:
@@ -85,25 +85,10 @@ def resume_command(path: Path) -> str:
     return f"bench run --resume {shlex.quote(str(path))}"
 
 
-def _measure(prepared: Preparation, writer: RecordWriter, state: RunState) -> Record:
-    setup, ledger = prepared.setup, Ledger(writer)
-    audio = setup.settings.save_audio
-    scoring = Scoring(
-        setup.model.scorer,
-        prepared.references,
-        ledger,
-        prepared.observer,
-        spool=state.folder,
-        audio_folder=Path(audio) if audio else None,
-    )
-    context = RunContext(
-        setup.settings,
-        prepared.workspace,
-        prepared.utterances,
-        prepared.plan.reserved,
-        prepared.scrubber(),
-    )
-    Rounds(prepared.ready, context, ledger, scoring, prepared.observer).play()
+def _measure(prepared: PreparedRun, writer: RecordWriter, state: RunState) -> Record:
+    context, observer, ledger = prepared.run_context(), prepared.context.observer, Ledger(writer)
+    scoring = Scoring(context, prepared.references, ledger, observer, spool=state.folder)
+    Rounds(prepared.ready, context, ledger, scoring, observer).play()
     writer.finish()
     return writer.snapshot()
 
@@ -163,6 +148,7 @@ def _refuse_changes(stored: Header, current: Header) -> None:
             "the weights or the voice": weights and (weights.sha256, weights.details),
             "the sentences' inputs": {name: s.input_hash for name, s in header.sentences.items()},
             "the machine": (machine.cpu, machine.cores, machine.cpu_quota, machine.architecture),
+            "the measures": header.measures,
             "the environment variables": machine.environment,
             "the scenarios, caches or reference": (
                 (settings.scenarios, settings.cache, settings.reference)
@@ -177,14 +163,7 @@ def _refuse_changes(stored: Header, current: Header) -> None:
         )
 
 
-@contextmanager
-def _explaining_disk_errors(record: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        where = f" ({error.filename})" if error.filename else ""
-        then = f"run `{resume_command(record)}`" if record.exists() else "try again"
-        raise BenchError(
-            f"The run stopped: {error.strerror or error}{where}.",
-            f"Free some disk space or mend that, then {then}.",
-        ) from error
+def _resumable(record: Path) -> AbstractContextManager[None]:
+    return explaining_disk_errors(
+        "run", lambda: f"run `{resume_command(record)}`" if record.exists() else "try again"
+    )

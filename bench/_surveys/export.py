@@ -1,28 +1,27 @@
 """`bench export`: exports each variant, or inspects programs, without timing any speech."""
 
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from bench._api.cache import Cache
-from bench._api.errors import BenchError, InputError
+from bench._api.errors import InputError
 from bench._plan.routes import exporting_options, require_exportable
 from bench._plan.setup import Setup, set_up
 from bench._plan.variants import Variant
-from bench._record.exports import ExportOutcome, ExportResults
+from bench._record.exports import Exported, ExportOutcome, ExportResults
 from bench._record.header import Choice, Settings
 from bench._record.privacy import Scrubber
 from bench._record.writer import refuse_unwritable_folder
 from bench._registry import Registry
+from bench._runner.disk_errors import explaining_disk_errors
 from bench._runner.observer import Observer
-from bench._runner.prepare.export import Exported, ExportFault, Exports
+from bench._runner.prepare.context import PreparationContext
+from bench._runner.prepare.export import ExportFault, Exports
 from bench._runner.prepare.inspection import inspect
-from bench._runner.prepare.model_client import ModelClient
-from bench._runner.prepare.stopwatch import Stopwatch
-from bench._runner.process.worker import WorkerFault
+from bench._runner.prepare.model_client import open_model
+from bench._runner.process.faults import WorkerFault
 from bench._runner.process.workspace import Workspace
 
 
@@ -32,24 +31,22 @@ def export_all(
     setup = _set_up(settings, registry, inspecting)
     if out:
         _refuse_out(out, setup)
-    cache, outcomes = Cache.default(), {}
-    with _explaining_disk_errors(), Workspace() as workspace:
+    outcomes = {}
+    with explaining_disk_errors("export", lambda: "try again"), Workspace() as workspace:
+        context = PreparationContext(workspace, observer)
         observer.stage(f"Preparing {setup.model.name}")
-        with workspace.preparer(setup.model) as worker:
-            model = ModelClient(worker, setup.model, observer, Stopwatch())
-            weights = model.open(setup.model_options, cache)
+        with open_model(setup.model, setup.model_options, context) as model:
             example = model.example(setup.reserved)
             artifacts = {variant: model.provide(variant) for variant in setup.variants}
-        exports = Exports(setup, weights, cache, workspace, observer)
+        exports = Exports(setup, model.weights, context)
         for variant, artifact in artifacts.items():
             try:
                 found = exports.obtain(artifact, variant, example)
             except WorkerFault as fault:
                 outcomes[variant.label] = _failure(fault)
                 continue
-            files = [found.folder / program.file for program in found.export.programs]
             outcome = (
-                _inspected(files, variant, setup, workspace, observer)
+                _inspected(found.programs, variant, setup, context)
                 if inspecting
                 else ExportOutcome()
             )
@@ -57,7 +54,7 @@ def export_all(
             outcomes[variant.label] = replace(
                 outcome, folder=str(folder), cached=not found.is_fresh, export=found.export
             )
-    return ExportResults(weights, outcomes)
+    return ExportResults(model.weights, outcomes)
 
 
 def inspect_all(
@@ -68,7 +65,8 @@ def inspect_all(
             raise InputError(f"There is no file {file}.", "Give --inspect exported programs.")
     setup, paths = _set_up(settings, registry, True), [file.absolute() for file in files]
     with Workspace() as workspace:
-        found = {v.label: _inspected(paths, v, setup, workspace, observer) for v in setup.variants}
+        context = PreparationContext(workspace, observer)
+        found = {v.label: _inspected(paths, v, setup, context) for v in setup.variants}
     return ExportResults(None, found)
 
 
@@ -89,10 +87,10 @@ def _set_up(settings: Settings, registry: Registry, inspecting: bool) -> Setup:
 
 
 def _inspected(
-    files: Sequence[Path], variant: Variant, setup: Setup, workspace: Workspace, observer: Observer
+    files: Sequence[Path], variant: Variant, setup: Setup, context: PreparationContext
 ) -> ExportOutcome:
     try:
-        inspection = inspect(files, variant, setup.settings, workspace, observer)
+        inspection = inspect(files, variant, setup.settings, context)
     except WorkerFault as fault:
         return _failure(fault)
     reason = inspection.together.reason
@@ -119,14 +117,3 @@ def _delivered(found: Exported, out: Path | None) -> Path:
     if out:
         shutil.copytree(found.folder, out, dirs_exist_ok=True)
     return out or found.folder
-
-
-@contextmanager
-def _explaining_disk_errors() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise BenchError(
-            f"The export stopped: {error.strerror or error}.",
-            "Free some disk space or mend that, then try again.",
-        ) from error

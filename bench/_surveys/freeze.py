@@ -4,14 +4,13 @@ import json
 from collections import Counter
 from collections.abc import Mapping
 
-from bench._api.cache import Cache
 from bench._api.errors import InputError
 from bench._api.specs import ModelSpec
 from bench._corpus.corpus import Corpus
 from bench._plan.variants import parse_options
 from bench._runner.observer import Observer
-from bench._runner.prepare.model_client import ModelClient
-from bench._runner.prepare.stopwatch import Stopwatch
+from bench._runner.prepare.context import PreparationContext
+from bench._runner.prepare.model_client import open_model
 from bench._runner.process.workspace import Workspace
 
 _BATCH = 256
@@ -25,9 +24,10 @@ def frozen_lines(
     lines: dict[str, str] = {}
     notes, methods = Counter[str](), set()
     observer.stage("Freezing")
-    with Workspace() as workspace, workspace.preparer(spec) as worker:
-        model = ModelClient(worker, spec, observer, Stopwatch())
-        model.open(options, Cache.default())
+    with (
+        Workspace() as workspace,
+        open_model(spec, options, PreparationContext(workspace, observer)) as model,
+    ):
         for start in range(0, len(corpus.sentences), _BATCH):
             observer.progress(corpus.name, start / len(corpus.sentences), None)
             for result in model.prepare_without_lengths(corpus.sentences[start : start + _BATCH]):

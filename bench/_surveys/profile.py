@@ -3,9 +3,7 @@
 from msgspec.structs import replace
 
 from bench._analysis.profile import Profile, Profiles, Traces, break_down, within
-from bench._api.cache import Cache
 from bench._plan.setup import set_up
-from bench._record.events import Process
 from bench._record.header import Choice, Settings
 from bench._record.privacy import Scrubber
 from bench._record.scenarios import NOVEL, REPEAT
@@ -13,8 +11,10 @@ from bench._registry import Registry
 from bench._runner.measure.context import ReadyVariant, RunContext
 from bench._runner.measure.measured_process import MeasuredProcess
 from bench._runner.observer import Observer
-from bench._runner.prepare.preparation import Preparation
-from bench._runner.process.worker import WorkerFault
+from bench._runner.prepare.checks import BackendCheck
+from bench._runner.prepare.context import PreparationContext
+from bench._runner.prepare.steps import prepare
+from bench._runner.process.faults import WorkerFault
 from bench._runner.process.workspace import Workspace
 
 
@@ -29,31 +29,27 @@ def profile_all(
     setup = set_up(one, registry)
     traces: Traces = {}
     with Workspace() as workspace:
-        prepared = Preparation(setup, workspace, Cache.default(), observer, is_inspecting=False)
-        prepared.carry_out()
+        prepared = prepare(setup, PreparationContext(workspace, observer))
         profiles = {
             variant.label: Profile(found.status, Scrubber().prose(found.unavailable or ""))
+            if isinstance(found := prepared.variants[variant], BackendCheck)
+            else Profile()
             for variant in setup.variants
-            for found in [prepared.checks[variant]]
         }
-        plan, text = prepared.plan, None
-        context = RunContext(
-            setup.settings, workspace, prepared.utterances, plan.reserved, prepared.scrubber()
-        )
+        plan, context, text = prepared.draw.plan, prepared.run_context(), None
         for ready in prepared.ready:
             observer.stage(f"Profiling {ready.label}")
             (sentence,) = plan.rounds[0].novel
-            if prepared.utterances[sentence].prepared.continuation:
+            if context.utterances[sentence].prepared.continuation:
                 observer.say("The sentence is spoken in parts, and only the first is profiled.")
             is_private = setup.corpus.is_private
-            text = sentence if is_private else prepared.utterances[sentence].sentence.text
+            text = sentence if is_private else context.utterances[sentence].sentence.text
             profiles[ready.label] = _profile(ready, context, sentence, traces)
     return Profiles(prepared.weights, setup.model.name, text, profiles), traces
 
 
 def _profile(ready: ReadyVariant, context: RunContext, sentence: str, traces: Traces) -> Profile:
-    identity = Process(id=0, variant=ready.label, round=0, caches="empty")
-    process = MeasuredProcess(ready, identity, context, emit=lambda event: None)
+    process = MeasuredProcess.unrecorded(ready, context)
     # The profiler has first-use costs of its own, which a known sentence takes on.
     spoken = [context.utterances[name] for name in (context.reserved[0], sentence, sentence)]
     try:

@@ -3,7 +3,6 @@
 import itertools
 
 from bench._analysis.shapes import Shapes, WarmUp, curve_points
-from bench._api.cache import Cache
 from bench._api.errors import InputError
 from bench._corpus.corpus import Corpus, load_corpus
 from bench._plan.pool import Pool, spread_by_length
@@ -11,8 +10,8 @@ from bench._plan.variants import parse_options
 from bench._record.header import Settings
 from bench._registry import Registry
 from bench._runner.observer import Observer
-from bench._runner.prepare.model_client import ModelClient
-from bench._runner.prepare.stopwatch import Stopwatch
+from bench._runner.prepare.context import PreparationContext
+from bench._runner.prepare.model_client import ModelClient, open_model
 from bench._runner.process.workspace import Workspace
 
 _MOST_WARM_UP_SENTENCES = 10_000
@@ -40,9 +39,10 @@ def survey_shapes(
     for line in (*corpus.account(), *(warm.account() if warm else ())):
         observer.say(line)
     observer.stage("Predicting durations")
-    with Workspace() as workspace, workspace.preparer(spec) as worker:
-        model = ModelClient(worker, spec, observer, Stopwatch())
-        weights = model.open(options, Cache.default())
+    with (
+        Workspace() as workspace,
+        open_model(spec, options, PreparationContext(workspace, observer)) as model,
+    ):
         # The warm-up's own sentences would be repeats, and would flatter its coverage.
         lengths = _lengths(corpus.without(warm) if warm else corpus, most, model, observer)
         warm_lengths = _lengths(warm, _MOST_WARM_UP_SENTENCES, model, observer) if warm else []
@@ -55,7 +55,7 @@ def survey_shapes(
     warmed = set(warm_lengths)
     coverage = sum(length in warmed for length in lengths) / len(lengths)
     return Shapes(
-        weights=weights,
+        weights=model.weights,
         model=spec.name,
         corpus=corpus.name,
         sentences=len(lengths),

@@ -1,7 +1,8 @@
 """The script that starts a worker, in this interpreter or another.
 
-Its argument says where bench and the plugins lie. Only those packages are lent: putting their
-folder on sys.path would lend the runner's torch as well.
+Its arguments say where bench and the plugins lie: first those that must be the runner's, then
+those that are lent only if this environment lacks them. They are lent one by one, since putting
+their folder on sys.path would lend the runner's torch as well.
 """
 
 import json
@@ -26,6 +27,7 @@ if __name__ == "__main__":
     if not getattr(sys.flags, "safe_path", False):
         del sys.path[0]  # This folder, whose modules would shadow others.
     sys.meta_path.insert(0, _LentPackages(json.loads(sys.argv[1])))
+    sys.meta_path.append(_LentPackages(json.loads(sys.argv[2])))
 
     from bench._worker.serve import serve
 

@@ -1,6 +1,7 @@
 """Calls an `Exporter` or an `Inspector`, a step at a time, so that the runner can watch each."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -11,6 +12,14 @@ from bench._api.model import Artifact
 from bench._worker.checking import imported
 
 
+@dataclass(frozen=True)
+class Progress:
+    """A step that is about to begin, or a program that was finished. At the end, neither."""
+
+    step: ExportStep | None = None
+    program: Program | None = None
+
+
 class Exporting:
     _work: Iterator[ExportStep | Program]
 
@@ -18,33 +27,28 @@ class Exporting:
         self,
         exporter: str,
         install: str,
-        context: dict[str, Any],
+        context: EngineContext,
         form: str,
-        artifact: dict[str, Any],
+        artifact: Artifact,
         example: Any,
-        folder: str,
+        folder: Path,
     ) -> None:
-        made = imported(exporter, install)(EngineContext(**context))
-        self._work = made.export(resolve_name(form)(Artifact(**artifact)), example, Path(folder))
+        made = imported(exporter, install)(context)
+        self._work = made.export(resolve_name(form)(artifact), example, folder)
 
-    def advance(self) -> dict[str, Any]:
-        """Work up to the next announcement or finished program. At the end, return neither."""
-        match next(self._work, None):
-            case ExportStep() as step:
-                return {"next": vars(step)}
-            case Program() as program:
-                return {"program": vars(program)}
-        return {}
+    def advance(self) -> Progress:
+        done = next(self._work, None)
+        return Progress(step=done) if isinstance(done, ExportStep) else Progress(program=done)
 
 
 class Inspecting:
     _inspector: Inspector
 
-    def begin(self, inspector: str, install: str, context: dict[str, Any]) -> None:
-        self._inspector = imported(inspector, install)(EngineContext(**context))
+    def begin(self, inspector: str, install: str, context: EngineContext) -> None:
+        self._inspector = imported(inspector, install)(context)
 
-    def load(self, file: str) -> int | None:
-        return self._inspector.load(Path(file))
+    def load(self, file: Path) -> int | None:
+        return self._inspector.load(file)
 
-    def run(self, file: str) -> None:
-        self._inspector.run(Path(file))
+    def run(self, file: Path) -> None:
+        self._inspector.run(file)

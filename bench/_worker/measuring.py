@@ -4,20 +4,46 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import asdict
+from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, Literal
 
-from bench._api.engine import Engine, EngineContext
-from bench._api.errors import RequestFailed
+from bench._api.engine import AllocatorPeaks, Engine, EngineContext, Evidence, Span
 from bench._api.model import Artifact
 from bench._api.output import Decoded, Deferred, Output
-from bench._worker.protocol import Message
 
 # Two scheduler ticks, at which other threads' CPU time is brought up to date.
 _IDLE_WINDOW_S = 0.05 if sys.platform == "win32" else 0.02
 _MAX_WARNINGS = 20
+DTYPES = {"audio": "<f4", "tokens": "<i8"}
+
+
+@dataclass(frozen=True)
+class Timing:
+    ms: float
+    allocator: AllocatorPeaks | None = None
+    counts: dict[str, float] = field(default_factory=dict)
+    child_peak: int | None = None
+
+
+@dataclass(frozen=True)
+class Spoken:
+    timing: Timing
+    rate: float
+    kind: Literal["audio", "tokens"]
+    chunks: list[tuple[float, int]]
+    """When each chunk of a stream came, in milliseconds, and its length."""
+    prefill_ms: float | None
+    steps: int | None
+    payload: bytes = b""
+    """The output's values, in `DTYPES[kind]`."""
+
+
+@dataclass(frozen=True)
+class EvidenceReply:
+    evidence: Evidence
+    warnings: list[str]
 
 
 class Measurer:
@@ -29,51 +55,50 @@ class Measurer:
         self._warnings: list[str] = []
         self._counts: dict[str, float] = {}
 
-    def import_code(self, engine: str, form: str) -> dict[str, Any]:
+    def import_code(self, engine: str, form: str) -> Timing:
         self._keep_warnings()
         start = time.perf_counter_ns()
         self._engine_class, self._make_form = resolve_name(engine), resolve_name(form)
-        return {"ms": _ms_since(start)}
+        return Timing(_ms_since(start))
 
-    def load(self, context: dict[str, Any], artifact: Any) -> dict[str, Any]:
+    def load(self, context: EngineContext, artifact: Artifact) -> Timing:
         start = time.perf_counter_ns()
-        self._engine = self._engine_class(EngineContext(**context))
+        self._engine = self._engine_class(context)
         self._engine.configure()
-        self._engine.load(self._make_form(Artifact(**artifact)))
+        self._engine.load(self._make_form(artifact))
         return self._stop(start)
 
-    def warm_up(self) -> dict[str, Any]:
+    def warm_up(self) -> Timing:
         start = time.perf_counter_ns()
         self._engine.warm_up()
         return self._stop(start)
 
-    def synthesize(self, parts: list[Any]) -> Message:
-        try:
-            return self._speak([self._engine.stage(part) for part in parts])
-        except RequestFailed as error:
-            return Message({"result": {"miss": error.kind, "reason": str(error)}})
-
-    def _speak(self, requests: list[Any]) -> Message:
+    def synthesize(self, parts: list[Any]) -> Spoken:
         engine = self._engine
-        chunks: list[Output] = []
-        chunks_ms: list[float] = []
-        decoding: dict[str, float] = {}
+        requests = [engine.stage(part) for part in parts]
+        outputs: list[Output] = []
+        chunks: list[tuple[float, int]] = []
+        prefill_ms, steps = None, None
         engine.synchronize()
         start = time.perf_counter_ns()
         produced = engine.synthesize(requests[0]) if len(requests) == 1 else self._in_turn(requests)
-        if isinstance(produced, Deferred):
-            return _with_output(self._stop(start), [produced.convert()])
-        if not isinstance(produced, Output):
+        if not isinstance(produced, Output | Deferred):
             for chunk in produced:
                 if isinstance(chunk, Decoded):
-                    decoding.setdefault("prefill_ms", _ms_since(start))
-                    decoding["steps"] = decoding.get("steps", 0) + chunk.steps
+                    prefill_ms = prefill_ms or _ms_since(start)
+                    steps = (steps or 0) + chunk.steps
                     continue
-                chunks_ms.append(_ms_since(start))
+                chunks.append((_ms_since(start), int(chunk.values.size)))
                 # The engine may write its next chunk into the same buffer.
-                chunks.append(Output(chunk.values.copy(), chunk.rate, chunk.kind))
-        timing = self._stop(start) | {"chunks_ms": chunks_ms, **decoding}
-        return _with_output(timing, [produced] if isinstance(produced, Output) else chunks)
+                outputs.append(Output(chunk.values.copy(), chunk.rate, chunk.kind))
+        timing = self._stop(start)
+        if isinstance(produced, Output | Deferred):
+            outputs = [produced.convert() if isinstance(produced, Deferred) else produced]
+        if not outputs:
+            raise ValueError("the backend produced no output")
+        rate, kind = float(outputs[0].rate), outputs[0].kind
+        payload = b"".join(o.values.astype(DTYPES[kind], copy=False).tobytes() for o in outputs)
+        return Spoken(timing, rate, kind, chunks, prefill_ms, steps, payload)
 
     def _in_turn(self, requests: list[Any]) -> Iterator[Output | Decoded]:
         for request in requests:
@@ -86,10 +111,10 @@ class Measurer:
             else:
                 yield from produced
 
-    def follow(self, model_input: Any, tokens: list[list[int]] | None, target: str) -> None:
+    def follow(self, model_input: Any, tokens: list[list[int]] | None, target: Path) -> None:
         from bench._worker.output_files import save_output  # NumPy is the backend's to import.
 
-        save_output(self._engine.follow(self._engine.stage(model_input), tokens), Path(target))
+        save_output(self._engine.follow(self._engine.stage(model_input), tokens), target)
 
     def seed(self, seed: int) -> None:
         self._engine.seed(seed)
@@ -112,26 +137,25 @@ class Measurer:
             if cores < quiet_cores or time.perf_counter() > deadline:
                 return cores
 
-    def evidence(self, audit_input: Any = None) -> dict[str, Any]:
+    def evidence(self, audit_input: Any) -> EvidenceReply:
         engine = self._engine
         found = (
             engine.evidence() if audit_input is None else engine.audit(engine.stage(audit_input))
         )
-        return {"evidence": asdict(found), "warnings": self._warnings}
+        return EvidenceReply(found, self._warnings)
 
-    def profile(self, model_inputs: list[Any]) -> list[dict[str, Any]]:
+    def profile(self, model_inputs: list[Any]) -> list[Span]:
         requests = [self._engine.stage(model_input) for model_input in model_inputs]
-        return [vars(span) for span in self._engine.profile(requests)]
+        return list(self._engine.profile(requests))
 
-    def _stop(self, start: int) -> dict[str, Any]:
+    def _stop(self, start: int) -> Timing:
         self._engine.synchronize()
         ms = _ms_since(start)
         peaks = self._engine.allocator_peaks()
         before, self._counts = self._counts, dict(self._engine.counts())
         risen = {name: total - before.get(name, 0) for name, total in self._counts.items()}
         counts = {name: round(count, 3) for name, count in risen.items() if count > 0}
-        memory = {"allocator": peaks and asdict(peaks), "child_peak": self._engine.child_peak()}
-        return {"ms": ms, "counts": counts, **memory}
+        return Timing(ms, peaks, counts, self._engine.child_peak())
 
     def _keep_warnings(self) -> None:
         # A runtime may announce a change of kernels in a warning and nowhere else.
@@ -148,13 +172,3 @@ class Measurer:
 
 def _ms_since(start: int) -> float:
     return max(time.perf_counter_ns() - start, 1) / 1e6
-
-
-def _with_output(timing: dict[str, Any], chunks: list[Output]) -> Message:
-    if not chunks:
-        raise ValueError("the backend produced no output")
-    first = chunks[0]
-    dtype = "<f4" if first.kind == "audio" else "<i8"
-    payload = b"".join(chunk.values.astype(dtype, copy=False).tobytes() for chunk in chunks)
-    output = {"rate": float(first.rate), "kind": first.kind, "dtype": dtype}
-    return Message({"result": timing | output}, payload)

@@ -5,40 +5,47 @@ import faulthandler
 import os
 import sys
 import traceback
-from typing import IO, Any
+from typing import IO
 
-from bench._api.errors import BenchError, Fallback, InputError, Unavailable, Unspeakable
-from bench._worker import checking
+from bench._api.errors import (
+    BenchError,
+    Fallback,
+    InputError,
+    RequestFailed,
+    Unavailable,
+    Unspeakable,
+)
+from bench._worker.checking import Checker
 from bench._worker.exporting import Exporting, Inspecting
 from bench._worker.measuring import Measurer
 from bench._worker.preparing import Preparer
-from bench._worker.protocol import GREETING, Message, receive, send
+from bench._worker.protocol import GREETING, Error, ErrorKind, Message, from_json, receive, send
+from bench._worker.scoring import Scorers
 
-_KINDS: dict[str, type[BenchError]] = {
+_KINDS: dict[ErrorKind, type[BenchError]] = {
     "input": InputError,
     "unavailable": Unavailable,
     "fallback": Fallback,
     "unspeakable": Unspeakable,
+    "request": RequestFailed,
 }
 
 
 def serve() -> None:
     requests, replies = _claim_pipes()
     faulthandler.enable()
-    roles = {
-        "scout": checking,
-        "engine": Measurer(),
-        "export": Exporting(),
-        "inspect": Inspecting(),
-        "model": Preparer(say=lambda text: send(replies, Message({"say": text}))),
-    }
+    preparer = Preparer(say=lambda text: send(replies, Message({"say": text})))
+    roles = (Checker(), Measurer(), Exporting(), Inspecting(), Scorers(), preparer)
+    by_name = {type(role).__name__: role for role in roles}
     replies.write(GREETING)
     replies.flush()
     while request := receive(requests):
-        role, operation = request.fields["op"].split(".")
+        role, name = request.fields["op"].split(".")
+        method = getattr(by_name[role], name)
         try:
-            result = getattr(roles[role], operation)(**request.fields["args"])
-            send(replies, result if isinstance(result, Message) else Message({"result": result}))
+            arguments = request.fields["args"].items()
+            result = method(**{k: from_json(v, method.__annotations__[k]) for k, v in arguments})
+            send(replies, Message({"result": result}, getattr(result, "payload", b"")))
         except Exception as error:
             if not isinstance(error, BenchError):
                 traceback.print_exc()
@@ -54,16 +61,16 @@ def _claim_pipes() -> tuple[IO[bytes], IO[bytes]]:
     return requests, replies
 
 
-def _describe(error: Exception) -> dict[str, Any]:
+def _describe(error: Exception) -> Error:
     for kind, meant in _KINDS.items():
         if isinstance(error, meant):
-            return {"kind": kind, "cause": error.cause, "remedy": error.remedy}
+            return Error(kind, error.cause, error.remedy, getattr(error, "kind", ""))
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return {"kind": "disk", "errno": error.errno}
+        return Error("disk", str(error), code=str(error.errno))
     lines = str(error).strip().splitlines()
     cause = type(error).__name__ + (f": {lines[0]}" if lines else "")
     exhausted = isinstance(error, MemoryError) or any(
         phrase in cause.lower()
         for phrase in ("out of memory", "can't allocate memory", "failed to allocate memory")
     )
-    return {"kind": "out-of-memory" if exhausted else "failed", "cause": cause, "remedy": ""}
+    return Error("out-of-memory" if exhausted else "failed", cause)

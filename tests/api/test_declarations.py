@@ -1,6 +1,7 @@
 """What a plugin declares, the core obeys without knowing the plugin."""
 
 import json
+import shutil
 
 import pytest
 
@@ -91,3 +92,23 @@ def test_a_backend_need_not_declare_its_forms_options():
     registry.backends["mine"] = BackendSpec("mine", "", "onnx-file", "mine:Engine")
     variant = resolve(Choice(backend="mine"), "mine", registry, 1, registry.model("kokoro"))
     assert variant.options == {"precision": "fp32", "file": None}
+
+
+def test_another_environment_runs_the_version_of_a_plugin_that_it_records(bench, tmp_path):
+    bench.add_backend(
+        """
+        def evidence(self):
+            return bench.Evidence({"code": "new"})
+        """,
+        spec="packages=['planted']",
+    )
+    older = shutil.copytree(tmp_path / "site", tmp_path / "older")
+    (older / "planted.py").write_text((older / "planted.py").read_text().replace("new", "old"))
+    (metadata,) = older.glob("*/METADATA")
+    metadata.write_text(metadata.read_text().replace("1.0", "0.9"))
+    backends = f"own=planted[env.PYTHONPATH={older}],lent=planted[env.PYTHONPATH=]"
+    found = {
+        label: (row["versions"]["planted"], row["evidence"]["settings"]["code"])
+        for label, row in bench.tone(backends)["backends"].items()
+    }
+    assert found == {"own": ("0.9", "old"), "lent": ("1.0", "new")}

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from bench import InputError, Sentence
 from bench._analysis.soak import judge_drift, judge_growth
 from bench._corpus.corpus import Corpus
-from bench._plan.soak import enough_for_a_soak
+from bench._plan.workloads.soak import enough_for_a_soak
 
 MIB = 2**20
 seeds = st.integers(0, 10**6)

@@ -45,9 +45,9 @@ def _rows(record: Record) -> Iterator[list[object]]:
                     *(sample.output_length / sample.output_rate, durations.seconds(sample)),
                     *(sentence.input_length, sample.output_length, sample.output_seen),
                     *(sample.flaw, sample.memory.rss, sample.memory.device),
-                    (*sample.chunks_ms, sample.ms)[0],
+                    sample.first_chunk_ms,
                     None if log.info.takes_text else sentence.text_ms,
-                    *(sample.memory.resident, sample.longest_gap_ms),
+                    *(sample.memory.resident, sample.longest_wait_ms),
                     *(sample.prefill_ms, sample.steps),
                 ]
             for miss in process.misses:

@@ -2,15 +2,17 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bench._api.engine import Device
 from bench._api.hosts import HOSTS, Host, RunsIn
 from bench._api.model import Artifact
 from bench._plan.pool import Utterance
+from bench._plan.setup import Setup
 from bench._plan.variants import Variant
 from bench._probes.card import Card, NoCard
 from bench._probes.gpu import open_card
+from bench._record.exports import Exported
 from bench._record.header import Settings
 from bench._record.privacy import Scrubber
 from bench._runner.process.workspace import Workspace, variant_environment
@@ -22,20 +24,25 @@ class ReadyVariant:
     form: str
     artifact: Artifact
     device: Device
-    card: Card | None
+    versions: dict[str, str]
+    exported: Exported | None = None
+    card: Card | None = None
     why_no_card: str = ""
 
-    @classmethod
-    def of(cls, variant: Variant, form: str, artifact: Artifact, device: Device) -> "ReadyVariant":
+    def with_card(self) -> "ReadyVariant":
         try:
-            card = open_card(device, variant_environment(variant))
+            return replace(self, card=open_card(self.device, variant_environment(self.variant)))
         except NoCard as reason:
-            return cls(variant, form, artifact, device, None, str(reason))
-        return cls(variant, form, artifact, device, card)
+            return replace(self, why_no_card=str(reason))
 
     @property
     def label(self) -> str:
         return self.variant.label
+
+    @property
+    def files(self) -> list[str]:
+        exported = self.exported.folder.iterdir() if self.exported else ()
+        return [*self.artifact.files.values(), *(str(f) for f in exported if f.is_file())]
 
     @property
     def runs_in(self) -> RunsIn:
@@ -48,9 +55,13 @@ class ReadyVariant:
 
 @dataclass(frozen=True)
 class RunContext:
-    settings: Settings
+    setup: Setup
     workspace: Workspace
     utterances: Mapping[str, Utterance]
     reserved: tuple[str, ...]
     scrubber: Scrubber
     opened: float = field(default_factory=time.monotonic)
+
+    @property
+    def settings(self) -> Settings:
+        return self.setup.settings

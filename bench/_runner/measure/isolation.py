@@ -3,11 +3,11 @@
 import time
 from collections.abc import Iterable, Sequence
 
+from bench._plan.setup import Setup
 from bench._probes.card import Card
 from bench._probes.family import Family
 from bench._probes.limits import available_memory
 from bench._record.events import Idle
-from bench._record.header import Settings
 from bench._runner.measure.context import ReadyVariant
 from bench._runner.measure.measured_process import MeasuredProcess
 
@@ -21,11 +21,11 @@ _QUIET_GPU_PERCENT = 20
 _HEADROOM = 1.5
 
 
-def known_beforehand(settings: Settings, variants: Sequence[ReadyVariant]) -> str | None:
+def known_beforehand(setup: Setup, variants: Sequence[ReadyVariant]) -> str | None:
     """Return why whole processes must alternate from the start, if they must."""
-    if settings.soak_s and len(variants) > 1:
-        return "a soak runs one backend at a time"
-    if settings.sequential:
+    if (reason := setup.workload.why_one_at_a_time) and len(variants) > 1:
+        return reason
+    if setup.settings.sequential:
         return "--sequential was given"
     started = [v.device for v in variants if v.device.address and v.host.is_started_by_run]
     if len({device.address for device in started}) < len(started):

@@ -71,6 +71,8 @@ class Ledger:
                 self.failed.add(event.variant)
             case events.Score():
                 self.scored.add((event.variant, event.sentence, event.against))
+            case events.Readings():
+                self.scored.add((event.variant, event.sentence, f"scorer {event.scorer}"))
             case events.Noise():
                 self.noise_measured.add(event.sentence)
             case events.Alternation():

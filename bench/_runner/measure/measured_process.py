@@ -1,6 +1,5 @@
 """One timed process of one variant. Each thing that it does becomes an event."""
 
-import itertools
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,23 +11,27 @@ from bench._api.options import OptionValue
 from bench._api.output import Output, Steps
 from bench._fidelity.checks import find_flaw
 from bench._plan.turns import Turn, primers
+from bench._record.chunks import pack
 from bench._record.events import Event, EvidenceEvent, Failure, Miss, Phase, Process, Sample, Skip
 from bench._record.scenarios import FIRST, PRIMER, WARM_UP
 from bench._runner.measure.context import ReadyVariant, RunContext
-from bench._runner.measure.engine_client import EngineClient, RequestFault, Timing
+from bench._runner.measure.engine_client import EngineClient
 from bench._runner.measure.memory_watch import MemoryWatch
-from bench._runner.process.worker import Declined, Worker, WorkerFault
+from bench._runner.measure.probes import Probes
+from bench._runner.process.faults import Declined, RequestFault, WorkerFault
+from bench._runner.process.worker import Worker
+from bench._worker.measuring import Timing
 
 _GPU_EXERCISE_S = 0.2
 _FIRST_SEED = 1000
 _MOST_MISSES_IN_A_ROW = 10
-_MOST_CHUNKS = 32
 _LONGEST = 400  # Messages are cut only after scrubbing, which must see a secret whole.
 
 
 class MeasuredProcess:
     engine: EngineClient
     _memory: MemoryWatch
+    _probes: Probes
 
     def __init__(
         self,
@@ -54,17 +57,22 @@ class MeasuredProcess:
         self._last_worked = time.monotonic()
         self._doing: tuple[str, str | None] = ("start", None)
 
+    @classmethod
+    def unrecorded(cls, ready: ReadyVariant, context: RunContext) -> "MeasuredProcess":
+        """Return a process that is started as a run's would be, for a pilot or a profile."""
+        identity = Process(id=0, variant=ready.label, round=0, caches="empty")
+        return cls(ready, identity, context, emit=lambda event: None)
+
     def start(self, folder: Path) -> None:
         """Import, load, speak the first request and warm up."""
         ready, settings = self.ready, self._context.settings
         self._emit(self.identity)
         self._worker = self._context.workspace.start(ready.variant, [ready.form], folder)
         self._memory = MemoryWatch(self._worker.pid, ready, settings.memory_limit_bytes)
-        self.engine = EngineClient(
-            self._worker, ready.variant, settings.timeout_s, self._memory.poll
-        )
-        self._phase("import", lambda: self.engine.import_code(ready.form))
-        self._phase("load", lambda: self.engine.load(ready.artifact))
+        self._probes = Probes(self._worker.pid, ready, self._context, self._emit)
+        self.engine = EngineClient(self._worker, ready, settings.timeout_s, self._poll)
+        self._phase("import", self.engine.import_code)
+        self._phase("load", self.engine.load)
         self.engine.seed(_FIRST_SEED + self.identity.round)
         first, *others = self._context.reserved
         self.speak(FIRST, first)
@@ -108,11 +116,13 @@ class MeasuredProcess:
         began = time.monotonic()
         self._memory.begin_step()
         try:
-            timing, output = self.engine.synthesize(*self._inputs(sentence))
+            with self._probes.reading() as values:
+                spoken, output = self.engine.synthesize(self._inputs(sentence))
         except RequestFault as fault:
             self._count(fault, scenario, sentence, visit)
             return False
         self._misses_in_a_row = 0
+        timing, listed = spoken.timing, spoken.chunks[: self._context.setup.workload.listed_chunks]
         sample = Sample(
             process=self.identity.id,
             scenario=scenario,
@@ -124,16 +134,15 @@ class MeasuredProcess:
             output_seen=output.values.size in self._output_lengths,
             at_s=round(began - self._context.opened, 3),
             idle_ms=round((began - self._last_worked) * 1000, 1),
-            chunks_ms=self._recorded_chunks(timing),
+            chunks_ms=tuple(min(round(ms, 3), timing.ms) for ms, _ in listed),
             memory=self._memory.end_step(timing.allocator, timing.child_peak),
             flaw=find_flaw(output),
             counts=timing.counts,
             visit=visit,
-            longest_gap_ms=max(
-                (round(b - a, 3) for a, b in itertools.pairwise(timing.chunks_ms)), default=None
-            ),
-            prefill_ms=timing.prefill_ms,
-            steps=timing.steps,
+            prefill_ms=spoken.prefill_ms,
+            steps=spoken.steps,
+            chunks=pack(spoken.chunks),
+            values=values,
         )
         self._keep_output(self.label, sample, output)
         self._emit(sample)
@@ -189,10 +198,9 @@ class MeasuredProcess:
     def log_tail(self) -> str:
         return self._context.scrubber.prose(self._worker.log_tail()) if self._worker else ""
 
-    def _recorded_chunks(self, timing: Timing) -> tuple[float, ...]:
-        """A stream may come in thousands of reads, and a record's size is limited."""
-        most = 1 if self._context.settings.soak_s else _MOST_CHUNKS
-        return tuple(min(round(ms, 3), timing.ms) for ms in timing.chunks_ms[:most])
+    def _poll(self) -> None:
+        self._probes.poll()
+        self._memory.poll()
 
     def _inputs(self, sentence: str) -> list[Any]:
         return self.ready.variant.inputs(self._context.utterances[sentence])

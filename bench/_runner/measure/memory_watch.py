@@ -5,7 +5,7 @@ from bench._probes.gpu import DeviceMemory
 from bench._probes.rss import RssProbe, open_rss_probe
 from bench._record.events import Memory
 from bench._runner.measure.context import ReadyVariant
-from bench._runner.process.worker import WorkerFault
+from bench._runner.process.faults import WorkerFault
 
 
 def peak_within(rss: RssProbe, limit_bytes: int | None, at_least: int = 0) -> int:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from bench._plan.turns import Turn, balanced, restart_turns, turns_by_round
+from bench._plan.turns import Turn, balanced, restart_turns
 from bench._probes.load import LoadMeter
 from bench._record.events import Alternation, Conditions, Process
 from bench._record.scenarios import PRIMER
@@ -19,7 +19,7 @@ from bench._runner.measure.ledger import Ledger
 from bench._runner.measure.measured_process import MeasuredProcess
 from bench._runner.measure.scoring import Scoring
 from bench._runner.observer import Observer
-from bench._runner.process.worker import WorkerFault
+from bench._runner.process.faults import WorkerFault
 
 
 class Rounds:
@@ -39,8 +39,9 @@ class Rounds:
         self._observer = observer
         self._rounds = ledger.writer.header.plan.rounds
         scenarios = context.settings.scenarios or ()
-        self._main = turns_by_round(self._rounds, scenarios)
+        self._main = context.setup.workload.turns(ledger.writer.header.plan)
         self._restart = [restart_turns(round_, scenarios) for round_ in self._rounds]
+        self._time_limit_s = context.setup.workload.time_limit_s
         self._forecast = Forecast()
         self._folders: dict[ReadyVariant, Path] = {}
         self._live: list[MeasuredProcess] = []
@@ -48,7 +49,7 @@ class Rounds:
 
     def play(self) -> None:
         self._expect_work()
-        if reason := isolation.known_beforehand(self._context.settings, self._variants):
+        if reason := isolation.known_beforehand(self._context.setup, self._variants):
             self._alternate(reason)
         for index, round_ in enumerate(self._rounds):
             self._index = index
@@ -121,10 +122,14 @@ class Rounds:
                 self._live.remove(process)
 
     def _while_there_is_time(self, turns: Iterable[Turn]) -> Iterable[Turn]:
-        if (soak_s := self._context.settings.soak_s) is None:
+        """A timed workload also stops before its record grows too large to be read."""
+        if self._time_limit_s is None:
             return turns
-        deadline = time.monotonic() + soak_s / len(self._variants)
-        return itertools.takewhile(lambda _: time.monotonic() < deadline, turns)
+        deadline, writer = (
+            time.monotonic() + self._time_limit_s / len(self._variants),
+            self._ledger.writer,
+        )
+        return itertools.takewhile(lambda _: time.monotonic() < deadline and writer.has_room, turns)
 
     def _start(self, ready: ReadyVariant, *, restart: bool) -> MeasuredProcess:
         caches: Literal["empty", "inherited", "user"] = "inherited"
@@ -196,8 +201,8 @@ class Rounds:
     def _working(self, label: str, what: str, units: float) -> Iterator[None]:
         forecast = self._forecast
         left = forecast.seconds_left()
-        if left is not None and (soak_s := self._context.settings.soak_s):
-            left = min(left, max(0.0, self._context.opened + soak_s - time.monotonic()))
+        if left is not None and self._time_limit_s:
+            left = min(left, max(0.0, self._context.opened + self._time_limit_s - time.monotonic()))
         self._observer.progress(f"{label}: {what}", forecast.share_done(), left)
         start = time.monotonic()
         yield

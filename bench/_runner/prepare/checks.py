@@ -1,17 +1,18 @@
 """Asks which variants can run here, before anything is downloaded."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from bench._api.engine import Device
+from bench._api.engine import Device, EngineContext
 from bench._api.errors import InputError
-from bench._api.model import Artifact
-from bench._api.specs import ModelSpec
 from bench._plan.variants import Variant
 from bench._record.header import Failed
-from bench._runner.process.worker import Worker, WorkerFault
+from bench._runner.measure.context import ReadyVariant
+from bench._runner.process.faults import WorkerFault
+from bench._runner.process.worker import Caller, Worker
 from bench._runner.process.workspace import Workspace
+from bench._worker.checking import Checker
 
 
 @dataclass(frozen=True)
@@ -48,15 +49,16 @@ def check_backends(
 
 
 def prime_page_cache(
-    artifacts: Mapping[Variant, Artifact], model: ModelSpec, workspace: Workspace, timeout_s: float
+    variants: Sequence[ReadyVariant], workspace: Workspace, timeout_s: float
 ) -> None:
     """Read all code and weights once, or the first variant alone would pay for the disk."""
-    for group in _sharing_a_process(artifacts):
-        targets = [target for v in group for target in (v.spec.engine, model.forms[v.spec.form])]
-        files = {file for variant in group for file in artifacts[variant].files.values()}
+    by_variant = {ready.variant: ready for ready in variants}
+    for group in _sharing_a_process(by_variant):
+        targets = [target for v in group for target in (v.spec.engine, by_variant[v].form)]
+        files = {file for variant in group for file in by_variant[variant].files}
         # A variant that fails here fails again in its own worker, where that is recorded.
         with suppress(WorkerFault), workspace.helper(targets, group[0]) as worker:
-            worker.ask("scout.prime", timeout_s, targets=targets, files=sorted(files))
+            Caller(worker, timeout_s)(Checker.prime, targets, sorted(files))
 
 
 def _sharing_a_process(variants: Iterable[Variant]) -> list[list[Variant]]:
@@ -72,21 +74,15 @@ def _sharing_a_process(variants: Iterable[Variant]) -> list[list[Variant]]:
 def _check(
     worker: Worker, variant: Variant, packages: Sequence[str], timeout_s: float
 ) -> BackendCheck:
-    spec = variant.spec
-    versions = worker.ask("scout.versions", timeout_s, packages=[*spec.packages, *packages])
+    spec, call = variant.spec, Caller(worker, timeout_s)
+    versions = call.versions([*spec.packages, *packages])
     try:
-        device = worker.ask(
-            "scout.check",
-            timeout_s,
-            engine=spec.engine,
-            options=variant.options,
-            threads=variant.threads,
-            install=spec.install,
-        )
+        context = EngineContext(variant.options, variant.threads)
+        device = call(Checker.check, spec.engine, context, spec.install)
     except InputError as error:
         raise InputError(f"{variant.label}: {error.cause}", error.remedy) from error
     except WorkerFault as fault:
         if fault.status != "unavailable":
             raise
         return BackendCheck(None, versions, fault.cause, fault.remedy)
-    return BackendCheck(Device(**device), versions)
+    return BackendCheck(device, versions)

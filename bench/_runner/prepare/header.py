@@ -11,23 +11,25 @@ from bench._plan.setup import public_settings
 from bench._plan.variants import Variant, public_choice
 from bench._record.header import FORMAT, MINOR, Header, Machine, SentenceInfo, Settings, VariantInfo
 from bench._record.privacy import Scrubber
-from bench._runner.prepare.preparation import Preparation
+from bench._runner.measure.context import ReadyVariant
+from bench._runner.prepare.checks import BackendCheck
+from bench._runner.prepare.steps import PreparedRun
 
 
 def now() -> str:
     return datetime.now(timezone.utc).isoformat(timespec="seconds")
 
 
-def listed_variants(prepared: Preparation) -> list[Variant]:
+def listed_variants(prepared: PreparedRun) -> list[Variant]:
     """Defaults that cannot run here get no row, unless none can."""
     if prepared.setup.optional and prepared.ready:
         return [ready.variant for ready in prepared.ready]
     return prepared.setup.variants
 
 
-def settled_settings(prepared: Preparation) -> Settings:
+def settled_settings(prepared: PreparedRun) -> Settings:
     """Return settings that leave nothing open, so that they would plan the same run again."""
-    rounds, settings = prepared.plan.rounds, prepared.setup.settings
+    rounds, settings = prepared.draw.plan.rounds, prepared.setup.settings
     return replace(
         settings,
         backends=tuple(variant.choice for variant in listed_variants(prepared)),
@@ -36,7 +38,7 @@ def settled_settings(prepared: Preparation) -> Settings:
     )
 
 
-def describe(prepared: Preparation, machine: Machine, run_id: str) -> Header:
+def describe(prepared: PreparedRun, machine: Machine, run_id: str) -> Header:
     scrubber, setup, weights = prepared.scrubber(), prepared.setup, prepared.weights
     show_text = not setup.corpus.is_private or setup.settings.record_text
     return Header(
@@ -47,7 +49,9 @@ def describe(prepared: Preparation, machine: Machine, run_id: str) -> Header:
         tool_version=__version__,
         settings=public_settings(settled_settings(prepared), scrubber),
         machine=machine,
-        variants=tuple(_variant(v, prepared, scrubber) for v in listed_variants(prepared)),
+        variants=tuple(
+            _variant(v, prepared.variants[v], scrubber) for v in listed_variants(prepared)
+        ),
         weights=weights
         and replace_field(
             weights,
@@ -55,7 +59,7 @@ def describe(prepared: Preparation, machine: Machine, run_id: str) -> Header:
             notes=tuple(map(scrubber.prose, weights.notes)),
             details={name: scrubber.prose(text) for name, text in weights.details.items()},
         ),
-        plan=prepared.plan,
+        plan=prepared.draw.plan,
         sentences={
             name: SentenceInfo(
                 characters=len(utterance.sentence.text),
@@ -66,26 +70,24 @@ def describe(prepared: Preparation, machine: Machine, run_id: str) -> Header:
                 parts=len(utterance.prepared.parts),
                 text_ms=utterance.text_ms and round(utterance.text_ms, 3),
             )
-            for name, utterance in prepared.utterances.items()
+            for name, utterance in prepared.draw.utterances.items()
         },
         stock_rate=setup.model.output_rate,
-        corpus_lengths=tuple(prepared.corpus_lengths),
+        corpus_lengths=prepared.draw.corpus_lengths,
         text_methods=tuple(
-            sorted({u.prepared.method for u in prepared.utterances.values()} - {""})
+            sorted({u.prepared.method for u in prepared.draw.utterances.values()} - {""})
         ),
-        preparation_ms={name: round(ms, 1) for name, ms in prepared.stopwatch.ms.items()},
-        notes=tuple(map(scrubber.prose, prepared.notes)),
-        inspections=prepared.inspections,
+        preparation_ms={name: round(ms, 1) for name, ms in prepared.context.stopwatch.ms.items()},
+        notes=tuple(map(scrubber.prose, prepared.context.notes)),
+        measures=setup.instruments.measures,
         sampled=setup.model.is_sampled,
     )
 
 
-def _variant(variant: Variant, prepared: Preparation, scrubber: Scrubber) -> VariantInfo:
-    check, artifact = prepared.checks[variant], prepared.artifacts.get(variant)
-    ready = next((e for e in prepared.ready if e.variant is variant), None)
-    card = ready.card if ready else None
-    device = check.device
-    return VariantInfo(
+def _variant(
+    variant: Variant, found: ReadyVariant | BackendCheck, scrubber: Scrubber
+) -> VariantInfo:
+    info = VariantInfo(
         label=variant.label,
         choice=public_choice(variant.choice, scrubber),
         engine=variant.spec.engine,
@@ -99,14 +101,21 @@ def _variant(variant: Variant, prepared: Preparation, scrubber: Scrubber) -> Var
             for name, value in variant.environment.items()
             if os.environ.get(name, value) != value
         },
-        device=device
-        and replace_field(device, uuid="", name=device.name or (card.name if card else "")),
-        driver=card.driver if card else "",
-        versions=check.versions,
-        runtime=tuple(name for name in variant.spec.packages if name in check.versions),
-        artifact={k: scrubber.prose(v) for k, v in artifact.details.items()} if artifact else {},
-        unavailable=check.unavailable and scrubber.prose(check.unavailable),
-        unavailable_as=check.status,
+        device=found.device and replace_field(found.device, uuid=""),
+        versions=found.versions,
+        runtime=tuple(name for name in variant.spec.packages if name in found.versions),
         takes_text=variant.takes_text,
-        runs_in=ready.runs_in if ready else variant.spec.runs_in,
+        runs_in=variant.spec.runs_in,
+    )
+    if isinstance(found, BackendCheck):
+        why = found.unavailable and scrubber.prose(found.unavailable)
+        return replace(info, unavailable=why, unavailable_as=found.status)
+    device, card = found.device, found.card
+    return replace(
+        info,
+        device=replace_field(device, uuid="", name=device.name or (card.name if card else "")),
+        driver=card.driver if card else "",
+        artifact={name: scrubber.prose(text) for name, text in found.artifact.details.items()},
+        runs_in=found.runs_in,
+        exported_with=found.exported.export.versions if found.exported else {},
     )

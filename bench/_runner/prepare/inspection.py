@@ -1,7 +1,6 @@
 """Measures the memory of exported programs: each in a fresh process, and then all together."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,21 +13,20 @@ from bench._probes.rss import open_rss_probe
 from bench._record.header import Footprint, Inspection, Settings
 from bench._record.privacy import Scrubber
 from bench._runner.measure.memory_watch import peak_within
-from bench._runner.observer import Observer
-from bench._runner.process.worker import WorkerFault
+from bench._runner.prepare.context import PreparationContext
+from bench._runner.process.faults import WorkerFault
+from bench._runner.process.worker import Caller
 from bench._runner.process.workspace import Workspace
+from bench._worker.exporting import Inspecting
 
 _LONGEST_REASON = 400
 
 
 def inspect(
-    files: Sequence[Path],
-    variant: Variant,
-    settings: Settings,
-    workspace: Workspace,
-    observer: Observer,
+    files: Sequence[Path], variant: Variant, settings: Settings, context: PreparationContext
 ) -> Inspection:
     """Raises a `WorkerFault` only if the runtime itself does not start."""
+    observer, workspace = context.observer, context.workspace
     observer.stage(f"Measuring the memory of {variant.label}'s programs")
     alone = []
     for done, file in enumerate(files if len(files) > 1 and not settings.quick else ()):
@@ -46,29 +44,26 @@ def _measure(
     with workspace.helper([spec.export.inspector], variant) as worker:
         rss, process = open_rss_probe(worker.pid), psutil.Process(worker.pid)
 
-        def ask(op: str, **args: object) -> Any:
-            reply = worker.call(op, args, settings.timeout_s, watch=peak)
-            return reply.fields["result"]
-
         def peak() -> int:
             return peak_within(rss, settings.memory_limit_bytes)
 
         def above_bare() -> int:
             return max(0, process.memory_info().rss - bare)
 
-        versions = ask("scout.versions", packages=list(spec.packages))
-        context = asdict(EngineContext(variant.options, variant.threads))
-        ask("inspect.begin", inspector=spec.export.inspector, install=spec.install, context=context)
+        call = Caller(worker, settings.timeout_s, watch=peak)
+        versions = call.versions(spec.packages)
+        context = EngineContext(variant.options, variant.threads)
+        call(Inspecting.begin, spec.export.inspector, spec.install, context)
         bare: int = process.memory_info().rss
         rss.reset()
         figures: dict[str, Any] = {"file_bytes": sum(file.stat().st_size for file in files)}
         doing = "Loading"
         try:
-            planned = [ask("inspect.load", file=str(file)) for file in files]
-            figures["planned_bytes"] = None if None in planned else sum(planned)
+            planned = [call(Inspecting.load, file) for file in files]
+            figures["planned_bytes"] = None if None in planned else sum(filter(None, planned))
             figures["after_load_bytes"], doing = above_bare(), "Running"
             for file in files:
-                ask("inspect.run", file=str(file))
+                call(Inspecting.run, file)
             figures |= {"after_run_bytes": above_bare(), "peak_bytes": max(0, peak() - bare)}
         except WorkerFault as fault:
             figures["reason"] = Scrubber().prose(f"{doing} it failed. {fault}")[:_LONGEST_REASON]

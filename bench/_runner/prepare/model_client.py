@@ -1,62 +1,69 @@
 """Speaks to the model, which does its heavy work in a process of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-import msgspec
-
-from bench._api.cache import Cache
 from bench._api.errors import BenchError
-from bench._api.model import Artifact, Prepared, Sentence, Weights
+from bench._api.model import Artifact, Sentence
 from bench._api.options import Options
 from bench._api.specs import ModelSpec
 from bench._corpus.corpus import Corpus, sentence_id
 from bench._plan.pool import Utterance
 from bench._plan.variants import Variant
-from bench._runner.observer import Observer
-from bench._runner.prepare.stopwatch import Stopwatch
-from bench._runner.process.worker import Worker, WorkerFault
+from bench._runner.prepare.context import PreparationContext
+from bench._runner.process.faults import WorkerFault
+from bench._runner.process.worker import Caller, Worker
+from bench._worker.preparing import Preparer
+
+
+@contextmanager
+def open_model(
+    spec: ModelSpec, options: Options, context: PreparationContext
+) -> Iterator["ModelClient"]:
+    with context.workspace.preparer(spec) as worker:
+        yield ModelClient(worker, spec, options, context)
 
 
 class ModelClient:
     def __init__(
-        self, worker: Worker, spec: ModelSpec, observer: Observer, stopwatch: Stopwatch
+        self, worker: Worker, spec: ModelSpec, options: Options, context: PreparationContext
     ) -> None:
-        self._worker = worker
         self._spec = spec
-        self._observer = observer
-        self._stopwatch = stopwatch
-
-    def open(self, options: Options, cache: Cache) -> Weights:
-        model = self._spec.model
-        found = self._ask("weights", "open", model=model, options=options, cache=str(cache.root))
-        return msgspec.convert(found, Weights)
+        self._stopwatch = context.stopwatch
+        # No time limit: a download takes as long as it takes.
+        self._call = Caller(worker, None, say=context.observer.say)
+        with self._doing("weights"):
+            self.weights = self._call(Preparer.open, spec.model, options, context.cache.root)
 
     def provide(self, variant: Variant) -> Artifact:
         """Raises a `WorkerFault` with the status "unavailable" if the form cannot be had."""
         if variant.takes_text:
             return Artifact()
-        found = self._ask("files", "provide", form=variant.spec.form, options=variant.options)
-        return Artifact(**found)
+        with self._doing("files"):
+            return self._call(Preparer.provide, variant.spec.form, variant.options)
 
     def prepare(self, sentences: Sequence[Sentence]) -> list[Utterance | str]:
         results = self.prepare_without_lengths(sentences)
         inputs = [part for u in results if isinstance(u, Utterance) for part in u.prepared.parts]
-        lengths = iter(self._ask("shapes", "output_lengths", inputs=inputs))
+        with self._doing("shapes"):
+            lengths = iter(self._call(Preparer.output_lengths, inputs))
 
         def with_length(utterance: Utterance) -> Utterance:
             of_parts = [next(lengths) for _ in utterance.prepared.parts]
-            return utterance if None in of_parts else replace(utterance, stock_length=sum(of_parts))
+            total = None if None in of_parts else sum(filter(None, of_parts))
+            return replace(utterance, stock_length=total)
 
         return [result if isinstance(result, str) else with_length(result) for result in results]
 
     def prepare_without_lengths(self, sentences: Sequence[Sentence]) -> list[Utterance | str]:
-        results = self._ask("text", "prepare", sentences=[vars(s) for s in sentences])
+        with self._doing("text"):
+            results = self._call(Preparer.prepare, list(sentences))
         return [
             found
             if isinstance(found, str)
-            else Utterance(sentence_id(s), s, Prepared(**found["prepared"]), None, found["ms"])
+            else Utterance(sentence_id(s), s, found.prepared, None, found.ms)
             for s, found in zip(sentences, results, strict=True)
         ]
 
@@ -67,17 +74,16 @@ class ModelClient:
             raise BenchError(f"The model refused a sentence that the export needs: {spoken}.")
         return spoken.prepared.input
 
-    def _ask(self, work: str, operation: str, **args: Any) -> Any:
+    @contextmanager
+    def _doing(self, work: str) -> Iterator[None]:
         try:
             with self._stopwatch.timing(work):
-                # No time limit: a download takes as long as it takes.
-                reply = self._worker.call(f"model.{operation}", args, None, say=self._observer.say)
+                yield
         except WorkerFault as fault:
             if fault.status == "unavailable":
                 raise
-            self._worker.close()
+            self._call.worker.close()
             raise BenchError(
                 f"Preparing {self._spec.name} failed. {fault}",
-                f"Its log ends:\n{self._worker.log_tail()}",
+                f"Its log ends:\n{self._call.worker.log_tail()}",
             ) from fault
-        return reply.fields["result"]

@@ -1,27 +1,30 @@
 """Renders the reference's outputs before timing starts, or finds them in the cache."""
 
-from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cache as once
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 from bench._api.cache import Cache
-from bench._api.model import Artifact, Weights
-from bench._api.specs import ModelSpec
+from bench._api.errors import BenchError
+from bench._api.model import Weights
 from bench._fidelity.checks import find_flaw
 from bench._plan.pool import Utterance
-from bench._plan.variants import Variant
+from bench._plan.setup import Setup
+from bench._runner.measure.context import ReadyVariant
 from bench._runner.measure.engine_client import EngineClient
-from bench._runner.observer import Observer
-from bench._runner.process.worker import WorkerFault
-from bench._runner.process.workspace import Workspace
+from bench._runner.prepare.checks import BackendCheck
+from bench._runner.prepare.context import PreparationContext
+from bench._runner.prepare.drawing import Draw
+from bench._runner.process.faults import WorkerFault
 from bench._worker.output_files import load_output, save_output
 
 # Timed workers never use these, so a perfect score cannot come from a shared seed.
 _SEEDS = (1, 2)
 _ENTRY = "reference/output.npz"
+# The reference may be far slower than the backends for which --timeout was chosen.
+_LEAST_TIMEOUT_S = 600
 
 
 @dataclass(frozen=True)
@@ -31,57 +34,73 @@ class Rendering:
     """The same sentence with another seed, or for a sampled model, with the same tokens."""
 
 
-@dataclass(frozen=True)
-class Reference:
-    variant: Variant
-    versions: dict[str, str]
-    artifact: Artifact
-    model: ModelSpec
-    weights: Weights
-
-    def render(
-        self,
-        utterances: Iterable[Utterance],
-        cache: Cache,
-        workspace: Workspace,
-        observer: Observer,
-        timeout_s: float,
-    ) -> dict[str, Rendering]:
-        if self.variant.takes_text:  # No hash covers its model, so nothing is kept for later.
-            cache = Cache(workspace.new_folder())
+def render_reference(
+    reference: ReadyVariant | BackendCheck,
+    drawn: Draw,
+    weights: Weights,
+    setup: Setup,
+    context: PreparationContext,
+) -> dict[str, Rendering]:
+    """If that fails, the run goes on ungraded, unless the user chose the reference."""
+    assert setup.reference is not None
+    try:
+        if isinstance(reference, BackendCheck):
+            raise WorkerFault("unavailable", reference.cause, reference.remedy)
         with ExitStack() as stack:
+            renderer = _Renderer(reference, weights, setup, context, stack)
+            return {name: renderer.render(drawn.utterances[name]) for name in drawn.plan.scored}
+    except WorkerFault as fault:
+        cause = f"The reference, {setup.reference.label}, could not be rendered. {fault.cause}"
+        if setup.settings.reference:
+            raise BenchError(cause, fault.remedy or "Choose another --reference.") from fault
+        context.note(cause)
+        return {}
 
-            @once
-            def engine() -> EngineClient:
-                observer.say(f"Rendering the reference with {self.variant.label}, once")
-                form = self.model.forms[self.variant.spec.form]
-                worker = stack.enter_context(workspace.helper([form], self.variant))
-                client = EngineClient(worker, self.variant, timeout_s)
-                client.import_code(form)
-                client.load(self.artifact)
-                return client
 
-            def speak(utterance: Utterance, seed: int, first: Path | None, target: Path) -> None:
-                engine().seed(seed)
-                if self.model.is_sampled and not self.variant.takes_text:
-                    teacher = load_output(first).steps if first else None
-                    engine().follow(utterance.prepared.input, teacher, target)
-                else:
-                    save_output(engine().synthesize(*self.variant.inputs(utterance))[1], target)
-                if flaw := find_flaw(load_output(target)):
-                    raise WorkerFault("failed", f"Its output is {flaw}.")
-                if fallback := engine().evidence().evidence.fallback:
-                    raise WorkerFault("fallback", fallback)
+@dataclass
+class _Renderer:
+    ready: ReadyVariant
+    weights: Weights
+    setup: Setup
+    context: PreparationContext
+    stack: ExitStack
 
-            def rendering(utterance: Utterance) -> Rendering:
-                key = [self._identity(), *self.variant.inputs(utterance)]
-                first = cache.obtain(_ENTRY, key, partial(speak, utterance, _SEEDS[0], None))
-                again = partial(speak, utterance, _SEEDS[1], first.path)
-                return Rendering(first.path, cache.obtain(_ENTRY, [key, first.sha256], again).path)
+    def render(self, utterance: Utterance) -> Rendering:
+        variant, weights, cache = self.ready.variant, self.weights, self.context.cache
+        if variant.takes_text:  # No hash covers its model, so nothing is kept for later runs.
+            cache = Cache(self.context.workspace.new_folder())
+        model = [
+            self.setup.model.name,
+            weights.sha256,
+            weights.details,
+            self.ready.artifact.details,
+        ]
+        engine = [variant.spec.engine, variant.options, variant.environment, self.ready.versions]
+        inputs = variant.inputs(utterance)
+        key = [[model, *engine], *inputs]
+        first = cache.obtain(_ENTRY, key, partial(self._speak, inputs, _SEEDS[0], None))
+        again = partial(self._speak, inputs, _SEEDS[1], first.path)
+        return Rendering(first.path, cache.obtain(_ENTRY, [key, first.sha256], again).path)
 
-            return {utterance.id: rendering(utterance) for utterance in utterances}
+    @cached_property
+    def _engine(self) -> EngineClient:
+        """It starts only when the cache lacks a rendering."""
+        ready, workspace = self.ready, self.context.workspace
+        self.context.observer.say(f"Rendering the reference with {ready.label}, once")
+        worker = self.stack.enter_context(workspace.helper([ready.form], ready.variant))
+        engine = EngineClient(worker, ready, max(self.setup.settings.timeout_s, _LEAST_TIMEOUT_S))
+        engine.import_code()
+        engine.load()
+        return engine
 
-    def _identity(self) -> list[object]:
-        variant = self.variant
-        model = [self.model.name, self.weights.sha256, self.weights.details, self.artifact.details]
-        return [model, variant.spec.engine, variant.options, variant.environment, self.versions]
+    def _speak(self, inputs: list[Any], seed: int, first: Path | None, target: Path) -> None:
+        engine = self._engine
+        engine.seed(seed)
+        if self.setup.model.is_sampled and not self.ready.variant.takes_text:
+            engine.follow(inputs[0], load_output(first).steps if first else None, target)
+        else:
+            save_output(engine.synthesize(inputs)[1], target)
+        if flaw := find_flaw(load_output(target)):
+            raise WorkerFault("failed", f"Its output is {flaw}.")
+        if fallback := engine.evidence().evidence.fallback:
+            raise WorkerFault("fallback", fallback)

@@ -2,16 +2,30 @@
 
 from collections.abc import Iterable
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
 from pathlib import Path
 
 from bench._api.cache import file_sha256, fingerprint
+from bench._registry import is_built_in
 
 
-def lent_origins(targets: Iterable[str]) -> dict[str, str]:
-    """Return the packages that a worker borrows. One plugin may build on any other."""
-    return _origins({"bench", "pluggy", *map(_package_of, targets), *_plugin_packages()})
+def lent_origins(targets: Iterable[str], *, is_own_environment: bool) -> list[dict[str, str]]:
+    """Return the packages that a worker must borrow, and those that it borrows if it lacks them.
+
+    Another environment's own copy of a plugin's package wins, as it may be what is under test.
+    """
+    entries = _entry_points()
+    ours = {"bench", "pluggy", *(_package_of(e.module) for e in entries if is_built_in(e))}
+    others = {*map(_package_of, targets), *_plugin_packages()} - ours
+    if is_own_environment:
+        return [_origins(ours | others), {}]
+    return [_origins(ours), _origins(others)]
+
+
+@cache
+def lent_versions() -> dict[str, str]:
+    return {entry.dist.name: entry.dist.version for entry in _entry_points() if entry.dist}
 
 
 def source_fingerprint(targets: Iterable[str]) -> str:
@@ -39,6 +53,10 @@ def _package_of(target: str) -> str:
     return target.partition(":")[0].partition(".")[0]
 
 
-@cache
 def _plugin_packages() -> set[str]:
-    return {_package_of(entry.module) for entry in entry_points(group="bench")}
+    return {_package_of(entry.module) for entry in _entry_points()}
+
+
+@cache
+def _entry_points() -> list[EntryPoint]:
+    return list(entry_points(group="bench"))

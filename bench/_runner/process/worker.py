@@ -5,20 +5,24 @@ import os
 import queue
 import signal
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Concatenate, ParamSpec, TypeVar
+
+import msgspec
 
 from bench import _worker
-from bench._api.errors import BenchError, InputError
 from bench._probes.limits import oom_kills
-from bench._record.header import Failed
+from bench._runner.process.faults import WorkerFault, exception_for
 from bench._runner.process.guardian import Guardian, ask_children_to_end, kill_tree
-from bench._runner.process.plugin_code import lent_origins
-from bench._worker.protocol import GREETING, Message, receive, send
+from bench._runner.process.plugin_code import lent_origins, lent_versions
+from bench._worker.checking import Checker
+from bench._worker.protocol import GREETING, Error, Message, receive, send
 
 POLL_S = 0.1
 FLOOD_BYTES = 16 << 20
@@ -27,18 +31,42 @@ _EXIT_GRACE_S = 10
 _SHUTDOWN_GRACE_S = 2
 _CHILD_GRACE_S = 5
 
-
-class WorkerFault(BenchError):
-    def __init__(self, status: Failed, cause: str, remedy: str = "") -> None:
-        super().__init__(cause, remedy)
-        self.status = status
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 
 
-class Declined(WorkerFault):
-    """The backend cannot speak one sentence. Where the run can do without it, the rest go on."""
+@dataclass(frozen=True)
+class Caller:
+    """Calls the methods of the classes in `bench._worker`, in a worker."""
 
-    def __init__(self, cause: str, remedy: str) -> None:
-        super().__init__("failed", cause, remedy)
+    worker: "Worker"
+    timeout_s: float | None
+    watch: Callable[[], object] = lambda: None
+    """Called now and then while an operation runs."""
+    say: Callable[[str], None] = lambda text: None
+    blames_input: bool = True
+    """Whether the worker's `InputError` ends the command. If not, it is a `WorkerFault`."""
+
+    def __call__(
+        self, method: Callable[Concatenate[Any, _P], _R], *args: _P.args, **kwargs: _P.kwargs
+    ) -> _R:
+        names = method.__code__.co_varnames[1:]
+        arguments = dict(zip(names, args, strict=False)) | kwargs
+        reply = self.worker.exchange(Message({"op": method.__qualname__, "args": arguments}), self)
+        if error := reply.fields.get("error"):
+            is_excused = error["kind"] == "input" and not self.blames_input
+            raise exception_for(Error(**error | ({"kind": "failed"} if is_excused else {})))
+        result = reply.fields["result"]
+        if reply.payload:
+            result["payload"] = reply.payload
+        try:
+            converted: _R = msgspec.convert(result, method.__annotations__["return"], strict=False)
+        except msgspec.ValidationError as error:
+            raise WorkerFault("failed", f"Its {method.__name__} is malformed: {error}.") from error
+        return converted
+
+    def versions(self, packages: Iterable[str]) -> dict[str, str]:
+        return self(Checker.versions, list(packages), lent_versions())
 
 
 class Worker:
@@ -52,11 +80,15 @@ class Worker:
     ) -> None:
         """Start a worker that can import each "module:attribute" of `targets`."""
         boot = Path(_worker.__file__).with_name("boot.py")
+        is_own = python == sys.executable and environment.get("PYTHONPATH") == os.getenv(
+            "PYTHONPATH"
+        )
+        lent = lent_origins(targets, is_own_environment=is_own)
         self._guardian = guardian
         self._oom_kills_before = oom_kills()
         try:
             self._process = subprocess.Popen(
-                [python, "-u", str(boot), json.dumps(lent_origins(targets))],
+                [python, "-u", str(boot), *map(json.dumps, lent)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -75,45 +107,25 @@ class Worker:
         self._log_reader = _in_background(self._read_log, self._process.stderr)
         _in_background(self._read_replies, self._process.stdout)
 
-    def call(
-        self,
-        op: str,
-        args: Mapping[str, Any],
-        timeout_s: float | None,
-        *,
-        watch: Callable[[], object] = lambda: None,
-        say: Callable[[str], None] = lambda text: None,
-    ) -> Message:
-        """Run one operation. While it runs this sleeps, waking only to call `watch`."""
+    def exchange(self, request: Message, caller: Caller) -> Message:
+        """Send a request, and sleep until its reply, waking only to let the caller watch."""
         assert self._process.stdin is not None
         with suppress(OSError):  # If the worker has gone, the wait below finds out why.
-            send(self._process.stdin, Message({"op": op, "args": args}))
+            send(self._process.stdin, request)
         start = time.monotonic()
         while True:
             try:
                 reply = self._replies.get(timeout=POLL_S)
             except queue.Empty:
-                self._check_health(time.monotonic() - start, timeout_s)
-                watch()
+                self._check_health(time.monotonic() - start, caller.timeout_s)
+                caller.watch()
                 continue
             if reply is None:
                 raise self._crash()
             if "say" not in reply.fields:
-                break
-            say(reply.fields["say"])
-        if error := reply.fields.get("error"):
-            if error["kind"] == "disk":  # No fault of the backend's: stop, to be resumed.
-                raise OSError(error["errno"], os.strerror(error["errno"]))
-            if error["kind"] == "input":
-                raise InputError(error["cause"], error["remedy"])
-            if error["kind"] == "unspeakable":
-                raise Declined(error["cause"], error["remedy"])
-            raise WorkerFault(error["kind"], error["cause"], error["remedy"])
-        self._logged = 0
-        return reply
-
-    def ask(self, op: str, timeout_s: float | None, /, **args: Any) -> Any:
-        return self.call(op, args, timeout_s).fields["result"]
+                self._logged = 0
+                return reply
+            caller.say(reply.fields["say"])
 
     def log_tail(self) -> str:
         """Return the last whole lines of the worker's output. Complete once it is closed."""

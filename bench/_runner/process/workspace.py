@@ -1,6 +1,7 @@
 """Starts workers in private folders, with private caches."""
 
 import os
+import sys
 import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import closing
@@ -49,6 +50,9 @@ class Workspace:
     def preparer(self, model: ModelSpec) -> closing[Worker]:
         # It stays in this folder, where a relative HF_HOME means what the user meant.
         return closing(self._start(home_of(model), [model.model], os.environ, Path.cwd()))
+
+    def scorer(self, targets: Iterable[str]) -> closing[Worker]:
+        return closing(self._start(sys.executable, targets, os.environ, Path.cwd()))
 
     def exporter(self, targets: Iterable[str], variant: Variant) -> closing[Worker]:
         return self.helper(targets, replace(variant, python=variant.export_python))

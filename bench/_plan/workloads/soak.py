@@ -8,14 +8,53 @@ from dataclasses import replace
 from bench._api.errors import InputError
 from bench._api.model import Sentence
 from bench._corpus.corpus import Corpus
-from bench._plan.draw import choose_scored
+from bench._plan.draw import Drawn, choose_scored
 from bench._plan.pool import Pool, Utterance
-from bench._plan.size import Size
-from bench._record.header import Plan, Round, Settings
+from bench._plan.size import Size, asked_size
+from bench._plan.workloads.standard import Workload
+from bench._record.header import Plan, Round
 
 MAX_REQUESTS = 100_000
 _MOST_IN_ALL = 400_000  # At some 500 bytes each, with the header, a record can hold them.
 _SURELY_REACHED = 8
+
+
+class Soak(Workload):
+    predicts_lengths = False  # That costs a few percent of a request, for each of thousands.
+    why_one_at_a_time = "a soak runs one backend at a time"
+    why_not_resumed = "A soak follows one process, so it cannot be resumed."
+    listed_chunks = 1
+
+    @property
+    def time_limit_s(self) -> float | None:
+        return self.settings.soak_s
+
+    def default_corpus(self) -> str:
+        return self.model.quick_corpus
+
+    def adapted(self, corpus: Corpus) -> Corpus:
+        requests = asked_size(self.settings).total
+        refuse_overlong_soak(requests, len(self.settings.backends))
+        return enough_for_a_soak(corpus, requests, self.settings.seed)
+
+    def size(self, wanted: Size, usable: int, corpus: Corpus) -> Size:
+        """`--requests` is only an upper limit, so fewer usable sentences are no error."""
+        return Size(1, usable) if usable else super().size(wanted, usable, corpus)
+
+    def draw(self, pool: Pool, corpus: Corpus, reserved: Sequence[Utterance], size: Size) -> Drawn:
+        novel, fidelity = list(itertools.islice(pool, size.sentences)), self.settings.fidelity
+        # Time may run out, and a grade must not depend on the end being reached.
+        early = novel if fidelity == "all" else novel[:_SURELY_REACHED]
+        plan = Plan(
+            reserved=tuple(utterance.id for utterance in reserved),
+            rounds=(Round(novel=tuple(utterance.id for utterance in novel)),),
+            scored=choose_scored(early, fidelity),
+        )
+        return plan, {utterance.id: utterance for utterance in (*reserved, *novel)}
+
+    def describe(self, plan: Plan, size: Size, variants: int) -> str:
+        seconds = (self.time_limit_s or 0) / variants
+        return f"up to {size.sentences:,} requests or {seconds:,g} s each"
 
 
 def refuse_overlong_soak(requests: int, backends: int) -> None:
@@ -52,21 +91,10 @@ def enough_for_a_soak(corpus: Corpus, requests: int, seed: int) -> Corpus:
     return replace(corpus, requests=distinct, sentences=distinct, remarks=(*corpus.remarks, remark))
 
 
-def draw_soak(
-    pool: Pool, reserved: Sequence[Utterance], size: Size, settings: Settings
-) -> tuple[Plan, dict[str, Utterance]]:
-    novel = list(itertools.islice(pool, size.sentences))
-    # Time may run out, and a grade must not depend on the end being reached.
-    early = novel if settings.fidelity == "all" else novel[:_SURELY_REACHED]
-    plan = Plan(
-        reserved=tuple(utterance.id for utterance in reserved),
-        rounds=(Round(novel=tuple(utterance.id for utterance in novel)),),
-        scored=choose_scored(early, settings.fidelity),
-    )
-    return plan, {utterance.id: utterance for utterance in (*reserved, *novel)}
-
-
 def _joined(first: Sentence, second: Sentence) -> Sentence:
     models = first.frozen.keys() & second.frozen.keys()
     frozen = {model: f"{first.frozen[model]} {second.frozen[model]}" for model in models}
     return Sentence(f"{first.text} {second.text}", frozen)
+
+
+WORKLOAD = Soak

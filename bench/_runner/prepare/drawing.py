@@ -1,0 +1,71 @@
+"""Has the model prepare as many sentences as the workload draws."""
+
+import itertools
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from bench._api.errors import BenchError, InputError
+from bench._api.model import Sentence
+from bench._corpus.corpus import sentence_id
+from bench._plan.pool import Pool, Utterance
+from bench._plan.setup import Setup
+from bench._plan.size import asked_size
+from bench._record.header import Plan
+from bench._runner.measure.context import ReadyVariant
+from bench._runner.prepare.context import PreparationContext
+from bench._runner.prepare.model_client import ModelClient
+from bench._runner.prepare.pilot import size_for_budget
+
+
+@dataclass(frozen=True)
+class Draw:
+    plan: Plan = field(default_factory=Plan)
+    utterances: Mapping[str, Utterance] = field(default_factory=dict)
+    corpus_lengths: tuple[int, ...] = ()
+
+
+def draw(
+    variants: Sequence[ReadyVariant], model: ModelClient, setup: Setup, context: PreparationContext
+) -> Draw:
+    corpus, workload = setup.corpus, setup.workload
+    reserved = _all_prepared(model, setup.reserved.sentences)
+    prepare = model.prepare if workload.predicts_lengths else model.prepare_without_lengths
+    pool = Pool(workload.order(corpus), prepare, taken=reserved)
+    wanted = asked_size(setup.settings)
+    if budget_s := setup.settings.budget_s:
+        wanted = size_for_budget(budget_s, variants, pool, reserved, setup, context)
+    usable = len(list(itertools.islice(pool, wanted.total)))
+    for note in pool.notes(corpus.name):
+        context.note(note)
+    size = workload.size(wanted, usable, corpus)
+    if size != wanted:
+        context.note(f"{corpus.name} has {usable} usable sentences, enough for {size}.")
+
+    plan, utterances = workload.draw(pool, corpus, reserved, size)
+    changes = Counter(change for u in utterances.values() for change in u.prepared.changes)
+    for change, count in changes.items():
+        context.note(f"In {count:,} of the run's sentences, {change}.")
+    labels = ", ".join(variant.label for variant in variants)
+    context.observer.say(f"Plan: {workload.describe(plan, size, len(variants))} for {labels}")
+    lengths = filter(None, (utterance.stock_length for utterance in pool.ready[:1000]))
+    return Draw(plan, utterances, tuple(sorted(lengths)))
+
+
+def recall(plan: Plan, model: ModelClient, setup: Setup) -> Draw:
+    """Prepare the sentences of a stored plan again."""
+    by_id = {sentence_id(s): s for s in (*setup.reserved.sentences, *setup.corpus.sentences)}
+    if not set(plan.sentence_ids()) <= by_id.keys():
+        raise InputError(
+            f"{setup.corpus.name} no longer holds every sentence of that run.",
+            "Name the original with --corpus, or start a new run.",
+        )
+    utterances = _all_prepared(model, [by_id[name] for name in plan.sentence_ids()])
+    return Draw(plan, {utterance.id: utterance for utterance in utterances})
+
+
+def _all_prepared(model: ModelClient, sentences: Sequence[Sentence]) -> list[Utterance]:
+    results = model.prepare(sentences)
+    if reasons := [result for result in results if isinstance(result, str)]:
+        raise BenchError(f"The model refused a sentence that the run needs: {reasons[0]}.")
+    return [result for result in results if not isinstance(result, str)]

@@ -1,0 +1,112 @@
+"""Everything that happens before the clock starts: check, provide, draw and render."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from bench._api.model import Weights
+from bench._plan.setup import Setup
+from bench._plan.variants import Variant
+from bench._record.header import Inspection, Plan
+from bench._record.privacy import Scrubber
+from bench._runner.measure.context import ReadyVariant, RunContext
+from bench._runner.prepare.checks import BackendCheck, check_backends, prime_page_cache
+from bench._runner.prepare.context import PreparationContext
+from bench._runner.prepare.drawing import Draw, draw, recall
+from bench._runner.prepare.inspection import inspect
+from bench._runner.prepare.model_client import open_model
+from bench._runner.prepare.providing import provide
+from bench._runner.prepare.reference import Rendering, render_reference
+from bench._runner.process.faults import WorkerFault
+
+
+@dataclass(frozen=True)
+class PreparedRun:
+    setup: Setup
+    context: PreparationContext
+    variants: Mapping[Variant, ReadyVariant | BackendCheck]
+    """One that is not ready has its check, which says why if it cannot run."""
+    weights: Weights | None = None
+    draw: Draw = field(default_factory=Draw)
+    references: Mapping[str, Rendering] = field(default_factory=dict)
+
+    @property
+    def ready(self) -> list[ReadyVariant]:
+        listed = (self.variants[variant] for variant in self.setup.variants)
+        return [variant for variant in listed if isinstance(variant, ReadyVariant)]
+
+    def scrubber(self) -> Scrubber:
+        is_public = not self.setup.corpus.is_private or self.setup.settings.record_text
+        utterances = () if is_public else self.draw.utterances.values()
+        texts = _strings([[u.sentence.text, u.prepared.parts] for u in utterances])
+        return Scrubber(texts, self.setup.private_values)
+
+    def run_context(self) -> RunContext:
+        utterances, reserved = self.draw.utterances, self.draw.plan.reserved
+        return RunContext(self.setup, self.context.workspace, utterances, reserved, self.scrubber())
+
+
+def prepare(setup: Setup, context: PreparationContext, stored: Plan | None = None) -> PreparedRun:
+    """With no variant able to run, this stops before fetching anything."""
+    observer, timeout_s = context.observer, setup.settings.timeout_s
+    for line in setup.corpus.account():
+        observer.say(line)
+    context.notes.extend(setup.corpus.remarks)
+    observer.stage("Checking backends")
+    wanted = [*setup.variants, *filter(None, [setup.reference])]
+    checks = check_backends(wanted, setup.model.packages, context.workspace, timeout_s)
+    if not any(checks[variant].device for variant in setup.variants):
+        return PreparedRun(setup, context, checks)
+
+    observer.stage(f"Preparing {setup.model.name}")
+    with open_model(setup.model, setup.model_options, context) as model:
+        variants = {v: provide(v, checks[v], model, setup, context) for v in wanted}
+        provided = PreparedRun(setup, context, variants, model.weights)
+        if not (ready := provided.ready):
+            return provided
+        _tell_of_dropped_defaults(provided)
+        drawn = recall(stored, model, setup) if stored else draw(ready, model, setup, context)
+
+    references = {}
+    with context.stopwatch.timing("reference"):
+        if setup.reference:
+            reference = variants[setup.reference]
+            references = render_reference(reference, drawn, model.weights, setup, context)
+    prime_page_cache(ready, context.workspace, timeout_s)
+    return PreparedRun(setup, context, variants, model.weights, drawn, references)
+
+
+def inspect_programs(
+    variants: Sequence[ReadyVariant], setup: Setup, context: PreparationContext
+) -> dict[str, Inspection]:
+    found = {}
+    for ready in variants:
+        variant = ready.variant
+        if ready.exported and variant.spec.export and variant.spec.export.inspector:
+            # A variant that fails here fails again in its own worker, where that is recorded.
+            with suppress(WorkerFault):
+                found[ready.label] = inspect(
+                    ready.exported.programs, variant, setup.settings, context
+                )
+    return found
+
+
+def _tell_of_dropped_defaults(prepared: PreparedRun) -> None:
+    defaults = prepared.setup.variants if prepared.setup.optional else []
+    outcomes = {variant.label: prepared.variants[variant] for variant in defaults}
+    dropped = {label: each for label, each in outcomes.items() if isinstance(each, BackendCheck)}
+    if declined := [label for label, check in dropped.items() if not check.is_fault]:
+        prepared.context.observer.say(
+            f"Not available here: {', '.join(declined)}. See `bench doctor`."
+        )
+    for label, check in dropped.items():
+        if check.is_fault:
+            prepared.context.note(f"`{label}` was left out. {check.unavailable}")
+
+
+def _strings(data: object) -> Iterator[str]:
+    if isinstance(data, str):
+        yield data
+    elif isinstance(data, dict | list):
+        for item in data.values() if isinstance(data, dict) else data:
+            yield from _strings(item)

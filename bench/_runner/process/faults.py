@@ -1,0 +1,39 @@
+"""The ways in which a worker fails, as the runner sees them."""
+
+import os
+
+from bench._api.errors import BenchError, InputError
+from bench._record.header import Failed
+from bench._worker.protocol import Error
+
+
+class WorkerFault(BenchError):
+    def __init__(self, status: Failed, cause: str, remedy: str = "") -> None:
+        super().__init__(cause, remedy)
+        self.status = status
+
+
+class Declined(WorkerFault):
+    """The backend cannot speak one sentence. Where the run can do without it, the rest go on."""
+
+
+class RequestFault(WorkerFault):
+    """A request failed, and the worker can take another."""
+
+    def __init__(self, kind: str, cause: str, remedy: str) -> None:
+        super().__init__("failed", cause, remedy)
+        self.kind = kind
+
+
+def exception_for(error: Error) -> Exception:
+    match error.kind:
+        case "disk":  # No fault of the backend's: the run stops, to be resumed.
+            return OSError(int(error.code), os.strerror(int(error.code)))
+        case "input":
+            return InputError(error.cause, error.remedy)
+        case "unspeakable":
+            return Declined("failed", error.cause, error.remedy)
+        case "request":
+            return RequestFault(error.code, error.cause, error.remedy)
+        case status:
+            return WorkerFault(status, error.cause, error.remedy)
