@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from bench._analysis.comparison import times
-from bench._analysis.grouping import VariantLog, planned_novel
+from bench._analysis.grouping import VariantLog
 from bench._analysis.host_notes import external_notes, text_notes
+from bench._analysis.workloads import analysis_of
 from bench._record.events import Alternation, Conditions, Resumed
 from bench._record.record import Record
 from bench._record.scenarios import NOVEL, REPEAT, RESTART, REVISIT, SEEN_SHAPE
@@ -24,7 +25,7 @@ def footnotes(
     header, measured = record.header, [log for log in logs if log.status == "ok"]
     return [
         *(header.weights.caveats if header.weights else ()),
-        *_completeness(record, logs),
+        *_completeness(record, measured),
         *record.header.notes,
         *disturbances(record, logs),
         *(() if has_chosen_baseline else _stand_in_baseline(logs)),
@@ -32,10 +33,7 @@ def footnotes(
         *(_failures(log) for log in measured if log.misses),
         *_of_plugins(measured),
         *text_notes(header, measured),
-        *external_notes(
-            measured,
-            "restart it before a replay" if header.settings.replay else "--seed draws others",
-        ),
+        *external_notes(measured, analysis_of(header.settings).how_to_get_new_text),
         *(note for log in measured for note in _of_variant(record, log)),
         *_tuning(record),
     ]
@@ -45,15 +43,9 @@ def disturbances(record: Record, logs: Sequence[VariantLog]) -> list[str]:
     return [*_neighbours(record), *_jitter(logs)]
 
 
-def _completeness(record: Record, logs: Sequence[VariantLog]) -> Iterator[str]:
-    if not record.complete and record.header.settings.soak_s:
-        yield "The soak was interrupted."
-    elif not record.complete:
-        done = min((len(times(log, NOVEL)) for log in logs if log.status == "ok"), default=0)
-        yield (
-            f"The run is incomplete, at {done} of {planned_novel(record.header)} novel sentences. "
-            "`bench run --resume FILE` finishes it."
-        )
+def _completeness(record: Record, measured: Sequence[VariantLog]) -> Iterator[str]:
+    if not record.complete:
+        yield analysis_of(record.header.settings).interruption(record.header, measured)
     if record.all(Resumed):
         yield "The run was resumed, so some pairs of samples were taken further apart."
 
@@ -97,11 +89,7 @@ def _method(record: Record, logs: Sequence[VariantLog]) -> Iterator[str]:
     settings = record.header.settings
     for change in record.all(Alternation):
         yield f"Whole processes alternated from round {change.round + 1}: {change.reason}."
-    if settings.replay:
-        yield (
-            "In a replay, novel, repeat and revisit cover different sentences, so a gap between "
-            "them may be one of length, and shows no cache. Compare backends within a scenario."
-        )
+    yield from analysis_of(settings).notes
     if settings.cache == "keep":
         yield "Disk caches were kept across rounds, so only the first start is cold."
     if settings.cache == "user":
@@ -156,8 +144,11 @@ def _of_variant(record: Record, log: VariantLog) -> Iterator[str]:
         yield f"`{log.label}`'s effective settings changed during the run."
     novel = log.by_scenario[NOVEL].values()
     met = sum(sample.output_seen for sample in novel)
-    # In a soak that is the point, and a sampled model's shapes are not its lengths.
-    if met > len(novel) / 10 and not (record.header.settings.soak_s or record.header.sampled):
+    # A sampled model's shapes do not follow the length of its output.
+    is_expected = (
+        analysis_of(record.header.settings).expects_new_shapes and not record.header.sampled
+    )
+    if is_expected and met > len(novel) / 10:
         yield f"{met} of `{log.label}`'s {len(novel)} novel samples had a shape that it had met."
     twins = log.by_scenario.get(SEEN_SHAPE, {}).values()
     if missed := sum(not sample.output_seen for sample in twins):

@@ -8,8 +8,10 @@ from bench._record.events import (
     Failure,
     Idle,
     Miss,
+    NoReadings,
     Phase,
     Process,
+    Readings,
     Sample,
     Score,
     Skip,
@@ -49,6 +51,7 @@ class VariantLog:
     info: VariantInfo
     processes: list[ProcessLog] = field(default_factory=list)
     scores: list[Score] = field(default_factory=list)
+    readings: list[Readings | NoReadings] = field(default_factory=list)
     idles: list[Idle] = field(default_factory=list)
     skips: list[Skip] = field(default_factory=list)
     failure: Failure | None = None
@@ -113,6 +116,8 @@ def group(record: Record) -> list[VariantLog]:
                 variants[processes[event.process].identity.variant].skips.append(event)
             case Score():
                 variants[event.variant].scores.append(event)
+            case Readings() | NoReadings():
+                variants[event.variant].readings.append(event)
             case Failure():
                 variants[event.variant].failure = event
     # Whatever ran in place of the named backend, its figures are not that backend's.

@@ -1,6 +1,7 @@
 """Peak memory, over all of a variant's processes."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -9,6 +10,37 @@ from bench._record.events import Memory
 from bench._record.scenarios import COLD_PARTS
 
 PHASES = (*COLD_PARTS, "steady")
+
+
+class MemoryKind(NamedTuple):
+    field: str
+    """Of `Memory`, in the record."""
+    key: str
+    """Of `Peaks`, in the JSON report."""
+    title: str
+    name: str = ""
+    """In the main table, which shows the host's and the first other that has a name and a value."""
+    plot: str = ""
+    lasting_field: str = ""
+    """What is still held after a request, where that is read apart from the peak."""
+
+
+MEMORY_KINDS = (
+    MemoryKind("rss", "peak_rss_bytes", "host", "host", "Host memory by phase", "resident"),
+    MemoryKind(
+        "device", "peak_device_bytes", "GPU, driver", "GPU", "GPU memory by phase, from the driver"
+    ),
+    MemoryKind("device_growth", "device_growth_bytes", "GPU, growth", "GPU growth"),
+    MemoryKind("gtt", "peak_gtt_bytes", "GPU, GTT"),
+    MemoryKind(
+        "reserved",
+        "peak_reserved_bytes",
+        "GPU, reserved",
+        "GPU reserved",
+        "GPU memory by phase, reserved by the allocator",
+    ),
+    MemoryKind("allocated", "peak_allocated_bytes", "GPU, allocated"),
+)
 
 
 class Peaks(Struct, frozen=True):
@@ -21,13 +53,9 @@ class Peaks(Struct, frozen=True):
 
     def by_name(self) -> dict[str, int]:
         """Return the host's peak, then the best GPU figure that there is, under its own name."""
-        on_gpu = {
-            "GPU": self.peak_device_bytes,
-            "GPU growth": self.device_growth_bytes,
-            "GPU reserved": self.peak_reserved_bytes,
-        }
-        host = {"host": self.peak_rss_bytes} if self.peak_rss_bytes else {}
-        return host | next(({name: count} for name, count in on_gpu.items() if count), {})
+        named = ((kind.name, getattr(self, kind.key)) for kind in MEMORY_KINDS if kind.name)
+        host, *on_gpu = ({name: count} if count else {} for name, count in named)
+        return host | next(filter(None, on_gpu), {})
 
 
 class MemoryUse(Peaks, frozen=True):
@@ -60,14 +88,7 @@ def summarize_memory(log: VariantLog, why_none: str) -> MemoryUse:
 
 
 def _peaks(readings: list[Memory]) -> dict[str, int | None]:
-    return {
-        "peak_rss_bytes": _largest(memory.rss for memory in readings),
-        "peak_device_bytes": _largest(memory.device for memory in readings),
-        "peak_allocated_bytes": _largest(memory.allocated for memory in readings),
-        "peak_reserved_bytes": _largest(memory.reserved for memory in readings),
-        "peak_gtt_bytes": _largest(memory.gtt for memory in readings),
-        "device_growth_bytes": _largest(memory.device_growth for memory in readings),
-    }
+    return {k.key: _largest(getattr(memory, k.field) for memory in readings) for k in MEMORY_KINDS}
 
 
 def _largest(values: Iterable[int | None]) -> int | None:

@@ -11,9 +11,12 @@ from bench._analysis.fidelity import FidelitySummary, summarize_fidelity
 from bench._analysis.footnotes import footnotes
 from bench._analysis.grouping import StockDurations, VariantLog, group, planned_novel
 from bench._analysis.latency import Latency, Start, summarize_latency, summarize_starts
+from bench._analysis.measures import MeasureFigures, summarize_measures
 from bench._analysis.memory import MemoryUse, summarize_memory
-from bench._analysis.soak import Soak, summarize_soak
+from bench._analysis.workloads import analysis_of
+from bench._analysis.workloads.soak import Soak
 from bench._api.engine import Device, Evidence
+from bench._api.measures import Measure
 from bench._api.model import Weights
 from bench._api.output import Fidelity
 from bench._record.events import Failure, Noise
@@ -26,7 +29,6 @@ from bench._record.scenarios import (
     RESTART_UNSEEN,
     REVISIT,
     SEEN_SHAPE,
-    WARM,
 )
 from bench._suggest import unknown
 
@@ -69,9 +71,12 @@ class Backend(Struct, frozen=True):
     programs: Inspection | None
     failed_requests: dict[str, int]
     """By kind. They have no time, and are in no other figure."""
-    replay: Latency | None
+    exported_with: dict[str, str]
+    replay: Latency | None = None
     """All of a replayed log's requests together."""
-    soak: Soak | None
+    soak: Soak | None = None
+    measures: dict[str, MeasureFigures] = {}
+    """Those of plugins, by key."""
 
     def latency(self, scenario: str) -> Latency:
         return {
@@ -105,6 +110,7 @@ class Summary(Struct, frozen=True):
     texts: dict[str, str]
     """The text of each sentence named above, where the record has it."""
     sampled: bool = False
+    measures: tuple[Measure, ...] = ()
 
     @property
     def graded(self) -> str:
@@ -139,6 +145,8 @@ def summarize(
             label: replace(backend, fidelity=replace(backend.fidelity, baseline=None))
             for label, backend in backends.items()
         }
+    for label, figures in summarize_measures(header, measured, min_effect).items():
+        backends[label] = replace(backends[label], measures=figures)
     named = {b.fidelity.worst_sentence for b in backends.values()}
     named |= {log.failure.sentence for log in logs if log.failure}
     return Summary(
@@ -164,6 +172,7 @@ def summarize(
         preparation_ms=header.preparation_ms,
         texts={name: s.text for name, s in header.sentences.items() if name in named and s.text},
         sampled=header.sampled,
+        measures=header.measures,
     )
 
 
@@ -192,7 +201,6 @@ def _backend(
     outside = None
     if info.device and not info.host.is_started_by_run:
         outside = "; ".join(filter(None, ["bench did not start the server", info.device.remedy]))
-    replayed = [s for name in WARM for s in log.by_scenario.get(name, {}).values()]
     return Backend(
         status=log.status,
         reason=reason,
@@ -229,10 +237,8 @@ def _backend(
         counts=summarize_counts(log),
         programs=header.inspections.get(info.label),
         failed_requests=dict(Counter(miss.kind for miss in log.misses)),
-        replay=summarize_latency(replayed, header, durations, reason or "it was not run")
-        if header.settings.replay
-        else None,
-        soak=summarize_soak(log, header) if header.settings.soak_s else None,
+        exported_with=info.exported_with,
+        **analysis_of(header.settings).figures(log, header, durations, reason or "it was not run"),
     )
 
 

@@ -12,8 +12,7 @@ def version_grids(summary: Summary) -> dict[str, Grid]:
     """Return a grid for each package whose versions are all that tells its variants apart."""
     by_package: dict[str, list[tuple[tuple[str, str], Backend]]] = defaultdict(list)
     for backend in summary.backends.values():
-        first_named = backend.artifact.get("exported_by", "").partition(",")[0]
-        package, _, exporter = first_named.partition(" ")
+        package, exporter = next(iter(backend.exported_with.items()), ("", ""))
         if runtime := backend.versions.get(package):
             by_package[package].append(((exporter, runtime), backend))
     return {

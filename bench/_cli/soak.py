@@ -3,10 +3,9 @@
 import argparse
 import shlex
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
-from bench._analysis.summary import Summary, summarize
+from bench._analysis.summary import summarize
 from bench._cli import arguments as types
 from bench._cli.progress import shown_progress
 from bench._plan import flags
@@ -15,6 +14,7 @@ from bench._record.file_names import new_result_path
 from bench._record.scenarios import NOVEL
 from bench._registry import Registry
 from bench._report.documents.run import terminal_document
+from bench._report.documents.workloads.soak import leak_faults
 from bench._report.escaping import printable
 from bench._report.formats import terminal
 from bench._runner.run import run
@@ -38,26 +38,12 @@ def execute(arguments: argparse.Namespace) -> int:
         with shown_progress() as observer:
             summary = summarize(run(settings, path, registry, observer))
     except KeyboardInterrupt:
-        print(f"Interrupted.{advice * path.exists()}", file=sys.stderr)
+        print(f"Interrupted.{advice if path.exists() else ''}", file=sys.stderr)
         raise
     terminal.draw(terminal_document(summary, with_details=False), sys.stdout)
     sys.stdout.flush()
     print(f"\nRecorded.{advice}", file=sys.stderr)
-    faults = list(_leak_faults(summary)) if arguments.fail_leak else []
+    faults = list(leak_faults(summary)) if arguments.fail_leak else []
     for fault in faults:
         print(printable(f"--fail-leak: {fault}"), file=sys.stderr)
     return int(not summary.all_measured or bool(faults))
-
-
-def _leak_faults(summary: Summary) -> Iterator[str]:
-    """A check that could not have seen a leak does not pass."""
-    for label, backend in summary.backends.items():
-        memory = backend.soak.memory if backend.soak else {}
-        if not memory:
-            remedy = " A server has them only with `command`." * (backend.backend == "server")
-            yield f"`{label}` has no memory figures, and so no verdict.{remedy}"
-        for kind, growth in memory.items():
-            if growth.verdict == "leak":
-                yield f"`{label}` leaks {kind} memory."
-            elif growth.verdict == "undecided":
-                yield f"`{label}` has no verdict on {kind} memory: {growth.reason}. Soak longer."

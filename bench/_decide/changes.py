@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from bench._analysis.fidelity import FidelityFigures
 from bench._analysis.stats.ratio import Ratio
+from bench._decide.measure_changes import MeasureChange
 
 
 class TimeChange(Ratio, frozen=True):
@@ -41,3 +42,4 @@ class Changes(Struct, frozen=True):
     differences: dict[str, tuple[str | None, str | None]]
     warnings: list[str]
     tripped: list[str]
+    measures: list[MeasureChange] = []

@@ -7,6 +7,7 @@ from bench._analysis.stats.ratio import Estimate, estimate_of_totals
 from bench._api.errors import InputError
 from bench._decide.changes import BackendChange, Changes, MemoryChange, TimeChange
 from bench._decide.gates import near_misses, tripped_gates
+from bench._decide.measure_changes import measure_changes
 from bench._record.scenarios import BASIC, COLD
 from bench._share.digest import Digest, VariantDigest
 
@@ -58,6 +59,12 @@ def compare_runs(
         differences,
         [*old.weights.caveats, *notes],
         tripped,
+        measures=[
+            change
+            for measure in old.measures
+            if measure in new.measures
+            for change in measure_changes(measure, pairs, rounds, min_effect, _allowing_for_drift)
+        ],
     )
 
 

@@ -7,8 +7,10 @@ from msgspec import Meta, Struct
 
 from bench._analysis.comparison import Comparison, judge_pairs
 from bench._analysis.fidelity import FidelityFigures
+from bench._analysis.measures import MeasureFigures, figures_of
 from bench._analysis.stats.ratio import Cluster
 from bench._api.engine import Device
+from bench._api.measures import Measure
 from bench._api.model import Weights
 from bench._plan.choices import MAX_VARIANTS
 from bench._record.header import Count, Machine, NonNegative, Status
@@ -49,6 +51,8 @@ class VariantDigest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     revisits whose shapes the seen-shape samples share."""
     pairs: dict[str, tuple[tuple[_AtLeastOne, _Sum, _Sum], ...]] = {}
     """By scenario, the fields of each `Cluster` against the baseline."""
+    measures: dict[str, dict[Count, tuple[_AtLeastOne, _Sum]]] = {}
+    """Those of plugins: by key, then by the place of a round in the digest, a count and a sum."""
 
 
 class Digest(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -67,6 +71,7 @@ class Digest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """If so, each scenario's tallies are of different sentences."""
     rounds: tuple[str, ...]
     """A hash of the inputs of each round that every measured variant finished."""
+    measures: tuple[Measure, ...] = ()
     corpus_lengths: Annotated[tuple[Count, ...], Meta(max_length=10_000)] = ()
     variants: Annotated[tuple[VariantDigest, ...], Meta(min_length=1, max_length=MAX_VARIANTS)]
 
@@ -86,6 +91,14 @@ class Digest(Struct, frozen=True, kw_only=True, omit_defaults=True):
         devices = (variant.device for variant in self.variants if variant.device)
         on_gpus = (device for device in devices if device.kind != "cpu")
         return max(on_gpus, key=lambda device: bool(device.architecture), default=None)
+
+    def measure_figures(self) -> dict[str, dict[str, MeasureFigures]]:
+        def figures(variant: VariantDigest, measure: Measure) -> MeasureFigures:
+            baseline = {} if variant is self.measured[0] else self.measured[0].measures
+            totals = (variant.measures.get(measure.key, {}), baseline.get(measure.key, {}))
+            return figures_of(measure, *totals, self.min_effect)
+
+        return {v.label: {m.key: figures(v, m) for m in self.measures} for v in self.measured}
 
     def comparisons(self, min_effect: float) -> Iterator[Comparison]:
         """Recompute the ratios that the run's report showed."""

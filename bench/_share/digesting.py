@@ -12,6 +12,7 @@ from bench._analysis.comparison import paired, times
 from bench._analysis.fidelity import FidelityFigures, summarize_fidelity
 from bench._analysis.footnotes import disturbances
 from bench._analysis.grouping import StockDurations, VariantLog, group, planned_novel
+from bench._analysis.measures import measure_totals
 from bench._analysis.memory import summarize_memory
 from bench._api.cache import fingerprint
 from bench._record.header import Header, Round
@@ -33,6 +34,7 @@ def make_digest(record: Record) -> Digest | None:
     }
     finished = list(_finished_rounds(header, [log for log in logs if log.status == "ok"]))
     durations = StockDurations(header, logs)
+    of_plugins = _measures(header, logs, finished)
     return Digest(
         run_id=header.run_id,
         started=header.started,
@@ -53,8 +55,29 @@ def make_digest(record: Record) -> Digest | None:
             for _, round_ in finished
         ),
         corpus_lengths=header.corpus_lengths[:10_000],
-        variants=tuple(_variant(log, header, measured, finished, durations) for log in logs),
+        measures=header.measures,
+        variants=tuple(
+            replace(
+                _variant(log, header, measured, finished, durations), measures=of_plugins[log.label]
+            )
+            for log in logs
+        ),
     )
+
+
+def _measures(
+    header: Header, logs: Sequence[VariantLog], finished: Sequence[tuple[int, Round]]
+) -> dict[str, dict[str, dict[int, tuple[int, float]]]]:
+    found: dict[str, dict[str, dict[int, tuple[int, float]]]] = {log.label: {} for log in logs}
+    places = {index: place for place, (index, _) in enumerate(finished)}
+    for key in (measure.key for measure in header.measures):
+        for label, totals in measure_totals(
+            key, [log for log in logs if log.status == "ok"]
+        ).items():
+            found[label][key] = {
+                places[i]: (n, _short(total)) for i, (n, total) in totals.items() if i in places
+            }
+    return found
 
 
 def _finished_rounds(header: Header, logs: Sequence[VariantLog]) -> Iterator[tuple[int, Round]]:
@@ -78,9 +101,17 @@ def coarsened(digest: Digest, factor: int) -> Digest:
         names = dict.fromkeys(name for round_ in rounds for name in round_)
         return {n: reduce(operator.add, (r[n] for r in rounds if n in r)) for n in names}
 
+    def merged_totals(totals: dict[int, tuple[int, float]]) -> dict[int, tuple[int, float]]:
+        found: dict[int, tuple[int, float]] = {}
+        for place, (count, total) in totals.items():
+            earlier = found.get(place // factor, (0, 0.0))
+            found[place // factor] = (earlier[0] + count, earlier[1] + total)
+        return found
+
     variants = (
         replace(
             variant,
+            measures={key: merged_totals(totals) for key, totals in variant.measures.items()},
             rounds=tuple(map(merged, blocks(variant.rounds))),
             pairs={
                 scenario: tuple(tuple(map(sum, zip(*block, strict=True))) for block in blocks(rows))

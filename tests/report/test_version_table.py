@@ -13,7 +13,7 @@ def tables(tmp_path, variants):
     backends = {
         label: replace(
             backend,
-            artifact={"exported_by": f"executorch {label.split()[0]}, torch 2"},
+            exported_with={"executorch": label.split()[0], "torch": "2"},
             versions={"executorch": label.split()[1]},
         )
         for label, backend in summary.backends.items()

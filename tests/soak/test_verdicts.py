@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench import InputError, Sentence
-from bench._analysis.soak import judge_drift, judge_growth
+from bench._analysis.workloads.soak import judge_drift, judge_growth
 from bench._corpus.corpus import Corpus
 from bench._plan.workloads.soak import enough_for_a_soak
 

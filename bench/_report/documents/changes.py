@@ -6,6 +6,7 @@ from bench._decide.gates import regressions
 from bench._record.scenarios import BASIC
 from bench._report.blocks import Block, Notes, Paragraph, Table
 from bench._report.documents import provenance
+from bench._report.documents.measures import changed_measures
 from bench._report.text import MISSING, counted, duration, judged_ratio, size
 
 _NOTABLE_MEMORY = 0.05
@@ -50,6 +51,7 @@ def changes_document(changes: Changes) -> list[Block]:
         Paragraph(_finding(changes), is_lead=True),
         Notes(changes.tripped),
         Table(caption, ["backend", "scenario", "old", "new", "new over old"], times, range(2, 4)),
+        changed_measures(changes.measures),
         Table("Memory, grade and status", ["backend", "what", "old", "new"], others),
         Table("What differed in the environment", ["what", "old", "new"], differences)
         if differences
@@ -77,6 +79,11 @@ def _finding(changes: Changes) -> str:
         for backend in changes.backends
         for peak in backend.memory
         if abs(peak.ratio - 1) > _NOTABLE_MEMORY
+    )
+    moved += (
+        f"`{m.label}` is {m.change.verdict} on {m.measure.title}"
+        for m in changes.measures
+        if m.change and m.change.verdict in ("better", "worse")
     )
     if not any(backend.times for backend in changes.backends):
         moved.append("Nothing was measured in both runs")

@@ -3,13 +3,13 @@
 from bench._analysis.comparison import Comparison
 from bench._analysis.summary import Summary
 from bench._record.scenarios import NOVEL, REPEAT
-from bench._report.documents.soak_tables import soak_finding
+from bench._report.documents.workloads import presentation_of
 from bench._report.text import duration, times
 
 
 def finding(summary: Summary) -> str:
-    if summary.has_soak:
-        return soak_finding(summary)
+    if own := presentation_of(summary.settings).finding(summary):
+        return own
     if summary.baseline is None:
         return "Nothing was measured."
     name, baseline = f"`{summary.baseline}`", summary.backends[summary.baseline]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bench import __version__
 from bench._api.options import Option
-from bench._api.specs import BackendSpec, ModelSpec
+from bench._api.specs import BackendSpec, ModelSpec, ProbeSpec, ScorerSpec
 from bench._plan.variants import COMMON_OPTIONS, EXPORT_OPTIONS
 from bench._record.header import Machine
 from bench._registry import Registry
@@ -33,11 +33,21 @@ def list_document(registry: Registry, checks: Mapping[str, BackendCheck]) -> lis
     usual = {"any": " (the default)", "text": " (the default for backends that take text)"}
     described = [[m.name, m.summary + usual.get(m.default_for or "", "")] for m in models]
     corpora = [[c.name, f"{len(c.sentences()):,}", c.summary] for c in registry.corpora.values()]
+    plugged: list[ProbeSpec | ScorerSpec] = [*registry.probes.values(), *registry.scorers.values()]
+    instruments = [
+        [s.name, "yes" if s.default else "no", ", ".join(m.key for m in s.measures), s.summary]
+        for s in plugged
+    ]
     return [
         Table("Backends", ["backend", "runs here", "what it is"], runs),
         Table("Models", ["model", "what it is"], described),
         Table("Which backend runs which model", ["backend", *registry.models], pairs),
         Table("Corpora", ["corpus", "sentences", "what it is"], corpora, figures=range(1, 2)),
+        Table(
+            "Probes and scorers, for --measures",
+            ["name", "by default", "measures", "what it is"],
+            instruments,
+        ),
         *(_options(names, options) for options, names in owners.items()),
         Notes(
             [

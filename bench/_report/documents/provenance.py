@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from bench._analysis.summary import Summary
 from bench._api.engine import Device
 from bench._api.model import Weights
-from bench._plan import flags
 from bench._record.header import Machine, Settings
 from bench._report.blocks import Banner, Block, Paragraph
+from bench._report.documents.workloads import presentation_of
 from bench._report.escaping import printable
 from bench._report.text import counted
 
@@ -28,13 +28,7 @@ def openers(weights: Weights | None) -> list[Block]:
 
 
 def workload(summary: Summary) -> str:
-    settings = summary.settings
-    corpus = "standard input" if settings.corpus == "-" else settings.corpus
-    if settings.soak_s:
-        return f"{summary.model}, new sentences from {corpus}"
-    rounds = counted(settings.processes or 0, "round")
-    sentences = counted(settings.sentences or 0, "sentence")
-    return f"{summary.model}, {rounds} of {sentences} {'replayed ' * settings.replay}from {corpus}"
+    return presentation_of(summary.settings).title(summary)
 
 
 def footer(summary: Summary) -> str:
@@ -66,8 +60,9 @@ def versions(groups: Iterable[Mapping[str, str]]) -> str:
 
 def command(settings: Settings) -> str:
     """Return the command that plans the same run again."""
-    words = ["bench", "soak" if settings.soak_s else "run"]
-    for flag in flags.SOAK if settings.soak_s else flags.RUN:
+    presentation = presentation_of(settings)
+    words = ["bench", presentation.command]
+    for flag in presentation.flags:
         value, usual = (getattr(each, flag.field, None) for each in (settings, Settings()))
         if flag.is_printed and value != usual and flag.field not in settings.implied:
             words += flag.words(value)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from bench._analysis.summary import Backend, Summary
 from bench._report.blocks import Table
+from bench._report.documents.workloads import presentation_of
 from bench._report.text import duration, optional
 
 
@@ -23,8 +24,7 @@ def request_table(summary: Summary) -> Table:
         columns["longest gap"] = lambda backend: duration(backend.novel.longest_gap_ms)
     if any(backend.failed_requests for backend in backends):
         columns["failed"] = lambda backend: f"{sum(backend.failed_requests.values()):,}"
-    if summary.settings.replay:
-        columns["replay, mean"] = lambda b: duration(b.replay.mean_ms if b.replay else None)
+    columns |= presentation_of(summary.settings).request_columns()
     if not columns:
         return Table("", [], [])
     if not is_decoded:

@@ -8,9 +8,10 @@ from bench._record.scenarios import BASIC, NOVEL, REPEAT
 from bench._report.blocks import Banner, Block, Code, Folded, Notes, Paragraph, Table
 from bench._report.documents import provenance, run_details
 from bench._report.documents.finding import finding
+from bench._report.documents.measures import measure_blocks
 from bench._report.documents.request_table import request_table
-from bench._report.documents.soak_tables import soak_notes, soak_tables
 from bench._report.documents.version_table import version_tables
+from bench._report.documents.workloads import presentation_of
 from bench._report.text import (
     MISSING,
     assignments,
@@ -27,12 +28,12 @@ from bench._share.digest import Digest
 def terminal_document(summary: Summary, *, with_details: bool) -> list[Block]:
     """Two narrow tables, which fit 80 columns."""
     blocks: list[Block] = [*_opening(summary)]
-    if summary.settings.soak_s:
-        blocks += soak_tables(summary)
+    if not (presentation := presentation_of(summary.settings)).compares_variants:
+        blocks += presentation.tables(summary)
     elif summary.baseline:
         blocks += [_figures(summary), *version_tables(summary), _ratios(summary.comparisons)]
         blocks.append(request_table(summary))
-    blocks += [Notes(notes(summary)), *_logs(summary)]
+    blocks += [*_measures(summary), Notes(notes(summary)), *_logs(summary)]
     if with_details:
         blocks += [*run_details.figures(summary), *run_details.environment(summary)]
     return [*blocks, Paragraph(provenance.footer(summary))]
@@ -41,12 +42,13 @@ def terminal_document(summary: Summary, *, with_details: bool) -> list[Block]:
 def comment_document(summary: Summary) -> list[Block]:
     """One table, with the rest folded away."""
     blocks: list[Block] = [*_opening(summary)]
-    if summary.settings.soak_s:
-        blocks += soak_tables(summary)
+    if not (presentation := presentation_of(summary.settings)).compares_variants:
+        blocks += presentation.tables(summary)
     elif summary.baseline:
         blocks += [_compact(summary), *version_tables(summary), request_table(summary)]
     return [
         *blocks,
+        *_measures(summary),
         Paragraph(provenance.footer(summary)),
         Notes(notes(summary)),
         Code(provenance.command(summary.settings)),
@@ -64,6 +66,7 @@ def recomputed_document(digest: Digest, comparisons: Sequence[Comparison]) -> li
         *provenance.openers(digest.weights),
         Table(caption, ["backend", "status", "memory", "grade"], rows, figures=range(2, 3)),
         _ratios(comparisons),
+        *measure_blocks(digest.measures, digest.measure_figures()),
     ]
 
 
@@ -78,8 +81,8 @@ def notes(summary: Summary) -> list[str]:
         if (counts := backend.counts.get(scenario)) and counts.totals
     )
     undecided = (c for c in summary.comparisons if c.scenario == NOVEL and c.needs)
-    if summary.settings.soak_s:
-        found += soak_notes(summary)
+    if not (presentation := presentation_of(summary.settings)).compares_variants:
+        found += presentation.notes(summary)
     else:
         found += (f"`{c.backend}` is undecided on new sentences: {c.needs}." for c in undecided)
     found += summary.weights.notes if summary.weights else ()
@@ -106,6 +109,10 @@ def _on(label: str, backend: Backend, summary: Summary) -> Iterator[str]:
     elif fidelity.grade != "matches":
         worst = run_details.sentence(summary, fidelity.worst_sentence)
         yield f"`{label}` is graded {fidelity.grade}: {', '.join(fidelity.deviations)} on {worst}"
+
+
+def _measures(summary: Summary) -> list[Block]:
+    return measure_blocks(summary.measures, {k: b.measures for k, b in summary.backends.items()})
 
 
 def _logs(summary: Summary) -> Iterator[Block]:

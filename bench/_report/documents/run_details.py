@@ -2,7 +2,7 @@
 
 from bench._analysis.fidelity import FidelityFigures
 from bench._analysis.latency import Latency, Start
-from bench._analysis.memory import PHASES
+from bench._analysis.memory import MEMORY_KINDS, PHASES
 from bench._analysis.summary import Backend, Summary
 from bench._record.scenarios import COLD, COMPARED, NOVEL, RESTART, SEEN_SHAPE
 from bench._report.blocks import Block, Notes, Table
@@ -10,14 +10,6 @@ from bench._report.documents import provenance
 from bench._report.documents.footprints import footprint_blocks
 from bench._report.text import MISSING, assignments, duration, optional, size
 
-_MEMORY_KINDS = {
-    "host": "peak_rss_bytes",
-    "GPU, driver": "peak_device_bytes",
-    "GPU, growth": "device_growth_bytes",
-    "GPU, GTT": "peak_gtt_bytes",
-    "GPU, reserved": "peak_reserved_bytes",
-    "GPU, allocated": "peak_allocated_bytes",
-}
 _MEASURES = {
     "logit r": ("logit_correlation", ".4f"),
     "top token": ("token_agreement", ".1%"),
@@ -127,10 +119,14 @@ def _counts(backends: dict[str, Backend]) -> Table:
 
 def _memory(backends: dict[str, Backend]) -> Table:
     rows = [
-        [label, kind, *(size(getattr(b.memory.by_phase.get(p), key, None)) for p in PHASES)]
+        [
+            label,
+            kind.title,
+            *(size(getattr(b.memory.by_phase.get(p), kind.key, None)) for p in PHASES),
+        ]
         for label, b in backends.items()
-        for kind, key in _MEMORY_KINDS.items()
-        if getattr(b.memory, key)
+        for kind in MEMORY_KINDS
+        if getattr(b.memory, kind.key)
     ]
     return Table("Peak memory", ["backend", "memory", *PHASES], rows, figures=range(2, 7))
 

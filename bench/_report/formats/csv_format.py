@@ -2,10 +2,12 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 from bench._analysis.grouping import StockDurations, group
+from bench._analysis.measures import scored_values
 from bench._record.record import Record
+from bench._record.scenarios import NOVEL
 from bench._report.escaping import printable
 
 _COLUMNS = (
@@ -17,27 +19,33 @@ _COLUMNS = (
 )
 
 
-def render(records: Iterable[Record]) -> str:
+def render(records: Sequence[Record]) -> str:
+    """Plugins' measures follow the fixed columns."""
+    keys = list(dict.fromkeys(m.key for record in records for m in record.header.measures))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(_COLUMNS)
+    writer.writerow([*_COLUMNS, *map(_cell, keys)])
     for record in records:
-        for row in _rows(record):
-            writer.writerow([*map(_cell, row), *[""] * (len(_COLUMNS) - len(row))])
+        for row in _rows(record, keys):
+            writer.writerow([*map(_cell, row), *[""] * (len(_COLUMNS) + len(keys) - len(row))])
     return text.getvalue()
 
 
-def _rows(record: Record) -> Iterator[list[object]]:
+def _rows(record: Record, keys: Sequence[str]) -> Iterator[list[object]]:
     header, logs = record.header, group(record)
     durations = StockDurations(header, logs)
     for log in logs:
         kind = header.weights.kind if header.weights else None
         variant: list[object] = [header.run_id, header.settings.model, kind, log.label, log.status]
+        scored = scored_values(log)
         if not log.samples:
             yield variant
         for process in log.processes:
             for sample in process.samples:
                 sentence = header.sentences[sample.sentence]
+                values = (
+                    scored[sample.sentence] if sample.scenario == NOVEL else {}
+                ) | sample.values
                 yield [
                     *variant,
                     *(process.identity.round + 1, sample.process, sample.scenario),
@@ -48,7 +56,8 @@ def _rows(record: Record) -> Iterator[list[object]]:
                     sample.first_chunk_ms,
                     None if log.info.takes_text else sentence.text_ms,
                     *(sample.memory.resident, sample.longest_wait_ms),
-                    *(sample.prefill_ms, sample.steps),
+                    *(sample.prefill_ms, sample.steps, None),
+                    *map(values.get, keys),
                 ]
             for miss in process.misses:
                 row = [*variant, process.identity.round + 1, miss.process, miss.scenario]

@@ -8,6 +8,7 @@ from typing import Any
 import pyperf
 
 from bench._analysis.grouping import ProcessLog, VariantLog, group
+from bench._analysis.measures import measure_totals
 from bench._api.errors import InputError
 from bench._record.file_names import file_label
 from bench._record.header import Header
@@ -44,11 +45,14 @@ def _benchmarks(header: Header, log: VariantLog, prefix: str) -> Iterator[Any]:
     described = {"backend": log.label, "model": header.settings.model, "weights": kind}
     described |= {"cpu_model_name": header.machine.cpu, "platform": header.machine.system}
     values = [_values(process) for process in log.processes if not process.identity.restart]
-    for name in (*WARM, COLD, "peak-rss"):
-        metadata = described | {
-            "name": prefix + name + suffix,
-            "unit": "byte" if name == "peak-rss" else "second",
-        }
+    units = {**dict.fromkeys((*WARM, COLD), "second"), "peak-rss": "byte"}
+    for measure in header.measures:
+        # pyperf has no other unit for a plain number, and takes only positive values.
+        units[measure.key] = "integer"
+        totals = measure_totals(measure.key, [log])[log.label].values()
+        values += ({measure.key: total / count} for count, total in totals if total > 0)
+    for name, unit in units.items():
+        metadata = described | {"name": prefix + name + suffix, "unit": unit}
         metadata = {key: printable(text).strip() for key, text in metadata.items() if text.strip()}
         runs = [
             pyperf.Run([found[name]], metadata=metadata, collect_metadata=False)

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench._analysis.grouping import StockDurations, group
+from bench._analysis.memory import MEMORY_KINDS
 from bench._analysis.stats.crossings import lowest_crossings
 from bench._analysis.summary import Backend, Summary
+from bench._analysis.workloads import analysis_of
 from bench._record.record import Record
 from bench._report.blocks import Notes, Table
 from bench._report.documents import provenance
@@ -16,11 +18,6 @@ from bench._report.formats.html import markup, plots
 from bench._report.formats.html.listening import listening_section
 
 _POLICY = "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'"
-_MEMORY_PLOTS = {
-    "peak_rss_bytes": "Host memory by phase",
-    "peak_device_bytes": "GPU memory by phase, from the driver",
-    "peak_reserved_bytes": "GPU memory by phase, reserved by the allocator",
-}
 
 
 @dataclass(frozen=True)
@@ -91,7 +88,7 @@ def _plots(run: ShownRun) -> Iterator[str]:
             for i, g in logs.items()
         )
         yield f'<ul class="legend">{"".join(keys)}</ul>'
-        if run.summary.settings.soak_s:
+        if run.summary.has_soak:
             yield markup.grid(_soak_figures(backends))
             continue
         figures = [
@@ -111,7 +108,7 @@ def _plots(run: ShownRun) -> Iterator[str]:
             for ink, b in backends.items()
             if b.novel.mean_ms and b.revisit.mean_ms and b.fidelity.grade != "broken"
         }
-        if means and not run.summary.settings.replay:  # There they are of different sentences.
+        if means and analysis_of(run.summary.settings).revisits_novel_sentences:
             crossings = lowest_crossings(list(means.values()))
             rates = [f"{rate:.1%}" for rate, _ in crossings]
             crossing = f"changes at {', '.join(rates)}" if rates else "never changes"
@@ -120,9 +117,9 @@ def _plots(run: ShownRun) -> Iterator[str]:
             figures.append(markup.figure("Cost against repeat rate", caption, image))
         uses = {ink: backend.memory for ink, backend in backends.items()}
         figures += (
-            markup.figure(title, "", plots.memory_by_phase(uses, field))
-            for field, title in _MEMORY_PLOTS.items()
-            if any(getattr(use, field) for use in uses.values())
+            markup.figure(kind.plot, "", plots.memory_by_phase(uses, kind.key))
+            for kind in MEMORY_KINDS
+            if kind.plot and any(getattr(use, kind.key) for use in uses.values())
         )
         yield markup.grid(figures)
 

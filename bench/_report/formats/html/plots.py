@@ -17,8 +17,8 @@ from matplotlib.ticker import (
 
 from bench._analysis.grouping import StockDurations, VariantLog
 from bench._analysis.memory import PHASES, MemoryUse
-from bench._analysis.soak import Curve
 from bench._analysis.stats.ratio import Floats
+from bench._analysis.workloads.soak import Curve
 from bench._record.events import Sample
 from bench._record.scenarios import NOVEL, REPEAT
 from bench._report.formats.html.markup import data_url

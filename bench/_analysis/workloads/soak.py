@@ -8,13 +8,15 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
-from bench._analysis.grouping import VariantLog, planned_novel
+from bench._analysis.grouping import StockDurations, VariantLog, planned_novel
+from bench._analysis.memory import MEMORY_KINDS
 from bench._analysis.stats.ratio import Estimate, Ratio
 from bench._analysis.stats.student import critical_value
+from bench._analysis.workloads.standard import Analysis
 from bench._record.header import Header
 from bench._record.scenarios import NOVEL
 
@@ -29,13 +31,6 @@ _FLAT_SHARE = 0.01
 _SAME_PACE = 0.8
 # Two quarters of one process are not interleaved, and machines drift by a few percent.
 _LEAST_SLOWDOWN = 0.05
-
-_KINDS = {
-    "host": "resident",
-    "GPU": "device",
-    "GPU growth": "device_growth",
-    "GPU reserved": "reserved",
-}
 
 
 class Growth(Struct, frozen=True):
@@ -69,14 +64,30 @@ class Soak(Struct, frozen=True):
     latency: Drift
 
 
+class SoakAnalysis(Analysis):
+    expects_new_shapes = False
+
+    def figures(
+        self, log: VariantLog, header: Header, durations: StockDurations, why_none: str
+    ) -> dict[str, Any]:
+        return {"soak": summarize_soak(log, header)}
+
+    def interruption(self, header: Header, measured: Sequence[VariantLog]) -> str:
+        return "The soak was interrupted."
+
+
+ANALYSIS = SoakAnalysis()
+
+
 def summarize_soak(log: VariantLog, header: Header) -> Soak | None:
     """A variant that died of its leak still has its curve."""
     samples = list(log.by_scenario.get(NOVEL, {}).values())
     if not samples:
         return None
     readings = {
-        kind: [getattr(sample.memory, field) for sample in samples]
-        for kind, field in _KINDS.items()
+        kind.name: [getattr(sample.memory, kind.lasting_field or kind.field) for sample in samples]
+        for kind in MEMORY_KINDS
+        if kind.name
     }
     whole = [kind for kind, values in readings.items() if all(values)]
     best_on_gpu = next((kind for kind in whole if kind != "host"), None)

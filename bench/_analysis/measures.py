@@ -1,0 +1,112 @@
+"""Plugins' measures: their means over new sentences, and how those differ between variants."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bench._analysis.grouping import VariantLog
+from bench._analysis.stats.ratio import Estimate, Ratio, Verdict, estimate_of_totals
+from bench._api.measures import Measure
+from bench._record.events import NoReadings, Readings
+from bench._record.header import Header
+from bench._record.scenarios import NOVEL
+
+Totals = Mapping[int, tuple[int, float]]
+"""By round, how many readings there were, and their sum."""
+
+_VERDICTS: dict[str, dict[Verdict, Verdict]] = {
+    "lower": {"faster": "better", "slower": "worse"},
+    "higher": {"faster": "worse", "slower": "better"},
+}
+
+
+class MeasureFigures(Struct, frozen=True):
+    n: int = 0
+    mean: float | None = None
+    change: Ratio | None = None
+    """Its total over the baseline's. None unless both are positive."""
+    reason: str | None = None
+    """Why readings are missing."""
+
+
+def summarize_measures(
+    header: Header, measured: Sequence[VariantLog], min_effect: float
+) -> dict[str, dict[str, MeasureFigures]]:
+    """Return the figures by label and key. The first variant is the baseline."""
+    found: dict[str, dict[str, MeasureFigures]] = defaultdict(dict)
+    for measure in header.measures:
+        totals = measure_totals(measure.key, measured)
+        for log in measured:
+            figures = figures_of(measure, totals[log.label], totals[measured[0].label], min_effect)
+            failures = (e for e in log.readings if isinstance(e, NoReadings))
+            reason = next((e.reason for e in failures if measure.key in e.keys), figures.reason)
+            change = None if log is measured[0] else figures.change
+            found[log.label][measure.key] = replace(figures, change=change, reason=reason)
+    return found
+
+
+def scored_values(log: VariantLog) -> dict[str, dict[str, float | None]]:
+    """Return what scorers made of each novel sentence."""
+    found: dict[str, dict[str, float | None]] = defaultdict(dict)
+    for score in log.scores:
+        if score.against == "reference":
+            found[score.sentence].update(score.fidelity.measures)
+    for event in log.readings:
+        if isinstance(event, Readings):
+            found[event.sentence].update(event.values)
+    return found
+
+
+def measure_totals(key: str, measured: Sequence[VariantLog]) -> dict[str, Totals]:
+    """Sum by label. Means are comparable only over the sentences that all with readings share."""
+    values = {log.label: _values(log, key) for log in measured}
+    read = [found for found in values.values() if found]
+    totals: dict[str, Totals] = {}
+    for label, found in values.items():
+        rounds = defaultdict(list)
+        for place, value in found.items():
+            if all(place in other for other in read):
+                rounds[place[0]].append(value)
+        totals[label] = {index: (len(each), math.fsum(each)) for index, each in rounds.items()}
+    return totals
+
+
+def figures_of(
+    measure: Measure, own: Totals, baseline: Totals, min_effect: float
+) -> MeasureFigures:
+    if not own:
+        return MeasureFigures(reason="it had no reading on a new sentence")
+    rounds = [(baseline[index], own[index]) for index in own if index in baseline]
+    count = sum(n for n, _ in own.values())
+    return MeasureFigures(count, mean_of(own.values()), judge_change(measure, rounds, min_effect))
+
+
+def mean_of(totals: Iterable[tuple[int, float]]) -> float:
+    count, total = map(math.fsum, zip(*totals, strict=True))
+    return total / count
+
+
+def judge_change(
+    measure: Measure,
+    rounds: Sequence[tuple[tuple[int, float], tuple[int, float]]],
+    min_effect: float,
+    widened: Callable[[Estimate], Estimate] = lambda found: found,
+) -> Ratio | None:
+    """A ratio says nothing of a measure that is zero or negative."""
+    sums = [(before, after) for (_, before), (_, after) in rounds]
+    if not sums or min(map(min, sums)) < 0 or not all(map(sum, zip(*sums, strict=True))):
+        return None
+    found = widened(estimate_of_totals(sums)).judged(min_effect)
+    return replace(found, verdict=_VERDICTS[measure.better].get(found.verdict, found.verdict))
+
+
+def _values(log: VariantLog, key: str) -> dict[tuple[int, str], float]:
+    scored = scored_values(log)
+    return {
+        place: value
+        for place, sample in log.by_scenario[NOVEL].items()
+        if (value := sample.values.get(key, scored[sample.sentence].get(key))) is not None
+    }

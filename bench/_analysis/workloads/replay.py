@@ -1,0 +1,27 @@
+"""A log's requests, in its order."""
+
+from typing import Any
+
+from bench._analysis.grouping import StockDurations, VariantLog
+from bench._analysis.latency import summarize_latency
+from bench._analysis.workloads.standard import Analysis
+from bench._record.header import Header
+from bench._record.scenarios import WARM
+
+
+class ReplayAnalysis(Analysis):
+    notes = (
+        "In a replay, novel, repeat and revisit cover different sentences, so a gap between "
+        "them may be one of length, and shows no cache. Compare backends within a scenario.",
+    )
+    revisits_novel_sentences = False
+    how_to_get_new_text = "restart it before a replay"
+
+    def figures(
+        self, log: VariantLog, header: Header, durations: StockDurations, why_none: str
+    ) -> dict[str, Any]:
+        replayed = [s for name in WARM for s in log.by_scenario.get(name, {}).values()]
+        return {"replay": summarize_latency(replayed, header, durations, why_none)}
+
+
+ANALYSIS = ReplayAnalysis()

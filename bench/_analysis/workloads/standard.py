@@ -1,0 +1,32 @@
+"""Rounds of new sentences. Other workloads override what differs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from bench._analysis.grouping import StockDurations, VariantLog, planned_novel
+from bench._record.header import Header
+from bench._record.scenarios import NOVEL
+
+
+class Analysis:
+    notes: tuple[str, ...] = ()
+    revisits_novel_sentences = True
+    """Whether every scenario has the same sentences, so that their times can be mixed."""
+    expects_new_shapes = True
+    how_to_get_new_text = "--seed draws others"
+
+    def figures(
+        self, log: VariantLog, header: Header, durations: StockDurations, why_none: str
+    ) -> dict[str, Any]:
+        """Return the fields of `Backend` that only this workload has."""
+        return {}
+
+    def interruption(self, header: Header, measured: Sequence[VariantLog]) -> str:
+        done = min((len(log.by_scenario[NOVEL]) for log in measured), default=0)
+        return (
+            f"The run is incomplete, at {done} of {planned_novel(header)} novel sentences. "
+            "`bench run --resume FILE` finishes it."
+        )
+
+
+ANALYSIS = Analysis()

@@ -1,0 +1,50 @@
+"""The table of plugins' measures."""
+
+from collections.abc import Mapping, Sequence
+
+from bench._analysis.measures import MeasureFigures
+from bench._api.measures import Measure
+from bench._decide.measure_changes import MeasureChange
+from bench._report.blocks import Block, Notes, Table
+from bench._report.text import MISSING, figure, judged_ratio
+
+
+def measure_blocks(
+    measures: Sequence[Measure], by_label: Mapping[str, Mapping[str, MeasureFigures]]
+) -> list[Block]:
+    found = [(m, label, of[m.key]) for m in measures for label, of in by_label.items() if of]
+    rows = [
+        [_heading(m), label, str(f.n), _amount(f.mean, m), judged_ratio(f.change)]
+        for m, label, f in found
+    ]
+    caption = "Plugins' measures: means over new sentences, and ratios with 95% intervals"
+    columns = ["measure", "backend", "n", "mean", "against the baseline"]
+    reasons = [
+        f"`{label}` lacks readings of {m.title}: {f.reason.rstrip('.')}."
+        for m, label, f in found
+        if f.reason
+    ]
+    return [Table(caption, columns, rows, figures=range(2, 4)), Notes(reasons)] if found else []
+
+
+def changed_measures(changes: Sequence[MeasureChange]) -> Table:
+    rows = [
+        [
+            _heading(c.measure),
+            c.label,
+            _amount(c.old_mean, c.measure),
+            _amount(c.new_mean, c.measure),
+            judged_ratio(c.change),
+        ]
+        for c in changes
+    ]
+    columns = ["measure", "backend", "old", "new", "new over old"]
+    return Table("Plugins' measures: means over new sentences", columns, rows, range(2, 4))
+
+
+def _heading(measure: Measure) -> str:
+    return f"{measure.title} ({measure.better} is better)"
+
+
+def _amount(value: float | None, measure: Measure) -> str:
+    return MISSING if value is None else f"{figure(value)} {measure.unit}".rstrip()

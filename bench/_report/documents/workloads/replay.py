@@ -1,0 +1,18 @@
+"""What a replay adds to the usual report."""
+
+from collections.abc import Callable
+
+from bench._analysis.summary import Backend, Summary
+from bench._report.documents.workloads.standard import Presentation
+from bench._report.text import duration
+
+
+class ReplayPresentation(Presentation):
+    def work(self, summary: Summary) -> str:
+        return f"{super().work(summary)} replayed"
+
+    def request_columns(self) -> dict[str, Callable[[Backend], str]]:
+        return {"replay, mean": lambda b: duration(b.replay.mean_ms if b.replay else None)}
+
+
+PRESENTATION = ReplayPresentation()

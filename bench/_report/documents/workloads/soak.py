@@ -1,0 +1,125 @@
+"""The finding and the tables of a soak."""
+
+from collections.abc import Iterator
+
+from bench._analysis.summary import Summary
+from bench._analysis.workloads.soak import Growth, Soak
+from bench._plan import flags
+from bench._record.header import Status
+from bench._report.blocks import Table
+from bench._report.documents.workloads.standard import Presentation
+from bench._report.text import MISSING, duration, figure, judged_ratio, size, times
+
+
+class SoakPresentation(Presentation):
+    command = "soak"
+    flags = flags.SOAK
+    compares_variants = False
+
+    def work(self, summary: Summary) -> str:
+        return "new sentences"
+
+    def finding(self, summary: Summary) -> str:
+        return " ".join(
+            _finding(label, soak, summary.backends[label].status)
+            for label, soak in _soaks(summary).items()
+        )
+
+    def tables(self, summary: Summary) -> list[Table]:
+        soaks = _soaks(summary)
+        memory = [
+            [label, kind, size(g.first_bytes), size(g.last_bytes), _pace(g), g.verdict]
+            for label, soak in soaks.items()
+            for kind, g in soak.memory.items()
+        ]
+        latency = [
+            [
+                label,
+                f"{soak.requests:,}",
+                *map(duration, (soak.latency.early_ms, soak.latency.late_ms)),
+                judged_ratio(soak.latency),
+                summary.backends[label].fidelity.grade or MISSING,
+            ]
+            for label, soak in soaks.items()
+        ]
+        return [
+            Table(
+                f"Memory, with its growth in the second half: {self.title(summary)}",
+                ["backend", "memory", "at first", "at last", "KiB a request", "verdict"],
+                memory,
+                figures=range(2, 5),
+            ),
+            Table(
+                "Median latency in the first and the last quarter, with 95% intervals",
+                ["backend", "requests", "at first", "at last", "ratio", summary.graded],
+                latency,
+                figures=range(1, 4),
+            ),
+        ]
+
+    def notes(self, summary: Summary) -> list[str]:
+        return [
+            note for label, soak in _soaks(summary).items() for note in _notes(label, soak, summary)
+        ]
+
+
+PRESENTATION = SoakPresentation()
+
+
+def leak_faults(summary: Summary) -> Iterator[str]:
+    """A check that could not have seen a leak does not pass."""
+    for label, backend in summary.backends.items():
+        memory = backend.soak.memory if backend.soak else {}
+        if not memory:
+            reason = backend.memory.reasons.get("peak_rss_bytes", "some readings are missing")
+            yield f"`{label}` has no memory figures, and so no verdict: {reason.rstrip('.')}."
+        for kind, growth in memory.items():
+            if growth.verdict == "leak":
+                yield f"`{label}` leaks {kind} memory."
+            elif growth.verdict == "undecided":
+                yield f"`{label}` has no verdict on {kind} memory: {growth.reason}. Soak longer."
+
+
+def _soaks(summary: Summary) -> dict[str, Soak]:
+    return {label: backend.soak for label, backend in summary.backends.items() if backend.soak}
+
+
+def _finding(label: str, soak: Soak, status: Status) -> str:
+    parts = [_of_memory(kind, growth) for kind, growth in soak.memory.items()]
+    parts = parts or ["has no memory figures"]
+    if soak.latency.verdict == "slower":
+        parts.append(f"ends {times(soak.latency.ratio)} times as slow as it began")
+    if status != "ok":
+        parts.append(f"ended early ({status}) after {soak.requests:,} requests")
+    return f"`{label}` {', and '.join(parts)}."
+
+
+def _of_memory(kind: str, growth: Growth) -> str:
+    memory = "memory" if kind == "host" else "GPU memory"
+    return {
+        "leak": f"leaks {figure((growth.bytes_per_request or 0) / 1024)} KiB of {memory} a request",
+        "levels-off": f"levels off at {size(growth.last_bytes)} of {memory}",
+        "steady": f"holds steady at {size(growth.last_bytes)} of {memory}",
+        "undecided": f"is not shown to leak {memory} or to level off",
+    }[growth.verdict]
+
+
+def _notes(label: str, soak: Soak, summary: Summary) -> list[str]:
+    notes = [
+        f"`{label}`'s {kind} memory is undecided: {growth.reason}. Soak it for longer."
+        for kind, growth in soak.memory.items()
+        if growth.reason
+    ]
+    if any(growth.verdict == "leak" for growth in soak.memory.values()):
+        notes.append(f"A cache that `{label}` was far from filling would look like this leak too.")
+    if summary.complete and summary.backends[label].status == "ok" and not soak.reached_the_count:
+        notes.append(f"`{label}` reached the time limit after {duration(soak.seconds * 1000)}.")
+    return notes
+
+
+def _pace(growth: Growth) -> str:
+    if growth.bytes_per_request is None or growth.low is None or growth.high is None:
+        return MISSING
+    value, reach = growth.bytes_per_request / 1024, (growth.high - growth.low) / 2048
+    digits = 0 if max(abs(value), reach) >= 100 else 1
+    return f"{round(value, digits) + 0:.{digits}f} ± {reach:.{digits}f}"
