@@ -24,10 +24,10 @@ def install(bench, monkeypatch):
         monkeypatch.setenv("PYTHONPATH", bench.environment["PYTHONPATH"])
         for folder in bench.environment["PYTHONPATH"].split(":"):
             monkeypatch.syspath_prepend(folder)
-        plugin_code._plugin_packages.cache_clear()
+        plugin_code._plugins.cache_clear()
 
     yield expose
-    plugin_code._plugin_packages.cache_clear()
+    plugin_code._plugins.cache_clear()
     for name in ("planted", "example", "humming_plugin"):
         sys.modules.pop(name, None)
 

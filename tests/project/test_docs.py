@@ -102,7 +102,7 @@ def execute(bench, posted, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(comments.encode())))
     monkeypatch.setattr("signal.signal", lambda *arguments: None)
     monkeypatch.chdir(bench.folder)
-    plugin_code._plugin_packages.cache_clear()
+    plugin_code._plugins.cache_clear()
 
     def executed(words, config=""):
         Path("bench.toml").write_text(config)
@@ -111,7 +111,7 @@ def execute(bench, posted, monkeypatch):
         return main(words)
 
     yield executed
-    plugin_code._plugin_packages.cache_clear()
+    plugin_code._plugins.cache_clear()
     for name in ("example", "humming_plugin"):
         sys.modules.pop(name, None)
 

@@ -2,12 +2,20 @@
 
 from collections.abc import Iterable
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 from bench._api.cache import file_sha256, fingerprint
 from bench._registry import is_built_in
+
+
+class _Plugin(NamedTuple):
+    package: str
+    distribution: str
+    version: str
+    is_built_in: bool
 
 
 def lent_origins(targets: Iterable[str], *, is_own_environment: bool) -> list[dict[str, str]]:
@@ -15,17 +23,15 @@ def lent_origins(targets: Iterable[str], *, is_own_environment: bool) -> list[di
 
     Another environment's own copy of a plugin's package wins, as it may be what is under test.
     """
-    entries = _entry_points()
-    ours = {"bench", "pluggy", *(_package_of(e.module) for e in entries if is_built_in(e))}
+    ours = {"bench", "pluggy", *(plugin.package for plugin in _plugins() if plugin.is_built_in)}
     others = {*map(_package_of, targets), *_plugin_packages()} - ours
     if is_own_environment:
         return [_origins(ours | others), {}]
     return [_origins(ours), _origins(others)]
 
 
-@cache
 def lent_versions() -> dict[str, str]:
-    return {entry.dist.name: entry.dist.version for entry in _entry_points() if entry.dist}
+    return {plugin.distribution: plugin.version for plugin in _plugins()}
 
 
 def source_fingerprint(targets: Iterable[str]) -> str:
@@ -54,9 +60,13 @@ def _package_of(target: str) -> str:
 
 
 def _plugin_packages() -> set[str]:
-    return {_package_of(entry.module) for entry in _entry_points()}
+    return {plugin.package for plugin in _plugins()}
 
 
 @cache
-def _entry_points() -> list[EntryPoint]:
-    return list(entry_points(group="bench"))
+def _plugins() -> list[_Plugin]:
+    return [
+        _Plugin(_package_of(entry.module), entry.dist.name, entry.dist.version, is_built_in(entry))
+        for entry in entry_points(group="bench")
+        if entry.dist
+    ]
