@@ -8,11 +8,11 @@ from unittest import mock
 
 import numpy as np
 
-from bench import Output
+from bench import Artifact, EngineContext, Output, RequestFailed
 from bench._plan.choices import parse_choices
 from bench._plan.variants import resolve
 from bench._registry import Registry
-from bench._worker import checking
+from bench._worker.checking import Checker
 from bench._worker.measuring import Measurer
 
 REGISTRY = Registry.discover()
@@ -21,19 +21,22 @@ REGISTRY = Registry.discover()
 class Loaded:
     def __init__(self, item):
         variant = resolve(parse_choices(item)[0], item, REGISTRY, threads=3)
-        checking.check(variant.spec.engine, variant.options, variant.threads, "")
+        context = EngineContext(variant.options, variant.threads)
+        Checker().check(variant.spec.engine, context, "")
         self.measurer = Measurer()
         self.measurer.import_code(variant.spec.engine, "bench.forms:TextForm")
-        self.measurer.load({"options": variant.options, "threads": variant.threads}, {})
+        self.measurer.load(context, Artifact())
         self.engine = self.measurer._engine
 
     def __call__(self, text="Hello."):
         """Return the output, or None if the request failed. `result` keeps the rest."""
-        reply = self.measurer.synthesize([text])
-        self.result = reply.fields["result"]
-        if "miss" not in self.result:
-            return Output(np.frombuffer(reply.payload, "<f4"), self.result["rate"])
-        return None
+        try:
+            spoken = self.measurer.synthesize([text])
+        except RequestFailed as error:
+            self.result = {"miss": error.kind, "reason": str(error)}
+            return None
+        self.result = vars(spoken.timing) | {"chunks_ms": [ms for ms, _ in spoken.chunks]}
+        return Output(np.frombuffer(spoken.payload, "<f4"), spoken.rate)
 
 
 @contextmanager

@@ -319,7 +319,7 @@ def test_a_gpu_is_waited_for_and_measured_from_its_first_use(load):
         reserved[1] = 800
         speak()
         assert cuda.synchronize.mock_calls == [mock.call(1)] * 2
-        assert AllocatorPeaks(**speak.result["allocator"]) == AllocatorPeaks(400, 800)
+        assert speak.result["allocator"] == AllocatorPeaks(400, 800)
         assert speak.engine.check() == Device("cuda", "Card", "sm_90", 1)
 
 
