@@ -5,6 +5,7 @@ python -m scripts.time_commands [corpora]
 
 import json
 import random
+import resource
 import statistics
 import subprocess
 import sys
@@ -25,29 +26,38 @@ _LAYOUTS: dict[str, Callable[[int, str], str]] = {
     "pipe-separated": lambda n, text: f"clip-{n}|{text}|{text}",
     "bracketed": lambda n, text: f'( clip_{n} "{text}" )',
     "a JSON Lines log": lambda n, text: json.dumps({"model": "tts-1", "input": text}),
+    "a log of Python's reprs": lambda n, text: f"INFO body { {'model': 'tts-1', 'input': text} }",
+    "a text log": lambda n, text: f"2025-01-01 10:00:00 INFO {text}",
+    "subtitles": lambda n, text: f"{n}\n00:00:01,000 --> 00:00:01,900\n{text}\n",
     "prose": lambda n, text: textwrap.fill(f"{text} {text} {text}", 70) + "\n",
     "Markdown": lambda n, text: f"# Part {n}\n\n{text} Then **more** of it.\n\n{text} {text}\n",
     "a Markdown list with links": lambda n, text: f"- **Now** [{n}](page.md): {text}",
 }
 
 
-def show(what: str, *arguments: object) -> None:
+def _cpu_time() -> float:
+    """Of the commands that have ended. Other work on the machine changes it little."""
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
+def show(what: str, *arguments: object, clock: Callable[[], float] = time.perf_counter) -> None:
     command, seconds = [sys.executable, "-m", "bench", *map(str, arguments)], []
     for _ in range(5):
-        start = time.perf_counter()
+        start = clock()
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        seconds.append(time.perf_counter() - start)
+        seconds.append(clock() - start)
     print(f"| {what} | {statistics.median(seconds):.2f} s |", flush=True)
 
 
 def time_corpora(folder: Path) -> None:
     chance = random.Random(0)
     texts = [f"Then {' '.join(chance.choices(_WORDS, k=12))}." for _ in range(LINES)]
-    print("\n| `bench corpus show`, 100,000 lines | median of five |\n| --- | --: |")
+    print("\n| `bench corpus show`, 100,000 lines | CPU time, median of five |\n| --- | --: |")
     for name, entry in _LAYOUTS.items():
         lines = "\n".join(entry(n, text) for n, text in enumerate(texts, 1)).split("\n")
         (folder / "corpus").write_text("\n".join(lines[:LINES]), encoding="utf-8")
-        show(name, "corpus", "show", folder / "corpus")
+        show(name, "corpus", "show", folder / "corpus", clock=_cpu_time)
 
 
 def main(folder: Path) -> None:

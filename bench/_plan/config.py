@@ -42,7 +42,7 @@ def named_choices(text: str, config: Path | None, registry: Registry) -> tuple[C
 
 
 def read_named_variants(path: Path) -> dict[str, Choice]:
-    document = _lower_case(_parse(read_text(path), path.name), path.name)
+    document = _lower_case(_parse(read_text(path)[0], path.name), path.name)
     for key in document.keys() - {"variants"}:
         raise unknown(f"table in {path.name} called", key, ["variants"])
     variants = _table(document.get("variants", {}), f"{path.name}: variants")

@@ -1,6 +1,5 @@
 """A record in memory, and reading one from disk."""
 
-import codecs
 import hashlib
 import re
 from collections.abc import Iterable
@@ -11,6 +10,7 @@ from typing import IO, TypeVar, get_args
 import msgspec
 
 from bench._api.errors import InputError
+from bench._encoding import detect
 from bench._record.events import End, Event, Miss, Process, Readings, Sample, Score, Skip
 from bench._record.header import FORMAT, Header
 from bench._record.upgrade import upgraded
@@ -108,9 +108,9 @@ def checksum(lines: Iterable[bytes]) -> str:
 
 def as_utf8(data: bytes) -> bytes:
     """Undo what an editor or PowerShell's `>` may have done to a file."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace").encode()
-    return data.removeprefix(codecs.BOM_UTF8)
+    encoding, _ = detect(data)
+    # Damage, such as the zeros that a crash leaves, is for the parser to find and name.
+    return data if encoding is None else data.decode(encoding, errors="replace").encode()
 
 
 def _envelope(line: bytes) -> _Envelope | None:

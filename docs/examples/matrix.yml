@@ -50,7 +50,7 @@ jobs:
         with:
           python-version: "3.11"
       - name: Install
-        run: pip install --no-deps . msgspec numpy pluggy psutil rich
+        run: pip install --no-deps . chardet msgspec numpy pluggy psutil rich
       - uses: actions/download-artifact@v5
         with:
           pattern: record-*

@@ -1,5 +1,9 @@
 """From bytes to text. The sentences are model-written."""
 
+import gzip
+import io
+import zipfile
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -90,6 +94,39 @@ def test_a_given_encoding_overrules_the_detector(load):
 def test_an_unknown_encoding_is_refused(load, name):
     with pytest.raises(InputError, match=r"no text encoding.*such as"):
         load(b"Go on.", name)
+
+
+def test_a_gzipped_file_is_unpacked_within_the_limit(load, monkeypatch):
+    packed = gzip.compress("\n".join(RUSSIAN * 20).encode("cp1251"))
+    assert texts(load(packed)) == RUSSIAN
+    with pytest.raises(InputError, match="damaged gzip"):
+        load(packed[:-9])
+    monkeypatch.setattr(text, "MAX_BYTES", len(packed))
+    with pytest.raises(InputError, match="is over"):
+        load(packed)
+
+
+def zipped(name):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr(name, "<a>Go on.</a>")
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("data", "named"),
+    [
+        (zipped("xl/workbook.xml"), "a spreadsheet.*CSV"),
+        (zipped("word/document.xml"), "a word processor's file.*plain text"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(99), "an Excel or Word file"),
+        (b"%PDF-1.4\n1 0 obj", "a PDF"),
+        (zipped("mine.txt"), "an archive"),
+        (bytes(range(256)), "not a text file"),
+    ],
+    ids=["xlsx", "docx", "xls", "pdf", "zip", "noise"],
+)
+def test_a_file_that_is_not_text_is_named(load, data, named):
+    with pytest.raises(InputError, match=f"mine.txt is {named}"):
+        load(data)
 
 
 @given(st.binary(max_size=40))

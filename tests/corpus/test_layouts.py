@@ -5,7 +5,7 @@ import pytest
 from bench import InputError
 from bench._corpus import corpus
 from bench._corpus.layouts import LAYOUTS as NAMES
-from bench._corpus.readers import READERS, markdown
+from bench._corpus.readers import READERS
 from bench._corpus.readers.prose import split_sentences
 from sentence_files import ALL, LAYOUTS, A, B, C, as_json_lines, each, read, request, texts
 
@@ -118,6 +118,8 @@ def test_a_short_first_row_is_no_title():
         rows = "".join(f'{key},"{text}"\n' for key, text in zip(keys, ALL, strict=True))
         assert texts(f"greeting,Welcome back\n{rows}") == ["Welcome back", *ALL]
     assert texts(f"a_1|Yes\na_2|{A}\na_3|{B}") == ["Yes", A, B]
+    unstopped = "and then " * 8 + "some"
+    assert texts(f"Take one|{unstopped}\na_2|{A}\na_3|{B}") == [unstopped, A, B]
 
 
 def test_an_ambiguity_is_named_and_a_column_settles_it():
@@ -149,9 +151,9 @@ def test_a_layout_can_be_chosen():
 @pytest.mark.parametrize(
     ("text", "named"),
     [
-        ('[\n "One.",\n {"text": \n}\n,,}', "not valid JSON: line 4"),
+        ('[\n "One.",\n {"text": \n}\n,,}', "not valid JSON: .* line 4"),
         ('[{"a": ' * 5000, "nested too deeply"),
-        ("{'text': One}", "not valid JSON: line 1"),
+        ("{'text': One}", "not valid JSON: .* line 1"),
         ("{}", "holds no sentences"),
         ('{"a":{}}', "holds no sentences"),
         (json.dumps({"short": [A], "long": [B]}), "several columns.*`short`.*`long`"),
@@ -163,7 +165,6 @@ def test_a_layout_can_be_chosen():
         ("id,text\n", "no rows below its header"),
         ("...\n🙂🙂\n", "2 with no letter or digit"),
         ("\n" * (corpus.MAX_LINES + 1), "over 1,000,000 lines"),
-        ("**Go** on.\n" * (markdown.MAX_CHARACTERS // 10), "Markdown of over 2,000,000.*a part"),
     ],
     ids=lambda value: value[:20],
 )

@@ -49,6 +49,13 @@ def test_windows_line_ends_and_encodings_change_nothing(data, encoding):
     assert parse_record(saved, "run") == parse_record(data, "run")
 
 
+@pytest.mark.parametrize("tail", [b"", b"\xc3", b"\xc3" + bytes(9999)], ids=len)
+def test_what_a_crash_leaves_does_not_change_the_encoding(data, tail):
+    named = data.replace(b'"tool_version":"', '"tool_version":"ä'.encode(), 1)
+    assert named != data
+    assert parse_record(named + b'{"ty' + tail, "run").header == parse_record(named, "run").header
+
+
 def test_an_edit_shows(data):
     lines = data.split(b"\n")
     assert not parse_record(data, "run").edited

@@ -59,6 +59,14 @@ def test_a_pull_requests_conversation(bench, records):
     assert done.stderr.startswith("bench: Comment 5 of standard input has data that was cut short")
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-32", "cp1251", "gbk", "shift_jis"])
+def test_a_comment_opens_however_it_was_saved(tmp_path, records, encoding):
+    saved = f"Привет.\n{comment_of(records[0])}".encode(encoding, errors="replace")
+    (tmp_path / "saved.md").write_bytes(saved)
+    found = gather([str(tmp_path / "saved.md")])
+    assert (found.runs.keys(), found.problems) == (gather([str(records[0])]).runs.keys(), [])
+
+
 def test_each_bad_file_is_named_and_the_rest_are_read(tmp_path, records):
     good, comment = records[0].read_bytes(), comment_of(records[1])
     bomb = base64.b64encode(zlib.compress(bytes(9 << 20))).decode()

@@ -31,7 +31,8 @@ def is_path(cell: str) -> bool:
 
 def is_id(cell: str) -> bool:
     """Numbers, dates, codes and paths."""
-    return is_path(cell) or (_ID.fullmatch(cell) is not None and not _is_one_word_sentence(cell))
+    is_one_word_sentence = ends_a_sentence(cell) and _LETTER.search(cell)
+    return is_path(cell) or (_ID.fullmatch(cell) is not None and not is_one_word_sentence)
 
 
 def is_wording(cell: str) -> bool:
@@ -47,12 +48,12 @@ def plain_name(name: str) -> str:
     return name.strip(" \"'*:").lower().rpartition(".")[2].removesuffix("s")
 
 
+def is_text_name(name: str) -> bool:
+    return plain_name(name) in TEXT_NAMES
+
+
 def is_column_name(cell: str) -> bool:
     words = re.split(r"[\s_-]+", cell.strip(" \"'*:").lower())
     known = TEXT_NAMES | NEVER_TEXT_NAMES | _OTHER_NAMES
     is_known = words[-1] in known or words[-1].removesuffix("s") in known
     return len(words) <= 2 and (is_known or words[0] in TEXT_NAMES) and not ends_a_sentence(cell)
-
-
-def _is_one_word_sentence(cell: str) -> bool:
-    return ends_a_sentence(cell) and _LETTER.search(cell) is not None

@@ -1,5 +1,6 @@
-"""Lines that carry an id beside their text, with no delimiter to tell the two apart."""
+"""Texts that each carry an id or a time, with no delimiter that would make a table of them."""
 
+import html
 import re
 
 from bench._corpus.readers.reading import Reading, Source, Unreadable, sample, share
@@ -13,23 +14,21 @@ _BRACKETED = (
     re.compile(rf"(?:<s> )?(?P<text>.+?)(?: </s>)? [(\[](?P<id>{_ID})[)\]]"),
     re.compile(rf"(?P<id>{_ID})\s+\[(?P<text>[^\[\]]+)\]"),
 )
+_COLON = re.compile(r"(?a)(?!\d+[:：])(?P<id>(?=[^:：]*[\d_])[\w./\\+-]{1,200})[:：](?P<text>.+)")
+_COLON_WITHIN_AN_ID = re.compile(r"(?a)[^\s:]+:[\w:.-]{0,50}\d[\w:.-]{0,50}\s")
 # Kaldi's and LibriSpeech's. Years, times, ordinals, `1.This` and `B12 is` begin other lines.
 _SPACED = re.compile(
     r"(?![1-9][\d.:,]*(?:st|nd|rd|th|s|am|pm)?\s|\d+[.:]+[A-Z])"
     rf"(?=\S{{4}}|[A-Za-z]\S*\s+[A-Z])(?P<id>{_ID})\s+(?P<text>.+)"
 )
-_NUMBERED = re.compile(r"(?P<id>\d+)\s+(?P<text>.+)")
-_SUBJECT = re.compile(r"[A-Z]+-?\d+[A-Z]?\s+[a-z]")
-"""A flight or a model, as in `BA2490 is now boarding`."""
+_HOLDS_THE_FIRST_WORD = re.compile(r"[A-Z]+-?\d+[A-Z]?\s+[a-z]|\S*\d[-._][A-Z][a-z]* [a-z].*[.!?]$")
+"""As in `BA2490 is now boarding` and `A01-The bus is late`."""
 _CUE_TIMES = re.compile(r"[\d:.,]+ --> [\d:.,]+")
-
-
-def is_labelled(source: Source) -> bool:
-    return _id_pattern(source) is not None
+_CUE_STYLE = re.compile(r"<[^<>]*>|\{\\[^{}]*\}")
 
 
 def read_labelled(source: Source) -> Reading:
-    if (pattern := _id_pattern(source)) is None:
+    if (pattern := id_pattern(source)) is None:
         raise Unreadable('has no lines like `( id "text" )`.', "Choose another --corpus-format.")
     texts = [match["text"] for line in source.filled if (match := pattern.fullmatch(line))]
     if pattern is _FESTIVAL:
@@ -39,11 +38,14 @@ def read_labelled(source: Source) -> Reading:
     return Reading(f"{layout} on each line", texts, passed_over)
 
 
-def _id_pattern(source: Source) -> re.Pattern[str] | None:
+def id_pattern(source: Source) -> re.Pattern[str] | None:
     """Return the pattern by which most lines have an id of their own, if there is one."""
-    some = sample(source.filled)
-    patterns = [*_BRACKETED, _SPACED, _NUMBERED] if source.layout else [*_BRACKETED]
-    if share([_SUBJECT.match(line) for line in some]) < 0.3:
+    some, patterns = sample(source.filled), [*_BRACKETED]
+    if share(_COLON_WITHIN_AN_ID.match, some) <= 0.5:
+        patterns.append(_COLON)
+    if source.layout:
+        patterns += [_SPACED, re.compile(r"(?P<id>\d+)\s+(?P<text>.+)")]
+    elif share(_HOLDS_THE_FIRST_WORD.match, some) < 0.3:
         patterns.append(_SPACED)
     for pattern in patterns:
         ids = [match["id"] for line in some if (match := pattern.fullmatch(line))]
@@ -54,17 +56,11 @@ def _id_pattern(source: Source) -> re.Pattern[str] | None:
 
 
 def is_subtitles(source: Source) -> bool:
-    return any(map(_CUE_TIMES.match, source.lines[:20]))
+    return any(map(_CUE_TIMES.match, source.filled[:20]))
 
 
 def read_subtitles(source: Source) -> Reading:
-    """SubRip and WebVTT: a cue's text runs from its times to the next blank line."""
-    cues: list[list[str]] = []
-    is_open = False
-    for line in source.lines:
-        if _CUE_TIMES.match(line):
-            cues.append([])
-            is_open = True
-        elif is_open := is_open and bool(line.strip()):
-            cues[-1].append(re.sub(r"<[^<>]*>", "", line))
-    return Reading("subtitles, a sentence for each cue", [" ".join(cue) for cue in cues])
+    """SubRip and WebVTT: a cue's text runs from its times to a blank line, or to the next cue."""
+    cues = re.split(rf"(?m)^(?:\d+[ \t]*\n)?[ \t]*{_CUE_TIMES.pattern}.*", source.text)[1:]
+    texts = [_CUE_STYLE.sub("", re.split(r"\n\s*\n", cue)[0]) for cue in cues]
+    return Reading("subtitles, a sentence for each cue", [html.unescape(text) for text in texts])

@@ -4,14 +4,11 @@ import itertools
 import re
 from collections import Counter
 
-from bench._corpus.readers.lines import is_list
-from bench._corpus.readers.prose import is_prose, is_wrapped, split_sentences
-from bench._corpus.readers.reading import Reading, Source, Unreadable, share
+from bench._corpus.readers.lines import list_marker
+from bench._corpus.readers.prose import has_several, is_prose, is_wrapped, split_sentences
+from bench._corpus.readers.reading import Reading, Source, share
 
-MAX_CHARACTERS = 2_000_000
-"""Several novels. markdown-it takes one to five seconds for that much."""
-
-_LINES_TO_JUDGE = 2000
+_LINES_TO_JUDGE = 1000
 _HEADING = re.compile(r" {0,3}#{1,6}(?: |$)")
 _FENCE = re.compile(r"\s*(`{3,20}(?!.*`)|~{3,})")
 _TABLE_RULE = re.compile(r" {0,3}\|? ?:?-{3,}:? ?\|")
@@ -21,44 +18,34 @@ _INLINE_MARKUP = re.compile(
 # markdown-it parses none of these extensions: front matter, check boxes and footnotes.
 _FRONT_MATTER = re.compile(r"\A\s*---\n(?:[\w-]+:.*\n|[ \t-].*\n)+?---\n")
 _BOX_OR_FOOTNOTE = re.compile(r"^\[[ xX]\] |^\[\^\w+\]: .*|\[\^\w+\]")
-_PASSED_OVER = {
-    "heading_open": "heading",
-    "table_open": "table",
-    "fence": "block of code",
-    "code_block": "block of code",
-}
+_SKIPPED = {"heading_open": "heading", "table_open": "table", "fence": "code", "code_block": "code"}
 _SPOKEN_AS = {"softbreak": " ", "hardbreak": " ", "image": "", "html_inline": ""}
 
 
 def is_markdown(source: Source) -> bool:
     """A plain list under a heading does not count, so that its items are kept whole."""
     start = [line[:1000] for line in source.lines[:_LINES_TO_JUDGE]]
-    marked = [_INLINE_MARKUP.search(line) for line in start if line.strip()]
+    marked = share(_INLINE_MARKUP.search, [line for line in start if line.strip()])
     if any(map(_FENCE.match, start)) or has_table_among_prose(source):
         return True
     if not any(map(_HEADING.match, start)):
-        return share(marked) >= 0.3 or (any(marked) and is_prose(source))
-    if any(marked) or any(line.startswith(("> ", "<!--")) for line in start):
+        return marked >= 0.3 or (marked > 0 and is_prose(source))
+    if marked or any(line.startswith(("> ", "<!--")) for line in start):
         return True
     body = [line for line in start if not _HEADING.match(line)]
     plain = [line for line in body if line[:1].isalpha()]
-    has_paragraphs = is_wrapped(body) or share([split_sentences(line)[1:] for line in plain]) >= 0.3
-    least = 2 if is_list(Source("", body)) else 1  # A list may have one line of introduction.
+    has_paragraphs = is_wrapped(body) or share(has_several, plain) >= 0.3
+    least = 2 if list_marker(Source("", body).filled) else 1  # A list may have an introduction.
     return (has_paragraphs and len(plain) >= least) or bool(_FRONT_MATTER.match(source.text[:5000]))
 
 
 def has_table_among_prose(source: Source) -> bool:
     start = source.lines[:_LINES_TO_JUDGE]
     others = " ".join(line for line in start if "|" not in line and not _HEADING.match(line))
-    return any(map(_TABLE_RULE.match, start)) and len(split_sentences(others)) > 1
+    return any(map(_TABLE_RULE.match, start)) and has_several(others)
 
 
 def read_markdown(source: Source) -> Reading:
-    if len(source.text) > MAX_CHARACTERS:
-        raise Unreadable(
-            f"is Markdown of over {MAX_CHARACTERS:,} characters.",
-            "Give a part of it, or read it with its markup: `--corpus-format prose` or `lines`.",
-        )
     from markdown_it import MarkdownIt
 
     parser = MarkdownIt().enable(["table", "strikethrough"])
@@ -68,5 +55,5 @@ def read_markdown(source: Source) -> Reading:
             inline = parser.parseInline(token.content)[0] if token.content else following
             words = "".join(_SPOKEN_AS.get(s.type, s.content) for s in inline.children or ())
             texts += split_sentences(_BOX_OR_FOOTNOTE.sub("", words))
-    passed_over = Counter(_PASSED_OVER[t.type] for t in tokens if t.type in _PASSED_OVER)
+    passed_over = Counter(_SKIPPED[token.type] for token in tokens if token.type in _SKIPPED)
     return Reading("Markdown, split into sentences", texts, passed_over)

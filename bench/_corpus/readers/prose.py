@@ -3,25 +3,24 @@
 import itertools
 import re
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from bench._corpus.readers.cells import ends_a_sentence
-from bench._corpus.readers.reading import Reading, Source, sample, share
+from bench._corpus.readers.reading import Reading, Source, share
 
 _BOUNDARY = re.compile(r"""[.!?…]["'”’)\]]{0,3}(?=\s+["'“‘(\[]{0,3}([^\W_]))|[。！？][」』”]?""")
 _NEVER_LAST = re.compile(
     r"\b(?:Mr|Mrs|Ms|Dr|Prof|Rev|Gen|Col|Capt|Lt|Sgt|Sen|Gov|St|Mt|vs|cf|e\.g|i\.e|U\.[SKN]|[A-HJ-Z])\.$"
 )
 _BEFORE_A_NUMBER = re.compile(
-    r"\b(?:no|nos|fig|vol|pp?|ch|sec|approx|ca|est|jan|feb|mar|apr|aug|sept?|oct|nov|dec)\.$",
-    re.IGNORECASE,
+    r"(?i)\b(?:no|nos|fig|vol|pp?|ch|sec|approx|ca|est|jan|feb|mar|apr|aug|sept?|oct|nov|dec)\.$"
 )
-# Speech, what leads up to it, and what breaks off.
+# Dialogue, a line that leads up to it, and one that breaks off. None has a stop, nor is a heading.
 _RUNS_ON = re.compile(r"""^["“‘'—]|[,;—–-]["'”’]?$| [a-z]\S*:$""")
+CHAPTER = re.compile(r"(?:(?i:chapter) [\dA-Z][\w-]*|(?i:part |book )?[IVXL]+)\.?")
 _LINES_TO_JUDGE = 2000
 _SHORTEST_WRAP = 35
 _SHORTEST_PARAGRAPH = 80
-_MOST_HEADING_WORDS = 10
 
 
 def split_sentences(paragraph: str) -> list[str]:
@@ -30,72 +29,69 @@ def split_sentences(paragraph: str) -> list[str]:
     return [piece for piece in pieces if piece]
 
 
+def has_several(text: str) -> bool:
+    return len(split_sentences(text)) > 1
+
+
 def is_prose(source: Source) -> bool:
     """Whether lines are wrapped, or are paragraphs. A list may have several sentences a line."""
     start = source.lines[:_LINES_TO_JUDGE]
-    blocks = [block for block in _blocks(start) if not _is_fragment(block)]
+    bodies = [body for block in _blocks(start) if (body := _below_headings(block))]
+    blocks = [body for body in bodies if body[1:] or not _is_fragment(body[0])]
     if is_wrapped(start) or not blocks:
         return bool(blocks)
-    if share([len(block) == 1 for block in blocks]) < 0.8:
+    if share(lambda block: len(block) == 1, blocks) < 0.8:
         return False
     counts = [len(split_sentences(" ".join(block))) for block in blocks]
     is_long = statistics.fmean(len(block[0]) for block in blocks) >= _SHORTEST_PARAGRAPH
-    if len(blocks) == 1:
-        return counts[0] > 1
-    return share([count > 1 for count in counts]) >= 0.5 and (is_long or max(counts) > 2)
+    is_split = share(lambda count: count > 1, counts) >= 0.5
+    return is_split and (len(blocks) == 1 or is_long or max(counts) > 2)
 
 
 def is_wrapped(lines: Sequence[str]) -> bool:
     """Whether lines end where the next word would not fit, and not where sentences do."""
-    blocks = list(_blocks(lines[:_LINES_TO_JUDGE]))
-    breaks = [pair for block in blocks for pair in itertools.pairwise(block)]
-    if not breaks or share([ends_a_sentence(b[-1]) for b in blocks if len(b) > 1]) < 0.5:
+    blocks = [body for block in _blocks(lines) if len(body := _below_headings(block)) > 1]
+    if share(lambda block: ends_a_sentence(block[-1]), blocks) < 0.5:
         return False
+    breaks = [(line, below.split()[0]) for b in blocks for line, below in itertools.pairwise(b)]
     width = statistics.median_high(len(line) for line, _ in breaks)
-    inside = [
-        not ends_a_sentence(line) and len(line) + len(following.split()[0]) >= 0.8 * width
-        for line, following in breaks
-    ]
-    runs_on = any(following[0].islower() for _, following in breaks)
-    return width >= _SHORTEST_WRAP and share(inside) >= 0.5 and runs_on
-
-
-def several_sentences_a_line(texts: Sequence[str]) -> bool:
-    return share([len(split_sentences(text)) > 1 for text in sample(texts)]) >= 0.5
+    full = [not ends_a_sentence(line) and len(line + word) >= 0.8 * width for line, word in breaks]
+    runs_on = any(word[0].islower() for _, word in breaks)
+    return width >= _SHORTEST_WRAP and share(bool, full) >= 0.5 and runs_on
 
 
 def read_prose(source: Source) -> Reading:
-    blocks = list(_blocks(source.lines))
-    paragraphs = [" ".join(block) for block in blocks if not _is_heading(block)]
-    return Reading(
-        "prose, split into sentences",
-        [sentence for paragraph in paragraphs for sentence in split_sentences(paragraph)],
-        {"title or heading": len(blocks) - len(paragraphs)},
-        advice="" if source.layout else "`--corpus-format lines` would keep each line whole.",
-    )
+    bodies = [_below_headings(block) for block in _blocks(source.lines)]
+    texts = [sentence for body in bodies for sentence in split_sentences(" ".join(body))]
+    headings = {"title or heading": len(source.filled) - sum(map(len, bodies))}
+    doubts = [] if source.layout else ["`--corpus-format lines` would keep each line whole."]
+    return Reading("prose, split into sentences", texts, headings, doubts)
 
 
-def _blocks(lines: Sequence[str]) -> Iterator[list[str]]:
-    stripped = (line.strip() for line in lines)
-    return (list(block) for is_text, block in itertools.groupby(stripped, bool) if is_text)
+def _blocks(lines: Sequence[str]) -> list[list[str]]:
+    runs = itertools.groupby(map(str.strip, lines), bool)
+    return [list(block) for is_text, block in runs if is_text]
 
 
-def _is_heading(block: list[str]) -> bool:
-    is_marked = len(block) > 1 or block[0].startswith("#")
-    return _is_fragment(block) and (is_marked or not _RUNS_ON.search(block[0]))
-
-
-def _is_fragment(block: list[str]) -> bool:
+def _below_headings(block: list[str]) -> list[str]:
+    """Take off a heading that stands alone, and a chapter's number with the title below it."""
     if len(block) == 2 and not block[1].strip("=-"):
-        return True
-    is_short = len(block) == 1 and len(block[0].split()) <= _MOST_HEADING_WORDS
-    return is_short and (block[0].startswith("#") or not ends_a_sentence(block[0]))
+        return []
+    is_chapter = CHAPTER.fullmatch(block[0]) is not None
+    first, *rest = (block[1:] or [""]) if is_chapter else block
+    is_title = first.startswith("#") or not _RUNS_ON.search(first)
+    # A wrapped line lacks a stop too, but is about as long as the next.
+    is_apart = not rest or (is_chapter and len(first) < 0.7 * len(rest[0]))
+    return rest if _is_fragment(first) and is_title and is_apart else [first, *rest]
+
+
+def _is_fragment(line: str) -> bool:
+    return len(line.split()) <= 10 and (line.startswith("#") or not ends_a_sentence(line))
 
 
 def _is_boundary(match: re.Match[str]) -> bool:
-    following, before = match[1], match.string[max(0, match.end() - 8) : match.end()]
-    if following is None:
+    if (following := match[1]) is None:  # A CJK stop ends a sentence whatever follows.
         return True
-    if following.islower() or _NEVER_LAST.search(before):
-        return False
-    return not (following.isdigit() and _BEFORE_A_NUMBER.search(before))
+    before = match.string[max(0, match.end() - 8) : match.end()]
+    is_before_a_number = following.isdigit() and _BEFORE_A_NUMBER.search(before)
+    return not (following.islower() or _NEVER_LAST.search(before) or is_before_a_number)

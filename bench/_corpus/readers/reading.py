@@ -1,7 +1,7 @@
 """What every reader is given and returns, and how readers sample a large file."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
@@ -16,10 +16,8 @@ _SAMPLE_SIZE = 1000
 class Source:
     text: str
     lines: Sequence[str]
-    layout: str | None = None
-    """The user's `--corpus-format`."""
-    column: str | None = None
-    """The user's `--text-column`."""
+    layout: str | None = None  # The user's --corpus-format.
+    column: str | None = None  # The user's --text-column.
 
     @cached_property
     def filled(self) -> list[str]:
@@ -32,14 +30,14 @@ class Reading:
     layout: str
     """What was found, in words, such as "CSV with a header, column `text`"."""
     texts: Sequence[str]
-    """In the file's order, repeats included."""
     passed_over: dict[str, int] = field(default_factory=dict)
     """How many lines were not read, by what they were, such as "title or heading"."""
+    doubts: Sequence[str] = ()
+    is_named: bool = False
+    """Whether the file itself calls these its texts, as a column named `text` does."""
     frozen: dict[str, dict[str, str]] = field(default_factory=dict)
-    """Stored phonemes by text, then by model."""
+    """Stored phonemes by text, then by model. `frozen_by` names their phonemisers likewise."""
     frozen_by: dict[str, dict[str, str]] = field(default_factory=dict)
-    """Likewise, the phonemisers that made them."""
-    advice: str = ""
 
 
 class Unreadable(InputError):
@@ -50,12 +48,13 @@ def sample(items: Sequence[_T]) -> Sequence[_T]:
     """Return a few items from all over, so that a large file is judged as quickly as a small."""
     if len(items) <= _SAMPLE_SIZE:
         return items
-    # Not every nth: those could all be the blank lines.
+    # At random, since every nth line could be a blank one.
     return [items[n] for n in sorted(random.Random(0).sample(range(len(items)), _SAMPLE_SIZE))]
 
 
-def share(facts: Sequence[object]) -> float:
-    return sum(map(bool, facts)) / len(facts) if facts else 0.0
+def share(test: Callable[[_T], object], items: Sequence[_T]) -> float:
+    """Return the fraction of a sample of the items that passes the test."""
+    return sum(bool(test(item)) for item in sample(items)) / len(sample(items)) if items else 0.0
 
 
 def excerpt(text: str, length: int = 40) -> str:

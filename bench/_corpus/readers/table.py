@@ -3,178 +3,139 @@
 import re
 import statistics
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from bench._corpus.readers.cells import is_column_name, is_id, is_sentence, is_wording
+from bench._corpus.readers.cells import is_column_name, is_id, is_sentence, is_text_name, is_wording
 from bench._corpus.readers.columns import Column, choose_column
 from bench._corpus.readers.markdown import has_table_among_prose
 from bench._corpus.readers.reading import Reading, Source, Unreadable, sample, share
-from bench._corpus.readers.table_rows import Dialect, rejoined, split_rows
+from bench._corpus.readers.table_rows import Dialect, find_dialect, rejoined, split_rows
 
 _NAMES = {"\t": "TSV", "|": "pipe-separated", ";": "semicolon-separated", ",": "CSV"}
 _DELIMITERS = {None: "\t|;,", "csv": ",;", "tsv": "\t", "pipe": "|"}
 _MOST_TITLE_ROWS = 12
 _LINES_TO_JUDGE = 400
 _MOST_COLUMNS = 1000
-_RULE = re.compile(r"[\s|:+=-]+")
-_NO_NAME = re.compile(r"""^(?!(?i:n[or]|num)\.$).*[.!?]["”]?$|[|\t]""")
+_NO_NAME = re.compile(r"""^(?!(?i:n[or]|num)\.$).*[.!?]["”]?$|[|\t]|^(?:\S+ ){12}""")
 _THOUSANDS = re.compile(r"\d,\d{3}\b")
 
 
 def is_table(source: Source) -> bool:
-    if source.column is not None:
-        return True
     found = _find_delimiter(source)
-    return found is not None and not (found == "|" and has_table_among_prose(source))
+    is_in_a_page = found == "|" and has_table_among_prose(source)
+    return source.column is not None or (found is not None and not is_in_a_page)
+
+
+def read_table(source: Source) -> Reading:
+    delimiter = _find_delimiter(source) or _DELIMITERS[source.layout or "csv"][0]
+    dialect = find_dialect(source.lines, delimiter)
+    rows = list(split_rows(_unframed(source.lines) if delimiter == "|" else source.lines, dialect))
+    start, header = _find_start(rows, dialect)
+    body = [row for row in rows[start:] if not header or row != rows[start - 1]]
+    if len(body) > 1 and body[-1][0].strip(" :").lower() in ("total", "sum", "count"):
+        body = body if any(is_wording(cell.strip()) for cell in body[-1][1:]) else body[:-1]
+    if not body:
+        raise Unreadable("has no rows below its header.", "Add some sentences.")
+    if (width := _width(sample(body), header, dialect)) > _MOST_COLUMNS:
+        raise Unreadable(f"has over {_MOST_COLUMNS:,} columns.", "Keep the one with the text.")
+    body = [rejoined(row, dialect) if len(row) > width else row for row in body]
+    some = [row for row in sample(body) if len(row) <= width] or sample(body)
+    chosen = choose_column(_columns(header, some, width), source.column)
+    texts = [text for row in body if (text := _text(row, chosen.number - 1, width, delimiter))]
+    doubts = []
+    if count := sum("\n" in text for text in texts):  # Two stray quotes can join rows so.
+        doubts.append(f"Texts of several lines between quotes are each read as one ({count:,}).")
+    if not header and share(is_sentence, texts[1:]) > 0.7 and not is_sentence(texts[0]):
+        doubts.append("The first row is read as text. If it is a header, call that column `text`.")
+    kind = f"{_NAMES[delimiter]} {'with' if header else 'without'} a header, column {chosen.title}"
+    passed = {"title row": start - bool(header), "row without text": len(rows) - start - len(texts)}
+    return Reading(kind, texts, passed, doubts, is_named=is_text_name(chosen.name))
 
 
 def _find_delimiter(source: Source) -> str | None:
     """Return what separates columns, or None if these are sentences with their own commas."""
-    start = source.lines[:_LINES_TO_JUDGE]
-    fitting = (mark for mark in _DELIMITERS[source.layout] if _separates(mark, start))
-    return max(fitting, key=lambda delimiter: _rank(delimiter, start), default=None)
+    lines, ranks = source.lines[:_LINES_TO_JUDGE], {}
+    for mark in _DELIMITERS[source.layout]:
+        dialect = find_dialect(lines, mark)
+        rows = list(split_rows(lines, dialect)) if any(mark in line for line in lines) else []
+        if rows and _separates(dialect, lines, rows):
+            # Where several could, a header decides, then ids, then how many rows are split.
+            rows = [rejoined(row, dialect) for row in rows]
+            ids = statistics.median_low(sum(_ids(row)) for row in rows)
+            ranks[mark] = bool(_find_start(rows, dialect)[1]), ids, sum(len(r) > 1 for r in rows)
+    return max(ranks, key=ranks.__getitem__, default=None)
 
 
-def read_table(source: Source) -> Reading:
-    lines, wanted = source.lines, source.column
-    delimiter = _find_delimiter(source) or _DELIMITERS[source.layout or "csv"][0]
-    dialect = Dialect.of(lines, delimiter)
-    rows = list(split_rows(_without_frame(lines) if delimiter == "|" else lines, dialect))
+def _separates(dialect: Dialect, lines: Sequence[str], rows: list[list[str]]) -> bool:
     start, header = _find_start(rows, dialect)
-    body = [row for row in rows[start:] if not header or row != rows[start - 1]]
-    if len(body) > 1 and _is_total(body[-1]):
-        del body[-1]
-    if not body:
-        raise Unreadable("has no rows below its header.", "Add some sentences.")
-    width = _width(sample(body), header, dialect)
-    if width > _MOST_COLUMNS:
-        raise Unreadable(f"has over {_MOST_COLUMNS:,} columns.", "Keep the one with the text.")
-    body = [rejoined(row, dialect) if len(row) > width else row for row in body]
-    some = [row for row in sample(body) if len(row) <= width] or sample(body)
-    columns = [
-        Column(n + 1, _cell(header, n), [_cell(row, n) for row in some]) for n in range(width)
-    ]
-    chosen = choose_column(columns, wanted)
-    index = chosen.number - 1
-    texts = [text for row in body if (text := _text(row, index, width, delimiter))]
-    titles = start - bool(header)
-    return Reading(
-        f"{_NAMES[delimiter]} {'with' if header else 'without'} a header, column {chosen.title}",
-        texts,
-        {"title row": titles, "row without text": len(rows) - start - len(texts)},
-        advice=" ".join(_doubts(texts, has_header=bool(header))),
-    )
-
-
-def _doubts(texts: Sequence[str], *, has_header: bool) -> Iterator[str]:
-    # Two stray quotes can make valid CSV, in which rows have become one cell.
-    if count := sum("\n" in text for text in texts):
-        yield f"Texts that run over several lines between quotes are each read as one ({count:,})."
-    is_odd = len(texts) > 1 and not has_header and not is_sentence(texts[0])
-    if is_odd and share([is_sentence(text) for text in sample(texts[1:])]) > 0.7:
-        yield "The first row is read as text. If it is a header, call that column `text`."
-
-
-def _separates(delimiter: str, lines: Sequence[str]) -> bool:
-    if not any(delimiter in line for line in lines):
-        return False
-    dialect = Dialect.of(lines, delimiter)
-    rows = list(split_rows(lines, dialect))
-    start, header = _find_start(rows, dialect)
-    body = rows[start:]
-    split = [row for row in body if len(row) > 1 and (delimiter != "\t" or row[0].strip())]
-    if share([len(row) > 1 for row in body]) < 0.6 or start > len(body) + 3:
+    mark, body = dialect.delimiter, rows[start:]
+    if share(lambda row: len(row) > 1, body) < 0.6 or start > len(body) + 3:
         return bool(header) and not body
-    if header:
-        return True
-    if sum(is_sentence(row[0].strip()) for row in rows[:start]) >= len(body):
-        return False  # Those are no titles, but the other lines of a list.
-    if delimiter in "\t|":  # Unless tabs only indent or trail, nobody writes these in sentences.
-        return share([_filled(row) > 1 for row in body]) > 0.5
+    if header or sum(is_sentence(_cell(row, 0)) for row in rows[:start]) >= len(body):
+        return bool(header)  # Without one, the supposed titles are the other lines of a list.
+    if mark in "\t|":  # Unless tabs only indent or trail, nobody writes these in sentences.
+        return share(lambda row: _filled(row) > 1, body) > 0.5
     # A sentence follows its own commas with a space, other than in numbers such as 1,000.
-    bare = (_THOUSANDS.sub("0", line) for line in lines if delimiter in line)
-    if share([re.search(rf'{delimiter}(?![ "”’]|$)|{delimiter}"\w', line) for line in bare]) > 0.8:
+    marked, tight = [line for line in lines if mark in line], rf'{mark}(?![ "”’]|$)|{mark}"\w'
+    if share(lambda line: re.search(tight, _THOUSANDS.sub("0", line)), marked) > 0.8:
         return True
-    ends = ([row[0].strip() for row in split], [row[-1].strip() for row in split])
-    is_numbered = any(share([is_id(c) and not c.endswith(".") for c in end]) > 0.9 for end in ends)
-    has_thousands = all(_THOUSANDS.search(line) for line in lines if delimiter in line)
-    return len(split) > 1 and is_numbered and not has_thousands
-
-
-def _rank(delimiter: str, lines: Sequence[str]) -> tuple[bool, int, int]:
-    """Where several could separate, a header decides, then ids, then how many rows it splits."""
-    dialect = Dialect.of(lines, delimiter)
-    rows = [rejoined(row, dialect) for row in split_rows(lines, dialect)]
-    id_columns = statistics.median_low(sum(_ids(row)) for row in rows)
-    return bool(_find_start(rows, dialect)[1]), id_columns, sum(len(row) > 1 for row in rows)
+    ends = [[row[end].strip() for row in body if len(row) > 1] for end in (0, -1)]
+    is_numbered = any(share(lambda c: is_id(c) and not c.endswith("."), e) > 0.9 for e in ends)
+    return len(ends[0]) > 1 and is_numbered and not all(map(_THOUSANDS.search, marked))
 
 
 def _find_start(rows: Sequence[list[str]], dialect: Dialect) -> tuple[int, list[str]]:
     """Return the index of the first row of data, and the header above it, if there is one."""
-    if not rows:
-        return 0, []
     filled = Counter(_filled(rejoined(row, dialect)) for row in sample(rows))
-    least = min(2, max(filled, key=lambda count: (filled[count], count)))
-    top = [n for n, row in enumerate(rows[:_MOST_TITLE_ROWS]) if _filled(row) >= least]
-    top = [number for number in top if not _is_remark(rows[number])]
-    for number in top:
-        below = [r for r in rows[number + 1 : number + 1 + _LINES_TO_JUDGE] if r != rows[number]]
-        if _is_header(rows[number], below, dialect):
-            return number + 1, [cell.strip().strip('"').lstrip("# ") for cell in rows[number]]
-        if any(is_sentence(cell.strip()) for cell in rows[number]):
-            # Rows above that are built like this one only have shorter text.
-            ids = _ids(rows[number])[:2]
-            alike = (n for n in top if _ids(rows[n])[:2] == ids or _is_short_data(rows[n], below))
-            return next(alike), []
-    return (top[0] if top else 0), []
+    least = min(2, max(filled, key=lambda count: (filled[count], count), default=0))
+    first = enumerate(rows[:_MOST_TITLE_ROWS])
+    top = {n: row for n, row in first if _filled(row) >= least and not _is_remark(row)}
+    for number, row in top.items():
+        below = [other for other in rows[number + 1 : number + _LINES_TO_JUDGE] if other != row]
+        if len(row) > 1 and _is_header(_columns(row, below, len(row)), dialect):
+            return number + 1, [cell.strip().strip('"').lstrip("# ") for cell in row]
+        if any(is_sentence(cell.strip()) for cell in row):
+            for above, other in top.items():  # Rows of the same build are data with shorter text.
+                if _ids(other)[:2] == _ids(row)[:2] or _is_data(_columns(other, below, len(other))):
+                    return above, []
+    return min(top, default=0), []
 
 
-def _is_header(row: list[str], below: Sequence[list[str]], dialect: Dialect) -> bool:
-    names = [cell.strip() for cell in row]
-    if len(row) < 2 or any(map(_NO_NAME.search, names)):
+def _is_header(columns: list[Column], dialect: Dialect) -> bool:
+    """Whether the row that gave these columns their names is a header."""
+    names = [column.name for column in columns if column.name]
+    numbers = [name for name in names if name[0].isdigit() and is_id(name)]
+    if any(map(_NO_NAME.search, names)) or not all(map(is_column_name, numbers)):
         return False
-    if any(is_id(name) and not is_column_name(name) and name[0].isdigit() for name in names):
-        return False
-    columns = [[_cell(other, n) for other in below] for n in range(min(len(row), _MOST_COLUMNS))]
-    fresh = [(n, cells) for n, cells in zip(names, columns, strict=False) if n and n not in cells]
-    if sum(is_column_name(name) for name, _ in fresh) >= min(2, _filled(row)):
+    fresh = [column for column in columns if column.name and column.name not in column.cells]
+    if sum(is_column_name(column.name) for column in fresh) >= min(2, len(names)):
         return True
-    # With names that are not known, it shows in words above numbers, or labels above sentences.
-    heads_ids = any(not is_id(n) and share(list(map(is_id, cells))) > 0.9 for n, cells in fresh)
-    heads_text = any(
-        is_wording(name) and not is_sentence(name) and share(list(map(is_sentence, cells))) > 0.7
-        for name, cells in fresh
-    )
-    if heads_text and not any(map(is_column_name, names)) and _is_short_data(row, below):
+    # Unknown names show themselves as words above numbers, or as labels above sentences.
+    heads_ids = any(not is_id(c.name) and share(is_id, c.cells) > 0.9 for c in fresh)
+    labels = [c for c in fresh if is_wording(c.name) and not is_sentence(c.name)]
+    heads_text, is_known = any(map(_holds_sentences, labels)), any(map(is_column_name, names))
+    if heads_text and not is_known and _is_data(columns):
         return False
-    is_all_names = len(fresh) == _filled(row) and not any(map(is_id, names))
-    if dialect.delimiter in ",;" and not dialect.is_tight:  # "Hello, world" is no header.
-        return heads_ids
-    return heads_ids or (is_all_names and (heads_text or any(map(is_column_name, names))))
+    is_loose = dialect.delimiter in ",;" and not dialect.is_tight  # "Hello, world" is no header.
+    is_all_names = len(fresh) == len(names) and not any(map(is_id, names))
+    return heads_ids or (not is_loose and is_all_names and (heads_text or is_known))
 
 
-def _is_short_data(row: list[str], below: Sequence[list[str]]) -> bool:
-    """Whether a row such as `greeting,Welcome back` is built like those below, only shorter."""
-    texts, others = [], []
-    for number, name in enumerate(cell.strip() for cell in row[:_MOST_COLUMNS]):
-        cells = [_cell(other, number) for other in below]
-        if share(list(map(is_sentence, cells))) > 0.7:
-            texts.append(name)
-        elif name:
-            others.append((name, cells))
+def _is_data(columns: list[Column]) -> bool:
+    """Whether the names are rather a row like those below, as `greeting,Welcome back` is."""
+    texts = [column.name for column in columns if _holds_sentences(column)]
+    others = [column for column in columns if column.name and not _holds_sentences(column)]
     if not others or not texts or not all(text[:1].isupper() for text in texts):
         return False
-    is_numbered = any(cell.isdigit() for _, cells in others for cell in cells)
-    if not is_numbered and all(name[0].islower() for name, _ in others):
-        return True  # A header's names share their case.
-    is_alike = all(
-        share([_build(c) == _build(name) for c in cells]) > 0.7 for name, cells in others
-    )
+    if all(c.name[0].islower() and not any(map(str.isdigit, c.cells)) for c in others):
+        return True  # The names in a header would all have the same case.
+    shapes = [[(t[:1].isupper(), " " in t, is_id(t)) for t in (c.name, *c.cells)] for c in others]
+    is_alike = all(cells.count(name) > 0.7 * len(cells) for name, *cells in shapes)
     return is_alike and all(" " in text for text in texts)
 
 
-def _build(cell: str) -> tuple[bool, bool, bool]:
-    return cell[:1].isupper(), " " in cell, is_id(cell)
+def _holds_sentences(column: Column) -> bool:
+    return share(is_sentence, column.cells) > 0.7
 
 
 def _is_remark(row: list[str]) -> bool:
@@ -182,11 +143,6 @@ def _is_remark(row: list[str]) -> bool:
     first = row[0].strip()
     is_comment = first.startswith("#") and not all(is_column_name(c.lstrip("# ") or c) for c in row)
     return is_comment or first.endswith(":") or first == "sep="
-
-
-def _is_total(row: list[str]) -> bool:
-    is_named = row[0].strip(" :").lower() in ("total", "sum", "count")
-    return is_named and not any(is_wording(cell.strip()) for cell in row[1:])
 
 
 def _width(rows: Sequence[list[str]], header: list[str], dialect: Dialect) -> int:
@@ -200,23 +156,25 @@ def _width(rows: Sequence[list[str]], header: list[str], dialect: Dialect) -> in
 
 
 def _text(row: list[str], index: int, width: int, delimiter: str) -> str:
-    """Cells beyond the table's width come from delimiters in the text that nobody quoted."""
-    if len(row) <= width:
-        return _cell(row, index)
+    """Cells beyond the table's width come from unquoted delimiters, or from an optional column."""
     cells = row[index : len(row) - (width - 1 - index)]
-    if delimiter in "\t|" and (index < width - 1 or any(_ids(cells[1:]))):
-        return _cell(row, index)  # Or, in these, from an optional column.
+    if len(row) <= width or (delimiter in "\t|" and (index < width - 1 or any(_ids(cells[1:])))):
+        return _cell(row, index)
     return delimiter.join(cells).rstrip(delimiter + " ").strip()
 
 
-def _without_frame(lines: Sequence[str]) -> Sequence[str]:
+def _unframed(lines: Sequence[str]) -> list[str]:
     """Take the outer bars and the rule off a Markdown table."""
-    barred = [line.lstrip().startswith("|") for line in sample(lines) if "|" in line]
-    is_framed = share(barred) > 0.9
-    unruled = (line for line in lines if not _RULE.fullmatch(line))
-    return [
-        line.strip().removeprefix("|").removesuffix("|") if is_framed else line for line in unruled
-    ]
+    unruled = [line for line in lines if not re.fullmatch(r"[\s|:+=-]+", line)]
+    barred = [line.lstrip() for line in sample(lines) if "|" in line]
+    if share(lambda line: line.startswith("|"), barred) <= 0.9:
+        return unruled
+    return [line.strip().removeprefix("|").removesuffix("|") for line in unruled]
+
+
+def _columns(names: list[str], rows: Sequence[list[str]], width: int) -> list[Column]:
+    indices = range(min(width, _MOST_COLUMNS))
+    return [Column(n + 1, _cell(names, n), [_cell(row, n) for row in rows]) for n in indices]
 
 
 def _ids(row: list[str]) -> list[bool]:
