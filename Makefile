@@ -7,7 +7,7 @@ bench: .venv/ready
 	$(BIN)/bench run --quick
 
 test: .venv/ready-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 test-all: .venv/ready-dev
 	$(BIN)/pytest -m ""

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import sys
@@ -11,10 +12,14 @@ from command import Bench
 from fork_server import ForkServer
 
 _USERS_CACHE = Cache.default().root
+_LONG = ("tests/fidelity/", "tests/plugins/", "tests/runner/")
 
 # Many containers set this. Each of the tests' hundreds of workers would compile bench anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+
+# With torch and transformers loaded there are a million objects for each full collection to visit.
+gc.set_threshold(50_000)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -26,6 +31,11 @@ def pytest_configure(config):
         cores = sorted(os.sched_getaffinity(0))
         number = int(worker["workerid"].removeprefix("gw"))
         os.sched_setaffinity(0, cores[number :: worker["workercount"]] or cores)
+
+
+def pytest_collection_modifyitems(items):
+    """The folders with long tests go first, so that no core is left to finish one alone."""
+    items.sort(key=lambda item: not item.nodeid.startswith(_LONG))
 
 
 @pytest.fixture(scope="session", autouse=True)

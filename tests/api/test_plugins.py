@@ -30,6 +30,8 @@ def test_broken_plugins_are_lines_in_the_list(bench):
     bench.add_plugin("unimportable", "print('chatter')\nimport no_such_module")
     bench.add_plugin("misspelt", "import bench\n@bench.hookimpl\ndef bench_backend(): pass")
     bench.add_plugin("usurper", "from bench_torch.plugin import bench_backends")
+    for runtime in ("torch", "executorch"):  # Checking their backends would take ten seconds.
+        bench.add_module(runtime, "raise ImportError")
     listed = bench("list").stdout
     assert "Plugin unimportable failed to load: ModuleNotFoundError" in listed
     assert "Plugin misspelt failed to load" in listed

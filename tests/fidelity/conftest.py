@@ -6,6 +6,7 @@ import pytest
 from bench import Output, Sentence
 from bench._fidelity.speech import score
 from bench_kokoro.config import SAMPLE_RATE
+from bench_torch import heap
 from fidelity.speaker import Speaker, Take
 
 
@@ -40,6 +41,8 @@ def phonemes(corpus, index):
 
 @pytest.fixture(scope="session")
 def speaker():
+    if heap.can_retain():
+        heap.retain()  # A fifth of a rendering's time would go to page faults.
     return Speaker()
 
 

@@ -98,6 +98,7 @@ def test_what_cannot_export_is_refused_with_what_can(bench):
 
 
 def test_one_run_crosses_exporting_and_running_environments(bench):
+    bench.environment["PIP_COMPILE"] = "no"  # Workers import little of NumPy.
     bench("env create small six")
     (listed,) = bench.json("env list")["environments"]
     assert (listed["name"], listed["requirements"]) == ("small", ["six"])

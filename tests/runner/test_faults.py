@@ -2,28 +2,66 @@
 
 import pytest
 
-from command import SMALL
+from command import SMALL, Bench
+
+FAULTS = """
+    def load(self, form):
+        match self.context.options["fault"]:
+            case "error":
+                raise ValueError("no such tensor")
+            case "full-gpu":
+                raise RuntimeError("HIP out of memory.")
+            case "segfault":
+                import ctypes
+                ctypes.string_at(0)
+        super().load(form)
+
+    def evidence(self):
+        return bench.Evidence({}, fallback="It ran on the CPU." if self._requests > 3 else None)
+"""
 
 
-def failing(bench, backend, flags=""):
-    report = bench.tone(f"good=synthetic,bad={backend}", f"{SMALL} --processes 2 {flags}", status=1)
-    good, bad = report["backends"].values()
+def run_beside_a_good_one(bench, backends, flags):
+    """Keep each bad backend's row in `bench.rows`."""
+    report = bench.tone(f"good=synthetic,{backends}", f"{SMALL} --processes 2 {flags}", status=1)
+    bench.rows = report["backends"]
+    good = bench.rows.pop("good")
     assert (good["status"], good["novel"]["n"]) == ("ok", 4)
     assert report["comparisons"] == []
     assert report["complete"]
-    return bad
+    return bench
+
+
+@pytest.fixture(scope="module")
+def faulty(tmp_path_factory):
+    bench = Bench(tmp_path_factory.mktemp("faulty"))
+    bench.add_backend(FAULTS, "options=[*base.options, bench.Option('fault', str, '', '')]")
+    backends = [
+        *(f"{how}=synthetic[fail={how},fail_after=4]" for how in ("crash", "flood")),
+        *(f"{fault}=planted[fault={fault}]" for fault in ("error", "full-gpu", "segfault")),
+        "spike=synthetic[spike_mb=300]",
+        "late=planted",
+    ]
+    return run_beside_a_good_one(bench, ",".join(backends), "--memory-limit 200M")
+
+
+@pytest.fixture
+def hung(bench):
+    """A run of its own: on a busy machine, so short a timeout could hit the other faults first."""
+    return run_beside_a_good_one(bench, "hang=synthetic[fail=hang,fail_after=4]", "--timeout 3")
 
 
 @pytest.mark.parametrize(
-    ("how", "status", "reason"),
+    ("run", "how", "status", "reason"),
     [
-        ("crash", "failed", "exit status 70"),
-        ("hang", "timeout", "3 s"),
-        ("flood", "failed", "printed over"),
+        ("faulty", "crash", "failed", "exit status 70"),
+        ("hung", "hang", "timeout", "3 s"),
+        ("faulty", "flood", "failed", "printed over"),
     ],
 )
-def test_planted_faults(bench, how, status, reason):
-    bad = failing(bench, f"synthetic[fail={how},fail_after=4]", "--timeout 3")
+def test_planted_faults(request, run, how, status, reason):
+    bench = request.getfixturevalue(run)
+    bad = bench.rows[how]
     assert (bad["status"], bad["novel"]["n"]) == (status, 1)
     assert reason in bad["reason"]
     second = bench.lines("header")[0]["plan"]["rounds"][0]["novel"][1]
@@ -32,37 +70,29 @@ def test_planted_faults(bench, how, status, reason):
     assert (bench.folder / "run.jsonl").stat().st_size < 50_000
 
 
-def test_even_a_brief_spike_passes_the_memory_limit(bench):
-    bad = failing(bench, "synthetic[spike_mb=300]", "--memory-limit 200M")
+def test_even_a_brief_spike_passes_the_memory_limit(faulty):
+    bad = faulty.rows["spike"]
     assert (bad["status"], bad["failure"]["phase"]) == ("out-of-memory", "first")
 
 
 @pytest.mark.parametrize(
-    ("statement", "status", "log"),
+    ("fault", "status", "log"),
     [
-        ("raise ValueError('no such tensor')", "failed", "ValueError: no such tensor"),
-        ("raise RuntimeError('HIP out of memory.')", "out-of-memory", "HIP"),
-        ("import ctypes; ctypes.string_at(0)", "failed", "Segmentation fault"),
+        ("error", "failed", "ValueError: no such tensor"),
+        ("full-gpu", "out-of-memory", "HIP"),
+        ("segfault", "failed", "Segmentation fault"),
     ],
 )
-def test_a_fault_while_loading(bench, statement, status, log):
-    bench.add_backend(f"def load(self, form):\n    {statement}")
-    bad = failing(bench, "planted")
+def test_a_fault_while_loading(faulty, fault, status, log):
+    bad = faulty.rows[fault]
     assert (bad["status"], bad["failure"]["phase"]) == (status, "load")
     assert log in bad["failure"]["log"]
 
 
-def test_a_late_fallback_voids_the_samples_before_it(bench):
-    bench.add_backend("""
-        def evidence(self):
-            return bench.Evidence({}, fallback="It ran on the CPU." if self._requests > 3 else None)
-    """)
-    bad = failing(bench, "planted")
-    assert (bad["status"], bad["reason"], bad["novel"]["n"]) == (
-        "fallback",
-        "It ran on the CPU.",
-        0,
-    )
+def test_a_late_fallback_voids_the_samples_before_it(faulty):
+    bad = faulty.rows["late"]
+    assert (bad["status"], bad["reason"]) == ("fallback", "It ran on the CPU.")
+    assert bad["novel"]["n"] == 0
 
 
 def test_a_check_that_crashes_takes_no_other_backend_with_it(bench):

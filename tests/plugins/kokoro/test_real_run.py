@@ -1,16 +1,21 @@
 """Real Kokoro speech, through the whole tool."""
 
+import json
+
 import pytest
 
 from command import Bench
 
-ONE = "--corpus short --processes 1 --sentences 1 --scenarios novel"
+ONE = "--processes 1 --sentences 1 --scenarios novel"
+BRIEF = {"text": "Please fix it.", "frozen": {"kokoro": "plˈiz fˈɪks ɪt."}}
 
 
 @pytest.fixture(scope="module")
 def real(tmp_path_factory):
     bench = Bench(tmp_path_factory.mktemp("real"))
-    bench.report = bench.run(f"--backends 'cpu,onnx,int8=onnx[precision=int8]' {ONE}")
+    (bench.folder / "brief.jsonl").write_text(json.dumps(BRIEF))
+    backends = "cpu,onnx,int8=onnx[precision=int8]"
+    bench.report = bench.run(f"--backends '{backends}' --corpus brief.jsonl {ONE}")
     return bench
 
 
@@ -43,7 +48,7 @@ def test_a_second_run_makes_nothing_again_and_needs_no_network(real, private_cac
 
     before = cached()
     real.environment["HF_HUB_OFFLINE"] = "1"
-    progress = real(f"run --backends onnx {ONE} --out second.jsonl").stderr
+    progress = real(f"run --backends onnx --corpus brief.jsonl {ONE} --out second.jsonl").stderr
     assert not any(word in progress for word in ("Downloading", "Converting", "Rendering"))
     assert cached() == before
     assert real.json("report second.jsonl")["backends"]["onnx"]["fidelity"]["grade"] == "close"
@@ -57,7 +62,7 @@ def test_offline_with_nothing_cached_says_what_to_do(bench):
 @pytest.mark.slow
 def test_random_weights_download_nothing_and_are_never_compared_with_real_ones(real, bench):
     bench.environment |= {"HF_HUB_OFFLINE": "1", "HF_HOME": str(bench.folder / "hub")}
-    report = bench.run(f"--weights random {ONE}")
+    report = bench.run(f"--weights random --corpus {real.folder}/brief.jsonl {ONE}")
     assert report["backends"]["cpu"]["fidelity"]["grade"] == "matches"
     assert "onnx" not in report["backends"]
     assert bench("report run.jsonl").stdout.startswith("RANDOM WEIGHTS")

@@ -18,6 +18,8 @@ def totals(backend, when):
 
 
 def test_static_shapes_compile_for_each_new_sentence_and_not_for_its_repeat(bench):
+    # Scalar code spares the trial compilations by which Inductor picks its vector instructions.
+    bench.environment["TORCHINDUCTOR_VEC_ISA_OK"] = "0"
     static = bench.run(f"{ONE_ROUND} {STATIC} --scenarios repeat")["backends"]["static"]
     assert static["fidelity"]["grade"] == "matches"
     assert totals(static, "novel") == {"graphs": 2, "cache_misses": 2}

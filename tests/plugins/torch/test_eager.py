@@ -321,6 +321,7 @@ PRETEND_ROCM = """
             return module
 
         torch.nn.Module.to = stay_on_the_cpu
+        torch.Tensor.to = lambda tensor, device: tensor
 """
 
 
