@@ -114,6 +114,9 @@ class BackendSpec:
     runs_in: RunsIn = "worker"
     """Where the model runs: in the worker (whose children count too), only in processes that the
     worker starts, or elsewhere, out of the run's reach."""
+    code_folder: str | None = None
+    """For a backend that runs the user's code, the option that names its working folder.
+    `--revisions` points that at each revision's files."""
     planted_work: str | None = None
     """Marks the instrument of `bench calibrate`, which has the options `ms`, `shape_ms`, `spike_mb`
     and `busy`. It names a function that does a busy request's work, given its milliseconds."""

@@ -59,6 +59,12 @@ def _names(text: str) -> tuple[str, ...]:
     return tuple(name.strip() for name in text.split(","))
 
 
+def _two_revisions(text: str) -> tuple[str, ...]:
+    if len(names := _names(text)) != 2 or not all(names):
+        raise ValueError("give two revisions, as in `main,.`")
+    return names
+
+
 def _duration(name: str, metavar: str, help: str, **more: Any) -> Flag:
     return Flag(name, metavar, help, seconds, spell="{:.10g}".format, **more)
 
@@ -81,6 +87,13 @@ BACKENDS = Flag(
     spell=lambda choices: ",".join(map(format_choice, choices)),
 )
 SWEEP = Flag("sweep", "KEY=A,B", "take each value of an option", sets="sweeps", repeats=True)
+REVISIONS = Flag(
+    "revisions",
+    "OLD,NEW",
+    "measure your code at two git revisions; `.` is the working tree",
+    _two_revisions,
+    spell=",".join,
+)
 CONFIG = Flag("config", "FILE", "named variants; default: ./bench.toml")
 LAYOUT = (
     Flag(
@@ -178,7 +191,7 @@ OUTPUT = (
 )
 
 RUN_SECTIONS = {
-    "what to run": (*MODEL, BACKENDS, SWEEP, CONFIG, *CORPUS),
+    "what to run": (*MODEL, BACKENDS, REVISIONS, SWEEP, CONFIG, *CORPUS),
     "how much": SIZE,
     "method": METHOD,
     "output": OUTPUT,

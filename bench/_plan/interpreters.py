@@ -36,11 +36,14 @@ def home_of(model: ModelSpec) -> str:
     )
 
 
-def _python_at(path: object) -> str:
+def python_in(path: object) -> str | None:
     # Never resolved through links: that would step out of a virtual environment.
     places = (str(path), f"{path}/bin/python", f"{path}/Scripts/python.exe")
-    found = next(filter(None, map(shutil.which, places)), None)
-    if found is None:
+    return next(filter(None, map(shutil.which, places)), None)
+
+
+def _python_at(path: object) -> str:
+    if (found := python_in(path)) is None:
         raise InputError(
             f"There is no Python at {path}.", "Give an interpreter or a virtual environment."
         )

@@ -13,6 +13,7 @@ from bench._corpus.corpus import Corpus, load_corpus
 from bench._corpus.text import STDIN
 from bench._plan import variants
 from bench._plan.instruments import Instruments, choose_instruments
+from bench._plan.revisions import at_revisions, settled_revisions
 from bench._plan.size import asked_size, fit_corpus
 from bench._plan.variants import Variant
 from bench._plan.workloads import workload_of
@@ -60,6 +61,16 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
     choices = variants.expand_sweeps(choices, settings.sweeps, model, registry)
     resolved = variants.resolve_all(choices, model, registry, threads)
 
+    if settings.revisions:
+        resolved = at_revisions(
+            resolved,
+            settings.revisions,
+            registry,
+            lambda choice, label, side: variants.resolve(
+                choice, label, registry, threads, model, side
+            ),
+        )
+
     if settings.save_audio and settings.fidelity == "none":
         raise InputError("--save-audio keeps the scored audio.", "Leave out `--fidelity none`.")
     reference = None
@@ -88,6 +99,7 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
         model_options=settings.model_options
         | variants.absolute_paths(model.options, settings.model_options),
         sweeps=(),
+        revisions=settled_revisions(resolved),
         corpus=str(Path(name).absolute()) if corpus.is_private and name != STDIN else name,
         scenarios=workload.scenarios(),
         threads=threads,

@@ -19,6 +19,8 @@ from bench._plan.routes import can_export, routed
 from bench._record.header import Choice
 from bench._record.privacy import Scrubber, may_be_secret
 from bench._registry import Registry
+from bench._revisions.checkout import Checkout
+from bench._revisions.git import Repository, Revision
 from bench._suggest import unknown
 from bench.forms import TEXT
 
@@ -31,7 +33,24 @@ EXPORT_OPTIONS = (
     Option("export_python", Path, None, "export in this interpreter; unset is the worker's"),
     Option("export_env", str, None, "or in this environment of `bench env`"),
 )
+REVISION_OPTIONS = (
+    Option("build", str, None, "with --revisions, a command to run first in each", private=True),
+)
+SIDES = ("old", "new")
 _VARIABLE = "env."
+
+
+@dataclass(frozen=True)
+class Side:
+    """What makes a variant one half of `--revisions`."""
+
+    name: str
+    repository: Repository
+    revision: Revision
+    changed: frozenset[str]
+    """The files in which the two revisions differ."""
+    baseline: str | None
+    """For the new side, the old one's label."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +64,10 @@ class Variant:
     python: str
     threads: int
     export_python: str
+    build: str | None = None
+    side: Side | None = None
+    checkout: Checkout | None = None
+    """Set once its side has been checked out."""
 
     @property
     def environment(self) -> dict[str, str | None]:
@@ -107,11 +130,17 @@ def resolve_all(
 
 
 def resolve(
-    choice: Choice, label: str, registry: Registry, threads: int, model: ModelSpec | None = None
+    choice: Choice,
+    label: str,
+    registry: Registry,
+    threads: int,
+    model: ModelSpec | None = None,
+    side: str = SIDES[1],
 ) -> Variant:
     spec = registry.backend(choice.backend)
-    variables = {k: v for k, v in choice.options.items() if k.startswith(_VARIABLE)}
-    typed = {key: value for key, value in choice.options.items() if key not in variables}
+    given = for_side(choice, side).options if spec.code_folder else choice.options
+    variables = {k: v for k, v in given.items() if k.startswith(_VARIABLE)}
+    typed = {key: value for key, value in given.items() if key not in variables}
     if model is None:  # Those of the models are checked once one is chosen.
         of_models = {o.name for each in registry.models.values() for o in each.variant_options}
         typed = {key: value for key, value in typed.items() if key not in of_models}
@@ -131,24 +160,40 @@ def resolve(
             "To start from your own, export the variable and pass `--cache user`.",
         )
     common = {o.name: options.pop(o.name, None) for o in (*COMMON_OPTIONS, *EXPORT_OPTIONS)}
+    build = str(options.pop("build") or "") if spec.code_folder else ""
     options |= spec.fixed
     taken = routed(spec, options, model, registry)
     if form := registry.forms.get(taken.form):
         options = parse_options(form.options, {}, form.name) | options
+    if build and common["python"] and not Path(str(common["python"])).exists():
+        common["python"] = None  # The build is to make it.
     python, export_python = interpreter(common), interpreter(common, "export_")
     if export_python and not taken.export:
         raise InputError(f"`{label}` exports nothing.", "Leave out its exporting environment.")
     python = python or (home_of(model) if model else sys.executable)
     return Variant(
         label=label,
-        choice=replace(choice, options=choice.options | absolute_paths(declared, typed)),
+        choice=replace(choice, options=choice.options | absolute_paths(declared, choice.options)),
         spec=taken,
         options=options,
         own_environment=own,
         python=python,
         threads=common["threads"] if isinstance(common["threads"], int) else threads,
         export_python=export_python or python,
+        build=build or None,
     )
+
+
+def for_side(choice: Choice, side: str) -> Choice:
+    """An option written as `old.NAME` or `new.NAME` holds for that side alone."""
+    shared = {key: value for key, value in choice.options.items() if key == _without_side(key)}
+    own = {_without_side(k): v for k, v in choice.options.items() if k.startswith(f"{side}.")}
+    return replace(choice, options=shared | own)
+
+
+def _without_side(key: str) -> str:
+    side, _, name = key.partition(".")
+    return name if name and side in SIDES else key
 
 
 def parse_options(
@@ -178,20 +223,23 @@ def absolute_paths(declared: Sequence[Option], typed: Mapping[str, str]) -> dict
 
 def public_choice(choice: Choice, scrubber: Scrubber) -> Choice:
     """Return the choice as a record may show it."""
-    options = {
-        key: scrubber.variable(key.removeprefix(_VARIABLE), value)
-        if key.startswith(_VARIABLE) and value
-        else scrubber.option(key, value)
-        for key, value in choice.options.items()
-    }
+
+    def shown(name: str, value: str) -> str:
+        if name.startswith(_VARIABLE) and value:
+            return scrubber.variable(name.removeprefix(_VARIABLE), value)
+        return scrubber.option(name, value)
+
+    options = {key: shown(_without_side(key), value) for key, value in choice.options.items()}
     return replace(choice, label=scrubber.value(choice.label), options=options)
 
 
 def private_values(choices: Iterable[Choice], registry: Registry) -> Iterator[str]:
     """Yield the values of the options that their backends declare private."""
-    for choice in choices:
+    for choice in (for_side(each, side) for each in choices for side in SIDES):
         spec = registry.backend(choice.backend)
-        private = (o.name for o in (*spec.options, *_further(spec, choice.options)) if o.private)
+        private = (
+            o.name for o in (*_declared(spec, None), *_further(spec, choice.options)) if o.private
+        )
         yield from (choice.options[name] for name in private if name in choice.options)
 
 
@@ -231,7 +279,13 @@ def _means_the_same(option: Option, of_form: Option) -> bool:
 def _declared(spec: BackendSpec, model: ModelSpec | None) -> list[Option]:
     of_model = model.variant_options if model and spec.form != TEXT else ()
     exporting = EXPORT_OPTIONS if can_export(spec) else ()
-    return [*of_model, *spec.options, *COMMON_OPTIONS, *exporting]
+    return [
+        *of_model,
+        *spec.options,
+        *COMMON_OPTIONS,
+        *exporting,
+        *(REVISION_OPTIONS if spec.code_folder else ()),
+    ]
 
 
 def _further(spec: BackendSpec, typed: Mapping[str, str]) -> list[Option]:

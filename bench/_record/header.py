@@ -66,6 +66,8 @@ class Settings(Data, frozen=True):
     """Makes the run a soak, whose variants share this much time for their requests."""
     measures: tuple[str, ...] = ()
     """The probes and scorers that are asked for, beside those that run by default."""
+    revisions: tuple[str, ...] = ()
+    """The old and the new."""
 
     @property
     def workload(self) -> str:
@@ -113,6 +115,10 @@ class VariantInfo(Data, frozen=True):
     runs_in: RunsIn = "worker"
     exported_with: dict[str, str] = {}
     """The versions of the packages that exported its model, the exporter's own first."""
+    commit: str = ""
+    """With `--revisions`, the code that it ran. Uncommitted changes add "+" and their hash."""
+    baseline: str | None = None
+    """With `--revisions`, a new side has the label of its old one."""
 
     @property
     def host(self) -> Host:

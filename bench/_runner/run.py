@@ -121,6 +121,7 @@ def _refuse_what_executes(
     names = {name for choice in taken for name in executing_options(choice, model, registry)}
     of_model = recorded.model_options.keys() - changes.get("model_options", {}).keys()
     names |= of_model & {option.name for option in model.options if option.may_execute}
+    names |= {"--revisions"} if recorded.revisions and "revisions" not in changes else set()
     if names:
         raise InputError(
             f"That run set {', '.join(f'`{name}`' for name in sorted(names))}. Options that can "

@@ -1,5 +1,6 @@
 """Finds out whether a backend can run, and leaves its files in the page cache."""
 
+import os
 import platform
 from pathlib import Path
 from pkgutil import resolve_name
@@ -25,6 +26,14 @@ class Checker:
             except metadata.PackageNotFoundError:
                 found |= {package: lent[package]} if package in lent else {}
         return found
+
+    def run(self, words: list[str], folder: Path) -> None:
+        import subprocess  # Too slow an import for every worker.
+
+        if status := subprocess.run(
+            words, cwd=folder, env=os.environ | {"PWD": str(folder)}
+        ).returncode:
+            raise Unavailable(f"The command ended with status {status}.")
 
     def prime(self, targets: list[str], files: list[str]) -> None:
         for target in targets:

@@ -22,6 +22,7 @@ def bench_backends() -> list[BackendSpec]:
             options=OPTIONS,
             further_options="reach the function as keywords",
             caches=caches.ALL,
+            code_folder="folder",
             default_model="custom",
         )
     ]

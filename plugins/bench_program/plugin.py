@@ -29,6 +29,7 @@ def bench_backends() -> list[BackendSpec]:
             options=_OPTIONS,
             caches=caches.ALL,
             runs_in="child",
+            code_folder="folder",
             default_model="custom",
         )
     ]

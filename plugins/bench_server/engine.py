@@ -116,9 +116,8 @@ class ServerEngine(Engine):
         options = self.context.options
         settings = {name: options[name] for name in ("model", "voice", "format")}
         # One command starts another server in another checkout.
-        started = (
-            options["command"] and f"{options['command']}\0{Path(options['folder']).resolve()}"
-        )
+        code = os.environ.get("BENCH_REVISION") or Path(options["folder"]).resolve()
+        started = options["command"] and f"{options['command']}\0{code}"
         settings["server"] = _digest(started or options["url"])
         details: dict[str, OptionValue] = {"software": self._software, "sample_rate": self._rate}
         details["marks_its_end"] = self._marks_its_end

@@ -35,6 +35,7 @@ def bench_backends() -> list[BackendSpec]:
             options=_OPTIONS,
             caches=caches.ALL,
             runs_in="child",
+            code_folder="folder",
         )
     ]
 

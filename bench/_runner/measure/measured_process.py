@@ -67,6 +67,8 @@ class MeasuredProcess:
         """Import, load, speak the first request and warm up."""
         ready, settings = self.ready, self._context.settings
         self._emit(self.identity)
+        if ready.variant.checkout:
+            ready.variant.checkout.clear_log()
         self._worker = self._context.workspace.start(ready.variant, [ready.form], folder)
         self._memory = MemoryWatch(self._worker.pid, ready, settings.memory_limit_bytes)
         self._probes = Probes(self._worker.pid, ready, self._context, self._emit)
@@ -163,10 +165,15 @@ class MeasuredProcess:
         # A fallback comes first: with a clean-looking record cut short here, it would count.
         if reply.evidence.fallback:
             raise WorkerFault("fallback", reply.evidence.fallback)
+        evidence = self._public(reply.evidence)
+        if checkout := self.ready.variant.checkout:
+            if why_not := checkout.why_not_own(self.engine.worker.pid):
+                raise WorkerFault("fallback", why_not)
+            evidence.details["files_of_revision"] = len(checkout.own_code())
         self._emit(
             EvidenceEvent(
                 process=self.identity.id,
-                evidence=self._public(reply.evidence),
+                evidence=evidence,
                 audited=audit,
                 warnings=tuple(self._context.scrubber.prose(w)[:_LONGEST] for w in reply.warnings),
                 memory_notes=self._memory.notes(),

@@ -32,7 +32,11 @@ def settled_settings(prepared: PreparedRun) -> Settings:
     rounds, settings = prepared.draw.plan.rounds, prepared.setup.settings
     return replace(
         settings,
-        backends=tuple(variant.choice for variant in listed_variants(prepared)),
+        backends=tuple(
+            variant.choice
+            for variant in listed_variants(prepared)
+            if not (variant.side and variant.side.baseline)
+        ),
         processes=len(rounds) or settings.processes,
         sentences=len(rounds[0].novel) if rounds else settings.sentences,
     )
@@ -106,6 +110,8 @@ def _variant(
         runtime=tuple(name for name in variant.spec.packages if name in found.versions),
         takes_text=variant.takes_text,
         runs_in=variant.spec.runs_in,
+        commit=variant.side.revision.id if variant.side else "",
+        baseline=variant.side.baseline if variant.side else None,
     )
     if isinstance(found, BackendCheck):
         why = found.unavailable and scrubber.prose(found.unavailable)

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from bench._api.errors import InputError
 from bench._api.model import Weights
 from bench._plan.setup import Setup
 from bench._plan.variants import Variant
 from bench._record.header import Inspection, Plan
 from bench._record.privacy import Scrubber
 from bench._runner.measure.context import ReadyVariant, RunContext
+from bench._runner.prepare.checking_out import checked_out
 from bench._runner.prepare.checks import BackendCheck, check_backends, prime_page_cache
 from bench._runner.prepare.context import PreparationContext
 from bench._runner.prepare.drawing import Draw, draw, recall
@@ -52,9 +54,11 @@ def prepare(setup: Setup, context: PreparationContext, stored: Plan | None = Non
     for line in setup.corpus.account():
         observer.say(line)
     context.notes.extend(setup.corpus.remarks)
+    setup = replace(setup, variants=checked_out(setup.variants, context))
     observer.stage("Checking backends")
     wanted = [*setup.variants, *filter(None, [setup.reference])]
     checks = check_backends(wanted, setup.model.packages, context.workspace, timeout_s)
+    _refuse_external_sides(checks)
     if not any(checks[variant].device for variant in setup.variants):
         return PreparedRun(setup, context, checks)
 
@@ -89,6 +93,15 @@ def inspect_programs(
                     ready.exported.programs, variant, setup.settings, context
                 )
     return found
+
+
+def _refuse_external_sides(checks: Mapping[Variant, BackendCheck]) -> None:
+    for variant, check in checks.items():
+        if variant.side and check.device and check.device.is_external:
+            raise InputError(
+                f"`{variant.label}` is already running, so its revision cannot be chosen.",
+                f"Have bench start it: {check.device.remedy}.",
+            )
 
 
 def _tell_of_dropped_defaults(prepared: PreparedRun) -> None:

@@ -66,4 +66,5 @@ class Workspace:
 
 def variant_environment(variant: Variant) -> dict[str, str]:
     merged = {**os.environ, **variant.environment}
-    return {name: value for name, value in merged.items() if value is not None}
+    variables = {name: value for name, value in merged.items() if value is not None}
+    return variant.checkout.environment(variables) if variant.checkout else variables

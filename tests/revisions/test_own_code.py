@@ -1,0 +1,194 @@
+"""Each side runs its own code, however that is installed, or else it is a fallback."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from bench import BenchError, InputError, split_command
+from bench._plan.request import read_keywords, settings_from
+from bench._plan.setup import set_up
+from bench._registry import Registry
+from bench._runner.observer import Observer
+from bench._runner.prepare.checking_out import checked_out
+from bench._runner.prepare.context import PreparationContext
+from bench._runner.process.workspace import Workspace, variant_environment
+from project_with_history import Project
+
+REGISTRY = Registry.discover()
+PYTHON = sys.executable
+ASK = f"{PYTHON} -m mytts"
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    project = Project(tmp_path / "My Project")
+    monkeypatch.chdir(project.folder)
+    return project
+
+
+@pytest.fixture
+def sides():
+    """Checks out both sides of a `program`, runs it once, and returns what each printed."""
+    with Workspace() as workspace:
+
+        def run(options, revisions="HEAD~,HEAD"):
+            keywords = {"backends": f"program[{options}]", "revisions": revisions}
+            setup = set_up(settings_from(read_keywords(keywords), REGISTRY), REGISTRY)
+            context = PreparationContext(workspace, Observer())
+            run.notes, run.variants = context.notes, checked_out(setup.variants, context)
+            return [answer(variant) for variant in run.variants]
+
+        def answer(variant):
+            done = subprocess.run(
+                split_command(variant.options["command"]),
+                cwd=variant.options["folder"],
+                env=variant_environment(variant),
+                capture_output=True,
+                text=True,
+            )
+            idle = workspace._guardian._process.pid  # Stands in for a worker with no children.
+            return variant.checkout.why_not_own(idle) or (done.stdout or done.stderr).strip()
+
+        yield run
+
+
+def package(folder, word):
+    return {
+        f"{folder}mytts/__init__.py": "",
+        f"{folder}mytts/__main__.py": "from mytts import core",
+        f"{folder}mytts/core.py": f"print({word!r})",
+    }
+
+
+def two_versions(project, folder):
+    project.commit(package(folder, "old"))
+    project.commit(package(folder, "new"))
+
+
+def installed(tmp_path, source):
+    """Return the option that puts a site folder, set up by this code, on the path."""
+    site = tmp_path / "site-packages"
+    site.mkdir()
+    (site / "sitecustomize.py").write_text(source)
+    return site, f"env.PYTHONPATH={site}"
+
+
+@pytest.mark.parametrize("folder", ["", "src/", "packages/engine/src/"])
+def test_a_package_that_is_not_installed(project, sides, folder):
+    two_versions(project, folder)
+    assert sides(f"command={ASK}") == ["old", "new"]
+
+
+FINDER = """
+import importlib.machinery as m, sys
+class Editable:
+    def find_spec(name, path=None, target=None):
+        return m.PathFinder.find_spec(name, [{!r}]) if name == "mytts" else None
+sys.meta_path.append(Editable)
+"""
+
+
+@pytest.mark.parametrize("how", ["import sys; sys.path.insert(0, {!r})", FINDER])
+def test_an_editable_install_in_any_layout(project, sides, tmp_path, how):
+    two_versions(project, "odd/place/")
+    project.write(package("odd/place/", "edited"))
+    _, option = installed(tmp_path, how.format(str(project.folder / "odd/place")))
+    assert sides(f"command={ASK},{option}") == ["old", "new"]
+    assert sides(f"command={ASK},{option}", "HEAD,.") == ["new", "edited"]
+
+
+def test_an_installed_copy_is_passed_over_or_else_found_out(project, sides, tmp_path):
+    two_versions(project, "src/")
+    site, option = installed(tmp_path, "")
+    shutil.copytree(project.folder / "src/mytts", site / "mytts")
+    assert sides(f"command={ASK},{option}") == ["old", "new"]
+
+    project.git("rm", "-rq", "src")
+    project.write({"ask.py": "import mytts.core"})
+    two_versions(project, "odd/place/")
+    for said in sides(f"command={PYTHON} ask.py,{option}"):
+        assert said.startswith("It imported `mytts.core` from outside")
+    assert sides(f"command={PYTHON} ask.py,env.PYTHONPATH=odd/place") == ["old", "new"]
+
+
+def test_code_that_cannot_be_shown_to_be_the_revisions(project, sides):
+    project.write({"ask.py": "print('hello')"})
+    two_versions(project, "")
+    assert all("Nothing shows that it ran" in said for said in sides("command=echo weights.bin"))
+    assert all("ignored or replaced" in said for said in sides(f"command={PYTHON} -I ask.py"))
+
+
+def test_a_path_into_the_working_tree_follows_the_revision(project, sides):
+    project.commit({"ask.py": "print('old')"})
+    project.commit({"ask.py": "print('new')"})
+    assert sides(f"command={PYTHON} '{project.folder}/ask.py'") == ["old", "new"]
+
+
+def test_a_new_wrapper_is_lent_and_a_new_module_is_not(project, sides):
+    optional = "try: import mytts.fast\nexcept ImportError: print('slow')"
+    project.commit(package("", "") | {"mytts/core.py": optional})
+    project.write({"ask.py": "import mytts.core", "mytts/fast.py": "print('fast')"})
+    assert sides(f"command={PYTHON} ask.py", "HEAD,.") == ["slow", "fast"]
+    assert any("has no ask.py" in note for note in sides.notes)
+    assert any("nobody else can repeat" in note for note in sides.notes)
+
+
+def test_ignored_files_are_there_and_cannot_be_changed(project, sides):
+    project.commit({"ask.py": "print(open('weights.bin').read()); open('weights.bin', 'w')"})
+    project.commit({"requirements.txt": "numpy"})
+    before = project.state()
+    assert sides(f"command={PYTHON} ask.py") == ["140", "140"]
+    assert project.state() == before
+    assert any("differ in requirements.txt" in note for note in sides.notes)
+
+
+def test_compiled_code_is_built_for_each_side_and_never_shared(project, sides, program):
+    source = '#include <stdio.h>\nint main() {{ puts("{}"); }}'
+    for word in ("old", "new"):
+        project.commit({"speak.c": source.format(word)})
+    build = f"{program('cc')} speak.c -o out"
+    subprocess.run(build.split(), check=True)
+    before = project.state()
+    with pytest.raises(FileNotFoundError):
+        sides("command=./out")
+    assert sides(f"command=./out,build={build}") == ["old", "new"]
+    assert project.state() == before
+    with pytest.raises(BenchError, match=r"(?s)Building `old@.*status 1.*absent\.c"):
+        sides(f"command=./out,build={program('cc')} absent.c")
+
+
+def test_each_side_may_have_options_of_its_own(project, sides):
+    project.commit({"ask.py": "import os; print(os.environ['WORD'])"})
+    options = f"command={PYTHON} ask.py,env.WORD=both,old.env.WORD=mine"
+    assert sides(options, "HEAD,HEAD") == ["mine", "both"]
+
+
+def test_a_submodule_is_at_the_commit_that_each_side_pins(project, sides, tmp_path):
+    inner = Project(tmp_path / "inner")
+    inner.commit({"ask.py": "print('old')"})
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", inner.folder, "inner")
+    project.commit({})
+    project.write({"inner/ask.py": "print('new')"})
+    project.git("-C", "inner", "commit", "-qam", "Another")
+    project.commit({})
+    assert sides(f"command={PYTHON} inner/ask.py") == ["old", "new"]
+    assert sides(f"command={PYTHON} inner/ask.py", "HEAD~,.") == ["old", "new"]
+
+
+@pytest.mark.parametrize(
+    ("keywords", "said"),
+    [
+        ({"revisions": "HEAD,nowhere"}, "no revision `nowhere`"),
+        ({"revisions": "HEAD,--all"}, "no revision `--all`"),
+        ({"revisions": "HEAD"}, "give two revisions"),
+        ({"backends": "synthetic", "model": "tone"}, "does not run your code"),
+        ({"backends": "function[folder=/]"}, "needs a git repository"),
+    ],
+)
+def test_mistakes_are_refused_before_any_work(project, keywords, said):
+    project.commit({})
+    given = {"backends": "function[call=a.py:b]", "revisions": "HEAD,."} | keywords
+    with pytest.raises(InputError, match=said):
+        set_up(settings_from(read_keywords(given), REGISTRY), REGISTRY)
