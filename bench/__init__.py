@@ -1,93 +1,28 @@
 """Benchmarks text-to-speech inference.
 
-The names below, with `bench.audio`, `bench.caches`, `bench.forms` and `bench.hooks`, are the API
-for plugins; see docs/plugins.md. `bench.testing` checks a backend, and `bench.api` runs a plan or
-loads a record.
+The names in `_public.py`, with `bench.audio`, `bench.caches`, `bench.forms` and `bench.hooks`, are
+the API for plugins; see docs/plugins.md. `bench.testing` checks a backend, and `bench.api` runs a
+plan or loads a record.
 """
-
-from bench._api.cache import Cache, CachedFile, file_sha256
-from bench._api.commands import split_command
-from bench._api.engine import AllocatorPeaks, Device, Engine, EngineContext, Evidence, Span
-from bench._api.errors import (
-    BenchError,
-    Fallback,
-    InputError,
-    RequestFailed,
-    Unavailable,
-    Unspeakable,
-)
-from bench._api.export import Exporter, ExportStep, Inspector, Program
-from bench._api.hub import HubFile
-from bench._api.measures import Measure, Probe, ProbeContext, Scorer
-from bench._api.model import Artifact, Model, ModelContext, Prepared, Sentence, Weights
-from bench._api.options import Option, Options, OptionValue
-from bench._api.output import Decoded, Deferred, Fidelity, Grade, Output, Steps
-from bench._api.specs import (
-    BackendSpec,
-    CorpusSpec,
-    DiskCache,
-    ExportSpec,
-    FormSpec,
-    ModelSpec,
-    ProbeSpec,
-    Route,
-    ScorerSpec,
-)
-from bench._api.tensors import require_tensors
-from bench.hooks import hookimpl
 
 __version__ = "0.1.0"
 
-__all__ = [
-    "AllocatorPeaks",
-    "Artifact",
-    "BackendSpec",
-    "BenchError",
-    "Cache",
-    "CachedFile",
-    "CorpusSpec",
-    "Decoded",
-    "Deferred",
-    "Device",
-    "DiskCache",
-    "Engine",
-    "EngineContext",
-    "Evidence",
-    "ExportSpec",
-    "ExportStep",
-    "Exporter",
-    "Fallback",
-    "Fidelity",
-    "FormSpec",
-    "Grade",
-    "HubFile",
-    "InputError",
-    "Inspector",
-    "Measure",
-    "Model",
-    "ModelContext",
-    "ModelSpec",
-    "Option",
-    "OptionValue",
-    "Options",
-    "Output",
-    "Prepared",
-    "Probe",
-    "ProbeContext",
-    "ProbeSpec",
-    "Program",
-    "RequestFailed",
-    "Route",
-    "Scorer",
-    "ScorerSpec",
-    "Sentence",
-    "Span",
-    "Steps",
-    "Unavailable",
-    "Unspeakable",
-    "Weights",
-    "file_sha256",
-    "hookimpl",
-    "require_tensors",
-    "split_command",
-]
+# They are imported on first use, so that the command is ready for Ctrl-C as soon as it starts.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from bench._public import *  # noqa: F403
+else:
+
+    def __getattr__(name):
+        from importlib import import_module
+
+        if name.startswith("_") and name != "__all__":  # A private module, yet to be imported.
+            raise AttributeError(f"module 'bench' has no attribute {name!r}")
+        public = import_module("bench._public")
+        globals().update({each: getattr(public, each) for each in (*public.__all__, "__all__")})
+        if name not in globals():
+            raise AttributeError(f"module 'bench' has no attribute {name!r}")
+        return globals()[name]
+
+    def __dir__():
+        return sorted({*__getattr__("__all__"), *globals()})

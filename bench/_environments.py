@@ -15,6 +15,7 @@ import msgspec
 
 from bench._api.cache import Cache
 from bench._api.errors import BenchError, InputError
+from bench._record.json_bytes import to_json
 from bench._suggest import unknown
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
@@ -108,7 +109,7 @@ def _build(folder: Path, requirements: Sequence[str], base: str) -> Environment:
     _run([*install, *requirements, *_WORKER_NEEDS], "Correct the requirements.")
     version = _run([python, "--version"], "Choose another --python.").removeprefix("Python ")
     environment = Environment(folder.name, version, tuple(requirements))
-    (folder / _DESCRIPTION).write_bytes(msgspec.json.encode(environment))
+    (folder / _DESCRIPTION).write_bytes(to_json(environment))
     return environment
 
 

@@ -4,8 +4,11 @@ import hashlib
 import json
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+from bench._api.errors import Unavailable
 
 
 def file_sha256(path: Path) -> str:
@@ -59,7 +62,7 @@ class Cache:
         import filelock
 
         path = self._path(name, key)
-        path.parent.mkdir(parents=True, exist_ok=True)
+        self.writable_folder(path.parent)
         with filelock.FileLock(_sibling(path, "lock")):
             if found := self.find(name, key):
                 return found
@@ -72,6 +75,18 @@ class Cache:
                 partial.unlink(missing_ok=True)
             _sibling(path, "sha256").write_bytes(sha256.encode())
         return CachedFile(path, sha256)
+
+    def writable_folder(self, name: str | Path) -> Path:
+        """Return a folder of the cache, which is made if it is missing."""
+        folder = self.root / name
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            if os.access(folder, os.W_OK):
+                return folder
+        raise Unavailable(
+            f"Cannot write in the cache, {self.root}.",
+            "Set BENCH_CACHE_DIR to a folder that you can write in.",
+        )
 
     def _path(self, name: str, key: object) -> Path:
         plain = self.root / name

@@ -1,18 +1,22 @@
 """The `bench` command. Only the module of the command that was asked for is imported."""
 
 import argparse
+import errno
 import io
 import os
 import signal
 import sys
 from collections.abc import Container, Sequence
+from contextlib import suppress
 from importlib import import_module
+from typing import TextIO
 
 from bench import __version__
 from bench._api.errors import BenchError, InputError
 from bench._cli.arguments import Parser, add_command
 from bench._report.escaping import printable_lines
 
+_OF_OUTPUT = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF, errno.EIO)
 _COMMANDS = {
     "run": "measure backends side by side",
     "soak": "follow memory and latency over many new sentences, and tell a leak from a cache",
@@ -46,22 +50,48 @@ def build_parser(wanted: Container[str] = _COMMANDS) -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-        sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # Whatever the locale.
-    for name in ("SIGTERM", "SIGHUP"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
-            signal.signal(getattr(signal, name), signal.default_int_handler)
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: PTH123, SIM115
+    if not sys.stdout:
+        return _fail("Standard output is closed. Send it to a file, or to /dev/null.")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A file or a pipe gets UTF-8 in any locale.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
     try:
-        words = sys.argv[1:] if argv is None else argv
-        arguments = build_parser([w for w in words if w in _COMMANDS][:1]).parse_args(words)
-        status: int = arguments.execute(arguments)
-        sys.stdout.flush()
+        try:
+            return _execute(sys.argv[1:] if argv is None else argv)
+        finally:
+            sys.stdout.flush()
     except BenchError as error:
-        print(printable_lines(f"bench: {error}"), file=sys.stderr)
-        return 2 if isinstance(error, InputError) else 1
+        return _fail(str(error), 2 if isinstance(error, InputError) else 1)
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
+    except OSError as error:
+        _discard_if_unwritable(sys.stdout)
+        if isinstance(error, BrokenPipeError):  # The reader, such as `head`, has seen enough.
+            return 1
+        if error.filename or error.errno not in _OF_OUTPUT:
+            return _fail(f"{error}. Mend that, then try again.")
+        return _fail(f"Cannot write the output: {error.strerror}. Send it somewhere else.")
+
+
+def _execute(words: Sequence[str]) -> int:
+    arguments = build_parser([word for word in words if word in _COMMANDS][:1]).parse_args(words)
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            signal.signal(getattr(signal, name), signal.default_int_handler)
+    status: int = arguments.execute(arguments)
     return status
+
+
+def _fail(message: str, status: int = 1) -> int:
+    with suppress(OSError):
+        print(printable_lines(f"bench: {message}"), file=sys.stderr)
+    _discard_if_unwritable(sys.stderr)
+    return status
+
+
+def _discard_if_unwritable(stream: TextIO) -> None:
+    """Otherwise Python tries again as it exits, complains, and changes the exit status."""
+    try:
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

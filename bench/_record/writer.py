@@ -11,13 +11,19 @@ import msgspec
 from bench._api.errors import InputError
 from bench._record.events import End, Event
 from bench._record.header import Header
+from bench._record.json_bytes import to_json
 from bench._record.record import MAX_BYTES, Record, checksum
 
 
 def refuse_unwritable(path: Path) -> None:
     """Find out before the slow work whether a new record could be written here."""
-    if os.path.lexists(path):
+    try:
+        path.lstat()
         raise _exists(path)
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    except OSError as error:  # Such as a name that is too long.
+        raise InputError(f"Cannot write {path}: {error.strerror}.", "Change --out.") from error
     refuse_unwritable_folder(path.absolute().parent, "--out")
 
 
@@ -51,7 +57,7 @@ def _exists(path: Path) -> InputError:
 
 
 def _line(entry: Header | Event) -> bytes:
-    return msgspec.json.encode(entry) + b"\n"
+    return to_json(entry) + b"\n"
 
 
 class RecordWriter:

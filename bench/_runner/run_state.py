@@ -1,5 +1,6 @@
 """What resuming needs and a record must not hold: real paths, and outputs awaiting a score."""
 
+import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from bench._record.header import Settings
 
 class RunState:
     def __init__(self, cache: Cache, run_id: str) -> None:
-        self.folder: Path = cache.root / "runs" / run_id
+        self.folder: Path = cache.writable_folder("runs") / run_id
 
     @contextmanager
     def kept(self) -> Iterator[None]:
@@ -23,10 +24,13 @@ class RunState:
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def save(self, settings: Settings) -> None:
-        (self.folder / "settings.json").write_bytes(msgspec.json.encode(settings))
+        # Not msgspec's JSON, which cannot hold a path that is not UTF-8.
+        (self.folder / "settings.json").write_text(json.dumps(msgspec.to_builtins(settings)))
 
     def settings(self) -> Settings | None:
         try:
-            return msgspec.json.decode((self.folder / "settings.json").read_bytes(), type=Settings)
+            return msgspec.convert(
+                json.loads((self.folder / "settings.json").read_bytes()), Settings
+            )
         except (OSError, ValueError, msgspec.DecodeError):
             return None

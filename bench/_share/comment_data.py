@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import msgspec
 
 from bench._api.errors import InputError
+from bench._record.json_bytes import to_json
 from bench._share.digest import DIGEST_FORMAT, Digest
 
 MARKER = b"---bench data "
@@ -20,7 +21,7 @@ _ASK_AGAIN = "Ask for the comment as `bench report --format markdown` wrote it."
 
 
 def encode_digest(digest: Digest) -> str:
-    payload = base64.b64encode(zlib.compress(msgspec.json.encode(digest), 9)).decode()
+    payload = base64.b64encode(zlib.compress(to_json(digest), 9)).decode()
     return "\n".join(
         [f"---bench data {DIGEST_FORMAT}---", *textwrap.wrap(payload, 72), "---end---"]
     )

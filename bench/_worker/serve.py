@@ -7,6 +7,7 @@ import sys
 import traceback
 from typing import IO
 
+import bench._public  # noqa: F401 (or else it would count towards a backend's import time)
 from bench._api.errors import (
     BenchError,
     Fallback,

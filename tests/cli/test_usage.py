@@ -35,6 +35,7 @@ from records import MIOPEN, write_run
         ("run --backend cpu", "try --backends"),
         ("run --config missing.toml", "Cannot read"),
         ("run --out /dev/null/run.jsonl", "Cannot write"),
+        (f"run --out {'x' * 300}", "too long"),
         ("run --save-audio /dev/null/audio", "another place with --save-audio"),
         ("report missing.jsonl", "Cannot read missing.jsonl"),
         ("decide . --repeat-rate 30", "0.3 or 30%"),

@@ -2,9 +2,9 @@
 
 import json
 
-import msgspec
+from bench._record.json_bytes import to_json
 
 
 def render(result: object) -> str:
     # By way of msgspec, which writes null for a NaN; then as ASCII, which no terminal obeys.
-    return json.dumps(json.loads(msgspec.json.encode(result)), indent=2) + "\n"
+    return json.dumps(json.loads(to_json(result)), indent=2) + "\n"

@@ -17,6 +17,7 @@ from bench._plan.setup import Setup
 from bench._plan.variants import Variant
 from bench._probes.rss import open_rss_probe
 from bench._record.exports import Export, Exported, ExportedFile, StepCost
+from bench._record.json_bytes import to_json
 from bench._runner.measure.memory_watch import peak_within
 from bench._runner.prepare.context import PreparationContext
 from bench._runner.process.faults import WorkerFault
@@ -65,7 +66,7 @@ class Exports:
                 try:
                     steps, programs = self._watch(worker, lambda call: call(Exporting.begin, *job))
                     export = Export(options, versions, steps, programs, dict(_files_in(folder)))
-                    entry.write_bytes(msgspec.json.encode(export))
+                    entry.write_bytes(to_json(export))
                 except BaseException:
                     worker.close()
                     shutil.rmtree(folder, ignore_errors=True)

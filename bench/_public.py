@@ -1,0 +1,86 @@
+"""The names that `bench` exports."""
+
+from bench._api.cache import Cache, CachedFile, file_sha256
+from bench._api.commands import split_command
+from bench._api.engine import AllocatorPeaks, Device, Engine, EngineContext, Evidence, Span
+from bench._api.errors import (
+    BenchError,
+    Fallback,
+    InputError,
+    RequestFailed,
+    Unavailable,
+    Unspeakable,
+)
+from bench._api.export import Exporter, ExportStep, Inspector, Program
+from bench._api.hub import HubFile
+from bench._api.measures import Measure, Probe, ProbeContext, Scorer
+from bench._api.model import Artifact, Model, ModelContext, Prepared, Sentence, Weights
+from bench._api.options import Option, Options, OptionValue
+from bench._api.output import Decoded, Deferred, Fidelity, Grade, Output, Steps
+from bench._api.specs import (
+    BackendSpec,
+    CorpusSpec,
+    DiskCache,
+    ExportSpec,
+    FormSpec,
+    ModelSpec,
+    ProbeSpec,
+    Route,
+    ScorerSpec,
+)
+from bench._api.tensors import require_tensors
+from bench.hooks import hookimpl
+
+__all__ = [
+    "AllocatorPeaks",
+    "Artifact",
+    "BackendSpec",
+    "BenchError",
+    "Cache",
+    "CachedFile",
+    "CorpusSpec",
+    "Decoded",
+    "Deferred",
+    "Device",
+    "DiskCache",
+    "Engine",
+    "EngineContext",
+    "Evidence",
+    "ExportSpec",
+    "ExportStep",
+    "Exporter",
+    "Fallback",
+    "Fidelity",
+    "FormSpec",
+    "Grade",
+    "HubFile",
+    "InputError",
+    "Inspector",
+    "Measure",
+    "Model",
+    "ModelContext",
+    "ModelSpec",
+    "Option",
+    "OptionValue",
+    "Options",
+    "Output",
+    "Prepared",
+    "Probe",
+    "ProbeContext",
+    "ProbeSpec",
+    "Program",
+    "RequestFailed",
+    "Route",
+    "Scorer",
+    "ScorerSpec",
+    "Sentence",
+    "Span",
+    "Steps",
+    "Unavailable",
+    "Unspeakable",
+    "Weights",
+    "file_sha256",
+    "hookimpl",
+    "require_tensors",
+    "split_command",
+]
