@@ -1,10 +1,16 @@
-"""Finds plugins by entry point. One that is broken becomes a line of text, not a crash."""
+"""Finds plugins. An installed one that is broken becomes a line of text, not a crash."""
 
+import os
+import re
 import sys
 from collections.abc import Iterable
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
+from importlib.machinery import ModuleSpec
 from importlib.metadata import EntryPoint, entry_points
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
+from pathlib import Path
+from traceback import extract_tb
 from typing import Any
 
 import pluggy
@@ -14,6 +20,9 @@ from bench._api.errors import InputError
 from bench._api.specs import BackendSpec, CorpusSpec, FormSpec, ModelSpec, ProbeSpec, ScorerSpec
 from bench._suggest import unknown
 from bench.forms import ONNX_FILE, ONNX_FILE_OPTIONS, TEXT
+
+FILE_PLUGINS: set[str] = set()
+"""The modules that `--plugin` has loaded into this process, which workers must borrow."""
 
 
 @dataclass
@@ -27,7 +36,8 @@ class Registry:
     problems: list[str] = field(default_factory=list)
 
     @classmethod
-    def discover(cls) -> "Registry":
+    def discover(cls, files: Iterable[str] | None = None) -> "Registry":
+        """Load the installed plugins, and then those of `--plugin`."""
         registry = cls(forms={ONNX_FILE: FormSpec(ONNX_FILE, ONNX_FILE_OPTIONS)})
         # Built-ins come first, so that another package cannot take over one of their names.
         for entry in sorted(
@@ -40,6 +50,11 @@ class Registry:
                 registry.problems.append(
                     f"Plugin {entry.name} failed to load: {type(error).__name__}: {error}"
                 )
+        paths = list(dict.fromkeys(Path(file).absolute() for file in files or ()))
+        if len({path.stem for path in paths}) < len(paths):
+            raise InputError("Two files of --plugin have one name.", "Rename one.")
+        for path in paths:
+            registry._add_file(path)
         for name, model in registry.models.items():
             forms = {**model.forms, TEXT: "bench.forms:TextForm"}
             registry.models[name] = replace(model, forms=forms)
@@ -80,7 +95,28 @@ class Registry:
             if b not in usual and any(r.form in model.forms and not r.when for r in b.routes)
         ]
 
-    def _add(self, name: str, plugin: object) -> None:
+    def _add_file(self, path: Path) -> None:
+        """The user asked for this one, so the command does not go on without it."""
+        known = len(self.problems)
+        spec = _file_spec(path)
+        module = sys.modules[spec.name] = module_from_spec(spec)
+        FILE_PLUGINS.add(spec.name)
+        try:
+            with redirect_stdout(sys.stderr):
+                exec(compile(path.read_bytes(), path, "exec"), vars(module))
+                offered = self._add(path.name, module)
+        except (Exception, SystemExit) as error:
+            lines = [f.lineno for f in extract_tb(error.__traceback__) if f.filename == str(path)]
+            where = f", at line {lines[-1]}" if lines else ""
+            cause = f"{path.name} failed to load{where}: {type(error).__name__}: {error}."
+            raise InputError(cause, "Mend it, or leave out --plugin.") from error
+        if self.problems[known:]:
+            raise InputError(self.problems[known], "Rename it.")
+        if not offered:
+            remedy = "Mark a function such as `bench_backends` with `@bench.hookimpl`."
+            raise InputError(f"{path.name} offers nothing.", remedy)
+
+    def _add(self, name: str, plugin: object) -> int:
         # A manager apiece: a hook that raises then takes only its own plugin with it.
         manager = pluggy.PluginManager("bench")
         manager.add_hookspecs(hooks)
@@ -102,6 +138,21 @@ class Registry:
         for known, spec in offered:
             if known.setdefault(spec.name, spec) is not spec:
                 self.problems.append(f"Plugin {name} offers `{spec.name}`, a name already taken.")
+        return len(offered)
+
+
+def _file_spec(path: Path) -> ModuleSpec:
+    """The module is named after the file, so that its specs can name classes in it."""
+    name = re.sub(r"\W", "_", path.stem)
+    spec = spec_from_file_location(name, path)
+    if spec is None or path.suffix != ".py" or not os.path.isfile(path):  # noqa: PTH113
+        raise InputError(
+            f"There is no Python file {path}.", "Give --plugin a file such as mine.py."
+        )
+    other = None if name in FILE_PLUGINS else find_spec(name)
+    if other and other.origin not in (None, str(path)):
+        raise InputError(f"{path.name} would hide the module `{name}`.", "Rename the file.")
+    return spec
 
 
 def is_built_in(entry: EntryPoint) -> bool:

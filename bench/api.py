@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from bench._analysis.summary import summarize
-from bench._plan.request import given_settings, read_keywords, settings_from
+from bench._plan.request import read_keywords
 from bench._record.record import Record, read_record
-from bench._registry import Registry
 from bench._report.formats import json_format
-from bench._runner import run as runner
 from bench._runner.observer import Observer
+from bench._runner.run import start
 
 __all__ = ["load", "run"]
 
@@ -26,11 +25,7 @@ def run(record: str | os.PathLike[str], *, resume: bool = False, **flags: object
     `flags` are those of `bench run`, as in `backends="cpu,onnx", memory_limit="4G", quick=True`.
     A backend that fails raises nothing: its row has a `status` and a `reason`.
     """
-    values, path, registry = read_keywords(flags), Path(record), Registry.discover()
-    if resume:
-        changes = given_settings(values, registry, path)
-        return _figures(runner.resume(path, changes, registry, _Logged()))
-    return _figures(runner.run(settings_from(values, registry, path), path, registry, _Logged()))
+    return _figures(start(read_keywords(flags), Path(record), resume, _Logged()))
 
 
 def load(record: str | os.PathLike[str]) -> dict[str, Any]:

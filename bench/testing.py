@@ -22,8 +22,9 @@ def check_backend(backend: str, *, allow_differs: bool = False, **flags: object)
     cannot run on this machine raises `bench.Unavailable`.
     """
     __tracebackhide__ = True  # pytest then shows the caller's line, and not this function.
-    registry = Registry.discover()
-    settings = settings_from(read_keywords(_PLAN | {"backends": backend} | flags), registry)
+    values = read_keywords(_PLAN | {"backends": backend} | flags)
+    registry = Registry.discover(values.get("plugins"))
+    settings = settings_from(values, registry)
     variant, *others = set_up(settings, registry).variants
     if others or "backends" in flags or settings.save_audio is not None:
         raise InputError("A check takes one backend, and keeps no files.", "Use `bench.api.run`.")

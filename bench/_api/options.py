@@ -40,6 +40,10 @@ class Option:
         is_free_text = self.type in (str, Path) and not self.choices
         return is_free_text if self.executes is None else self.executes
 
+    @property
+    def may_be_path(self) -> bool:
+        return self.type is Path or bool(self.executes)
+
     def parse(self, text: str) -> OptionValue:
         """Convert what the user typed. A ValueError completes the sentence "It takes ..."."""
         if self.choices and text not in self.choices:

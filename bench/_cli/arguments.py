@@ -48,7 +48,7 @@ def add_flags(add: Callable[..., object], *flags: Flag, alias: str = "") -> None
     for flag in flags:
         usual = getattr(Settings(), flag.field, None)
         default = flag.default or (usual and flag.spell(usual))
-        how: dict[str, Any] = {"action": "store_true"}
+        how: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
         if not flag.is_switch:
             how = {
                 "action": "append" if flag.repeats else "store",

@@ -24,6 +24,7 @@ def add_arguments(parser: types.Parser) -> None:
 
     shown = types.add_command(actions, "show", "print the sentences that a file holds")
     types.define(shown, show, "bench corpus show metadata.csv")
+    types.add_flags(shown.add_argument, flags.PLUGIN)
     types.add_format(shown, "terminal", "json")
 
     summary = "store each sentence's phonemes, so that others can run the same work"
@@ -38,7 +39,7 @@ def add_arguments(parser: types.Parser) -> None:
 
 
 def show(arguments: argparse.Namespace) -> int:
-    corpus = load_and_tell(arguments.corpus, arguments, Registry.discover())
+    corpus = load_and_tell(arguments.corpus, arguments, Registry.discover(arguments.plugins))
     if arguments.format == "terminal":
         sys.stdout.writelines(f"{sentence_id(s)} {printable(s.text)}\n" for s in corpus.sentences)
         return 0
@@ -63,7 +64,7 @@ def freeze(arguments: argparse.Namespace) -> int:
         if out.exists():
             raise InputError(f"{out} exists.", "Choose another name with --out.")
         refuse_unwritable_folder(out.absolute().parent, "--out")
-    registry = Registry.discover()
+    registry = Registry.discover(arguments.plugins)
     settings = settings_from(vars(arguments), registry)
     model = registry.model(settings.model)
     corpus = load_and_tell(arguments.corpus, arguments, registry)

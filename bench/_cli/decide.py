@@ -37,7 +37,7 @@ def add_arguments(parser: types.Parser) -> None:
         help="the share of requests that repeat earlier text, as 0.3 or 30%%; default: 0",
     )
     rate.add_argument("--traffic", metavar="FILE", help="take the repeat rate from this log")
-    types.add_flags(add, *flags.LAYOUT)
+    types.add_flags(add, *flags.LAYOUT, flags.PLUGIN)
     add(
         "--requests",
         type=types.count,
@@ -65,7 +65,7 @@ def add_arguments(parser: types.Parser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     if not arguments.sources and sys.stdin and sys.stdin.isatty():
         raise InputError("No source was given.", "Name a record, a folder or a saved comment.")
-    registry = Registry.discover()
+    registry = Registry.discover(arguments.plugins)
     repeat_rate = _repeat_rate(arguments, registry)
     lengths = read_shapes(arguments.shapes) if arguments.shapes else {}
     gathered = gather(arguments.sources or [STDIN])

@@ -5,6 +5,7 @@ import sys
 
 from bench._api.cache import Cache
 from bench._cli import arguments as types
+from bench._plan import flags
 from bench._probes.machine import describe_machine
 from bench._registry import Registry
 from bench._report.documents.inventory import doctor_document
@@ -14,10 +15,11 @@ from bench._surveys.backends import machine_facts, survey
 
 def add_arguments(parser: types.Parser) -> None:
     types.define(parser, execute, "bench doctor")
+    types.add_flags(parser.add_argument, flags.PLUGIN)
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    registry = Registry.discover()
+    registry = Registry.discover(arguments.plugins)
     checks = survey(registry)
     facts = machine_facts(checks)
     cache = Cache.default().root

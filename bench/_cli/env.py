@@ -7,6 +7,7 @@ from bench._api.errors import InputError
 from bench._cli import arguments as types
 from bench._cli.output import show
 from bench._environments import Environments
+from bench._plan import flags
 from bench._registry import Registry
 from bench._report.blocks import Paragraph, Table
 from bench._report.text import size
@@ -29,6 +30,7 @@ def add_arguments(parser: types.Parser) -> None:
         help="as pip takes them, and PIP_EXTRA_INDEX_URL applies; default: those of the model NAME",
     )
     create.add_argument("--python", metavar="PATH", help="default: the one that runs bench")
+    types.add_flags(create.add_argument, flags.PLUGIN)
 
     listing = types.add_command(actions, "list", "list the environments")
     types.define(listing, _list, "bench env list")
@@ -40,7 +42,7 @@ def add_arguments(parser: types.Parser) -> None:
 
 
 def _create(arguments: argparse.Namespace) -> int:
-    name, model = arguments.name, Registry.discover().models.get(arguments.name)
+    name, model = arguments.name, Registry.discover(arguments.plugins).models.get(arguments.name)
     of_model = model.requirements if model else ()
     if not (requirements := arguments.requirements or of_model):
         raise InputError(

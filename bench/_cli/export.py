@@ -38,7 +38,7 @@ def add_arguments(parser: types.Parser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     if arguments.inspect and arguments.out:
         raise InputError("--inspect with files exports nothing.", "Leave out --out.")
-    registry = Registry.discover()
+    registry = Registry.discover(arguments.plugins)
     settings = settings_from(vars(arguments), registry)
     with shown_progress() as observer:
         if arguments.inspect:

@@ -39,7 +39,7 @@ def execute(arguments: argparse.Namespace) -> int:
     if path.exists():
         raise InputError(f"{path} exists.", "Give --out a new name.")
     refuse_unwritable(path)
-    registry = Registry.discover()
+    registry = Registry.discover(arguments.plugins)
     settings = settings_from(vars(arguments), registry)
     with shown_progress() as observer:
         profiles, traces = profile_all(settings, registry, observer)

@@ -11,12 +11,10 @@ from bench._api.errors import InputError
 from bench._cli import arguments as types
 from bench._cli.progress import shown_progress
 from bench._plan import flags
-from bench._plan.request import given_settings, settings_from
 from bench._record.file_names import new_result_path
-from bench._registry import Registry
 from bench._report.documents.run import terminal_document
 from bench._report.formats import terminal
-from bench._runner.run import resume, resume_command, run
+from bench._runner.run import resume_command, start
 
 
 def add_arguments(parser: types.Parser) -> None:
@@ -32,30 +30,31 @@ def add_arguments(parser: types.Parser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     if arguments.resume and arguments.out:
         raise InputError("--resume adds to the record that it names.", "Leave out --out.")
-    values, registry = vars(arguments), Registry.discover()
     path = arguments.resume or arguments.out or new_result_path("run", ".jsonl")
     had_folder = path.parent.exists()
     try:
         with shown_progress() as observer:
-            if arguments.resume:
-                record = resume(path, given_settings(values, registry, path), registry, observer)
-            else:
-                record = run(settings_from(values, registry, path), path, registry, observer)
+            record = start(vars(arguments), path, bool(arguments.resume), observer)
     except KeyboardInterrupt:
         advice = f" To go on: {resume_command(path)}" if path.exists() else ""
         print(f"Interrupted.{advice}", file=sys.stderr)
         raise
 
     summary = summarize(record)
-    terminal.draw(terminal_document(summary, with_details=False), sys.stdout)
-    sys.stdout.flush()
-    if record.header.plan.rounds or arguments.out or arguments.resume:
-        quoted = shlex.quote(str(path))
-        print(f"\nRecord: {quoted}. To post it on pull request N:", file=sys.stderr)
-        print(f"  bench report {quoted} --format markdown | gh pr comment N -F -", file=sys.stderr)
-    else:
-        path.unlink()  # Nothing ran, and nobody asked for the file.
-        if not had_folder:
-            with suppress(OSError):
-                path.parent.rmdir()
+    try:
+        terminal.draw(terminal_document(summary, with_details=False), sys.stdout)
+        sys.stdout.flush()
+    finally:  # With no report, the way to the record matters all the more.
+        if record.header.plan.rounds or arguments.out or arguments.resume:
+            _tell_of_record(shlex.quote(str(path)))
+        else:
+            path.unlink()  # Nothing ran, and nobody asked for the file.
+            if not had_folder:
+                with suppress(OSError):
+                    path.parent.rmdir()
     return int(not summary.all_measured)
+
+
+def _tell_of_record(quoted: str) -> None:
+    print(f"\nRecord: {quoted}. To post it on pull request N:", file=sys.stderr)
+    print(f"  bench report {quoted} --format markdown | gh pr comment N -F -", file=sys.stderr)

@@ -29,7 +29,7 @@ def add_arguments(parser: types.Parser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    registry = Registry.discover()
+    registry = Registry.discover(arguments.plugins)
     settings = settings_from(vars(arguments), registry)
     with shown_progress() as observer:
         shapes = survey_shapes(settings, arguments.sentences, arguments.warm_up, registry, observer)

@@ -9,7 +9,7 @@ from bench._analysis.summary import summarize
 from bench._cli import arguments as types
 from bench._cli.progress import shown_progress
 from bench._plan import flags
-from bench._plan.request import settings_from
+from bench._plan.request import run_settings
 from bench._record.file_names import new_result_path
 from bench._record.scenarios import NOVEL
 from bench._registry import Registry
@@ -31,8 +31,11 @@ def add_arguments(parser: types.Parser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    registry, path = Registry.discover(), arguments.out or new_result_path("run", ".jsonl")
-    settings = settings_from(vars(arguments), registry)
+    registry, path = (
+        Registry.discover(arguments.plugins),
+        arguments.out or new_result_path("run", ".jsonl"),
+    )
+    settings = run_settings(vars(arguments), registry, path)
     advice = f" For the plots: bench report {shlex.quote(str(path))} --format html > soak.html"
     try:
         with shown_progress() as observer:

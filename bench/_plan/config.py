@@ -1,15 +1,24 @@
-"""Named variants in `bench.toml`."""
+"""A project's `bench.toml`: named variants, and flags for `bench run`."""
 
+import os
 import re
 import sys
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from bench._api.errors import InputError
 from bench._corpus.text import read_text
 from bench._plan.choices import parse_choices
-from bench._plan.variants import expand_name, resolve
+from bench._plan.repository import split_name
+from bench._plan.variants import (
+    declared_options,
+    expand_name,
+    resolve,
+)
 from bench._record.header import Choice
 from bench._registry import Registry
 from bench._suggest import unknown
@@ -19,6 +28,8 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
+USUAL_NAME = "bench.toml"
+_TABLES = ("variants", "run")
 _KEYS = ("backend", "options", "environment", "python")
 # What word processors and web pages make of quotes and spaces.
 _TYPOGRAPHY = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "\xa0": " "})
@@ -31,22 +42,51 @@ _STRING_OR_COMMENT = re.compile(
 _MEANT_ESCAPE = re.compile(r'\\(?:[\\"]|u[0-9A-Fa-f]{4}|[ \t]*\n)')
 
 
-def named_choices(text: str, config: Path | None, registry: Registry) -> tuple[Choice, ...]:
-    """Parse a list of backends, in which the names from `bench.toml` may appear."""
-    path = config or Path("bench.toml")
-    named = read_named_variants(path) if config or path.exists() else {}
-    typed = parse_choices(text)
-    for variant in (named[choice.backend] for choice in typed if choice.backend in named):
-        _check_variant(variant, path, registry)
-    return tuple(expand_name(choice, named, registry) for choice in typed)
+@dataclass(frozen=True)
+class Config:
+    path: Path
+    variants: dict[str, Choice]
+    run: dict[str, Any]
+    """The table `[run]`, with the keys of `bench.api.run`."""
+
+    @classmethod
+    def read(cls, named: str | os.PathLike[str] | None) -> "Config":
+        path = Path(named or USUAL_NAME)
+        if not named and not os.path.lexists(path):
+            return cls(path, {}, {})
+        document = _lower_case(_parse(read_text(path)[0], path.name), path.name)
+        if strange := document.keys() - set(_TABLES):
+            raise unknown(f"table in {path.name} called", min(strange), _TABLES)
+        variants, run = (_table(document.get(name, {}), f"{path.name}: {name}") for name in _TABLES)
+        return cls(
+            path,
+            {name: _variant(name, table, path) for name, table in variants.items()},
+            _lower_case({key.replace("-", "_"): run[key] for key in run}, f"{path.name}: run"),
+        )
+
+    def choices(self, text: str, registry: Registry) -> tuple[Choice, ...]:
+        """Parse a list of backends, in which this file's names may appear."""
+        typed = parse_choices(text)
+        named = dict(self.variants)
+        for name in (choice.backend for choice in typed if choice.backend in named):
+            named[name] = _with_paths_located(named[name], self.path.absolute().parent, registry)
+            _check_variant(named[name], self.path, registry)
+        return tuple(expand_name(choice, named, registry) for choice in typed)
 
 
-def read_named_variants(path: Path) -> dict[str, Choice]:
-    document = _lower_case(_parse(read_text(path)[0], path.name), path.name)
-    for key in document.keys() - {"variants"}:
-        raise unknown(f"table in {path.name} called", key, ["variants"])
-    variants = _table(document.get("variants", {}), f"{path.name}: variants")
-    return {name: _variant(name, table, path) for name, table in variants.items()}
+def located(value: str, folder: Path) -> str:
+    """Look for a path from the working folder, and then from the one that bench.toml lies in."""
+    path, name = split_name(value)
+    is_there = path and not os.path.lexists(path) and os.path.lexists(folder / path)
+    return f"{folder / path}{name}" if is_there else value
+
+
+def _with_paths_located(choice: Choice, folder: Path, registry: Registry) -> Choice:
+    spec = registry.backends.get(choice.backend)
+    declared = declared_options(spec, None) if spec else ()
+    paths = {option.name for option in declared if option.may_be_path and not option.private}
+    options = {k: located(v, folder) if k in paths else v for k, v in choice.options.items()}
+    return replace(choice, options=options)
 
 
 def _check_variant(variant: Choice, path: Path, registry: Registry) -> None:
@@ -93,8 +133,10 @@ def _lower_case(table: dict[str, Any], where: str) -> dict[str, Any]:
 def _variant(name: str, value: object, path: Path) -> Choice:
     where = f"{path.name}: variants.{name}"
     table = _lower_case(_table(value, where), where)
-    for key in table.keys() - set(_KEYS):
-        raise unknown(f"key in {where} called", key, _KEYS, "A backend's own go in `options`.")
+    if strange := table.keys() - set(_KEYS):
+        raise unknown(
+            f"key in {where} called", min(strange), _KEYS, "A backend's own go in `options`."
+        )
     if "backend" not in table:
         raise InputError(f"{where} names no backend.", 'Add a line such as `backend = "cpu"`.')
     options = _table(table.get("options", {}), f"{where}.options")
@@ -111,7 +153,7 @@ def _variant(name: str, value: object, path: Path) -> Choice:
 
 def _table(value: object, where: str) -> dict[str, Any]:
     if not isinstance(value, dict):
-        raise InputError(f"{where} is not a table.", "Write it like `[variants.NAME]`.")
+        raise InputError(f"{where} is not a table.", "Write it like `[run]` or `[variants.NAME]`.")
     return dict(value)
 
 

@@ -1,10 +1,10 @@
 """The one table of a run's flags. A new setting is a field of `Settings` and a row here.
 
-From it come the command line, the Python keywords, what a resumed run may not change, and the
-command that a comment prints.
+From it come the command line, the Python keywords, the keys of `[run]` in bench.toml, what a
+resumed run may not change, and the command that a comment prints.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -31,6 +31,10 @@ class Flag:
     repeats: bool = False
     is_fixed: bool = False
     """Whether a resumed run refuses another value."""
+    is_path: bool = False
+    """Whether it may name a file, which is also looked for beside a bench.toml that gives it."""
+    goes_with: str = ""
+    """A bench.toml's value for it is dropped when the command line changes this other flag."""
     spell: Callable[[Any], str] = str
     """The inverse of `parse`."""
     is_printed: bool = True
@@ -50,9 +54,12 @@ class Flag:
 
     def words(self, value: Any) -> list[str]:
         if self.is_switch:
-            return [f"--{self.name}"]
-        text = self.spell(value)  # One that begins with a dash must not read as a flag.
-        return [f"--{self.name}={text}"] if text.startswith("-") else [f"--{self.name}", text]
+            return [f"--{self.name}" if value else f"--no-{self.name}"]
+        return self.words_for(map(self.spell, value if self.repeats else [value]))
+
+    def words_for(self, texts: Iterable[str]) -> list[str]:
+        flag = f"--{self.name}"  # A value that begins with a dash must not read as a flag.
+        return [w for t in texts for w in ([f"{flag}={t}"] if t.startswith("-") else [flag, t])]
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -73,11 +80,17 @@ def _percentage(name: str, help: str, **more: Any) -> Flag:
     return Flag(name, "PERCENT", help, percent, spell=lambda share: f"{share * 100:g}", **more)
 
 
+PLUGIN = Flag(
+    "plugin", "FILE", "load hooks from this Python file", sets="plugins", repeats=True, is_path=True
+)
 MODEL = (
+    PLUGIN,
     Flag("model", "NAME", "`bench list` shows them, and the default"),
-    Flag("weights", "PATH|random", "default: download the real ones"),
-    Flag("voice", "NAME|FILE", "default: the built-in voice"),
-    Flag("model-option", "KEY=VALUE", "see `bench list`", repeats=True),
+    Flag(
+        "weights", "PATH|random", "default: download the real ones", is_path=True, goes_with="model"
+    ),
+    Flag("voice", "NAME|FILE", "default: the built-in voice", is_path=True, goes_with="model"),
+    Flag("model-option", "KEY=VALUE", "see `bench list`", repeats=True, goes_with="model"),
 )
 BACKENDS = Flag(
     "backends",
@@ -86,7 +99,6 @@ BACKENDS = Flag(
     "Default: the model's usual ones that can run here",
     spell=lambda choices: ",".join(map(format_choice, choices)),
 )
-SWEEP = Flag("sweep", "KEY=A,B", "take each value of an option", sets="sweeps", repeats=True)
 REVISIONS = Flag(
     "revisions",
     "OLD,NEW",
@@ -94,22 +106,34 @@ REVISIONS = Flag(
     _two_revisions,
     spell=",".join,
 )
-CONFIG = Flag("config", "FILE", "named variants; default: ./bench.toml")
+SWEEP = Flag(
+    "sweep",
+    "KEY=A,B",
+    "take each value of an option",
+    sets="sweeps",
+    repeats=True,
+    goes_with="backends",
+)
+CONFIG = Flag("config", "FILE", "named variants and flags; default: ./bench.toml")
 LAYOUT = (
     Flag(
         "corpus-format",
         "LAYOUT",
         f"{', '.join(_LAYOUTS)}; default: told from the content",
         choices=_LAYOUTS,
+        goes_with="corpus",
     ),
-    Flag("text-column", "NAME|N", "a column or a JSON key; numbers count from 1"),
-    Flag("encoding", "NAME", "such as cp1251 or gbk; default: told from the content"),
+    Flag(
+        "text-column", "NAME|N", "a column or a JSON key; numbers count from 1", goes_with="corpus"
+    ),
+    Flag("encoding", "NAME", "such as cp1251 or gbk; default: detected", goes_with="corpus"),
 )
 CORPUS = (
     Flag(
         "corpus",
         "NAME|FILE",
         "a built-in set, a list, table, log or document of yours, or - for standard input",
+        is_path=True,
     ),
     *LAYOUT,
 )
@@ -145,6 +169,7 @@ MEMORY_LIMIT = Flag(
     "for each worker, such as 4G",
     byte_size,
     "memory_limit_bytes",
+    spell="{}b".format,
     is_printed=False,
 )
 WORKERS = (THREADS, TIMEOUT, MEMORY_LIMIT)

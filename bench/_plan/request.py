@@ -1,12 +1,17 @@
-"""Turns the values of flags into `Settings`, whether they were typed or passed as keywords."""
+"""Turns the values of flags into `Settings`: typed, passed as keywords, or from bench.toml."""
 
-from collections.abc import Mapping
+import shlex
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from bench._api.errors import InputError
-from bench._plan.config import named_choices, read_named_variants
+from bench._plan.config import Config, located
 from bench._plan.flags import RUN, Flag
+from bench._plan.spelling import shared_spellings
 from bench._record.file_names import default_audio_folder
 from bench._record.header import Settings
 from bench._registry import Registry
@@ -15,15 +20,39 @@ from bench._suggest import unknown
 Values = Mapping[str, Any]
 """Parsed, by `Flag.field`. None stands for a flag that was left out."""
 
+_BY_KEYWORD = {flag.keyword: flag for flag in RUN}
+
 
 def read_keywords(keywords: Mapping[str, object]) -> Values:
-    flags = {flag.keyword: flag for flag in RUN}
-    if strangers := sorted(keywords.keys() - flags.keys()):
-        raise unknown("keyword", strangers[0], flags)
+    if strange := keywords.keys() - _BY_KEYWORD.keys():
+        raise unknown("keyword", min(strange), _BY_KEYWORD)
     try:
-        return {flags[name].field: _parsed(flags[name], v) for name, v in keywords.items()}
+        return {_BY_KEYWORD[k].field: _parsed(_BY_KEYWORD[k], v) for k, v in keywords.items()}
     except InputError as error:
         raise InputError(error.cause, "See `bench run --help`.") from None
+
+
+def with_run_table(values: Values, is_resuming: bool, say: Callable[[str], object]) -> Values:
+    """Fill in what was left out from `[run]`. A resumed run reads it only if `--config` asks."""
+    is_read = values.get("config") or not is_resuming
+    config = Config.read(values.get("config")) if is_read else Config(Path(), {}, {})
+    offered = _run_table(config)
+    # A switch that is off counts as left out, unless it has the file's to overrule.
+    given = {f: v for f, v in values.items() if v is not None and (v is not False or f in offered)}
+    overruled = {field for field, value in given.items() if offered.get(field) != value}
+    taken = {
+        flag: offered[flag.field]
+        for flag in RUN
+        if offered.get(flag.field) is not None
+        and flag.field not in given
+        and flag.goes_with not in overruled
+    }
+    if taken:
+        words = (word for flag, value in taken.items() for word in _as_typed(flag, value))
+        say(f"From {config.path}: {shlex.join(words)}")
+    merged = given | {flag.field: value for flag, value in taken.items()}
+    stated = (overruled & offered.keys()) - {"save_audio"}
+    return merged | {"overruled": tuple(sorted(stated))}
 
 
 def settings_from(values: Values, registry: Registry, record: Path = Path()) -> Settings:
@@ -39,23 +68,59 @@ def settings_from(values: Values, registry: Registry, record: Path = Path()) -> 
     return Settings(**given)
 
 
+def run_settings(values: Values, registry: Registry, record: Path) -> Settings:
+    """For a run whose record may be posted, and its command pasted by others."""
+    settings, config = settings_from(values, registry, record), Config.read(values.get("config"))
+    return replace(settings, spellings=shared_spellings(values, settings, config, registry))
+
+
 def given_settings(values: Values, registry: Registry, record: Path) -> dict[str, Any]:
     """Return only the fields of `Settings` that the flags set."""
     given = {name: v for name in Settings.__struct_fields__ if (v := values.get(name)) is not None}
-    if config := Path(values["config"]) if values.get("config") else None:
-        read_named_variants(config)  # A bad one is named even if no variant of it is used.
+    # A bad file is named even if no variant of it is used.
+    if values.get("config") or given.keys() & {"backends", "reference"}:
+        config = Config.read(values.get("config"))
     if "backends" in given:
-        given["backends"] = named_choices(given["backends"], config, registry)
+        given["backends"] = config.choices(given["backends"], registry)
     if "reference" in given:
-        given["reference"], *others = named_choices(given["reference"], config, registry)
+        given["reference"], *others = config.choices(given["reference"], registry)
         if others:
             raise InputError("--reference names several backends.", "Name one.")
     if "sweeps" in given:
         given["sweeps"] = tuple(given["sweeps"])
+    if "plugins" in given:
+        given["plugins"] = tuple(str(Path(file).absolute()) for file in given["plugins"])
     if "save_audio" in given:
         folder = given["save_audio"] or default_audio_folder(record)
         given["save_audio"] = str(Path(folder).absolute())
     return given | {"model_options": _model_options(values)}
+
+
+def _run_table(config: Config) -> dict[str, Any]:
+    where, known = f"{config.path.name}: run", _BY_KEYWORD.keys() - {"config"}
+    if strange := config.run.keys() - known:
+        raise unknown(f"key in {where} called", min(strange), known)
+    values = {}
+    for key, value in config.run.items():
+        flag = _BY_KEYWORD[key]
+        if isinstance(value, dict) and flag.repeats:
+            value = [
+                f"{k}={','.join(map(str, v)) if isinstance(v, list) else v}"
+                for k, v in value.items()
+            ]
+        try:
+            parsed = _parsed(flag, value)
+        except InputError as error:
+            raise InputError(f"{where}.{key}: {error.cause}", "See `bench run --help`.") from None
+        if flag.is_path and parsed:
+            find = partial(located, folder=config.path.parent)
+            parsed = list(map(find, parsed)) if flag.repeats else find(parsed)
+        values[flag.field] = parsed
+    return values
+
+
+def _as_typed(flag: Flag, value: Any) -> list[str]:
+    return flag.words_for([value]) if isinstance(value, str) else flag.words(value)
 
 
 def _model_options(values: Values) -> dict[str, str]:
@@ -70,7 +135,9 @@ def _model_options(values: Values) -> dict[str, str]:
 
 def _parsed(flag: Flag, value: object) -> Any:
     if value is None or value is False:
-        return None
+        return value if flag.is_switch else None
+    if isinstance(value, dict):
+        raise InputError(f"--{flag.name} takes no table.")
     if flag.is_switch != (value is True) and flag.bare is None:
         raise InputError(f"--{flag.name} takes {'no' if flag.is_switch else 'a'} value.")
     if value is True:

@@ -132,5 +132,6 @@ def public_settings(settings: Settings, scrubber: Scrubber) -> Settings:
         backends=tuple(variants.public_choice(choice, scrubber) for choice in settings.backends),
         corpus=settings.corpus and scrubber.option("corpus", settings.corpus),
         reference=settings.reference and variants.public_choice(settings.reference, scrubber),
+        plugins=tuple(scrubber.option("plugin", file) for file in settings.plugins),
         save_audio=settings.save_audio and scrubber.option("save_audio", settings.save_audio),
     )

@@ -102,11 +102,11 @@ def expand_sweeps(
 ) -> list[Choice]:
     """Multiply each choice by the sweeps whose option it has."""
     parsed = [parse_sweep(sweep) for sweep in sweeps]
-    known = {o.name for c in choices for o in _declared(registry.backend(c.backend), model)}
+    known = {o.name for c in choices for o in declared_options(registry.backend(c.backend), model)}
     expanded = []
     for choice in choices:
         spec = registry.backend(choice.backend)
-        names = {option.name for option in _declared(spec, model)}
+        names = {option.name for option in declared_options(spec, model)}
         if spec.further_options:  # Not those that are meant for another backend.
             names |= {key for key, _ in parsed if key not in known or key in choice.options}
         expanded += swept(
@@ -144,7 +144,7 @@ def resolve(
     if model is None:  # Those of the models are checked once one is chosen.
         of_models = {o.name for each in registry.models.values() for o in each.variant_options}
         typed = {key: value for key, value in typed.items() if key not in of_models}
-    declared = _declared(spec, model)
+    declared = declared_options(spec, model)
     if model:
         _refuse_clashes(spec, declared, registry)
     declared += _further(spec, typed)
@@ -186,12 +186,12 @@ def resolve(
 
 def for_side(choice: Choice, side: str) -> Choice:
     """An option written as `old.NAME` or `new.NAME` holds for that side alone."""
-    shared = {key: value for key, value in choice.options.items() if key == _without_side(key)}
-    own = {_without_side(k): v for k, v in choice.options.items() if k.startswith(f"{side}.")}
+    shared = {key: value for key, value in choice.options.items() if key == without_side(key)}
+    own = {without_side(k): v for k, v in choice.options.items() if k.startswith(f"{side}.")}
     return replace(choice, options=shared | own)
 
 
-def _without_side(key: str) -> str:
+def without_side(key: str) -> str:
     side, _, name = key.partition(".")
     return name if name and side in SIDES else key
 
@@ -229,7 +229,7 @@ def public_choice(choice: Choice, scrubber: Scrubber) -> Choice:
             return scrubber.variable(name.removeprefix(_VARIABLE), value)
         return scrubber.option(name, value)
 
-    options = {key: shown(_without_side(key), value) for key, value in choice.options.items()}
+    options = {key: shown(without_side(key), value) for key, value in choice.options.items()}
     return replace(choice, label=scrubber.value(choice.label), options=options)
 
 
@@ -238,14 +238,16 @@ def private_values(choices: Iterable[Choice], registry: Registry) -> Iterator[st
     for choice in (for_side(each, side) for each in choices for side in SIDES):
         spec = registry.backend(choice.backend)
         private = (
-            o.name for o in (*_declared(spec, None), *_further(spec, choice.options)) if o.private
+            o.name
+            for o in (*declared_options(spec, None), *_further(spec, choice.options))
+            if o.private
         )
         yield from (choice.options[name] for name in private if name in choice.options)
 
 
 def executing_options(choice: Choice, model: ModelSpec, registry: Registry) -> set[str]:
     """Return which of its options could choose what runs. Variables and unknown names could."""
-    declared = _declared(registry.backend(choice.backend), model)
+    declared = declared_options(registry.backend(choice.backend), model)
     return choice.options.keys() - {option.name for option in declared if not option.may_execute}
 
 
@@ -276,7 +278,7 @@ def _means_the_same(option: Option, of_form: Option) -> bool:
     return is_narrower and option.type in ({str, Path} if of_form.type is Path else {of_form.type})
 
 
-def _declared(spec: BackendSpec, model: ModelSpec | None) -> list[Option]:
+def declared_options(spec: BackendSpec, model: ModelSpec | None) -> list[Option]:
     of_model = model.variant_options if model and spec.form != TEXT else ()
     exporting = EXPORT_OPTIONS if can_export(spec) else ()
     return [
@@ -290,7 +292,7 @@ def _declared(spec: BackendSpec, model: ModelSpec | None) -> list[Option]:
 
 def _further(spec: BackendSpec, typed: Mapping[str, str]) -> list[Option]:
     """Declare the remaining options, for a backend that takes any."""
-    known = {option.name for option in _declared(spec, None)}
+    known = {option.name for option in declared_options(spec, None)}
     return [
         Option(name, str, None, "", executes=True, private=may_be_secret(name, value))
         for name, value in typed.items()

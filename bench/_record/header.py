@@ -77,6 +77,11 @@ class Settings(Data, frozen=True):
     encoding: str | None = None
     implied: tuple[str, ...] = ()
     """Fields that were left to defaults which a repeated command would find by itself."""
+    overruled: tuple[str, ...] = ()
+    """Fields that were given another value than bench.toml's, so that a command must state them."""
+    spellings: dict[str, tuple[str, ...]] = {}
+    """By field, how it is typed at the top of the git repository, with nothing private in it."""
+    plugins: tuple[str, ...] = ()
 
 
 class Machine(Data, frozen=True):

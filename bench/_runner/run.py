@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from bench._api.cache import Cache
 from bench._api.errors import InputError
 from bench._plan import flags
+from bench._plan.request import Values, given_settings, run_settings, with_run_table
 from bench._plan.setup import set_up
 from bench._plan.variants import executing_options
 from bench._plan.workloads import workload_of
@@ -37,6 +38,15 @@ from bench._runner.prepare.header import describe, now, settled_settings
 from bench._runner.prepare.steps import PreparedRun, inspect_programs, prepare
 from bench._runner.process.workspace import Workspace
 from bench._runner.run_state import RunState
+
+
+def start(values: Values, path: Path, is_resuming: bool, observer: Observer) -> Record:
+    """Do what the flags of `bench run` ask for."""
+    values = with_run_table(values, is_resuming, observer.say)
+    registry = Registry.discover(values.get("plugins"))
+    if is_resuming:
+        return resume(path, given_settings(values, registry, path), registry, observer)
+    return run(run_settings(values, registry, path), path, registry, observer)
 
 
 def run(settings: Settings, out: Path, registry: Registry, observer: Observer) -> Record:
@@ -72,6 +82,8 @@ def resume(
     with _resumable(path), sole_writer(path), state.kept(), Workspace() as workspace:
         record = read_record(path)  # Again, now that nobody else can be writing it.
         settings = _settings_to_resume(record.header, state, changes, registry)
+        if settings.plugins and "plugins" not in changes:  # From this machine's own state.
+            registry = Registry.discover(settings.plugins)
         context = PreparationContext(workspace, observer, cache)
         prepared = prepare(set_up(settings, registry), context, record.header.plan)
         current = describe(prepared, describe_machine(), record.header.run_id)
@@ -114,6 +126,11 @@ def _refuse_what_executes(
     recorded: Settings, changes: Mapping[str, Any], registry: Registry
 ) -> None:
     """A record may be a stranger's, and must not choose what this machine runs or contacts."""
+    again = (
+        "Repeat the original command with --resume in place of --out, and --config for a `[run]`."
+    )
+    if recorded.plugins and "plugins" not in changes:
+        raise InputError("That run had a --plugin, which is not taken from a record.", again)
     model = registry.model(changes.get("model", recorded.model))
     taken = [] if "backends" in changes else list(recorded.backends)
     if recorded.reference and "reference" not in changes:
@@ -126,7 +143,7 @@ def _refuse_what_executes(
         raise InputError(
             f"That run set {', '.join(f'`{name}`' for name in sorted(names))}. Options that can "
             "choose what runs are not taken from a record.",
-            "Repeat the original command with --resume in place of --out.",
+            again,
         )
 
 

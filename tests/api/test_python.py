@@ -43,6 +43,7 @@ def test_keywords_mean_what_the_flags_do():
     parsed = read_keywords(keywords | {"sweep": ["a=1,2", "b=3"], "scenarios": ("x", "y")})
     assert {name: value for name, value in parsed.items() if value is not None} == {
         "quick": True,
+        "replay": False,
         "seed": -1,
         "memory_limit_bytes": 1 << 30,
         "sweeps": ["a=1,2", "b=3"],

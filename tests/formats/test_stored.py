@@ -8,7 +8,7 @@ import pytest
 
 from bench import api
 from bench._corpus.corpus import load_corpus
-from bench._plan.config import read_named_variants
+from bench._plan.config import Config
 from bench._record.record import read_record
 from bench._registry import Registry
 from bench._share.sources import read_one
@@ -70,7 +70,7 @@ def test_a_frozen_corpus_keeps_its_phonemes_and_its_repeats():
 
 
 def test_a_bench_toml_names_the_variants_that_it_named():
-    named = read_named_variants(HERE / "1/bench.toml")
+    named = Config.read(HERE / "1/bench.toml").variants
     assert {name: (choice.backend, choice.options) for name, choice in named.items()} == {
         "steady": ("synthetic", {"ms": "2", "busy": "false"}),
         "Spiky": (

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bench import InputError
 from bench._plan.choices import format_choice, parse_choices
-from bench._plan.config import read_named_variants
+from bench._plan.config import Config
 from bench._record.header import Choice
 
 names = st.from_regex(r"[a-z][a-z0-9_.-]{0,6}", fullmatch=True)
@@ -44,7 +44,7 @@ def test_malformed_lists_are_refused(text):
 def test_named_variants(tmp_path, encoding):
     text = '[variants.fast]\r\nbackend = "rocm"\r\noptions.tf32 = true\r\nenvironment.MODE = 2\r\n'
     (tmp_path / "bench.toml").write_bytes(text.encode(encoding))
-    assert read_named_variants(tmp_path / "bench.toml") == {
+    assert Config.read(tmp_path / "bench.toml").variants == {
         "fast": Choice("rocm", "fast", {"tf32": "true", "env.MODE": "2"})
     }
 
@@ -63,7 +63,7 @@ def test_named_variants(tmp_path, encoding):
 def test_a_bad_config_names_its_line_or_key(tmp_path, text, named):
     (tmp_path / "bench.toml").write_text(text)
     with pytest.raises(InputError, match=named):
-        read_named_variants(tmp_path / "bench.toml")
+        Config.read(tmp_path / "bench.toml")
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_a_bad_config_names_its_line_or_key(tmp_path, text, named):
 )
 def test_a_config_reads_as_it_was_meant(tmp_path, text):
     (tmp_path / "bench.toml").write_text(text, encoding="cp1252")
-    assert read_named_variants(tmp_path / "bench.toml") == {
+    assert Config.read(tmp_path / "bench.toml").variants == {
         "a": Choice("cpu", "a", {"python": "C:\\tools\\new"})
     }
 
@@ -96,7 +96,7 @@ def test_a_config_reads_as_it_was_meant(tmp_path, text):
 def test_a_backslash_in_a_config_never_becomes_a_control_character(tmp_path, typed, meant):
     text = f'# It\'s "mine\n[variants.a]\nbackend = "cpu"\noptions = {{ a = "{typed}", b = "c" }}'
     (tmp_path / "bench.toml").write_text(text)
-    assert read_named_variants(tmp_path / "bench.toml")["a"].options == {"a": meant, "b": "c"}
+    assert Config.read(tmp_path / "bench.toml").variants["a"].options == {"a": meant, "b": "c"}
 
 
 def test_a_bad_value_in_a_config_is_traced_to_its_variant(bench):

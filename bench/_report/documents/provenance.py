@@ -64,9 +64,13 @@ def command(settings: Settings) -> str:
     words = ["bench", presentation.command]
     for flag in presentation.flags:
         value, usual = (getattr(each, flag.field, None) for each in (settings, Settings()))
-        if flag.is_printed and value != usual and flag.field not in settings.implied:
+        is_needed = flag.is_printed and value != usual and flag.field not in settings.implied
+        if flag.field in settings.spellings:
+            words += flag.words_for(settings.spellings[flag.field])
+        elif is_needed or (flag.field in settings.overruled and value not in (None, ())):
             words += flag.words(value)
-    for name, value in settings.model_options.items():
+    for name, recorded in settings.model_options.items():
+        value = "".join(settings.spellings.get(f"model_options.{name}", [recorded]))
         is_flag = name in ("weights", "voice") and not value.startswith("-")
         words += [f"--{name}", value] if is_flag else [f"--model-option={name}={value}"]
     return shlex.join(map(printable, words))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bench._api.cache import file_sha256, fingerprint
-from bench._registry import is_built_in
+from bench._registry import FILE_PLUGINS, is_built_in
 
 
 class _Plugin(NamedTuple):
@@ -24,6 +24,7 @@ def lent_origins(targets: Iterable[str], *, is_own_environment: bool) -> list[di
     Another environment's own copy of a plugin's package wins, as it may be what is under test.
     """
     ours = {"bench", "pluggy", *(plugin.package for plugin in _plugins() if plugin.is_built_in)}
+    ours |= FILE_PLUGINS
     others = {*map(_package_of, targets), *_plugin_packages()} - ours
     if is_own_environment:
         return [_origins(ours | others), {}]
