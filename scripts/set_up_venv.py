@@ -7,6 +7,7 @@ in that Python is reused: replacing it would cost gigabytes, and could not bring
 from __future__ import annotations
 
 import importlib.util
+import os
 import shutil
 import subprocess
 import sys
@@ -92,7 +93,21 @@ def plan_install(site_packages: Path, extras: list[str]) -> list[str]:
     return ["-c", str(constraints), torch, "-e", f".[{wanted}]" if wanted else "."]
 
 
+def install_with_uv(arguments: list[str]) -> None:
+    """Do pip's work in a third of the time. pip then checks it, and installs whatever is missing.
+
+    uv leaves modules uncompiled, which slows their first import: good for tests, not for measuring.
+    """
+    subprocess.run([VENV_PYTHON, "-m", "pip", "install", "-q", "uv"])
+    wheels = [f"--find-links={place}" for place in os.environ.get("PIP_FIND_LINKS", "").split()]
+    subprocess.run([VENV_PYTHON, "-m", "uv", "pip", "install", "-q", *wheels, *arguments])
+
+
 if __name__ == "__main__":
-    arguments = plan_install(create_venv(), sys.argv[1:])
+    site_packages = create_venv()
+    arguments = plan_install(site_packages, sys.argv[1:])
     print("Installing packages. The first time, this takes a few minutes.", flush=True)
+    # uv does not see a reused torch, and would install another.
+    if os.environ.get("INSTALL_WITH_UV") and not (site_packages / LINK).exists():
+        install_with_uv(arguments)
     sys.exit(subprocess.run([VENV_PYTHON, "-m", "pip", "install", "-q", *arguments]).returncode)
