@@ -50,7 +50,8 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
     backends = registry.backends_for(model)
     misplaced = settings.model_options.keys() & {option.name for option in model.variant_options}
     if backends and (name := min(misplaced, default=None)):
-        item = f"{backends[0].name}[{name}={settings.model_options[name]}]"
+        usual = next((backend for backend in backends if backend.default), backends[0])
+        item = f"{usual.name}[{name}={settings.model_options[name]}]"
         raise InputError(f"`{name}` is set for each backend.", f"Write `--backends '{item}'`.")
     model_options = variants.parse_options(model.options, settings.model_options, model.name)
     threads = settings.threads or common_threads()

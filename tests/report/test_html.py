@@ -16,7 +16,8 @@ def page_file(tmp_path_factory):
     (bench.folder / "mine.txt").write_text(
         "".join(f"<img src=x onerror=alert({n})>\n" for n in range(4))
     )
-    flags = "--corpus mine.txt --record-text --processes 2 --sentences 2 --quick --save-audio"
+    flags = "--corpus mine.txt --corpus-format lines --record-text"
+    flags += " --processes 2 --sentences 2 --quick --save-audio"
     bench.tone(f"{LABEL}=synthetic[gain=2]", flags)
     write_run(bench.folder / "miopen.jsonl", MIOPEN)
     (bench.folder / "bad.jsonl").write_text("{}")
