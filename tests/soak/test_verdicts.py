@@ -74,3 +74,15 @@ def test_a_small_corpus_gives_distinct_pairs_with_their_phonemes():
     assert Sentence("S3. S1.", {"kokoro": "s3 s1"}) in pairs
     with pytest.raises(InputError, match="20 at most"):
         enough_for_a_soak(corpus, 21, 0)
+
+
+@given(seeds, st.floats(0.15, 0.48), st.floats(0, 1), st.floats(4, 200), st.floats(0, 500))
+def test_a_leak_in_steps_never_passes(seed, period, phase, step, cached):
+    def curve(x):
+        return step * math.floor(x / period + phase) + cached * min(1, 20 * x)
+
+    assert judge_growth(planted(curve, seed, 0.1, count=1000)).verdict in ("leak", "undecided")
+
+
+def test_steps_that_ended_long_ago_level_off():
+    assert judge_growth(planted(lambda x: 30 * min(3, int(10 * x)))).verdict == "levels-off"

@@ -4,6 +4,7 @@ A leak and a cache both grow at first. They are told apart late in the run, wher
 at the same pace and a cache slows down or stops.
 """
 
+import itertools
 import math
 import statistics
 from collections.abc import Sequence
@@ -29,6 +30,8 @@ _BLOCKS_IN_A_QUARTER = 10
 _LEAST_LEAK_BYTES = 512 << 10
 _FLAT_SHARE = 0.01
 _SAME_PACE = 0.8
+_STEP_SHARE = 0.0025
+_STEP_OVER_SCATTER = 5
 # Two quarters of one process are not interleaved, and machines drift by a few percent.
 _LEAST_SLOWDOWN = 0.05
 
@@ -123,8 +126,25 @@ def judge_growth(sizes: Sequence[float]) -> Growth:
     elif fourth.low * quarter < _LEAST_LEAK_BYTES and (was_flat or has_stopped):
         verdict = "levels-off" if last - first > 2 * negligible else "steady"
     why = "it is still growing, but not at an even pace" if is_growing else "it varies too much"
+    if verdict in ("levels-off", "steady") and _may_step_again(
+        curve, 2 if verdict == "steady" else 1
+    ):
+        verdict, why = "undecided", "it grew in steps, and has not been level for long enough since"
     undecided = why if verdict == "undecided" else None
     return Growth(verdict, undecided, first, last, late.value, late.low, late.high, curve)
+
+
+def _may_step_again(curve: Curve, fewest_steps: int) -> bool:
+    """Whether the level end could be one more pause between the steps of a leak."""
+    requests, sizes = [x for x, _ in curve], [y for _, y in curve]
+    scatter = statistics.median(abs(b - a) for a, b in itertools.pairwise(sizes))
+    least = max(_LEAST_LEAK_BYTES, _STEP_SHARE * sizes[-1], _STEP_OVER_SCATTER * scatter)
+    kept = [min(sizes[index:]) for index in range(len(sizes))]  # What was never given back.
+    steps = [requests[i] for i in range(1, len(kept)) if kept[i] - kept[i - 1] > least]
+    if len(steps) < fewest_steps:
+        return False
+    longest_pause = max(b - a for a, b in itertools.pairwise([0, *steps]))
+    return requests[-1] - steps[-1] < 2 * longest_pause
 
 
 def judge_drift(times_ms: Sequence[float], min_effect: float) -> Drift:
