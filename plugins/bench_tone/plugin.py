@@ -32,13 +32,24 @@ def bench_backends() -> list[BackendSpec]:
                 Option(
                     "shape_ms", float, 0.0, "extra, when a process first meets a shape", minimum=0
                 ),
+                Option(
+                    "stall_every", int, None, "one in so many takes 30 times as long", minimum=1
+                ),
                 Option("busy", bool, False, "do fixed CPU work in place of sleeping"),
                 Option("spike_mb", int, 0, "MiB touched and freed within each request", minimum=0),
                 Option("leak_kb", int, 0, "KiB that each request never gives back", minimum=0),
+                Option("leak_every", int, None, "leak only once in so many requests", minimum=1),
                 Option("cache_kb", int, 0, "KiB kept for each shape in the cache", minimum=0),
                 Option("cache_shapes", int, 100, "how many shapes the cache holds", minimum=1),
                 Option("idle_spin", bool, False, "keep a core busy between requests"),
                 Option("gain", float, 1.0, "multiplies the audio"),
+                Option(
+                    "wrong",
+                    str,
+                    None,
+                    "for a text or a shape that it has met, play noise or that shape's first audio",
+                    choices=("text", "shape"),
+                ),
                 Option("fail", str, None, "how to fail", choices=("crash", "hang", "flood")),
                 Option("fail_after", int, 0, "requests that succeed before it fails", minimum=0),
             ),
