@@ -12,6 +12,7 @@ from typing import Any
 from bench._analysis.summary import summarize
 from bench._plan.request import read_keywords
 from bench._record.record import Record, read_record
+from bench._report.documents.finding import with_finding
 from bench._report.formats import json_format
 from bench._runner.observer import Observer
 from bench._runner.run import start
@@ -34,7 +35,7 @@ def load(record: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def _figures(record: Record) -> dict[str, Any]:
-    return dict(json.loads(json_format.render(summarize(record))))
+    return dict(json.loads(json_format.render(with_finding(summarize(record)))))
 
 
 class _Logged(Observer):

@@ -61,7 +61,8 @@ def _headline(records: Sequence[Record]) -> list[Block]:
 
 
 def _ratio(summary: Summary, label: str) -> str:
-    return judged_ratio(summary.comparison(label, "novel"))
+    found = summary.comparison(label, "novel")
+    return judged_ratio(found) + (f", {found.caveat}" if found and found.caveat else "")
 
 
 def _run(records: Sequence[Record]) -> list[Block]:

@@ -1,19 +1,35 @@
-"""Holds each variant against the baseline, sentence by sentence."""
+"""Holds each variant against its baseline, sentence by sentence."""
 
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from bench._analysis.grouping import VariantLog
-from bench._analysis.stats.ratio import MOST_ROUNDS, Cluster, Estimate, Ratio, estimate
+from bench._analysis.memory import peaks_by_round
+from bench._analysis.stats.ratio import (
+    MOST_ROUNDS,
+    Cluster,
+    Estimate,
+    Ratio,
+    Verdict,
+    estimate,
+    estimate_of_totals,
+    of_a_size,
+)
 from bench._api.output import Grade
 from bench._record.scenarios import COLD, COMPARED
 
+Times = Mapping[tuple[int, str], float]
+"""Milliseconds by round and sentence."""
+_Peaks = Mapping[str, int]
+_Variant = TypeVar("_Variant")
+
 
 class Comparison(Ratio, frozen=True):
-    """The backend's time over the baseline's."""
+    """The backend's time or peak memory over the baseline's. `ratio` is a geometric mean."""
 
     baseline: str
     backend: str
@@ -25,6 +41,18 @@ class Comparison(Ratio, frozen=True):
     """What it would take to turn `undecided` into a verdict."""
     caveat: str | None = None
     """Set when its audio or its failures keep it from winning, whatever the verdict on its time."""
+    mean_ratio: float | None = None
+    """Total time over the baseline's, in which a long or stalled request weighs what it costs."""
+    mean_low: float | None = None
+    mean_high: float | None = None
+    mean_verdict: Verdict = "undecided"
+
+    @property
+    def total(self) -> Ratio | None:
+        if self.mean_ratio is None:
+            return None
+        low, high, verdict = self.mean_low, self.mean_high, self.mean_verdict
+        return Ratio(ratio=self.mean_ratio, low=low, high=high, verdict=verdict)
 
     def graded(self, grade: Grade | None, failed_requests: int = 0) -> "Comparison":
         caveats = {"broken": "broken output", "differs": "output differs"}
@@ -32,18 +60,53 @@ class Comparison(Ratio, frozen=True):
         return replace(self, caveat=caveats.get(grade or "", failures))
 
 
+def with_baselines(measured: Sequence[_Variant]) -> list[tuple[_Variant, _Variant]]:
+    """Pair each variant that has a baseline with it, the baseline first."""
+    return [(measured[0], variant) for variant in measured[1:]]
+
+
 def compare(baseline: VariantLog, backend: VariantLog, min_effect: float) -> Iterator[Comparison]:
     for scenario in COMPARED:
-        if clusters := paired(times(baseline, scenario), times(backend, scenario)):
-            yield judge_pairs(baseline.label, backend.label, scenario, clusters, min_effect)
+        below, above = times(baseline, scenario), times(backend, scenario)
+        if clusters := paired(below, above):
+            labels, totals = (baseline.label, backend.label), _totals(below, above)
+            yield judge_pairs(*labels, scenario, clusters, min_effect, totals)
+
+
+def compare_memory(
+    baseline: VariantLog, backend: VariantLog, min_effect: float
+) -> Iterator[Comparison]:
+    below, above = peaks_by_round(baseline), peaks_by_round(backend)
+    rounds = [(below[index], peaks) for index, peaks in above.items() if index in below]
+    return judge_peaks(baseline.label, backend.label, rounds, min_effect)
+
+
+def judge_peaks(
+    baseline: str, backend: str, rounds: Sequence[tuple[_Peaks, _Peaks]], min_effect: float
+) -> Iterator[Comparison]:
+    """Compare each kind of memory, given the baseline's and the backend's peaks in each round."""
+    for kind in dict.fromkeys(kind for _, above in rounds for kind in above):
+        if peaks := [(a[kind], b[kind]) for a, b in rounds if kind in a and kind in b]:
+            clusters = [Cluster.of([math.log(above / below)]) for below, above in peaks]
+            found = judge_pairs(baseline, backend, f"{kind} memory", clusters, min_effect, peaks)
+            yield replace(
+                found, verdict=of_a_size(found.verdict), mean_verdict=of_a_size(found.mean_verdict)
+            )
 
 
 def judge_pairs(
-    baseline: str, backend: str, scenario: str, clusters: Sequence[Cluster], min_effect: float
+    baseline: str,
+    backend: str,
+    scenario: str,
+    clusters: Sequence[Cluster],
+    min_effect: float,
+    totals: Sequence[tuple[float, float]] = (),
 ) -> Comparison:
+    """`totals` holds each round's total for the baseline and for the backend."""
     found = estimate(clusters)
     verdict = found.verdict(min_effect)
     needed = found.rounds_needed(min_effect) if verdict == "undecided" else None
+    total = estimate_of_totals(totals, like=found).judged(min_effect).fields() if totals else {}
     return Comparison(
         baseline=baseline,
         backend=backend,
@@ -53,7 +116,14 @@ def judge_pairs(
         rounds=found.rounds,
         rounds_needed=needed,
         needs=_needs(found, needed) if verdict == "undecided" else None,
+        **{f"mean_{name}": value for name, value in total.items()},
     )
+
+
+def estimates(below: Times, above: Times, tests: int = 1) -> tuple[Estimate, Estimate]:
+    """Return the ratio of the typical pair, and that of the totals."""
+    typical = estimate(paired(below, above), tests)
+    return typical, estimate_of_totals(_totals(below, above), like=typical)
 
 
 def times(log: VariantLog, scenario: str) -> dict[tuple[int, str], float]:
@@ -63,14 +133,23 @@ def times(log: VariantLog, scenario: str) -> dict[tuple[int, str], float]:
     return {key: sample.ms for key, sample in log.by_scenario.get(scenario, {}).items()}
 
 
-def paired(
-    below: Mapping[tuple[int, str], float], above: Mapping[tuple[int, str], float]
-) -> list[Cluster]:
-    rounds: dict[int, list[float]] = defaultdict(list)
+def paired(below: Times, above: Times) -> list[Cluster]:
+    return [Cluster.of([math.log(b / a) for a, b in pairs]) for pairs in _by_round(below, above)]
+
+
+def _totals(below: Times, above: Times) -> list[tuple[float, float]]:
+    return [
+        (math.fsum(a for a, _ in pairs), math.fsum(b for _, b in pairs))
+        for pairs in _by_round(below, above)
+    ]
+
+
+def _by_round(below: Times, above: Times) -> list[list[tuple[float, float]]]:
+    rounds: dict[int, list[tuple[float, float]]] = defaultdict(list)
     for key, ms in above.items():
         if key in below:
-            rounds[key[0]].append(math.log(ms / below[key]))
-    return [Cluster.of(logs) for logs in rounds.values()]
+            rounds[key[0]].append((below[key], ms))
+    return list(rounds.values())
 
 
 def _needs(found: Estimate, rounds: int | None) -> str:

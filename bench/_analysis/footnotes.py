@@ -5,6 +5,7 @@ import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from bench._analysis.cached_answers import cache_warning
 from bench._analysis.comparison import times
 from bench._analysis.grouping import VariantLog
 from bench._analysis.host_notes import external_notes, text_notes
@@ -33,14 +34,14 @@ def footnotes(
         *(_failures(log) for log in measured if log.misses),
         *_of_plugins(measured),
         *text_notes(header, measured),
-        *external_notes(measured, analysis_of(header.settings).how_to_get_new_text),
+        *external_notes(measured, header.settings),
         *(note for log in measured for note in _of_variant(record, log)),
         *_tuning(record),
     ]
 
 
 def disturbances(record: Record, logs: Sequence[VariantLog]) -> list[str]:
-    return [*_neighbours(record), *_jitter(logs)]
+    return [*_neighbours(record), *_jitter(logs), *filter(None, map(cache_warning, logs))]
 
 
 def _completeness(record: Record, measured: Sequence[VariantLog]) -> Iterator[str]:

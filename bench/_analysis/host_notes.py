@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from bench._analysis.grouping import VariantLog
-from bench._record.header import Header
+from bench._analysis.workloads import analysis_of
+from bench._record.header import Header, Settings
 
 
 def text_notes(header: Header, measured: Sequence[VariantLog]) -> Iterator[str]:
@@ -20,16 +21,19 @@ def text_notes(header: Header, measured: Sequence[VariantLog]) -> Iterator[str]:
         yield f"`{first.label}` is graded only against its own second rendering{rest}."
 
 
-def external_notes(measured: Sequence[VariantLog], remedy: str) -> Iterator[str]:
-    """`remedy` says how to give a server sentences that it has not met."""
+def external_notes(measured: Sequence[VariantLog], settings: Settings) -> Iterator[str]:
     by_address = defaultdict(list)
     for log in measured:
         if log.info.device and not log.info.host.is_started_by_run:
             by_address[log.info.device.address or log.label].append(log)
     if by_address:
+        remedy = analysis_of(settings).how_to_get_new_text
+        text = f"It may have met these sentences before: {remedy}."
+        if settings.chose_its_seed:
+            text = f"So that the sentences are new to it, this run chose --seed {settings.seed}."
         yield (
-            "A server that was already running has no cold start or memory, need not be on the "
-            f"hardware named here, and may have met these sentences before: {remedy}."
+            "A server that was already running has no cold start or memory, and need not be on "
+            f"the hardware named here. {text}"
         )
     for sharing in by_address.values():
         if len(sharing) > 1:

@@ -52,7 +52,7 @@ def scored_values(log: VariantLog) -> dict[str, dict[str, float | None]]:
     """Return what scorers made of each novel sentence."""
     found: dict[str, dict[str, float | None]] = defaultdict(dict)
     for score in log.scores:
-        if score.against == "reference":
+        if (score.against, score.scenario) == ("reference", NOVEL):
             found[score.sentence].update(score.fidelity.measures)
     for event in log.readings:
         if isinstance(event, Readings):

@@ -1,5 +1,6 @@
 """Peak memory, over all of a variant's processes."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -85,6 +86,14 @@ def summarize_memory(log: VariantLog, why_none: str) -> MemoryUse:
     }
     by_phase = {phase: Peaks(**_peaks(found)) for phase, found in readings.items() if found}
     return MemoryUse(**overall, by_phase=by_phase, reasons=reasons)
+
+
+def peaks_by_round(log: VariantLog) -> dict[int, dict[str, int]]:
+    """Return each round's peaks, under the names that `Peaks.by_name` gives them."""
+    rounds: dict[int, VariantLog] = defaultdict(lambda: VariantLog(log.info))
+    for process in log.processes:
+        rounds[process.identity.round].processes.append(process)
+    return {index: summarize_memory(part, "").by_name() for index, part in rounds.items()}
 
 
 def _peaks(readings: list[Memory]) -> dict[str, int | None]:

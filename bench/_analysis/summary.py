@@ -5,14 +5,17 @@ from collections import Counter
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from bench._analysis.comparison import Comparison, compare
+from bench._analysis.cached_answers import CachedAnswers, cached_answers
+from bench._analysis.comparison import Comparison, compare, compare_memory, with_baselines
 from bench._analysis.counts import Counts, summarize_counts
 from bench._analysis.fidelity import FidelitySummary, summarize_fidelity
 from bench._analysis.footnotes import footnotes
 from bench._analysis.grouping import StockDurations, VariantLog, group, planned_novel
+from bench._analysis.headline import Headline, headlines
 from bench._analysis.latency import Latency, Start, summarize_latency, summarize_starts
 from bench._analysis.measures import MeasureFigures, summarize_measures
 from bench._analysis.memory import MemoryUse, summarize_memory
+from bench._analysis.stalls import RequestStalls, summarize_stalls
 from bench._analysis.workloads import analysis_of
 from bench._analysis.workloads.soak import Soak
 from bench._api.engine import Device, Evidence
@@ -54,6 +57,8 @@ class Backend(Struct, frozen=True):
     restart: Restart
     memory: MemoryUse
     fidelity: FidelitySummary
+    request_stalls: RequestStalls | None
+    cached_answers: CachedAnswers | None
     skipped: int
     """Planned novel sentences that it did not speak."""
     device: Device | None
@@ -111,6 +116,10 @@ class Summary(Struct, frozen=True):
     """The text of each sentence named above, where the record has it."""
     sampled: bool = False
     measures: tuple[Measure, ...] = ()
+    headlines: list[Headline] = []
+    """What the finding rests on."""
+    finding: str = ""
+    """Its words are the report's business, which fills them in."""
 
     @property
     def graded(self) -> str:
@@ -149,6 +158,13 @@ def summarize(
         backends[label] = replace(backends[label], measures=figures)
     named = {b.fidelity.worst_sentence for b in backends.values()}
     named |= {log.failure.sentence for log in logs if log.failure}
+    # Memory comes last, so that the places of the others are those of the first release.
+    comparisons = [
+        comparison.graded(backends[log.label].fidelity.grade, len(log.misses))
+        for measure in (compare, compare_memory)
+        for its_baseline, log in with_baselines(measured)
+        for comparison in measure(its_baseline, log, min_effect)
+    ]
     return Summary(
         weights=header.weights,
         model=header.settings.model,
@@ -160,11 +176,7 @@ def summarize(
         baseline=measured[0].label if measured else None,
         min_effect=min_effect,
         backends=backends,
-        comparisons=[
-            comparison.graded(backends[log.label].fidelity.grade, len(log.misses))
-            for log in measured[1:]
-            for comparison in compare(measured[0], log, min_effect)
-        ],
+        comparisons=comparisons,
         warnings=footnotes(record, logs, has_chosen_baseline=baseline is not None),
         machine=header.machine,
         settings=header.settings,
@@ -173,6 +185,7 @@ def summarize(
         texts={name: s.text for name, s in header.sentences.items() if name in named and s.text},
         sampled=header.sampled,
         measures=header.measures,
+        headlines=headlines(header, {log.label: log for log in logs}, comparisons, min_effect),
     )
 
 
@@ -223,6 +236,8 @@ def _backend(
         fidelity=summarize_fidelity(
             log, noise, durations, reason or unscored or "no output was held against a reference"
         ),
+        request_stalls=summarize_stalls(log),
+        cached_answers=cached_answers(log),
         skipped=planned_novel(header) - len(log.by_scenario.get(NOVEL, ())),
         device=info.device,
         driver=info.driver,

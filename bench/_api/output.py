@@ -58,3 +58,11 @@ class Fidelity:
     measures: dict[str, float | None] = field(default_factory=dict)
     deviations: tuple[str, ...] = ()
     """What kept it from `matches`, in a few words each, such as "gain +3.1 dB"."""
+
+    @property
+    def severity(self) -> tuple[int, float]:
+        """Sorts the worst last: by grade, then by likeness."""
+        likeness = self.measures.get("logit_correlation") or self.measures.get(
+            "spectral_correlation"
+        )
+        return GRADES.index(self.grade), -(likeness or 1)

@@ -118,8 +118,8 @@ class BackendSpec:
     """For a backend that runs the user's code, the option that names its working folder.
     `--revisions` points that at each revision's files."""
     planted_work: str | None = None
-    """Marks the instrument of `bench calibrate`, which has the options `ms`, `shape_ms`, `spike_mb`
-    and `busy`. It names a function that does a busy request's work, given its milliseconds."""
+    """Marks the instrument of `bench calibrate`, whose options plant costs and faults. It names a
+    function that does the work of a `busy` request, given its milliseconds."""
     further_options: str | None = None
     """Says what becomes of options that it does not declare, if it takes any. They arrive as typed.
     None is taken from a record, and one that looks like a secret is recorded as a hash."""

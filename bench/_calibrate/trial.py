@@ -1,7 +1,7 @@
 """What every calibration check shares: a real run, and the shape of a result."""
 
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,9 @@ from bench._registry import Registry
 from bench._runner.observer import Observer
 from bench._runner.run import run
 
+ENOUGH_COMPARISONS = 100
+ENOUGH_SLOWDOWNS = 20
+
 
 class Check(Struct, frozen=True):
     name: str
@@ -26,6 +29,16 @@ class Check(Struct, frozen=True):
     met: bool | None = None
     """None for a figure without a target, or one too uncertain to be judged."""
     figures: dict[str, float] = {}
+
+
+def rate(name: str, hits: Sequence[bool], target: str = "", met: bool | None = None) -> Check:
+    figures: dict[str, float] = {"hits": sum(hits), "of": len(hits)}
+    return Check(name, f"{sum(hits)} of {len(hits)}", target, met, figures)
+
+
+def false_rate(name: str, wrong: Sequence[bool]) -> Check:
+    met = sum(wrong) <= 0.05 * len(wrong) if len(wrong) >= ENOUGH_COMPARISONS else None
+    return rate(name, wrong, f"at most 5% of {ENOUGH_COMPARISONS} or more", met)
 
 
 def instrument() -> BackendSpec:

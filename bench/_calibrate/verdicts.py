@@ -10,21 +10,19 @@ from pathlib import Path
 
 from bench._analysis.comparison import paired, times
 from bench._analysis.grouping import group
-from bench._analysis.stats.ratio import estimate, paired_spread
+from bench._analysis.stats.ratio import DIFFERENT, estimate, paired_spread
+from bench._analysis.summary import summarize
 from bench._calibrate import pyperf_subject
 from bench._calibrate.background import background_load
-from bench._calibrate.trial import Check, instrument, planted
+from bench._calibrate.trial import ENOUGH_SLOWDOWNS, Check, false_rate, instrument, planted, rate
 from bench._plan.size import STANDARD, Size
 from bench._probes.limits import allowed_cpus
 from bench._record.header import Settings
 from bench._record.scenarios import NOVEL
 from bench._runner.observer import Observer
 
-ENOUGH_COMPARISONS = 100
-_ENOUGH_SLOWDOWNS = 20
 _REQUEST_MS = 10.0
 _MOST_NOISE = 0.12
-_DIFFERENT = ("faster", "slower")
 
 
 @dataclass(frozen=True)
@@ -33,19 +31,20 @@ class _Outcome:
     verdict_without_minimum: str
     noise: float
     pyperf: str
+    names_a_winner: bool
 
 
 def check_false_verdicts(comparisons: int, observer: Observer) -> list[Check]:
     with background_load(len(allowed_cpus()) + 1):  # At its height it leaves no CPU free.
         outcomes = _compare_often("Identical work", 1.0, STANDARD, comparisons, observer)
-    wrong = [outcome.verdict in _DIFFERENT for outcome in outcomes]
-    met = statistics.fmean(wrong) <= 0.05 if comparisons >= ENOUGH_COMPARISONS else None
+    wrong = [outcome.verdict in DIFFERENT for outcome in outcomes]
     return [
-        _rate("false verdicts", wrong, "at most 5% of 100 or more", met),
-        _rate(
-            "  with no minimum effect", [o.verdict_without_minimum in _DIFFERENT for o in outcomes]
+        false_rate("false verdicts", wrong),
+        rate(
+            "  with no minimum effect", [o.verdict_without_minimum in DIFFERENT for o in outcomes]
         ),
-        _rate("  by pyperf", [outcome.pyperf in _DIFFERENT for outcome in outcomes]),
+        rate("  by pyperf", [outcome.pyperf in DIFFERENT for outcome in outcomes]),
+        false_rate("false headlines, 2 variants", [o.names_a_winner for o in outcomes]),
         _noise(outcomes),
     ]
 
@@ -55,11 +54,11 @@ def check_power(comparisons: int, observer: Observer) -> list[Check]:
     with background_load(max(1, len(allowed_cpus()) - 1)):
         outcomes = _compare_often("A 10% slowdown", 1.1, Size(8, 6), comparisons, observer)
     found = [outcome.verdict == "slower" for outcome in outcomes if outcome.noise <= _MOST_NOISE]
-    met = statistics.fmean(found) >= 0.8 if len(found) >= _ENOUGH_SLOWDOWNS else None
+    met = statistics.fmean(found) >= 0.8 if len(found) >= ENOUGH_SLOWDOWNS else None
     return [
-        _rate("10% slowdown found", found, f"80% or more, at noise up to {_MOST_NOISE}", met),
-        _rate("  at any noise", [outcome.verdict == "slower" for outcome in outcomes]),
-        _rate("  by pyperf", [outcome.pyperf == "slower" for outcome in outcomes]),
+        rate("10% slowdown found", found, f"80% or more, at noise up to {_MOST_NOISE}", met),
+        rate("  at any noise", [outcome.verdict == "slower" for outcome in outcomes]),
+        rate("  by pyperf", [outcome.pyperf == "slower" for outcome in outcomes]),
         _noise(outcomes),
     ]
 
@@ -73,11 +72,14 @@ def _compare_often(
     outcomes = []
     for done in range(count):
         observer.progress(f"comparison {done + 1} of {count}", done / count, None)
-        first, second = group(planted(backends, processes=size.rounds, sentences=size.sentences))
+        record = planted(backends, processes=size.rounds, sentences=size.sentences)
+        first, second = group(record)
         clusters = paired(times(first, NOVEL), times(second, NOVEL))
         found = estimate(clusters)
         verdicts = (found.verdict(Settings().min_effect), found.verdict(0))
-        outcomes.append(_Outcome(*verdicts, paired_spread(clusters), _ask_pyperf(costs, size)))
+        (headline,) = summarize(record).headlines
+        noise, by_pyperf = paired_spread(clusters), _ask_pyperf(costs, size)
+        outcomes.append(_Outcome(*verdicts, noise, by_pyperf, headline.names_a_winner))
     return outcomes
 
 
@@ -93,7 +95,7 @@ def _ask_pyperf(costs: tuple[float, float], size: Size) -> str:
         printed = _python(["-m", "pyperf", "compare_to", *files], dict(os.environ))
     if "not significant" in printed.lower():
         return "same"
-    return next((word for word in _DIFFERENT if word in printed), "same")
+    return next((word for word in DIFFERENT if word in printed), "same")
 
 
 def _python(arguments: list[str], environment: dict[str, str]) -> str:
@@ -101,12 +103,6 @@ def _python(arguments: list[str], environment: dict[str, str]) -> str:
     return subprocess.run(
         command, env=environment, capture_output=True, text=True, check=True
     ).stdout
-
-
-def _rate(name: str, hits: list[bool], target: str = "", met: bool | None = None) -> Check:
-    return Check(
-        name, f"{sum(hits)} of {len(hits)}", target, met, {"hits": sum(hits), "of": len(hits)}
-    )
 
 
 def _noise(outcomes: list[_Outcome]) -> Check:

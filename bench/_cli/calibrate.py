@@ -4,9 +4,9 @@ import argparse
 from collections.abc import Callable
 from functools import partial
 
-from bench._calibrate import agreement, planted, verdicts
+from bench._calibrate import agreement, misbehaviour, planted, verdicts
 from bench._calibrate.document import calibration_document
-from bench._calibrate.trial import Check
+from bench._calibrate.trial import ENOUGH_COMPARISONS, Check
 from bench._cli import arguments as types
 from bench._cli.output import show
 from bench._cli.progress import shown_progress
@@ -14,13 +14,13 @@ from bench._probes.machine import describe_machine
 from bench._registry import Registry
 from bench._suggest import unknown
 
-_CHECKS = ("costs", "spike", "overhead", "verdicts", "power")
+_CHECKS = ("costs", "spike", "overhead", "verdicts", "power", "crowd", "gate", "faults")
 
 
 def add_arguments(parser: types.Parser) -> None:
     types.define(parser, execute, "bench calibrate --quick")
     add = parser.add_argument
-    add("--quick", action="store_true", help="two minutes: a few comparisons, and no real model")
+    add("--quick", action="store_true", help="three minutes: a few comparisons, and no real model")
     add("--only", metavar="LIST", help=f"some of: {', '.join(_CHECKS)}, or a real model")
     add("--comparisons", type=types.count, metavar="N", help="of identical work; default: 100")
     types.add_format(parser, "terminal", "markdown", "json")
@@ -33,7 +33,7 @@ def execute(arguments: argparse.Namespace) -> int:
     if strangers := set(names) - {*_CHECKS, *models}:
         raise unknown("check", min(strangers), [*_CHECKS, *models])
     rounds = 2 if arguments.quick else 6
-    count = arguments.comparisons or (4 if arguments.quick else verdicts.ENOUGH_COMPARISONS)
+    count = arguments.comparisons or (4 if arguments.quick else ENOUGH_COMPARISONS)
     with shown_progress() as observer:
         runners: dict[str, Callable[[], list[Check]]] = {
             "costs": planted.check_costs,
@@ -41,6 +41,9 @@ def execute(arguments: argparse.Namespace) -> int:
             "overhead": planted.check_overhead,
             "verdicts": lambda: verdicts.check_false_verdicts(count, observer),
             "power": lambda: verdicts.check_power(max(1, count * 2 // 5), observer),
+            "crowd": lambda: misbehaviour.check_crowd(count, observer),
+            "gate": lambda: misbehaviour.check_gate(max(1, count // 5), observer),
+            "faults": misbehaviour.check_faults,
         }
         for name, model in models.items():
             runners[name] = partial(agreement.check_agreement, model, rounds, observer)

@@ -11,6 +11,7 @@ from bench._cli.output import show
 from bench._record.file_names import default_audio_folder
 from bench._record.record import Record, as_utf8, is_record, parse_record, read_limited, read_record
 from bench._report.comment import render_comment
+from bench._report.documents.finding import with_finding
 from bench._report.documents.run import recomputed_document, terminal_document
 from bench._report.escaping import printable
 from bench._report.formats import csv_format
@@ -71,7 +72,7 @@ def execute(arguments: argparse.Namespace) -> int:
 
 
 def _report_record(record: Record, arguments: argparse.Namespace) -> None:
-    summary = summarize(record, arguments.min_effect, arguments.baseline)
+    summary = with_finding(summarize(record, arguments.min_effect, arguments.baseline))
     if arguments.format == "markdown":
         sys.stdout.write(render_comment(summary, make_digest(record)))
     else:

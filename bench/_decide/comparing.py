@@ -1,18 +1,13 @@
 """Finds what changed between two runs of the same work."""
 
-import math
 from collections.abc import Callable, Sequence
 
-from bench._analysis.stats.ratio import Estimate, estimate_of_totals
 from bench._api.errors import InputError
-from bench._decide.changes import BackendChange, Changes, MemoryChange, TimeChange
-from bench._decide.gates import near_misses, tripped_gates
+from bench._decide.changes import Changes, allowing_for_drift, change_between_runs
+from bench._decide.gates import blind_spots, tripped_gates
 from bench._decide.measure_changes import measure_changes
-from bench._record.scenarios import BASIC, COLD
+from bench._record.scenarios import NOVEL
 from bench._share.digest import Digest, VariantDigest
-
-# What a quiet machine can drift between two runs, with no sign of it inside either.
-_LEAST_DRIFT = 0.02
 
 
 def compare_runs(
@@ -33,12 +28,20 @@ def compare_runs(
     pairs, added = _match(old.variants, new.variants)
     if not any(after for _, after in pairs):
         raise InputError("The two runs have no backend in common.", "Give them the same labels.")
-    backends = [_change(before, after, rounds, min_effect) for before, after in pairs]
+    text = _text_ratios(old, new)
+    backends = [
+        change_between_runs(before, after, rounds, min_effect, text) for before, after in pairs
+    ]
     notes = [*warnings, *(f"`{variant.label}` is only in the new run." for variant in added)]
     if _hardware(old) != _hardware(new):
         notes.insert(0, "The hardware differs, so a change in time may be the machine's.")
     if len(rounds) < max(len(old.rounds), len(new.rounds)):
         notes.append(f"Times are compared over the {len(rounds)} round(s) that both runs have.")
+    if _are_separate_draws(old, new):
+        scaled = " The new run's times are scaled to the old one's amount of text." if text else ""
+        notes.append(
+            f"The runs have other sentences, so that a server could not cache them.{scaled}"
+        )
     is_gated = fail_slower is not None or fail_memory is not None
     tripped = [
         why for b in backends if is_gated for why in tripped_gates(b, fail_slower, fail_memory)
@@ -49,7 +52,7 @@ def compare_runs(
         tripped.append("No backend was measured in both runs.")
     for age, run in (("old", old), ("new", new)):
         notes += (f"In the {age} run: {disturbance}" for disturbance in run.disturbances)
-    notes += (why for backend in backends for why in near_misses(backend, fail_slower))
+    notes += (why for backend in backends for why in blind_spots(backend, fail_slower, fail_memory))
     differences = _differences(old, new, [(a, b) for a, b in pairs if b])
     return Changes(
         old.weights.kind,
@@ -63,7 +66,7 @@ def compare_runs(
             change
             for measure in old.measures
             if measure in new.measures
-            for change in measure_changes(measure, pairs, rounds, min_effect, _allowing_for_drift)
+            for change in measure_changes(measure, pairs, rounds, min_effect, allowing_for_drift)
         ],
     )
 
@@ -75,9 +78,29 @@ def _shared_rounds(old: Digest, new: Digest) -> list[tuple[int, int]]:
         raise InputError(f"The workloads differ: {' against '.join(runs)}.", remedy)
     places = {work: index for index, work in enumerate(new.rounds)}
     shared = [(index, places[work]) for index, work in enumerate(old.rounds) if work in places]
+    if _are_separate_draws(old, new):
+        return [(index, index) for index in range(min(len(old.rounds), len(new.rounds)))]
     if not shared:
         raise InputError("The workloads differ: no finished round has the same inputs.", remedy)
     return shared
+
+
+def _are_separate_draws(old: Digest, new: Digest) -> bool:
+    """Whether the sentences differ only since a run chose its own, for a server's sake."""
+
+    def work(run: Digest) -> object:
+        counts = (round_[NOVEL].n for variant in run.measured for round_ in variant.rounds)
+        return run.corpus, run.weights.sha256, run.replay, max(counts, default=None)
+
+    has_chosen = old.chose_its_seed or new.chose_its_seed
+    return has_chosen and work(old) == work(new) and old.rounds[:1] != new.rounds[:1]
+
+
+def _text_ratios(old: Digest, new: Digest) -> list[float]:
+    """Return how much more text each round of the new run has, where it has other sentences."""
+    if not _are_separate_draws(old, new):
+        return []
+    return [after / before for before, after in zip(old.characters, new.characters, strict=False)]
 
 
 def _match(
@@ -99,59 +122,6 @@ def _match(
                 matched[index] = fitting[0]
                 left.remove(fitting[0])
     return [(before, matched.get(index)) for index, before in enumerate(old)], left
-
-
-def _change(
-    old: VariantDigest, new: VariantDigest | None, rounds: list[tuple[int, int]], min_effect: float
-) -> BackendChange:
-    if new is None or not old.status == new.status == "ok":
-        return BackendChange(old.label, old.status, new.status if new else "absent")
-    times = (_time_change(old, new, name, rounds, min_effect) for name in (*BASIC, COLD))
-    memory = [
-        MemoryChange(kind, before, after, after / before)
-        for kind, before in old.memory.items()
-        if (after := new.memory.get(kind))
-    ]
-    timed = list(filter(None, times))
-    had = {*(name for round_ in old.rounds for name in round_ if name in BASIC), *old.memory}
-    lost = had - {time.scenario for time in timed} - new.memory.keys()
-    label = old.label if old.label == new.label else f"{old.label} → {new.label}"
-    fidelities = (old.fidelity, new.fidelity)
-    return BackendChange(
-        label, "ok", "ok", timed, memory, *fidelities, sorted(lost), new.failed_requests
-    )
-
-
-def _time_change(
-    old: VariantDigest,
-    new: VariantDigest,
-    scenario: str,
-    rounds: list[tuple[int, int]],
-    min_effect: float,
-) -> TimeChange | None:
-    tallies = [(old.rounds[i].get(scenario), new.rounds[j].get(scenario)) for i, j in rounds]
-    if old.failed_requests and new.failed_requests:
-        return None  # Equal counts could be of different sentences.
-    shared = [
-        (before, after) for before, after in tallies if before and after and before.n == after.n
-    ]
-    if not shared:
-        return None
-    count = sum(before.n for before, _ in shared)
-    totals = [(before.total_ms, after.total_ms) for before, after in shared]
-    old_ms, new_ms = map(math.fsum, zip(*totals, strict=True))
-    found = _allowing_for_drift(estimate_of_totals(totals)).judged(min_effect)
-    return TimeChange(scenario, old_ms / count, new_ms / count, **found.fields())
-
-
-def _allowing_for_drift(found: Estimate) -> Estimate:
-    """Widen the interval, since the two runs were not interleaved.
-
-    Each has a drift that no number of rounds averages out. It is taken to be as large as the
-    drift from one round to the next.
-    """
-    error = found.error and found.error * math.sqrt(found.rounds + 1)
-    return Estimate(found.mean, error, found.rounds, least_half_width=_LEAST_DRIFT)
 
 
 def _hardware(run: Digest) -> dict[str, str]:

@@ -2,9 +2,40 @@
 
 from collections.abc import Iterator
 
+from msgspec import Struct
+
+from bench._analysis.comparison import with_baselines
+from bench._analysis.stalls import stalls_more
+from bench._analysis.stats.ratio import Ratio
 from bench._api.output import GRADES
-from bench._decide.changes import BackendChange, TimeChange
+from bench._decide.changes import BackendChange, TimeChange, change_within_run
 from bench._record.scenarios import BASIC
+from bench._share.digest import Digest
+
+
+class Gate(Struct, frozen=True):
+    tripped: list[str]
+    """Why the build fails. It passes if there is nothing here."""
+    warnings: list[str]
+    """What the gate could not have seen."""
+
+
+def gate_run(run: Digest | None, slower: float | None, memory: float | None) -> Gate:
+    """Hold each variant of one run against its baseline. The limits are fractions."""
+    if slower is None and memory is None:
+        return Gate([], [])
+    if run is None:
+        return Gate(["Nothing was measured."], [])
+    tripped = [f"`{v.label}` has the status {v.status}." for v in run.variants if v.status != "ok"]
+    if not run.complete:
+        tripped.append("The run is unfinished.")
+    if slower is not None and len(run.rounds) < 2:
+        tripped.append("One round gives no interval for --fail-slower. Use --processes 4 or more.")
+    changes = [change_within_run(*pair, run.min_effect) for pair in with_baselines(run.measured)]
+    if not changes:
+        tripped.append("No backend was measured beside a baseline.")
+    tripped += (why for change in changes for why in tripped_gates(change, slower, memory))
+    return Gate(tripped, [why for change in changes for why in blind_spots(change, slower, memory)])
 
 
 def regressions(change: BackendChange) -> Iterator[str]:
@@ -15,39 +46,92 @@ def regressions(change: BackendChange) -> Iterator[str]:
     if change.failed_requests:
         yield f"{name} failed {change.failed_requests} request(s)"
     before, after = change.old_fidelity.grade, change.new_fidelity.grade
+    if change.baseline and before == "broken":
+        before = "differs"  # A broken baseline does not excuse another backend.
     if after in ("differs", "broken") and GRADES.index(after) > GRADES.index(before or "close"):
-        yield f"{name} is now graded {after}"
+        yield f"{name} is {'graded' if change.baseline else 'now graded'} {after}"
     if before and not after:
-        yield f"{name} is no longer graded"
+        yield f"{name} is {'not' if change.baseline else 'no longer'} graded"
 
 
 def tripped_gates(
     change: BackendChange, slower: float | None, memory: float | None
 ) -> Iterator[str]:
-    name = f"`{change.label}`"
+    name, where = f"`{change.label}`", "" if change.baseline else " in the new run"
     yield from (f"{regression}." for regression in regressions(change))
     for lost in change.lost:
         if (slower if lost in BASIC else memory) is not None:
-            yield f"{name} has no {lost}{' memory' * (lost not in BASIC)} figure in the new run."
-    for time in _beyond(change, slower):
-        if (time.low or 0) > 1:
-            yield f"{name} is {time.ratio - 1:.0%} slower on {time.scenario}."
+            yield f"{name} has no {lost if lost in BASIC else f'{lost} memory'} figure{where}."
+    if slower is not None:
+        yield from filter(None, (_slowdown(change, time, slower) for time in _gated(change)))
     if memory is not None and change.times and not change.memory:
         yield f"{name} has no memory figures to hold against the limit."
     for peak in change.memory:
-        if memory is not None and peak.ratio > 1 + memory:
-            yield f"{name} uses {peak.ratio - 1:.0%} more {peak.kind} memory."
+        if memory is not None and peak.ratio > 1 + memory and not peak.could_be_chance:
+            yield f"{name} uses {peak.ratio - 1:.0%} more {peak.kind} memory{_than(change)}."
 
 
-def near_misses(change: BackendChange, slower: float | None) -> Iterator[str]:
-    for time in _beyond(change, slower):
-        if (time.low or 0) <= 1:
+def blind_spots(change: BackendChange, slower: float | None, memory: float | None) -> Iterator[str]:
+    """Yield what a gate that did not trip may have let through."""
+    name, remedy = f"`{change.label}`", "Use more rounds or a quieter machine."
+    if slower is not None and not any(_slowdown(change, t, slower) for t in _gated(change)):
+        for time in _gated(change):
+            if time.ratio > 1 + slower:
+                yield (
+                    f"{name} looks {time.ratio - 1:.0%} slower{_than(change)} on {time.scenario}, "
+                    f"but the times are too noisy to trip the gate. {remedy}"
+                )
+        if (least := detectable(change)) and least > 1 + slower:
             yield (
-                f"`{change.label}` looks {time.ratio - 1:.0%} slower on {time.scenario}, but the "
-                "runs are too noisy to trip the gate. Use more rounds or a quieter machine."
+                f"--fail-slower is {slower:.0%}, but {name} could be up to {least - 1:.0%} slower "
+                f"without tripping it. {remedy}"
+            )
+    for peak in change.memory:
+        if memory is not None and peak.ratio > 1 + memory and peak.could_be_chance:
+            yield (
+                f"{name} peaked at {peak.ratio - 1:.0%} more {peak.kind} memory{_than(change)}, "
+                "but its processes vary too much to trip the gate. Use more rounds."
             )
 
 
-def _beyond(change: BackendChange, slower: float | None) -> list[TimeChange]:
-    gated = (time for time in change.times if time.scenario in BASIC)
-    return [time for time in gated if slower is not None and time.ratio > 1 + slower]
+def detectable(change: BackendChange) -> float | None:
+    """Return the least ratio that would mostly have been shown, in any scenario that is gated."""
+    return max(filter(None, (time.detectable for time in _gated(change))), default=None)
+
+
+def has_new_stalls(change: BackendChange) -> bool:
+    return stalls_more(*_stall_counts(change))
+
+
+def _slowdown(change: BackendChange, time: TimeChange, limit: float) -> str | None:
+    """Stalls widen the interval of the total, so they and the other requests are judged apart."""
+
+    def says(found: Ratio) -> str:
+        return f"`{change.label}` is {found.ratio - 1:.0%} slower{_than(change)} on {time.scenario}"
+
+    met_more_stalls = time.new_stalls > time.old_stalls
+    if met_more_stalls and has_new_stalls(change) and time.ratio > 1 + limit:
+        new, old = _stall_counts(change)
+        return f"{says(time)}: in all, {new} of its requests stalled, against {old}."
+    if _is_beyond(time, limit) and not met_more_stalls:  # A few more stalls may be bad luck.
+        return f"{says(time)}."
+    smooth, could_be_beyond = time.without_stalls, (time.high or 0) > 1 + limit
+    if smooth and _is_beyond(smooth, limit) and could_be_beyond:
+        return f"{says(smooth)}, stalls aside."
+    return None
+
+
+def _is_beyond(found: Ratio, limit: float) -> bool:
+    return found.ratio > 1 + limit and (found.low or 0) > 1
+
+
+def _stall_counts(change: BackendChange) -> tuple[int, int]:
+    return sum(t.new_stalls for t in change.times), sum(t.old_stalls for t in change.times)
+
+
+def _gated(change: BackendChange) -> list[TimeChange]:
+    return [time for time in change.times if time.scenario in BASIC]
+
+
+def _than(change: BackendChange) -> str:
+    return f" than `{change.baseline}`" if change.baseline else ""

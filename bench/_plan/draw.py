@@ -1,12 +1,14 @@
 """Deals sentences to rounds. None is dealt twice, since caches and servers outlive a worker."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from bench._plan.pool import Utterance
 from bench._plan.size import Size
+from bench._plan.turns import Turn, main_turns, restart_turns
 from bench._record.header import Plan, Round, Settings, Twin
 from bench._record.scenarios import RESTART, SEEN_SHAPE
 
@@ -35,10 +37,11 @@ def draw_plan(
     if SEEN_SHAPE in scenarios:
         twins = _draw_twins(deck, novel, search_limit)
         rounds = [replace(r, twins=tuple(found)) for r, found in zip(rounds, twins, strict=True)]
+    turns = [t for r in rounds for t in (*main_turns(r, scenarios), *restart_turns(r, scenarios))]
     plan = Plan(
         reserved=tuple(utterance.id for utterance in reserved),
         rounds=tuple(rounds),
-        scored=choose_scored([u for drawn in novel for u in drawn], settings.fidelity),
+        scored=choose_scored([u for drawn in novel for u in drawn], settings.fidelity, turns),
     )
     return plan, {utterance.id: utterance for utterance in (*reserved, *deck.dealt)}
 
@@ -109,9 +112,22 @@ def _draw_twins(deck: _Deck, novel: Sequence[Sequence[Utterance]], limit: int) -
     ]
 
 
-def choose_scored(novel: Sequence[Utterance], mode: str) -> tuple[str, ...]:
-    chosen = {"none": [], "few": [*novel[:2], max(novel, key=_shape)], "all": novel}[mode]
-    return tuple(dict.fromkeys(utterance.id for utterance in chosen))
+def choose_scored(
+    novel: Sequence[Utterance], mode: str, turns: Iterable[Turn] = ()
+) -> tuple[str, ...]:
+    """Every scenario among the `turns` gets a scored sentence, since each is a path of its own."""
+    if mode == "none":
+        return ()
+    chosen = [u.id for u in (novel if mode == "all" else [*novel[:2], max(novel, key=_shape)])]
+    asked = defaultdict(list)
+    for request in itertools.chain.from_iterable(turns):
+        asked[request.scenario].append(request.sentence)
+    for sentences in asked.values():
+        if mode == "all":
+            chosen += sentences
+        elif set(chosen).isdisjoint(sentences):
+            chosen.append(sentences[0])
+    return tuple(dict.fromkeys(chosen))
 
 
 def _shape(utterance: Utterance) -> int:

@@ -61,6 +61,7 @@ def settings_from(values: Values, registry: Registry, record: Path = Path()) -> 
     # The printed command spells out what --quick chose.
     found_again = ("model", "threads", *(() if given.get("quick") else ("corpus", "scenarios")))
     given["implied"] = tuple(name for name in found_again if name not in given)
+    given["seed_is_open"] = "seed" not in given
     if "model" not in given:
         chosen = [*given.get("backends", ()), *filter(None, [given.get("reference")])]
         is_bare = "backends" in given and not given["model_options"]

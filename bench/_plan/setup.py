@@ -1,5 +1,6 @@
 """Checks the settings and resolves their names. Nothing here is slow or starts a process."""
 
+import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,6 +36,8 @@ class Setup:
     """Whether the variants are defaults, of which those that cannot run are dropped."""
     reference: Variant | None
     corpus: Corpus
+    as_read: Corpus
+    """The corpus before the workload adapted it."""
     reserved: Corpus
     private_values: tuple[str, ...]
     """Those of the options that are declared private."""
@@ -43,6 +46,10 @@ class Setup:
     @property
     def workload(self) -> Workload:
         return workload_of(self.settings)(self.settings, self.model)
+
+    def reseeded(self, seed: int) -> "Setup":
+        other = dataclasses.replace(self, settings=replace(self.settings, seed=seed))
+        return dataclasses.replace(other, corpus=other.workload.adapted(self.as_read))
 
 
 def set_up(settings: Settings, registry: Registry) -> Setup:
@@ -91,8 +98,8 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
     name = settings.corpus or workload.default_corpus()
     reserved = load_corpus(model.warm_up_corpus, registry)
     layout = (settings.corpus_format, settings.text_column, settings.encoding)
-    corpus = load_corpus(name, registry, *layout)
-    corpus = workload.adapted(corpus.without(reserved))
+    as_read = load_corpus(name, registry, *layout).without(reserved)
+    corpus = workload.adapted(as_read)
     fit_corpus(settings, len(corpus.sentences), corpus.name, asked_size(settings))
 
     settled = replace(
@@ -119,6 +126,7 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
         optional=not settings.backends,
         reference=reference,
         corpus=corpus,
+        as_read=as_read,
         reserved=reserved,
         private_values=tuple(filter(None, private)),
         instruments=choose_instruments(settings.measures, model, registry),

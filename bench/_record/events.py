@@ -160,6 +160,8 @@ class Score(_Line, frozen=True):
     sentence: str
     against: Literal["reference", "baseline"]
     fidelity: Fidelity
+    scenario: str = "novel"
+    """The one in which the output was made."""
 
 
 class Readings(_Line, frozen=True):

@@ -49,6 +49,8 @@ class Settings(Data, frozen=True):
     quick: bool = False
     budget_s: Positive | None = None
     seed: int = 0
+    seed_is_open: bool = False
+    """No seed was given, so a run against a server that outlives it chooses one."""
     threads: Count | None = None
     sequential: bool = False
     cache: CacheMode = "empty"
@@ -68,6 +70,10 @@ class Settings(Data, frozen=True):
     """The probes and scorers that are asked for, beside those that run by default."""
     revisions: tuple[str, ...] = ()
     """The old and the new."""
+
+    @property
+    def chose_its_seed(self) -> bool:
+        return self.seed_is_open and self.seed != 0
 
     @property
     def workload(self) -> str:
@@ -124,6 +130,8 @@ class VariantInfo(Data, frozen=True):
     """With `--revisions`, the code that it ran. Uncommitted changes add "+" and their hash."""
     baseline: str | None = None
     """With `--revisions`, a new side has the label of its old one."""
+    sent_before: tuple[str, ...] = ()
+    """For a server that outlives the run, the novel sentences that an earlier run sent to it."""
 
     @property
     def host(self) -> Host:

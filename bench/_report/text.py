@@ -3,10 +3,13 @@
 import math
 from collections.abc import Mapping
 
-from bench._analysis.comparison import Comparison
-from bench._analysis.stats.ratio import Ratio
+from bench._analysis.stats.ratio import DIFFERENT, Ratio
 
 MISSING = "–"
+RATIO_KEY = "95% intervals; ? is undecided"
+SIZES = ("smaller", "larger")
+_TOO_WIDE = 5
+"""An interval that spans this factor, and 1 with it, says nothing."""
 
 
 def figure(value: float) -> str:
@@ -51,14 +54,30 @@ def ratio_with_interval(ratio: float, low: float | None, high: float | None) -> 
     return f"{times(ratio)}×{interval}"
 
 
-def judged_ratio(found: Ratio | None) -> str:
+def judged_ratio(found: Ratio | None, words: tuple[str, str] = DIFFERENT) -> str:
+    """State a ratio as a factor of 1 or more and a direction. A question mark means undecided.
+
+    `words` are those for less and for more.
+    """
     if found is None:
         return MISSING
-    shown = (
-        "" if math.isnan(found.ratio) else ratio_with_interval(found.ratio, found.low, found.high)
-    )
-    caveat = f", {found.caveat}" if isinstance(found, Comparison) and found.caveat else ""
-    return f"{shown} {found.verdict}{caveat}".lstrip()
+    if math.isnan(found.ratio):
+        return found.verdict
+    is_less = found.ratio < 1
+    factor = f"{times(1 / found.ratio if is_less else found.ratio)}× {words[0 if is_less else 1]}"
+    if found.low is None or found.high is None:
+        return f"{factor}? (one round)"
+    if found.verdict == "same":
+        return f"same (within {math.ceil(100 * (max(found.high, 1 / found.low) - 1) - 1e-9) or 1}%)"
+    if found.verdict == "undecided" and found.high > _TOO_WIDE * found.low:
+        return "too few rounds to tell"
+    low, high = (1 / found.high, 1 / found.low) if is_less else (found.low, found.high)
+    return f"{factor}{'?' if found.verdict == 'undecided' else ''} ({times(low)}–{times(high)})"
+
+
+def roughly(value: float) -> str:
+    """A whole number, to two significant digits."""
+    return f"{float(f'{value:.2g}'):,.0f}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -35,6 +35,7 @@ from bench._runner.measure.scoring import Scoring
 from bench._runner.observer import Observer
 from bench._runner.prepare.context import PreparationContext
 from bench._runner.prepare.header import describe, now, settled_settings
+from bench._runner.prepare.sent_sentences import sent_to_servers, with_sent_before
 from bench._runner.prepare.steps import PreparedRun, inspect_programs, prepare
 from bench._runner.process.workspace import Workspace
 from bench._runner.run_state import RunState
@@ -61,6 +62,7 @@ def run(settings: Settings, out: Path, registry: Registry, observer: Observer) -
         prepared = prepare(setup, context)
         inspections = inspect_programs(prepared.ready, setup, context)
         header = replace(describe(prepared, describe_machine(), run_id), inspections=inspections)
+        header = with_sent_before(header, sent_to_servers(prepared.ready, cache))
         with state.kept():
             state.save(settled_settings(prepared))
             with closing(RecordWriter.create(out, header)) as writer, sole_writer(out):
@@ -157,6 +159,7 @@ def _refuse_changes(stored: Header, current: Header) -> None:
                 replace(
                     variant,
                     overridden={},
+                    sent_before=(),
                     unavailable=variant.unavailable and "yes",
                     runs_in="worker",
                     device=variant.device and dataclasses.replace(variant.device, remedy=""),

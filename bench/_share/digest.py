@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from bench._analysis.comparison import Comparison, judge_pairs
+from bench._analysis.comparison import Comparison, judge_pairs, judge_peaks, with_baselines
 from bench._analysis.fidelity import FidelityFigures
 from bench._analysis.measures import MeasureFigures, figures_of
 from bench._analysis.stats.ratio import Cluster
@@ -30,6 +30,11 @@ class Tally(Struct, frozen=True, array_like=True):
         return Tally(self.n + other.n, self.total_ms + other.total_ms)
 
 
+def stalls_in(scenario: str) -> str:
+    """Name the tally of a scenario's stalls, whose total is the time that they added."""
+    return f"{scenario} stalls"
+
+
 class VariantDigest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     label: str
     backend: str
@@ -48,7 +53,9 @@ class VariantDigest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Peak bytes: `host`, and on a GPU the best figure that there was."""
     rounds: tuple[dict[str, Tally], ...] = ()
     """One for each of the digest's rounds, by scenario. `cold` is the start, and `anchor` the
-    revisits whose shapes the seen-shape samples share."""
+    revisits whose shapes the seen-shape samples share. See also `stalls_in`."""
+    peaks: tuple[dict[str, _AtLeastOne], ...] = ()
+    """As `memory`, for each of the digest's rounds."""
     pairs: dict[str, tuple[tuple[_AtLeastOne, _Sum, _Sum], ...]] = {}
     """By scenario, the fields of each `Cluster` against the baseline."""
     measures: dict[str, dict[Count, tuple[_AtLeastOne, _Sum]]] = {}
@@ -72,15 +79,23 @@ class Digest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     rounds: tuple[str, ...]
     """A hash of the inputs of each round that every measured variant finished."""
     measures: tuple[Measure, ...] = ()
+    characters: tuple[_AtLeastOne, ...] = ()
+    """Of each of those rounds' novel sentences together."""
+    chose_its_seed: bool = False
+    """So that a server would not know its sentences. No other run has the same ones."""
     corpus_lengths: Annotated[tuple[Count, ...], Meta(max_length=10_000)] = ()
     variants: Annotated[tuple[VariantDigest, ...], Meta(min_length=1, max_length=MAX_VARIANTS)]
 
     def __post_init__(self) -> None:
+        if len(self.characters) not in (0, len(self.rounds)):
+            raise ValueError("a round lacks its length")
         for variant in self.measured:
             if len(variant.rounds) != len(self.rounds) or any(
                 NOVEL not in r for r in variant.rounds
             ):
                 raise ValueError("a variant lacks a round")
+            if len(variant.peaks) not in (0, len(self.rounds)):
+                raise ValueError("a variant lacks a round's memory")
 
     @property
     def measured(self) -> list[VariantDigest]:
@@ -102,9 +117,29 @@ class Digest(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def comparisons(self, min_effect: float) -> Iterator[Comparison]:
         """Recompute the ratios that the run's report showed."""
-        for variant in self.measured[1:]:
-            for scenario, rows in variant.pairs.items():
-                if clusters := [Cluster(*row) for row in rows]:
-                    baseline = self.measured[0].label
-                    found = judge_pairs(baseline, variant.label, scenario, clusters, min_effect)
+        for measure in (_compare_times, _compare_memory):
+            for baseline, variant in with_baselines(self.measured):
+                for found in measure(baseline, variant, min_effect):
                     yield found.graded(variant.fidelity.grade, variant.failed_requests)
+
+
+def _compare_times(
+    baseline: VariantDigest, variant: VariantDigest, min_effect: float
+) -> Iterator[Comparison]:
+    for scenario, rows in variant.pairs.items():
+        if clusters := [Cluster(*row) for row in rows]:
+            totals = [
+                (below[scenario].total_ms, above[scenario].total_ms)
+                for below, above in zip(baseline.rounds, variant.rounds, strict=True)
+                if scenario in below
+                and scenario in above
+                and below[scenario].n == above[scenario].n
+            ]
+            yield judge_pairs(baseline.label, variant.label, scenario, clusters, min_effect, totals)
+
+
+def _compare_memory(
+    baseline: VariantDigest, variant: VariantDigest, min_effect: float
+) -> Iterator[Comparison]:
+    rounds = list(zip(baseline.peaks, variant.peaks, strict=False))
+    return judge_peaks(baseline.label, variant.label, rounds, min_effect)

@@ -13,12 +13,13 @@ from bench._analysis.fidelity import FidelityFigures, summarize_fidelity
 from bench._analysis.footnotes import disturbances
 from bench._analysis.grouping import StockDurations, VariantLog, group, planned_novel
 from bench._analysis.measures import measure_totals
-from bench._analysis.memory import summarize_memory
+from bench._analysis.memory import peaks_by_round, summarize_memory
+from bench._analysis.stalls import stalled
 from bench._api.cache import fingerprint
 from bench._record.header import Header, Round
 from bench._record.record import Record
-from bench._record.scenarios import BASIC, COLD, COMPARED, NOVEL, REVISIT, SEEN_SHAPE
-from bench._share.digest import Digest, Tally, VariantDigest
+from bench._record.scenarios import AFTER_RESTART, BASIC, COLD, COMPARED, NOVEL, REVISIT, SEEN_SHAPE
+from bench._share.digest import Digest, Tally, VariantDigest, stalls_in
 
 _T = TypeVar("_T")
 _Times = dict[str, dict[tuple[int, str], float]]
@@ -54,6 +55,11 @@ def make_digest(record: Record) -> Digest | None:
             )
             for _, round_ in finished
         ),
+        characters=tuple(
+            max(1, sum(header.sentences[name].characters for name in round_.novel))
+            for _, round_ in finished
+        ),
+        chose_its_seed=header.settings.chose_its_seed,
         corpus_lengths=header.corpus_lengths[:10_000],
         measures=header.measures,
         variants=tuple(
@@ -113,6 +119,10 @@ def coarsened(digest: Digest, factor: int) -> Digest:
             variant,
             measures={key: merged_totals(totals) for key, totals in variant.measures.items()},
             rounds=tuple(map(merged, blocks(variant.rounds))),
+            peaks=tuple(
+                {kind: max(peaks.get(kind, 0) for peaks in block) for kind in block[0]}
+                for block in blocks(variant.peaks)
+            ),
             pairs={
                 scenario: tuple(tuple(map(sum, zip(*block, strict=True))) for block in blocks(rows))
                 for scenario, rows in variant.pairs.items()
@@ -121,7 +131,8 @@ def coarsened(digest: Digest, factor: int) -> Digest:
         for variant in digest.variants
     )
     rounds = tuple(map(fingerprint, blocks(digest.rounds)))
-    return replace(digest, rounds=rounds, variants=tuple(variants))
+    characters = tuple(map(sum, blocks(digest.characters)))
+    return replace(digest, rounds=rounds, characters=characters, variants=tuple(variants))
 
 
 def _variant(
@@ -140,6 +151,7 @@ def _variant(
         return replace(row, runtime={} if has_own_interpreter else _runtime(log))
     own, baseline = measured[log.label], next(iter(measured.values()))
     memory, fidelity = summarize_memory(log, ""), summarize_fidelity(log, {}, durations, "")
+    peaks, stalls = peaks_by_round(log), {scenario: stalled(log, scenario) for scenario in BASIC}
     return replace(
         row,
         identity=_identity(log) | (_runtime(log) if has_own_interpreter else {}),
@@ -153,7 +165,8 @@ def _variant(
             *(getattr(fidelity, name) for name in FidelityFigures.__struct_fields__)
         ),
         memory=memory.by_name(),
-        rounds=tuple(_tallies(log, own, measured.values(), *round_) for round_ in finished),
+        rounds=tuple(_tallies(log, own, stalls, measured.values(), *round_) for round_ in finished),
+        peaks=tuple(peaks.get(index, {}) for index, _ in finished),
         pairs={
             scenario: tuple((c.pairs, _short(c.total), _short(c.squares)) for c in clusters)
             for scenario in COMPARED
@@ -179,7 +192,12 @@ def _runtime(log: VariantLog) -> dict[str, str]:
 
 
 def _tallies(
-    log: VariantLog, own: _Times, everyone: Collection[_Times], index: int, round_: Round
+    log: VariantLog,
+    own: _Times,
+    stalls: _Times,
+    everyone: Collection[_Times],
+    index: int,
+    round_: Round,
 ) -> dict[str, Tally]:
     def shared(scenario: str, names: Iterable[str]) -> list[str]:
         """Means can be compared only over sentences that every variant spoke."""
@@ -200,6 +218,12 @@ def _tallies(
         SEEN_SHAPE: [own[SEEN_SHAPE][index, name] for name in twins],
         "anchor": [own[REVISIT][index, name] for name in shared(REVISIT, anchors)],
     }
+    for scenario in AFTER_RESTART:
+        names = shared(scenario, [name for place, name in own[scenario] if place == index])
+        values[scenario] = [own[scenario][index, name] for name in names]
+    for scenario, added in stalls.items():
+        names = shared(scenario, asked(scenario))
+        values[stalls_in(scenario)] = [added[index, n] for n in names if (index, n) in added]
     return {name: Tally(len(ms), _short(math.fsum(ms))) for name, ms in values.items() if ms}
 
 

@@ -28,9 +28,11 @@ def test_pyperfs_answer_is_read_the_right_way_round():
 
 @pytest.mark.slow
 def test_every_check_reports_and_few_trials_are_not_judged(bench):
-    checks = calibrate(bench, "--quick --comparisons 1 --only costs,overhead,verdicts,power,kokoro")
+    checks = calibrate(
+        bench, "--quick --comparisons 1 --only costs,overhead,verdicts,power,gate,kokoro"
+    )
     by_name = {check["name"]: check for check in checks}
-    assert len(checks) == 13
+    assert len(checks) == 15
     assert all(check["figures"] for check in checks)
     assert by_name["false verdicts"]["met"] is by_name["10% slowdown found"]["met"] is None
 
@@ -47,3 +49,8 @@ def test_every_check_reports_and_few_trials_are_not_judged(bench):
 def test_agreement_is_met_only_when_it_is_shown(ratios, met):
     harness = {(index, "s"): ratio for index, ratio in enumerate(ratios)}
     assert _judge("x", harness, dict.fromkeys(harness, 1.0)).met is met
+
+
+@pytest.mark.slow
+def test_the_planted_faults_get_the_right_verdicts(bench):
+    assert [check["met"] for check in calibrate(bench, "--only faults")] == [True] * 4

@@ -10,6 +10,7 @@ from bench import api
 from bench._corpus.corpus import load_corpus
 from bench._plan.config import Config
 from bench._record.record import read_record
+from bench._record.scenarios import COMPARED
 from bench._registry import Registry
 from bench._share.sources import read_one
 from surface import surface
@@ -24,6 +25,8 @@ def assert_holds(found, stored, path=""):
             assert key in found, f"{path}/{key} is gone"
             assert_holds(found[key], value, f"{path}/{key}")
     elif isinstance(stored, list):
+        if path == "/comparisons":  # Those of other things than time follow, under other names.
+            found = [each for each in found if each["scenario"] in COMPARED]
         for index, pair in enumerate(zip(found, stored, strict=True)):
             assert_holds(*pair, f"{path}/{index}")
     else:

@@ -49,16 +49,19 @@ def test_the_comment(bench):
     assert visible.split("\n\n") == [
         "> **SYNTHETIC: these are synthetic, planted costs. No speech model ran.**",
         "**`on` takes 9.08 times as long as `off` on new sentences, "
-        "but is 2.37 times as fast as `off` on repeated ones.**",
+        "but is 2.37 times as fast as `off` on repeated ones. `on` is slower than real time.**",
         "kokoro, 6 rounds of 6 sentences from default. "
-        "Medians, and paired time ratios with 95% intervals.",
-        "| backend | novel | repeat | cold | memory | audio | novel ratio | repeat ratio |\n"
-        "| --- | --: | --: | --: | --: | --- | --- | --- |\n"
-        "| off | 268 ms | 218 ms | 1.00 s | 1024 MiB | matches | baseline | baseline |\n"
+        "Medians, and paired ratios (95% intervals; ? is undecided).",
+        "| backend | novel | repeat | cold | memory | audio "
+        "| typical novel | novel in total | typical repeat |\n"
+        "| --- | --: | --: | --: | --: | --- | --- | --- | --- |\n"
+        "| off | 268 ms | 218 ms | 1.00 s | 1024 MiB | matches | baseline | baseline | baseline |\n"
         "| on | 2433 ms | 92.0 ms | 9.00 s | 1024 MiB | matches "
-        "| 9.08× (9.08–9.08) slower | 0.42× (0.42–0.42) faster |",
+        "| 9.08× slower (9.08–9.08) | 9.08× slower (9.08–9.08) | 2.37× faster (2.37–2.37) |",
         "Radeon RX 7900 XTX (gfx1100) · A CPU (8 cores), 8 threads · Linux 6.8 · torch 2.9.1 · "
         "bench 0.1.0",
+        "- Each grade rests on 1 scored output (novel).\n- With 36 new sentences, this run could "
+        "have missed a stall that comes once in 13 requests or less often.",
         "```\nbench run --backends off=rocm,on=rocm --sentences 6 --processes 6 "
         "--scenarios novel,repeat,revisit,seen-shape\n```",
         "",
@@ -70,7 +73,7 @@ def test_broken_audio_is_never_the_finding(bench):
     write_run(bench.folder / "run.jsonl", costs)
     shown = bench("report run.jsonl").stdout
     assert "`b` is 2.00 times as fast as `a`" in shown
-    assert "faster, broken output" in shown
+    assert "`cheat`, broken output, against `a`" in shown
 
 
 def test_the_terminal_report_fits_80_columns_with_whole_figures(bench):

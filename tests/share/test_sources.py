@@ -34,9 +34,12 @@ def test_a_comments_data_gives_the_same_comparisons(bench, records):
     (bench.folder / "comment.md").write_text(comment_of(records[0]))
     recomputed = bench.json("report comment.md")["comparisons"]
     original = bench.json(f"report {records[0]}")["comparisons"]
-    assert len(original) == 5
+    assert len(original) == 6
     for ours, theirs in zip(original, recomputed, strict=True):
-        close = {key: pytest.approx(ours[key], rel=1e-4) for key in ("ratio", "low", "high")}
+        close = {
+            key: pytest.approx(ours[key], rel=1e-4)
+            for key in ("ratio", "low", "high", "mean_ratio", "mean_low", "mean_high")
+        }
         assert theirs == ours | close
 
 

@@ -15,6 +15,7 @@ Floats = NDArray[np.float64]
 Verdict = Literal["faster", "slower", "better", "worse", "same", "undecided"]
 """Times are faster or slower. Other measures are better or worse."""
 
+DIFFERENT = ("faster", "slower")
 MOST_ROUNDS = 200
 
 
@@ -57,16 +58,23 @@ class Estimate:
     error: float | None
     rounds: int
     least_half_width: float = 0.0
+    tests: int = 1
+    """How many intervals are to hold together with this one."""
 
     @property
     def ratio(self) -> float:
         return _bounded_exp(self.mean)
 
     @property
-    def interval(self) -> tuple[float, float] | None:
+    def half_width(self) -> float | None:
         if self.error is None:
             return None
-        half = max(critical_value(self.rounds - 1) * self.error, self.least_half_width)
+        return max(critical_value(self.rounds - 1, self.tests) * self.error, self.least_half_width)
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        if (half := self.half_width) is None:
+            return None
         return _bounded_exp(self.mean - half), _bounded_exp(self.mean + half)
 
     def verdict(self, min_effect: float) -> Verdict:
@@ -100,7 +108,13 @@ def judge(ratio: float, interval: tuple[float, float] | None, min_effect: float)
     return "same" if low >= 1 / margin and high <= margin else "undecided"
 
 
-def estimate(clusters: Sequence[Cluster]) -> Estimate:
+def of_a_size(verdict: Verdict) -> Verdict:
+    """Reword a verdict for a measure other than time, of which less is better."""
+    words: dict[Verdict, Verdict] = {"faster": "better", "slower": "worse"}
+    return words.get(verdict, verdict)
+
+
+def estimate(clusters: Sequence[Cluster], tests: int = 1) -> Estimate:
     """The round is the unit, since a process has a bias that all its samples share.
 
     A few rounds can agree by luck, so the interval is never narrower than the one that the
@@ -111,8 +125,8 @@ def estimate(clusters: Sequence[Cluster]) -> Estimate:
     if len(clusters) < 2:
         return Estimate(total / pairs, None, 1)
     error = math.sqrt(jackknife_variance([(total - c.total) / (pairs - c.pairs) for c in clusters]))
-    least = critical_value(pairs - 1) * paired_spread(clusters) / math.sqrt(pairs)
-    return Estimate(total / pairs, error, len(clusters), least)
+    least = critical_value(pairs - 1, tests) * paired_spread(clusters) / math.sqrt(pairs)
+    return Estimate(total / pairs, error, len(clusters), least, tests)
 
 
 def paired_spread(clusters: Sequence[Cluster]) -> float:
@@ -123,10 +137,13 @@ def paired_spread(clusters: Sequence[Cluster]) -> float:
     return math.sqrt(max(0.0, squares - total**2 / pairs) / (pairs - 1))
 
 
-def estimate_of_totals(rounds: Sequence[tuple[float, float]]) -> Estimate:
+def estimate_of_totals(
+    rounds: Sequence[tuple[float, float]], like: Estimate | None = None
+) -> Estimate:
     """Return the second total over the first, given both for each round.
 
-    Unlike a mean of log ratios, this weighs one stalled request by what it costs.
+    Unlike a mean of log ratios, this weighs one stalled request by what it costs. `like` is
+    that mean for the same requests, whose guard against rounds that agree by luck then applies.
     """
 
     def log_ratio(below: float, above: float) -> float:
@@ -135,7 +152,15 @@ def estimate_of_totals(rounds: Sequence[tuple[float, float]]) -> Estimate:
     below, above = map(math.fsum, zip(*rounds, strict=True))
     without_each = [log_ratio(below - first, above - second) for first, second in rounds]
     error = math.sqrt(jackknife_variance(without_each)) if len(rounds) > 1 else None
-    return Estimate(log_ratio(below, above), error, len(rounds))
+    least, tests = (like.least_half_width, like.tests) if like else (0.0, 1)
+    return Estimate(log_ratio(below, above), error, len(rounds), least, tests)
+
+
+def stands_out(value: float, others: Sequence[float]) -> bool:
+    """Whether a value is further above zero than the scatter of others like it would explain."""
+    if len(others) < 2:
+        return True
+    return value > critical_value(len(others) - 1) * float(np.std(others, ddof=1))
 
 
 def jackknife_variance(without_each: ArrayLike) -> Floats:

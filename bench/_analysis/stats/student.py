@@ -2,20 +2,25 @@
 
 import math
 from functools import cache
+from statistics import NormalDist
 
 _LARGEST_EXACT = 200
-_NORMAL_95 = 1.959963984540054
 
 
 @cache
-def critical_value(degrees: int) -> float:
-    """Return the half-width, in standard errors, of a two-sided 95% interval."""
-    if degrees > _LARGEST_EXACT:  # The first term of Fisher's expansion is good to 0.0001 here.
-        return _NORMAL_95 + (_NORMAL_95**3 + _NORMAL_95) / (4 * degrees)
-    low, high = _NORMAL_95, 13.0
+def critical_value(degrees: int, tests: int = 1) -> float:
+    """Return the half-width, in standard errors, of a two-sided 95% interval.
+
+    With several `tests` it is wider, so that all of them hold together 95 times in 100.
+    """
+    miss = 0.05 / tests
+    normal = NormalDist().inv_cdf(1 - miss / 2)
+    if degrees > _LARGEST_EXACT:  # The first term of Fisher's expansion is good to 0.1% here.
+        return normal + (normal**3 + normal) / (4 * degrees)
+    low, high = normal, 1 / miss
     for _ in range(50):
         middle = (low + high) / 2
-        low, high = (middle, high) if _central_mass(middle, degrees) < 0.95 else (low, middle)
+        low, high = (middle, high) if _central_mass(middle, degrees) < 1 - miss else (low, middle)
     return high
 
 

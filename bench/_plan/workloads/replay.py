@@ -17,6 +17,8 @@ from bench._record.scenarios import BASIC, NOVEL, REPEAT, REVISIT
 
 
 class Replay(Workload):
+    draws_by_seed = False
+
     def scenarios(self) -> tuple[str, ...]:
         if self.settings.budget_s or set(self.settings.scenarios or BASIC) != {*BASIC}:
             raise InputError(
@@ -45,13 +47,16 @@ class Replay(Workload):
                 requests[current].append(utterance.id)
             elif novel[-1].id in requests[-1]:
                 break
+        visits = Counter[tuple[str, str]]()
+        rounds = tuple(
+            Round(novel=tuple(u.id for u in utterances), replay=tuple(replayed))
+            for utterances, replayed in zip(drawn, requests, strict=True)
+        )
+        turns = [turn for round_ in rounds for turn in _replayed(round_, visits)]
         plan = Plan(
             reserved=tuple(utterance.id for utterance in reserved),
-            rounds=tuple(
-                Round(novel=tuple(u.id for u in utterances), replay=tuple(replayed))
-                for utterances, replayed in zip(drawn, requests, strict=True)
-            ),
-            scored=choose_scored(novel, self.settings.fidelity),
+            rounds=rounds,
+            scored=choose_scored(novel, self.settings.fidelity, turns),
         )
         return plan, {utterance.id: utterance for utterance in (*reserved, *novel)}
 

@@ -22,6 +22,7 @@ class Workload:
     model: ModelSpec
 
     predicts_lengths: ClassVar[bool] = True
+    draws_by_seed: ClassVar[bool] = True
     why_one_at_a_time: ClassVar[str | None] = None
     """Set if the variants never wait side by side."""
     why_not_resumed: ClassVar[str | None] = None

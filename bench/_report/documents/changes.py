@@ -1,58 +1,38 @@
 """The report of `bench compare`."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+
 from bench._analysis.fidelity import FidelityFigures
-from bench._decide.changes import Changes
-from bench._decide.gates import regressions
+from bench._analysis.stats.ratio import DIFFERENT
+from bench._decide.changes import BackendChange, Changes, MemoryChange, TimeChange
+from bench._decide.gates import detectable, has_new_stalls, regressions
 from bench._record.scenarios import BASIC
 from bench._report.blocks import Block, Notes, Paragraph, Table
 from bench._report.documents import provenance
 from bench._report.documents.measures import changed_measures
-from bench._report.text import MISSING, counted, duration, judged_ratio, size
+from bench._report.text import MISSING, RATIO_KEY, SIZES, counted, duration, judged_ratio, size
 
 _NOTABLE_MEMORY = 0.05
 
 
 def changes_document(changes: Changes) -> list[Block]:
-    times = [
-        [
-            *(backend.label, time.scenario, duration(time.old_mean_ms), duration(time.new_mean_ms)),
-            judged_ratio(time),
-        ]
-        for backend in changes.backends
-        for time in backend.times
-    ]
-    others = []
-    for backend in changes.backends:
-        label = backend.label
-        if backend.times:
-            others += [
-                [
-                    label,
-                    f"{m.kind} memory",
-                    size(m.old_bytes),
-                    f"{size(m.new_bytes)} ({round(100 * (m.ratio - 1)):+}%)",
-                ]
-                for m in backend.memory
-            ]
-            others.append(
-                [label, "grade", _audio(backend.old_fidelity), _audio(backend.new_fidelity)]
-            )
-        else:
-            others.append([label, "status", backend.old_status, backend.new_status])
+    times = [row for b in changes.backends for t in b.times for row in _time_rows(b.label, t)]
+    others = [row for backend in changes.backends for row in _other_rows(backend)]
     differences = [
         [name, a or MISSING, b or MISSING] for name, (a, b) in changes.differences.items()
     ]
     caption = (
-        f"Mean time over {counted(changes.rounds, 'round')}. The 95% intervals are widened, since "
-        "the runs were not interleaved."
+        f"Mean time over {counted(changes.rounds, 'round')} ({RATIO_KEY}). The intervals are "
+        "widened, since the runs were not interleaved."
     )
     return [
         *provenance.banners(changes.weights),
         Paragraph(_finding(changes), is_lead=True),
         Notes(changes.tripped),
-        Table(caption, ["backend", "scenario", "old", "new", "new over old"], times, range(2, 4)),
+        Table(caption, ["backend", "scenario", "old", "new", "change"], times, range(2, 4)),
         changed_measures(changes.measures),
-        Table("Memory, grade and status", ["backend", "what", "old", "new"], others),
+        Table("Memory, grade and status", ["backend", "what", "old", "new", "by round"], others),
         Table("What differed in the environment", ["what", "old", "new"], differences)
         if differences
         else Paragraph("Nothing that was recorded differed in the environment."),
@@ -63,22 +43,14 @@ def changes_document(changes: Changes) -> list[Block]:
 def _finding(changes: Changes) -> str:
     if changes.tripped:
         return "A gate tripped."
-    moved = [
-        f"`{backend.label}` is {verdict} on {', '.join(scenarios)}"
-        for backend in changes.backends
-        for verdict in ("slower", "faster")
-        if (
-            scenarios := [
-                t.scenario for t in backend.times if t.verdict == verdict and t.scenario in BASIC
-            ]
-        )
-    ]
+    moved = [text for backend in changes.backends for text in _time_moves(backend)]
+    is_unmoved = not moved
     moved += (regression for backend in changes.backends for regression in regressions(backend))
     moved += (
         f"`{backend.label}` has {peak.ratio - 1:+.0%} {peak.kind} memory"
         for backend in changes.backends
         for peak in backend.memory
-        if abs(peak.ratio - 1) > _NOTABLE_MEMORY
+        if _has_moved(peak)
     )
     moved += (
         f"`{m.label}` is {m.change.verdict} on {m.measure.title}"
@@ -87,7 +59,51 @@ def _finding(changes: Changes) -> str:
     )
     if not any(backend.times for backend in changes.backends):
         moved.append("Nothing was measured in both runs")
-    return f"{'; '.join(moved)}." if moved else "No change in request time or memory is shown."
+    text = f"{'; '.join(moved)}." if moved else "No change in request time or memory is shown."
+    least = max(filter(None, map(detectable, changes.backends)), default=None)
+    if least and is_unmoved:
+        return f"{text} These runs could have shown a slowdown of {least - 1:.0%} or more."
+    return text
+
+
+def _time_moves(backend: BackendChange) -> Iterator[str]:
+    scenarios: dict[str, list[str]] = defaultdict(list)
+    for time in (time for time in backend.times if time.scenario in BASIC):
+        if time.verdict in DIFFERENT:
+            scenarios[time.verdict].append(time.scenario)
+        elif time.without_stalls and time.without_stalls.verdict in DIFFERENT:
+            scenarios[f"usually {time.without_stalls.verdict}"].append(time.scenario)
+    for verdict, names in sorted(scenarios.items(), reverse=True):
+        yield f"`{backend.label}` is {verdict} on {', '.join(names)}"
+    if has_new_stalls(backend):
+        yield f"`{backend.label}` stalls more often"
+
+
+def _has_moved(peak: MemoryChange) -> bool:
+    if peak.ratio > 1:
+        return peak.ratio > 1 + _NOTABLE_MEMORY and not peak.could_be_chance
+    is_shown = peak.by_round is None or peak.by_round.verdict == "better"
+    return peak.ratio < 1 - _NOTABLE_MEMORY and is_shown
+
+
+def _time_rows(label: str, time: TimeChange) -> Iterator[list[str]]:
+    means = map(duration, (time.old_mean_ms, time.new_mean_ms))
+    yield [label, time.scenario, *means, judged_ratio(time)]
+    if time.without_stalls:
+        stalls = (counted(count, "stall") for count in (time.old_stalls, time.new_stalls))
+        yield [label, f"{time.scenario}, stalls aside", *stalls, judged_ratio(time.without_stalls)]
+
+
+def _other_rows(backend: BackendChange) -> Iterator[list[str]]:
+    label = backend.label
+    if not backend.times:
+        yield [label, "status", backend.old_status, backend.new_status, ""]
+        return
+    for peak in backend.memory:
+        new = f"{size(peak.new_bytes)} ({round(100 * (peak.ratio - 1)):+}%)"
+        by_round = judged_ratio(peak.by_round, SIZES)
+        yield [label, f"{peak.kind} memory", size(peak.old_bytes), new, by_round]
+    yield [label, "grade", _audio(backend.old_fidelity), _audio(backend.new_fidelity), ""]
 
 
 def _audio(fidelity: FidelityFigures) -> str:

@@ -1,10 +1,30 @@
-"""The one sentence that says what a run found."""
+"""The few words that say what a run found."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from bench._analysis.comparison import Comparison
+from bench._analysis.headline import Headline
+from bench._analysis.stats.ratio import DIFFERENT, Verdict
 from bench._analysis.summary import Summary
+from bench._decide.traffic import Traffic
 from bench._record.scenarios import NOVEL, REPEAT
 from bench._report.documents.workloads import presentation_of
-from bench._report.text import duration, times
+from bench._report.text import duration, roughly, times
+
+_IN_WORDS = {
+    "faster": "faster than",
+    "slower": "slower than",
+    "same": "as fast as",
+    "undecided": "not shown to be faster or slower than",
+}
+_NOTABLE_GAP = 1.1
+"""Between the typical ratio and that of the totals."""
+
+
+def with_finding(summary: Summary) -> Summary:
+    return replace(summary, finding=finding(summary))
 
 
 def finding(summary: Summary) -> str:
@@ -12,36 +32,135 @@ def finding(summary: Summary) -> str:
         return own
     if summary.baseline is None:
         return "Nothing was measured."
-    name, baseline = f"`{summary.baseline}`", summary.backends[summary.baseline]
-    novel = [c for c in summary.comparisons if c.scenario == NOVEL]
-    faithful = [c for c in novel if c.caveat is None]
-    if not faithful:
-        alone = f"{name} takes {duration(baseline.novel.median_ms)} on a new sentence"
-        rivals = f"; no other backend{_shortfall(novel, summary)}" if novel else ""
-        return f"{alone}{_audio(summary, summary.baseline)}{rivals}."
-    best = min(faithful, key=lambda c: (c.verdict != "faster", c.ratio))
-    rival = f"`{best.backend}`"
-    sentence = f"{rival} {_relation(best, name)} on new sentences"
-    repeat = summary.comparison(best.backend, REPEAT)
-    if repeat and repeat.verdict in ("faster", "slower") and repeat.verdict != best.verdict:
-        sentence += f", but {_relation(repeat, name)} on repeated ones"
-    audio = _audio(summary, best.backend) + _audio(summary, summary.baseline)
-    return f"{'So far, ' * (not summary.complete)}{sentence}{audio}."
+    stories = [_story(headline, summary) for headline in summary.headlines]
+    lead = " ".join(stories) or _alone(summary.baseline, summary)
+    text = " ".join([lead, *_cached(summary), *_real_time(summary)])
+    return f"So far, {text}" if stories and not summary.complete else text
 
 
-def _shortfall(rivals: list[Comparison], summary: Summary) -> str:
-    failed = any(summary.backends[rival.backend].failed_requests for rival in rivals)
-    what = summary.graded
-    return f" gave the right {what} every time" if failed else f"'s {what} is right"
+def _alone(label: str, summary: Summary) -> str:
+    usual = duration(summary.backends[label].novel.median_ms)
+    rivals = [summary.backends[c.backend] for c in summary.comparisons if c.scenario == NOVEL]
+    others = ""
+    if any(rival.failed_requests for rival in rivals):
+        others = f"; no other backend gave the right {summary.graded} every time"
+    elif rivals:
+        others = f"; no other backend's {summary.graded} is right"
+    return f"`{label}` takes {usual} on a new sentence{_audio(summary, label)}{others}."
 
 
-def _relation(comparison: Comparison, baseline: str) -> str:
-    return {
-        "faster": f"is {times(1 / comparison.ratio)} times as fast as {baseline}",
-        "slower": f"takes {times(comparison.ratio)} times as long as {baseline}",
-        "same": f"is as fast as {baseline}",
-        "undecided": f"is not shown to be faster or slower than {baseline}",
-    }[comparison.verdict]
+def _story(headline: Headline, summary: Summary) -> str:
+    baseline, text = f"`{headline.baseline}`", _on_new_sentences(headline, summary)
+    repeat = summary.comparison(headline.backend, REPEAT)
+    if repeat and headline.repeat in DIFFERENT and headline.repeat != headline.verdict:
+        link = ", but" if headline.verdict in (*DIFFERENT, "same") else "; it"
+        text += f"{link} {_relation(headline.repeat, repeat.ratio, baseline)} on repeated ones"
+    text += _audio(summary, headline.backend) + _audio(summary, headline.baseline)
+    # Beyond the life that `bench decide` assumes for a process, the start decides the winner.
+    if headline.repaid_after and headline.repaid_after > Traffic().requests:
+        faster = headline.backend if headline.verdict == "faster" else headline.baseline
+        count = roughly(headline.repaid_after)
+        text += f". `{faster}` needs about {count} requests to make up for its slower start"
+    return f"`{headline.backend}` {text}."
+
+
+def _on_new_sentences(headline: Headline, summary: Summary) -> str:
+    novel, baseline = summary.comparison(headline.backend, NOVEL), f"`{headline.baseline}`"
+    assert novel and novel.mean_ratio
+    is_total_known = headline.total != "undecided"
+    in_total = f"{_relation(headline.total, novel.mean_ratio)} in total"
+    if change := headline.crossover:
+        above = "slower" if change.below == "faster" else "faster"
+        text = (
+            f"is {change.below} than {baseline} on new sentences of up to about "
+            f"{roughly(change.characters)} characters, and {above} on longer ones"
+        )
+        return f"{text}; on this text it {in_total}" if is_total_known else text
+    if (pooled := headline.outweighed) and headline.total in ("undecided", pooled.usual):
+        opposite: Verdict = "slower" if pooled.usual == "faster" else "faster"
+        stalls = _stalls(
+            headline, pooled.usual == "faster", f"{pooled.stalls} of {pooled.requests} requests"
+        )
+        return (
+            f"is usually {_IN_WORDS[pooled.usual]} {baseline} on new sentences, but {stalls}"
+            f"{_relation(opposite, pooled.ratio)} in total, repeats included"
+        )
+    if headline.usual == "undecided":
+        total = _relation(headline.total, novel.mean_ratio, baseline)
+        return f"{total} on new sentences in total, though it is not shown to differ on most"
+    if headline.usual:
+        usually = f"is usually {_IN_WORDS[headline.usual]} {baseline} on new sentences"
+        if not is_total_known:
+            in_total = f"may not be {_bare(headline.usual)} in total"
+        return f"{usually}, but {_novel_stalls(headline, novel, summary)}{in_total}"
+    if headline.verdict == "undecided":
+        return _unproven(headline, novel)
+    text = f"{_relation(headline.verdict, novel.ratio, baseline)} on new sentences"
+    if (
+        headline.verdict == "same"
+        or 1 / _NOTABLE_GAP < novel.mean_ratio / novel.ratio < _NOTABLE_GAP
+    ):
+        return text
+    return f"{text} ({times(max(novel.mean_ratio, 1 / novel.mean_ratio))} times in total)"
+
+
+def _unproven(headline: Headline, novel: Comparison) -> str:
+    """The table may show a verdict that the finding cannot stand behind. Say why."""
+    against = f"`{headline.baseline}` on new sentences"
+    shown = {novel.verdict, novel.mean_verdict} - {"undecided", "same"}
+    if len(shown) != 1:
+        return f"is {_IN_WORDS['undecided']} {against}"
+    doubt = "this run is too small to be sure"
+    if novel.verdict == novel.mean_verdict:
+        doubt = f"the best of {headline.rivals} can lead by that much by chance"
+    return f"may be {_IN_WORDS[shown.pop()]} {against}, but {doubt}"
+
+
+def _novel_stalls(headline: Headline, novel: Comparison, summary: Summary) -> str:
+    """Name the side whose stalls move the total away from the typical request, if any do."""
+    is_own = (novel.mean_ratio or 0) > novel.ratio
+    backend = summary.backends[headline.backend if is_own else headline.baseline]
+    if not (backend.request_stalls and backend.request_stalls.n):
+        return ""
+    return _stalls(headline, is_own, f"{backend.request_stalls.n} of {backend.novel.n}")
+
+
+def _stalls(headline: Headline, is_own: bool, share: str) -> str:
+    if is_own:
+        return f"it stalls on {share} and "
+    return f"`{headline.baseline}` stalls on {share}, and `{headline.backend}` "
+
+
+def _relation(verdict: Verdict, ratio: float, baseline: str = "") -> str:
+    if verdict not in DIFFERENT:
+        return f"is {_IN_WORDS[verdict]} {baseline}" if baseline else f"is {_bare(verdict)}"
+    against = f" as {baseline}" if baseline else ""
+    if verdict == "faster":
+        return f"is {times(1 / ratio)} times as fast{against}"
+    return f"takes {times(ratio)} times as long{against}"
+
+
+def _bare(verdict: Verdict) -> str:
+    """Without the closing "than" or "as"."""
+    return _IN_WORDS[verdict].rpartition(" ")[0]
+
+
+def _cached(summary: Summary) -> Iterator[str]:
+    for label, backend in summary.backends.items():
+        if found := backend.cached_answers:
+            share = f"{found.count} of the {backend.novel.n} new sentences"
+            yield f"`{label}` may have answered {share} from a cache."
+
+
+def _real_time(summary: Summary) -> Iterator[str]:
+    measured = {label: b for label, b in summary.backends.items() if b.status == "ok"}
+    slow = [f"`{label}`" for label, b in measured.items() if (b.novel.rtf or 0) > 1]
+    if len(slow) == len(measured) > 1:
+        yield "Every backend is slower than real time."
+    elif len(slow) > 1:
+        yield f"{', '.join(slow[:-1])} and {slow[-1]} are slower than real time."
+    elif slow:
+        yield f"{slow[0]} is slower than real time."
 
 
 def _audio(summary: Summary, name: str) -> str:
@@ -52,4 +171,5 @@ def _audio(summary: Summary, name: str) -> str:
     if fidelity.grade in (None, "matches"):
         return ""
     state = "differs" if fidelity.grade == "differs" else f"is {fidelity.grade}"
-    return f"; the {summary.graded} of {label} {state} ({', '.join(fidelity.deviations)})"
+    deviations = ", ".join(fidelity.deviations)
+    return f"; the {summary.graded} of {label} {state}{fidelity.where} ({deviations})"

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from bench._analysis.measures import MeasureFigures
+from bench._analysis.stats.ratio import Ratio
 from bench._api.measures import Measure
 from bench._decide.measure_changes import MeasureChange
 from bench._report.blocks import Block, Notes, Table
@@ -14,7 +15,7 @@ def measure_blocks(
 ) -> list[Block]:
     found = [(m, label, of[m.key]) for m in measures for label, of in by_label.items() if of]
     rows = [
-        [_heading(m), label, str(f.n), _amount(f.mean, m), judged_ratio(f.change)]
+        [_heading(m), label, str(f.n), _amount(f.mean, m), _change(f.change)]
         for m, label, f in found
     ]
     caption = "Plugins' measures: means over new sentences, and ratios with 95% intervals"
@@ -34,12 +35,17 @@ def changed_measures(changes: Sequence[MeasureChange]) -> Table:
             c.label,
             _amount(c.old_mean, c.measure),
             _amount(c.new_mean, c.measure),
-            judged_ratio(c.change),
+            _change(c.change),
         ]
         for c in changes
     ]
-    columns = ["measure", "backend", "old", "new", "new over old"]
+    columns = ["measure", "backend", "old", "new", "change"]
     return Table("Plugins' measures: means over new sentences", columns, rows, range(2, 4))
+
+
+def _change(found: Ratio | None) -> str:
+    verdict = f", {found.verdict}" if found and found.verdict in ("better", "worse") else ""
+    return judged_ratio(found, ("lower", "higher")) + verdict
 
 
 def _heading(measure: Measure) -> str:

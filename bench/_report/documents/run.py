@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from bench._analysis.comparison import Comparison
 from bench._analysis.summary import Backend, Summary
-from bench._record.scenarios import BASIC, NOVEL, REPEAT
+from bench._record.scenarios import BASIC, COMPARED, NOVEL, REPEAT
 from bench._report.blocks import Banner, Block, Code, Folded, Notes, Paragraph, Table
 from bench._report.documents import provenance, run_details
 from bench._report.documents.finding import finding
@@ -14,6 +14,8 @@ from bench._report.documents.version_table import version_tables
 from bench._report.documents.workloads import presentation_of
 from bench._report.text import (
     MISSING,
+    RATIO_KEY,
+    SIZES,
     assignments,
     counted,
     duration,
@@ -24,6 +26,9 @@ from bench._report.text import (
 )
 from bench._share.digest import Digest
 
+_NOTABLE_STALLS = 0.05
+"""As a share of a backend's time."""
+
 
 def terminal_document(summary: Summary, *, with_details: bool) -> list[Block]:
     """Two narrow tables, which fit 80 columns."""
@@ -31,7 +36,7 @@ def terminal_document(summary: Summary, *, with_details: bool) -> list[Block]:
     if not (presentation := presentation_of(summary.settings)).compares_variants:
         blocks += presentation.tables(summary)
     elif summary.baseline:
-        blocks += [_figures(summary), *version_tables(summary), _ratios(summary.comparisons)]
+        blocks += [_figures(summary), *version_tables(summary), *_ratios(summary.comparisons)]
         blocks.append(request_table(summary))
     blocks += [*_measures(summary), Notes(notes(summary)), *_logs(summary)]
     if with_details:
@@ -52,7 +57,7 @@ def comment_document(summary: Summary) -> list[Block]:
         Paragraph(provenance.footer(summary)),
         Notes(notes(summary)),
         Code(provenance.command(summary.settings)),
-        Folded("All figures", [_ratios(summary.comparisons), *run_details.figures(summary)]),
+        Folded("All figures", [*_ratios(summary.comparisons), *run_details.figures(summary)]),
         Folded("Environment", [*run_details.environment(summary), *_logs(summary)]),
     ]
 
@@ -65,7 +70,7 @@ def recomputed_document(digest: Digest, comparisons: Sequence[Comparison]) -> li
     return [
         *provenance.openers(digest.weights),
         Table(caption, ["backend", "status", "memory", "grade"], rows, figures=range(2, 3)),
-        _ratios(comparisons),
+        *_ratios(comparisons),
         *measure_blocks(digest.measures, digest.measure_figures()),
     ]
 
@@ -85,9 +90,39 @@ def notes(summary: Summary) -> list[str]:
         found += presentation.notes(summary)
     else:
         found += (f"`{c.backend}` is undecided on new sentences: {c.needs}." for c in undecided)
+        found += (*_scored_note(summary), *_stall_notes(summary))
     found += summary.weights.notes if summary.weights else ()
     led_with = summary.weights.caveats if summary.weights else ()
     return [*found, *(note for note in summary.warnings if note not in led_with)]
+
+
+def _scored_note(summary: Summary) -> Iterator[str]:
+    graded = [
+        b.fidelity for b in summary.backends.values() if b.status == "ok" and b.fidelity.scored
+    ]
+    if graded:
+        counts = sorted({fidelity.scored for fidelity in graded})
+        fewest = f"{counts[0]} to " if len(counts) > 1 else ""
+        paths = ", ".join(dict.fromkeys(name for each in graded for name in each.scenarios))
+        yield f"Each grade rests on {fewest}{counted(counts[-1], 'scored output')} ({paths})."
+
+
+def _stall_notes(summary: Summary) -> Iterator[str]:
+    measured = [(label, b) for label, b in summary.backends.items() if b.status == "ok"]
+    found = [(label, b.novel.n, b.request_stalls) for label, b in measured if b.request_stalls]
+    for label, count, stalls in found:
+        if stalls.share_of_time > _NOTABLE_STALLS:
+            yield (
+                f"`{label}` stalled on {stalls.n} of {counted(count, 'new sentence')}, which cost "
+                f"{stalls.share_of_time:.0%} of its time."
+            )
+    if smooth := [(count, stalls.could_miss_one_in) for _, count, stalls in found if not stalls.n]:
+        count, rarity = min(smooth)
+        what = "a stall" if len(smooth) == len(found) else "another backend's stall"
+        yield (
+            f"With {counted(count, 'new sentence')}, this run could have missed {what} that "
+            f"comes once in {rarity:,} requests or less often."
+        )
 
 
 def _opening(summary: Summary) -> list[Block]:
@@ -107,8 +142,9 @@ def _on(label: str, backend: Backend, summary: Summary) -> Iterator[str]:
     elif fidelity.grade is None:
         yield f"`{label}`'s {summary.graded} is not graded: {fidelity.reason}."
     elif fidelity.grade != "matches":
+        deviations = ", ".join(fidelity.deviations)
         worst = run_details.sentence(summary, fidelity.worst_sentence)
-        yield f"`{label}` is graded {fidelity.grade}: {', '.join(fidelity.deviations)} on {worst}"
+        yield f"`{label}` is graded {fidelity.grade}{fidelity.where}: {deviations} on {worst}"
 
 
 def _measures(summary: Summary) -> list[Block]:
@@ -142,32 +178,45 @@ def _figures(summary: Summary) -> Table:
     return Table(f"Medians: {provenance.workload(summary)}", columns, rows, figures=range(1, 7))
 
 
-def _ratios(comparisons: Sequence[Comparison]) -> Table:
-    rows = [[c.backend, c.scenario, judged_ratio(c), str(c.pairs)] for c in comparisons]
-    baseline = comparisons[0].baseline if comparisons else ""
-    caption = f"Time against `{baseline}`, paired, with 95% intervals"
-    return Table(caption, ["backend", "scenario", "ratio", "pairs"], rows, figures=range(3, 4))
+def _ratios(comparisons: Sequence[Comparison]) -> Iterator[Table]:
+    """A table for each backend, so that no label or caveat crowds the figures."""
+
+    def row(c: Comparison) -> list[str]:
+        if c.scenario not in COMPARED:
+            return [c.scenario, judged_ratio(c, SIZES), "", str(c.pairs)]
+        return [c.scenario, judged_ratio(c), judged_ratio(c.total), str(c.pairs)]
+
+    columns, key = ["scenario", "typical", "in total", "pairs"], f" ({RATIO_KEY})"
+    for backend, baseline in dict.fromkeys((c.backend, c.baseline) for c in comparisons):
+        own = [c for c in comparisons if c.backend == backend]
+        caveat = f", {own[0].caveat}," if own[0].caveat else ""
+        caption = f"`{backend}`{caveat} against `{baseline}`{key}"
+        yield Table(caption, columns, list(map(row, own)), figures=range(3, 4))
+        key = ""
 
 
 def _compact(summary: Summary) -> Table:
     def cells(label: str, backend: Backend) -> list[str]:
-        ratios = [judged_ratio(summary.comparison(label, s)) for s in (NOVEL, REPEAT)]
+        novel, repeat = (summary.comparison(label, scenario) for scenario in (NOVEL, REPEAT))
+        ratios = [judged_ratio(found) for found in (novel, novel and novel.total, repeat)]
+        if novel and novel.caveat:
+            ratios = [f"{ratio}, {novel.caveat}" if ratio != MISSING else ratio for ratio in ratios]
         return [
             duration(backend.novel.median_ms),
             duration(backend.repeat.median_ms),
             seconds(backend.cold.total_ms),
             _memory(backend.memory.by_name()),
             _grade(backend),
-            *(["baseline"] * 2 if label == summary.baseline else ratios),
+            *(["baseline"] * 3 if label == summary.baseline else ratios),
         ]
 
     columns = ["backend", "novel", "repeat", "cold", "memory", summary.graded]
-    columns += ["novel ratio", "repeat ratio"]
+    columns += ["typical novel", "novel in total", "typical repeat"]
     rows = [
         [label, *cells(label, b)] if b.status == "ok" else _unmeasured(label, b, columns)
         for label, b in summary.backends.items()
     ]
-    caption = f"{provenance.workload(summary)}. Medians, and paired time ratios with 95% intervals."
+    caption = f"{provenance.workload(summary)}. Medians, and paired ratios ({RATIO_KEY})."
     return Table(caption, columns, rows, figures=range(1, 5))
 
 

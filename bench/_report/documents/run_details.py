@@ -150,5 +150,5 @@ def _fidelity(backends: dict[str, Backend]) -> Table:
         for label, against, found in graded
     ]
     columns = ["backend", "against", "grade", *shown]
-    caption = "Fidelity (the worst of the scored sentences)"
+    caption = "Fidelity (the worst of the scored outputs)"
     return Table(caption, columns, rows, figures=range(3, len(columns)))

@@ -13,9 +13,10 @@ from bench._report.blocks import Banner, Block, Code, Folded, Notes, Paragraph, 
 from bench._report.escaping import printable, printable_lines
 
 _STYLES = {
-    r"\b(faster|matches)$": "green",
-    r"\b(close|undecided)$": "yellow",
-    r"\b(slower|differs|broken|unavailable|fallback|failed|timeout|out-of-memory)$": "red",
+    r"\b(faster|smaller)(?= \(|$)|\bmatches$": "green",
+    r"\b(close|undecided)$|\b\w+\?": "yellow",
+    r"\b(slower|larger)(?= \(|$)": "red",
+    r"\b(differs|broken|unavailable|fallback|failed|timeout|out-of-memory)$": "red",
 }
 
 

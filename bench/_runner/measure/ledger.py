@@ -14,7 +14,8 @@ class Ledger:
         self.writer = writer
         self.failed: set[str] = set()
         self.audited: set[str] = set()
-        self.scored: set[tuple[str, str, str]] = set()
+        self.scored: set[tuple[str, str, str, str]] = set()
+        """Variant, scenario, sentence, and against what or by which scorer."""
         self.noise_measured: set[str] = set()
         self.alternating = False
         self.largest_rss = 0
@@ -70,9 +71,9 @@ class Ledger:
             case events.Failure():
                 self.failed.add(event.variant)
             case events.Score():
-                self.scored.add((event.variant, event.sentence, event.against))
+                self.scored.add((event.variant, event.scenario, event.sentence, event.against))
             case events.Readings():
-                self.scored.add((event.variant, event.sentence, f"scorer {event.scorer}"))
+                self.scored.add((event.variant, NOVEL, event.sentence, f"scorer {event.scorer}"))
             case events.Noise():
                 self.noise_measured.add(event.sentence)
             case events.Alternation():

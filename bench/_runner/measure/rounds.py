@@ -51,12 +51,12 @@ class Rounds:
         self._expect_work()
         if reason := isolation.known_beforehand(self._context.setup, self._variants):
             self._alternate(reason)
-        for index, round_ in enumerate(self._rounds):
+        for index in range(len(self._rounds)):
             self._index = index
             if order := [e for e in balanced(self._variants, index) if self._owes(e, index)]:
                 self._observer.stage(f"Round {index + 1} of {len(self._rounds)}")
                 self._play_round(order)
-            self._scoring.score(round_.novel)
+            self._scoring.score(self._main[index] + self._restart[index])
             self._ledger.writer.sync()
 
     def _play_round(self, order: Sequence[ReadyVariant]) -> None:
@@ -116,7 +116,7 @@ class Rounds:
                 owed = (step for turn in self._ledger.pending(label, restart) for step in turn)
                 if any(step.sentence == seen for step in owed) and seen not in process.history:
                     process.attempt(PRIMER, seen)  # Resumed: the disk caches have yet to meet it.
-                self._scoring.force(process, self._rounds[self._index].novel)
+                self._scoring.force(process, turns)
                 process.record_evidence(audit=label not in self._ledger.audited)
                 process.close(gracefully=True)
                 self._live.remove(process)
@@ -214,7 +214,7 @@ class Rounds:
         return label not in ledger.failed and bool(
             (is_last and label not in ledger.audited)
             or ledger.pending(label, self._main[index] + self._restart[index])
-            or self._scoring.still_to_force(label, self._rounds[index].novel)
+            or self._scoring.still_to_force(label, self._main[index])
         )
 
     def _expect_work(self) -> None:

@@ -1,14 +1,16 @@
 """Scores kept outputs between rounds, when no worker is alive."""
 
+import itertools
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal
 
 from bench._api.output import Fidelity, Output
 from bench._fidelity.audio_files import write_wav
+from bench._plan.turns import Request, Turn
 from bench._record.events import Noise, NoReadings, Readings, Sample, Score
 from bench._record.file_names import audio_name
-from bench._record.scenarios import NOVEL, REPEAT, REVISIT
+from bench._record.scenarios import COLD, COMPARED, NOVEL, REPEAT, REVISIT
 from bench._runner.measure.context import RunContext
 from bench._runner.measure.ledger import Ledger
 from bench._runner.measure.measured_process import MeasuredProcess
@@ -17,6 +19,10 @@ from bench._runner.observer import Observer
 from bench._runner.prepare.reference import Rendering
 from bench._runner.process.faults import WorkerFault
 from bench._worker.output_files import load_output, save_output
+
+_SCORED = tuple(name for name in COMPARED if name != COLD)
+_Outputs = Mapping[tuple[str, str], Path]
+"""Of one sentence, by label and scenario, in the order of both."""
 
 
 class Scoring:
@@ -44,53 +50,71 @@ class Scoring:
         ]
         self._peers = [] if self._header.settings.reference else self._taking_text
         self._spool = spool
+        self._severity: dict[Path, tuple[int, float]] = {}
+        """By output, so that the worst of a sentence's is the one that is saved."""
         self._audio_folder = Path(folder) if (folder := context.settings.save_audio) else None
 
     def keep(self, label: str, sample: Sample, output: Output) -> None:
-        if self._is_forced(label):
-            return
-        is_again = label in self._peers and sample.scenario in (REPEAT, REVISIT)
-        if sample.sentence in self._chosen and (is_again or sample.scenario == NOVEL):
-            path = self._spooled(label, sample.sentence, is_again=is_again)
+        """A cache, a seen shape and a restart are paths of their own, and each can be wrong."""
+        is_wanted = sample.sentence in self._chosen and sample.scenario in _SCORED
+        if is_wanted and not sample.visit and not self._is_forced(label):
+            path = self._spooled(label, sample.scenario, sample.sentence)
             save_output(output, path.with_suffix(".partial"))
             path.with_suffix(".partial").replace(path)
 
-    def still_to_force(self, label: str, sentences: Iterable[str]) -> list[str]:
-        """A sampled model's timed output is one draw of many, so it is scored on a forced one."""
+    def still_to_force(self, label: str, turns: Iterable[Turn]) -> list[Request]:
+        """A sampled model's timed output is one draw of many, so it is scored on a forced one.
+
+        That follows the process's turns, so one for each sentence covers its repeats too.
+        """
         return [
-            sentence
-            for sentence in sentences
+            request
+            for request in itertools.chain.from_iterable(turns)
             if self._is_forced(label)
-            and sentence in self._references
-            and (label, sentence, "reference") not in self._ledger.scored
-            and not self._spooled(label, sentence).exists()
+            and request.scenario not in (REPEAT, REVISIT)
+            and request.sentence in self._references
+            and (label, request.scenario, request.sentence, "reference") not in self._ledger.scored
+            and not self._spooled(label, request.scenario, request.sentence).exists()
         ]
 
-    def force(self, process: MeasuredProcess, sentences: Iterable[str]) -> None:
-        for sentence in self.still_to_force(process.label, sentences):
-            teacher = load_output(self._references[sentence].reference).steps
+    def force(self, process: MeasuredProcess, turns: Iterable[Turn]) -> None:
+        for request in self.still_to_force(process.label, turns):
+            teacher = load_output(self._references[request.sentence].reference).steps
             assert teacher is not None
-            path = self._spooled(process.label, sentence)
-            process.follow(sentence, teacher, path.with_suffix(".partial"))
+            path = self._spooled(process.label, request.scenario, request.sentence)
+            process.follow(request.sentence, teacher, path.with_suffix(".partial"))
             path.with_suffix(".partial").replace(path)
 
-    def score(self, sentences: Iterable[str]) -> None:
+    def score(self, turns: Iterable[Turn]) -> None:
+        asked = dict.fromkeys(request.sentence for turn in turns for request in turn)
         with ScorerClient(self._context) as self._scorers:
-            for sentence in sentences:
-                paths = {v.label: self._spooled(v.label, sentence) for v in self._header.variants}
-                if outputs := {label: path for label, path in paths.items() if path.exists()}:
-                    self._against_reference(sentence, outputs)
-                    self._against_first_peer(sentence, outputs)
-                    self._against_baseline(sentence, outputs)
-                for label, output in outputs.items():
-                    self._by_plugins(label, sentence, output)
-                    self._save(sentence, label, output)
-                    output.unlink()
+            for sentence in (name for name in asked if name in self._chosen):
+                outputs = {
+                    (variant.label, scenario): path
+                    for variant, scenario in itertools.product(self._header.variants, _SCORED)
+                    if (path := self._spooled(variant.label, scenario, sentence)).exists()
+                }
+                if outputs:
+                    self._score(sentence, outputs)
+
+    def _score(self, sentence: str, outputs: _Outputs) -> None:
+        self._against_reference(sentence, outputs)
+        self._against_first_peer(sentence, outputs)
+        self._against_baseline(sentence, outputs)
+        for label in dict.fromkeys(label for label, _ in outputs):
+            if (label, NOVEL) in outputs:
+                self._by_plugins(label, sentence, outputs[label, NOVEL])
+            own = (path for (owner, _), path in outputs.items() if owner == label)
+            self._save(
+                sentence, label, max(own, key=lambda path: self._severity.get(path, (0, -1)))
+            )
+        for path in outputs.values():
+            path.unlink()
 
     def _is_forced(self, label: str) -> bool:
         return self._header.sampled and label not in self._taking_text
 
-    def _against_reference(self, sentence: str, outputs: Mapping[str, Path]) -> None:
+    def _against_reference(self, sentence: str, outputs: _Outputs) -> None:
         if (rendering := self._references.get(sentence)) is None:
             return
         reference, noise = rendering.reference, rendering.noise
@@ -99,36 +123,40 @@ class Scoring:
             floor := self._grade(noise, reference, None)
         ):
             self._ledger.emit(Noise(sentence=sentence, fidelity=floor))
-        for label, output in outputs.items():
-            if label not in self._peers:
-                self._emit(label, sentence, "reference", (output, reference, noise))
+        for key, output in outputs.items():
+            if key[0] not in self._peers:
+                self._emit(key, sentence, "reference", (output, reference, noise))
 
-    def _against_first_peer(self, sentence: str, outputs: Mapping[str, Path]) -> None:
+    def _against_first_peer(self, sentence: str, outputs: _Outputs) -> None:
         """Nothing is rendered beforehand: a backend with a cache would remember the sentence."""
-        if not (peers := [label for label in self._peers if label in outputs]):
+        if not (peers := [key for key in outputs if key[0] in self._peers]):
             return
         first, *others = peers
-        path = self._spooled(first, sentence, is_again=True)
-        again = path if path.exists() else None
-        for label in others:
-            self._emit(label, sentence, "reference", (outputs[label], outputs[first], again))
-        if again is not None:
-            self._emit(first, sentence, "reference", (again, outputs[first], again))
+        again = [outputs[key] for key in others if key[0] == first[0]]
+        for key in others:
+            noise = outputs[key] if key[0] == first[0] else next(reversed(again), None)
+            self._emit(key, sentence, "reference", (outputs[key], outputs[first], noise))
         if sentence not in self._references:
             self._save(sentence, None, outputs[first])
 
-    def _against_baseline(self, sentence: str, outputs: Mapping[str, Path]) -> None:
+    def _against_baseline(self, sentence: str, outputs: _Outputs) -> None:
         baseline = self._header.variants[0].label
-        for label, output in outputs.items():
+        for (label, scenario), output in outputs.items():
             is_alike = self._is_forced(label) == self._is_forced(baseline)
-            if baseline in outputs and label != baseline and is_alike:
-                self._emit(label, sentence, "baseline", (output, outputs[baseline], None))
+            if (
+                scenario == NOVEL
+                and (baseline, NOVEL) in outputs
+                and label != baseline
+                and is_alike
+            ):
+                against = (output, outputs[baseline, NOVEL], None)
+                self._emit((label, NOVEL), sentence, "baseline", against)
 
     def _by_plugins(self, label: str, sentence: str, output: Path) -> None:
         text = self._context.utterances[sentence].sentence.text
         reference = self._references[sentence].reference if sentence in self._references else None
         for spec in self._context.setup.instruments.scorers:
-            if (label, sentence, f"scorer {spec.name}") in self._ledger.scored:
+            if (label, NOVEL, sentence, f"scorer {spec.name}") in self._ledger.scored:
                 continue
             try:
                 values = self._scorers.score(spec, text, output, reference)
@@ -145,16 +173,27 @@ class Scoring:
 
     def _emit(
         self,
-        label: str,
+        key: tuple[str, str],
         sentence: str,
         against: Literal["reference", "baseline"],
         outputs: tuple[Path, Path, Path | None],
     ) -> None:
-        if (label, sentence, against) not in self._ledger.scored and (
-            fidelity := self._grade(*outputs)
-        ):
-            score = Score(variant=label, sentence=sentence, against=against, fidelity=fidelity)
-            self._ledger.emit(score)
+        if (*key, sentence, against) in self._ledger.scored:
+            return
+        if (fidelity := self._grade(*outputs)) is None:
+            return
+        if against == "reference":
+            self._severity[outputs[0]] = fidelity.severity
+        label, scenario = key
+        self._ledger.emit(
+            Score(
+                variant=label,
+                scenario=scenario,
+                sentence=sentence,
+                against=against,
+                fidelity=fidelity,
+            )
+        )
 
     def _grade(self, output: Path, reference: Path, noise: Path | None) -> Fidelity | None:
         try:
@@ -173,6 +212,8 @@ class Scoring:
             self._observer.say("The model makes tokens, so --save-audio has nothing to keep.")
             self._audio_folder = None
 
-    def _spooled(self, label: str, sentence: str, *, is_again: bool = False) -> Path:
+    def _spooled(self, label: str, scenario: str, sentence: str) -> Path:
         name = audio_name(self._header, sentence, label)
-        return (self._spool / (f"again-{name}" if is_again else name)).with_suffix(".npz")
+        return (self._spool / (name if scenario == NOVEL else f"{scenario}-{name}")).with_suffix(
+            ".npz"
+        )

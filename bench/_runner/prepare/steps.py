@@ -19,6 +19,7 @@ from bench._runner.prepare.inspection import inspect
 from bench._runner.prepare.model_client import open_model
 from bench._runner.prepare.providing import provide
 from bench._runner.prepare.reference import Rendering, render_reference
+from bench._runner.prepare.sent_sentences import sent_to_servers, with_own_seed
 from bench._runner.process.faults import WorkerFault
 
 
@@ -69,7 +70,12 @@ def prepare(setup: Setup, context: PreparationContext, stored: Plan | None = Non
         if not (ready := provided.ready):
             return provided
         _tell_of_dropped_defaults(provided)
-        drawn = recall(stored, model, setup) if stored else draw(ready, model, setup, context)
+        if stored:
+            drawn = recall(stored, model, setup)
+        else:
+            servers = sent_to_servers(ready, context.cache)
+            setup = with_own_seed(setup, list(servers.values()))
+            drawn = draw(ready, model, setup, context)
 
     references = {}
     with context.stopwatch.timing("reference"):

@@ -30,7 +30,7 @@ def started(options="", port="{port}", arguments=""):
 
 
 def run(bench, backends, flags=SMALL, status=0):
-    return bench.run(f"--backends {shlex.quote(backends)} {flags}", status)
+    return bench.run(f"--backends {shlex.quote(backends)} --seed 0 {flags}", status)
 
 
 def ask(server, **options):

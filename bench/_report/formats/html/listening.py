@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from bench._analysis.fidelity import severity
 from bench._analysis.summary import Summary
 from bench._record.events import Score
 from bench._record.file_names import audio_name
@@ -31,7 +30,7 @@ def listening_section(record: Record, summary: Summary, folder: Path) -> Iterato
     for label in summary.backends:
         scores = [s for s in record.all(Score) if (s.variant, s.against) == (label, "reference")]
         if scores and summary.backends[label].status == "ok":
-            score = max(scores, key=lambda score: severity(score.fidelity))
+            score = max(scores, key=lambda score: score.fidelity.severity)
             worst.setdefault(score.sentence, []).append(score)
     for sentence, scores in worst.items():
         captions: dict[str | None, str] = {None: ""}

@@ -1,0 +1,181 @@
+"""What a run can claim: which rival did best against a baseline, and what qualifies that.
+
+A run makes many comparisons, and one in twenty misses. So the main claim allows for the rivals
+that it was picked from, and whatever is said beside it must pass a stricter test.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+from msgspec import Struct
+
+from bench._analysis.comparison import Comparison, Times, estimates, times
+from bench._analysis.grouping import VariantLog
+from bench._analysis.stalls import stalled, stalls_more
+from bench._analysis.stats.line import Line
+from bench._analysis.stats.ratio import DIFFERENT, Verdict
+from bench._record.header import Header
+from bench._record.scenarios import BASIC, COLD, NOVEL, REPEAT
+
+_ASIDE = 10
+"""An aside is tested as if it were one of this many, at 99.5%."""
+
+
+class Crossover(Struct, frozen=True):
+    characters: float
+    below: Verdict
+    """The rival's on shorter sentences. On longer ones it has the opposite."""
+
+
+class Outweighed(Struct, frozen=True):
+    """Stalls turn the total of all requests, new and repeated, against the usual new sentence."""
+
+    usual: Verdict
+    ratio: float
+    stalls: int
+    """Of the side that is usually faster."""
+    requests: int
+
+
+class Headline(Struct, frozen=True):
+    baseline: str
+    backend: str
+    rivals: int
+    """How many it was picked from."""
+    verdict: Verdict
+    """On new sentences: that of the typical request and of the total, if they have the same."""
+    usual: Verdict | None
+    """Without the stalls. Set only where the total tells another story."""
+    total: Verdict
+    outweighed: Outweighed | None
+    crossover: Crossover | None
+    repeat: Verdict
+    repaid_after: float | None
+    """How many new sentences it takes the faster of the two to make up for a slower start."""
+
+    @property
+    def names_a_winner(self) -> bool:
+        total = self.total if self.usual else self.verdict
+        return bool(
+            self.crossover or self.outweighed or {total, self.usual, self.repeat} & set(DIFFERENT)
+        )
+
+
+def headlines(
+    header: Header,
+    logs: Mapping[str, VariantLog],
+    comparisons: Sequence[Comparison],
+    min_effect: float,
+) -> list[Headline]:
+    """Return one for each baseline that has a rival with the right output."""
+    novel = [c for c in comparisons if c.scenario == NOVEL and c.caveat is None]
+    found = []
+    for baseline in dict.fromkeys(c.baseline for c in novel):
+        rivals = (c for c in novel if c.baseline == baseline)
+        best = min(rivals, key=lambda c: (c.mean_verdict != "faster", c.mean_ratio))
+        found.append(_headline(header, logs[baseline], logs[best.backend], len(novel), min_effect))
+    return found
+
+
+def _headline(
+    header: Header, baseline: VariantLog, rival: VariantLog, rivals: int, min_effect: float
+) -> Headline:
+    def agreed(scenario: str, tests: int) -> Verdict:
+        return _agreed(times(baseline, scenario), times(rival, scenario), tests, min_effect)
+
+    below, above = times(baseline, NOVEL), times(rival, NOVEL)
+    # If even the best is slower, all are, and picking it flatters nothing.
+    tests = 1 if agreed(NOVEL, 1) == "slower" else rivals
+    verdict = agreed(NOVEL, tests)
+    stalls = stalled(baseline, NOVEL) | stalled(rival, NOVEL)
+    smooth = {key: ms for key, ms in above.items() if key in below and key not in stalls} or above
+    total = estimates(below, above, tests)[1].verdict(min_effect)
+    typical = estimates(below, smooth, _ASIDE * rivals)[0].verdict(min_effect)
+    starts_otherwise = {verdict, agreed(COLD, 1)} == set(DIFFERENT)
+    characters = {
+        key: header.sentences[rival.by_scenario[NOVEL][key].sentence].characters for key in smooth
+    }
+    return Headline(
+        baseline=baseline.label,
+        backend=rival.label,
+        rivals=rivals,
+        verdict=verdict,
+        usual=_usual(below, above, smooth, _ASIDE * rivals, min_effect)
+        if verdict == "undecided"
+        else None,
+        total=total,
+        outweighed=_outweighed(baseline, rival, typical, _ASIDE * rivals, min_effect),
+        crossover=_crossover(below, smooth, characters, min_effect),
+        repeat=agreed(REPEAT, _ASIDE),
+        repaid_after=-_mean_gap(baseline, rival, COLD) / _mean_gap(baseline, rival, NOVEL)
+        if starts_otherwise
+        else None,
+    )
+
+
+def _agreed(below: Times, above: Times, tests: int, min_effect: float) -> Verdict:
+    if below.keys().isdisjoint(above):
+        return "undecided"
+    typical, total = (found.verdict(min_effect) for found in estimates(below, above, tests))
+    return typical if typical == total else "undecided"
+
+
+def _usual(
+    below: Times, above: Times, smooth: Times, tests: int, min_effect: float
+) -> Verdict | None:
+    """Return the verdict on the `smooth` pairs, if the total of all pairs is clearly apart."""
+    usual, total = estimates(below, smooth, tests)[0], estimates(below, above, tests)[1]
+    gap = abs(total.mean - usual.mean) - math.log1p(min_effect)
+    is_apart = usual.half_width is not None and gap > usual.half_width
+    verdict = usual.verdict(min_effect)
+    return verdict if is_apart and verdict != total.verdict(min_effect) else None
+
+
+def _outweighed(
+    baseline: VariantLog, rival: VariantLog, usual: Verdict, tests: int, min_effect: float
+) -> Outweighed | None:
+    """A run's few stalls fall on new sentences or on repeats by luck, so all of them count."""
+    if usual not in DIFFERENT:
+        return None
+    below, above = (_pooled(times, log) for log in (baseline, rival))
+    own, other = (_pooled(stalled, log) for log in (rival, baseline))
+    smooth = {key: ms for key, ms in above.items() if key not in own and key not in other}
+    stalls, fewer = (len(own), len(other)) if usual == "faster" else (len(other), len(own))
+    total = estimates(below, above)[1]
+    if (
+        stalls_more(stalls, fewer)
+        and _agreed(below, smooth, tests, min_effect) == usual
+        and {usual, total.verdict(min_effect)} == set(DIFFERENT)
+    ):
+        return Outweighed(usual, total.ratio, stalls, len(above if usual == "faster" else below))
+    return None
+
+
+def _pooled(read: Callable[[VariantLog, str], Times], log: VariantLog) -> Times:
+    return {
+        (index, f"{scenario} {name}"): ms
+        for scenario in BASIC
+        for (index, name), ms in read(log, scenario).items()
+    }
+
+
+def _mean_gap(baseline: VariantLog, rival: VariantLog, scenario: str) -> float:
+    below, above = times(baseline, scenario), times(rival, scenario)
+    return float(np.mean([ms - below[key] for key, ms in above.items() if key in below]))
+
+
+def _crossover(
+    below: Times, above: Times, characters: Mapping[tuple[int, str], int], min_effect: float
+) -> Crossover | None:
+    """A line through the differences proposes a length. Each side of it must then bear it out."""
+    keys = [key for key in above if key in below]
+    lengths = np.array([characters[key] for key in keys], dtype=float)
+    line = Line.through(lengths, np.array([above[key] - below[key] for key in keys]))
+    if not line.slope:
+        return None
+    at = -line.intercept / line.slope
+    shorter = {key: above[key] for key in keys if characters[key] < at}
+    longer = {key: above[key] for key in keys if characters[key] >= at}
+    sides = [_agreed(below, side, 1, min_effect) for side in (shorter, longer)]
+    return Crossover(at, sides[0]) if set(sides) == set(DIFFERENT) else None

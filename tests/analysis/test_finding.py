@@ -1,0 +1,150 @@
+"""What the finding says of simulated backends that misbehave."""
+
+import re
+import statistics
+
+import pytest
+from msgspec.structs import replace
+
+from bench._analysis.stats.ratio import Ratio
+from bench._analysis.summary import summarize
+from bench._record.events import Sample
+from bench._record.record import Record
+from bench._report.documents.finding import finding
+from bench._report.documents.run import notes
+from bench._report.text import judged_ratio
+from bench._share.digesting import make_digest
+from simulated import Behaviour, simulate
+
+STALLING = {"even": Behaviour(10), "stally": Behaviour(6, stall_every=20)}
+NAMES_A_WINNER = re.compile(r"times as|is (usually )?(faster|slower) than `")
+
+
+def found(variants, **size):
+    return finding(summarize(simulate(variants, **size)))
+
+
+@pytest.mark.parametrize(("count", "runs"), [(2, 300), (20, 60)])
+def test_identical_backends_get_a_false_headline_in_at_most_5_runs_of_100(count, runs):
+    kinds = (Behaviour(noise=0.2, bias=0.1), Behaviour(character_ms=0.3, stall_rate=0.05))
+    false = []
+    for seed in range(runs):
+        variants = {f"v{n}": kinds[seed % 2] for n in range(count)}
+        summary = summarize(simulate(variants, seed, scenarios=("novel", "repeat")))
+        false.append(bool(NAMES_A_WINNER.search(finding(summary))))
+        assert summary.headlines[0].names_a_winner == false[-1]
+    assert statistics.fmean(false) <= 0.05
+
+
+def test_a_lead_that_many_rivals_would_explain_is_said_to_be_one():
+    pair = {"a": Behaviour(10, bias=0.1), "b": Behaviour(8, bias=0.1)}
+    many = pair | {f"v{n}": Behaviour(20) for n in range(18)}
+    summary = summarize(simulate(many, seed=1, scenarios=("novel",)))
+    assert summary.comparison("b", "novel").verdict == "faster"
+    assert "but the best of 19 can lead by that much by chance" in finding(summary)
+
+
+def test_a_real_lead_survives_many_rivals():
+    variants = {f"v{n}": Behaviour() for n in range(19)} | {"best": Behaviour(8)}
+    assert re.match(r"`best` is 1\.2\d times as fast as `v0` on new sentences\.$", found(variants))
+
+
+def test_a_backend_that_is_usually_quicker_and_stalls_costs_more_in_all():
+    summary = summarize(simulate(STALLING, rounds=4, sentences=20))
+    novel = summary.comparison("stally", "novel")
+    assert (novel.verdict, novel.mean_verdict) == ("faster", "slower")
+    assert novel.mean_low < 6 * (19 + 30) / 20 / 10 < novel.mean_high
+    means = [backend.novel.mean_ms for backend in summary.backends.values()]
+    assert novel.mean_ratio == pytest.approx(means[1] / means[0])
+    assert finding(summary) == (
+        "`stally` is usually faster than `even` on new sentences, but it stalls on 4 of 80 and "
+        f"takes {novel.mean_ratio:.2f} times as long in total."
+    )
+    assert re.search(
+        r"`stally` stalled on 4 of 80 .* cost (5[7-9]|6[01])%", " ".join(notes(summary))
+    )
+
+
+def test_the_baselines_stalls_are_called_the_baselines():
+    record = simulate(STALLING, rounds=4, sentences=20)
+    assert re.match(
+        r"`even` is usually slower than `stally` on new sentences, but `stally` stalls on 4 of 80, "
+        r"and `even` is 1\.\d\d times as fast in total",
+        finding(summarize(record, baseline="stally")),
+    )
+
+
+def test_stalls_that_fell_on_repeats_by_luck_count_too():
+    record = simulate(STALLING, rounds=4, sentences=20)
+    lucky = [e for e in record.all(Sample) if e.scenario == "novel" and e.ms > 100]
+    events = (replace(e, ms=6) if e in lucky else e for e in record.events)
+    assert re.match(
+        r"`stally` is usually faster than `even` on new sentences, but it stalls on 8 of 240 "
+        r"requests and takes 1\.[12]\d times as long in total, repeats included\.",
+        finding(summarize(Record(record.header, tuple(events)))),
+    )
+
+
+def test_stalls_alone_can_lose():
+    variants = {"a": Behaviour(bias=0.1), "b": Behaviour(bias=0.1, stall_every=20)}
+    assert re.match(
+        r"`b` takes 2\.\d\d times as long as `a` on new sentences in total, though",
+        found(variants, sentences=20),
+    )
+
+
+def test_a_comment_gives_the_total_that_its_record_gave():
+    record = simulate(STALLING, rounds=4, sentences=20)
+    totals = [
+        {c.scenario: (c.mean_ratio, c.mean_low, c.mean_high) for c in comparisons}
+        for comparisons in (make_digest(record).comparisons(0.03), summarize(record).comparisons)
+    ]
+    assert totals[0] == {name: pytest.approx(total, rel=1e-4) for name, total in totals[1].items()}
+
+
+def test_the_finding_says_at_which_length_the_winner_changes():
+    text = found({"flat": Behaviour(40), "each": Behaviour(0.1, character_ms=0.34)})
+    pattern = (
+        r"`each` is faster than `flat` on new sentences of up to about (\d+) characters, and sl"
+    )
+    assert int(re.match(pattern, text)[1]) == pytest.approx(117, abs=8)
+
+
+def test_long_sentences_are_not_stalls_and_a_small_run_says_what_it_could_miss():
+    summary = summarize(simulate({"a": Behaviour(0, character_ms=1)}))
+    assert summary.backends["a"].request_stalls.n == 0
+    assert (1 - 1 / 12) ** 36 < 0.05 < (1 - 1 / 13) ** 36
+    assert any("missed a stall that comes once in 13 requests" in note for note in notes(summary))
+
+
+def test_a_start_that_outweighs_a_life_of_requests_is_named():
+    text = found({"eager": Behaviour(10), "compiled": Behaviour(5, start_ms=30_100)})
+    assert re.search(r"`compiled` needs about [56],\d00 requests to make up for its slower", text)
+    assert "start" not in found({"eager": Behaviour(10), "compiled": Behaviour(5, start_ms=900)})
+
+
+def test_a_backend_slower_than_real_time_is_said_to_be():
+    slow, quick = Behaviour(0, character_ms=80), Behaviour(0, character_ms=50)
+    assert found({"slow": slow, "quick": quick}).endswith(". `slow` is slower than real time.")
+
+
+@pytest.mark.parametrize(
+    ("ratio", "interval", "shown"),
+    [
+        (0.5, (0.4, 0.625), "2.00× faster (1.60–2.50)"),
+        (2, (1.6, 2.5), "2.00× slower (1.60–2.50)"),
+        (1.1, (0.9, 1.3), "1.10× slower? (0.90–1.30)"),
+        (1, (0.985, 1.01), "same (within 2%)"),
+        (1.25, (0.002, 900), "too few rounds to tell"),
+        (0.25, None, "4.00× faster? (one round)"),
+    ],
+)
+def test_a_ratio_is_stated_one_way(ratio, interval, shown):
+    assert judged_ratio(Ratio.judged(ratio, interval, 0.03)) == shown
+
+
+def test_memory_is_compared_with_an_interval():
+    variants = {"a": Behaviour(mebibytes=(500, 510, 490)), "b": Behaviour(mebibytes=(750, 740))}
+    memory = summarize(simulate(variants)).comparison("b", "host memory")
+    assert (memory.verdict, memory.pairs) == ("worse", 6)
+    assert 1.4 < memory.low < 1.49 < memory.high < 1.6
