@@ -9,7 +9,10 @@ import os
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import asdict
+
 from bench._analysis.summary import summarize
+from bench._decide.gates import gate_of
 from bench._plan.request import read_keywords
 from bench._record.record import Record, read_record
 from bench._report.documents.finding import with_finding
@@ -26,7 +29,9 @@ def run(record: str | os.PathLike[str], *, resume: bool = False, **flags: object
     `flags` are those of `bench run`, as in `backends="cpu,onnx", memory_limit="4G", quick=True`.
     A backend that fails raises nothing: its row has a `status` and a `reason`.
     """
-    return _figures(start(read_keywords(flags), Path(record), resume, _Logged()))
+    values = read_keywords(flags)
+    made = start(values, Path(record), resume, _Logged())
+    return _figures(made, values.get("fail_slower"), values.get("fail_memory"))
 
 
 def load(record: str | os.PathLike[str]) -> dict[str, Any]:
@@ -34,8 +39,9 @@ def load(record: str | os.PathLike[str]) -> dict[str, Any]:
     return _figures(read_record(Path(record)))
 
 
-def _figures(record: Record) -> dict[str, Any]:
-    return dict(json.loads(json_format.render(with_finding(summarize(record)))))
+def _figures(record: Record, *limits: float | None) -> dict[str, Any]:
+    figures = asdict(with_finding(summarize(record))) | {"gate": gate_of(record, *limits)}
+    return dict(json.loads(json_format.render(figures)))
 
 
 class _Logged(Observer):

@@ -17,19 +17,7 @@ def add_arguments(parser: types.Parser) -> None:
     add = parser.add_argument
     add("old", metavar="OLD", help="a record or a saved comment")
     add("new", metavar="NEW")
-    add(
-        "--fail-slower",
-        type=types.percent,
-        metavar="PERCENT",
-        help="exit 1 if a request is this much slower",
-    )
-    add(
-        "--fail-memory",
-        type=types.percent,
-        metavar="PERCENT",
-        help="exit 1 if a peak is this much higher",
-    )
-    types.add_flags(add, replace(flags.MIN_EFFECT, default="3"))
+    types.add_flags(add, *flags.GATES, replace(flags.MIN_EFFECT, default="3"))
     types.add_format(parser, "terminal", "markdown", "json")
 
 

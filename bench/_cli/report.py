@@ -4,14 +4,18 @@ import argparse
 import sys
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 from bench._analysis.summary import summarize
 from bench._api.errors import InputError
 from bench._cli import arguments as types
 from bench._cli.output import show
+from bench._decide.gates import gate_of
 from bench._record.file_names import default_audio_folder
 from bench._record.record import Record, as_utf8, is_record, parse_record, read_limited, read_record
 from bench._report.comment import render_comment
 from bench._report.documents.finding import with_finding
+from bench._report.documents.gate import gate_blocks
 from bench._report.documents.run import recomputed_document, terminal_document
 from bench._report.escaping import printable
 from bench._report.formats import csv_format
@@ -73,10 +77,12 @@ def execute(arguments: argparse.Namespace) -> int:
 
 def _report_record(record: Record, arguments: argparse.Namespace) -> None:
     summary = with_finding(summarize(record, arguments.min_effect, arguments.baseline))
+    gate = gate_of(record)
     if arguments.format == "markdown":
-        sys.stdout.write(render_comment(summary, make_digest(record)))
+        sys.stdout.write(render_comment(summary, make_digest(record), gate))
     else:
-        show(arguments.format, terminal_document(summary, with_details=arguments.details), summary)
+        document = [*terminal_document(summary, with_details=arguments.details), *gate_blocks(gate)]
+        show(arguments.format, document, asdict(summary) | {"gate": gate})
 
 
 def _report_comment(path: Path, arguments: argparse.Namespace) -> None:
@@ -125,7 +131,7 @@ def _report_many(arguments: argparse.Namespace) -> None:
     for path, record in records.items():
         _warn_if_not_whole(record, path)
     if arguments.format == "csv":
-        sys.stdout.write(csv_format.render(records.values()))
+        sys.stdout.write(csv_format.render(list(records.values())))
         return
 
     from bench._report.formats.html.page import ShownRun, render_page

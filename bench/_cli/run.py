@@ -10,8 +10,10 @@ from bench._analysis.summary import summarize
 from bench._api.errors import InputError
 from bench._cli import arguments as types
 from bench._cli.progress import shown_progress
+from bench._decide.gates import gate_of
 from bench._plan import flags
 from bench._record.file_names import new_result_path
+from bench._report.documents.gate import gate_blocks
 from bench._report.documents.run import terminal_document
 from bench._report.formats import terminal
 from bench._runner.run import resume_command, start
@@ -41,6 +43,7 @@ def execute(arguments: argparse.Namespace) -> int:
         raise
 
     summary = summarize(record)
+    gate = gate_of(record, arguments.fail_slower, arguments.fail_memory)
     try:
         terminal.draw(terminal_document(summary, with_details=False), sys.stdout)
         sys.stdout.flush()
@@ -52,7 +55,10 @@ def execute(arguments: argparse.Namespace) -> int:
             if not had_folder:
                 with suppress(OSError):
                     path.parent.rmdir()
-    return int(not summary.all_measured)
+    if gate:
+        print(file=sys.stderr)
+        terminal.draw(gate_blocks(gate), sys.stderr)
+    return int(not summary.all_measured or bool(gate and gate.tripped))
 
 
 def _tell_of_record(quoted: str) -> None:

@@ -9,8 +9,10 @@ from bench._analysis.stalls import stalls_more
 from bench._analysis.stats.ratio import Ratio
 from bench._api.output import GRADES
 from bench._decide.changes import BackendChange, TimeChange, change_within_run
+from bench._record.record import Record
 from bench._record.scenarios import BASIC
 from bench._share.digest import Digest
+from bench._share.digesting import make_digest
 
 
 class Gate(Struct, frozen=True):
@@ -18,6 +20,15 @@ class Gate(Struct, frozen=True):
     """Why the build fails. It passes if there is nothing here."""
     warnings: list[str]
     """What the gate could not have seen."""
+
+
+def gate_of(
+    record: Record, slower: float | None = None, memory: float | None = None
+) -> Gate | None:
+    """Return None for a run with no limit. Those given here replace the ones in its record."""
+    slower = record.header.settings.fail_slower if slower is None else slower
+    memory = record.header.settings.fail_memory if memory is None else memory
+    return None if slower is memory is None else gate_run(make_digest(record), slower, memory)
 
 
 def gate_run(run: Digest | None, slower: float | None, memory: float | None) -> Gate:

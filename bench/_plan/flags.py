@@ -198,6 +198,10 @@ METHOD = (
         is_fixed=True,
     ),
 )
+GATES = (
+    _percentage("fail-slower", "exit 1 if a request is this much slower"),
+    _percentage("fail-memory", "exit 1 if a peak is this much higher"),
+)
 OUTPUT = (
     Flag(
         "save-audio",
@@ -219,6 +223,7 @@ RUN_SECTIONS = {
     "what to run": (*MODEL, BACKENDS, REVISIONS, SWEEP, CONFIG, *CORPUS),
     "how much": SIZE,
     "method": METHOD,
+    "gates, for each backend against its baseline": GATES,
     "output": OUTPUT,
 }
 RUN = tuple(flag for section in RUN_SECTIONS.values() for flag in section)

@@ -88,6 +88,8 @@ class Settings(Data, frozen=True):
     spellings: dict[str, tuple[str, ...]] = {}
     """By field, how it is typed at the top of the git repository, with nothing private in it."""
     plugins: tuple[str, ...] = ()
+    fail_slower: NonNegative | None = None
+    fail_memory: NonNegative | None = None
 
 
 class Machine(Data, frozen=True):

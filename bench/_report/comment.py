@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bench._analysis.summary import Summary
+from bench._decide.gates import Gate
 from bench._report.blocks import Banner, Block, Code, Folded, Notes, Paragraph, Table
+from bench._report.documents.gate import gate_blocks
 from bench._report.documents.run import comment_document
 from bench._report.formats import markdown
 from bench._share.comment_data import encode_digest
@@ -15,8 +17,8 @@ LIMIT = 65_000  # GitHub's is 65,536 characters. Bytes are counted here, which i
 _DATA_LIMIT = 40_000
 
 
-def render_comment(summary: Summary, digest: Digest | None) -> str:
-    blocks = comment_document(summary)
+def render_comment(summary: Summary, digest: Digest | None, gate: Gate | None = None) -> str:
+    blocks = comment_document(summary, gate_blocks(gate))
     data = [_data(digest)] if digest and not summary.edited else []
     for shown in _shorter_and_shorter(blocks):
         text = markdown.render([*shown, *data])

@@ -44,9 +44,9 @@ def terminal_document(summary: Summary, *, with_details: bool) -> list[Block]:
     return [*blocks, Paragraph(provenance.footer(summary))]
 
 
-def comment_document(summary: Summary) -> list[Block]:
+def comment_document(summary: Summary, of_gate: Sequence[Block] = ()) -> list[Block]:
     """One table, with the rest folded away."""
-    blocks: list[Block] = [*_opening(summary)]
+    blocks: list[Block] = [*_opening(summary), *of_gate]
     if not (presentation := presentation_of(summary.settings)).compares_variants:
         blocks += presentation.tables(summary)
     elif summary.baseline:
