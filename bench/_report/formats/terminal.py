@@ -1,11 +1,11 @@
 """Draws a document with rich."""
 
+import textwrap
 from collections.abc import Iterable, Iterator
 from typing import IO
 
 from rich import box
 from rich.console import Console, RenderableType
-from rich.padding import Padding
 from rich.table import Table as RichTable
 from rich.text import Text
 
@@ -20,13 +20,18 @@ _STYLES = {
 }
 
 
+class _Verbatim(Text):
+    """Text whose long lines are left for the terminal to fold."""
+
+
 def draw(blocks: Iterable[Block], stream: IO[str]) -> None:
     console = Console(file=stream, highlight=False, markup=False, emoji=False)
     with console.capture() as captured:
         for index, renderable in enumerate(_renderables(blocks)):
             if index:
                 console.print()
-            console.print(renderable, crop=False)
+            # A command that was broken into lines could not be pasted.
+            console.print(renderable, crop=False, soft_wrap=isinstance(renderable, _Verbatim))
     stream.write("".join(line.rstrip() + "\n" for line in captured.get().splitlines()))
 
 
@@ -43,7 +48,7 @@ def _renderables(blocks: Iterable[Block]) -> Iterator[RenderableType]:
             case Notes() if block.items:
                 yield _notes(block)
             case Code():
-                yield Padding.indent(Text(printable_lines(block.text), overflow="fold"), 2)
+                yield _Verbatim(textwrap.indent(printable_lines(block.text), "  "))
             case Folded():
                 yield from _renderables(block.blocks)
 
