@@ -9,6 +9,7 @@ from bench._analysis.cached_answers import cache_warning
 from bench._analysis.comparison import times
 from bench._analysis.grouping import VariantLog
 from bench._analysis.host_notes import external_notes, text_notes
+from bench._analysis.shape_cache import cache_notes
 from bench._analysis.workloads import analysis_of
 from bench._record.events import Alternation, Conditions, Resumed
 from bench._record.record import Record
@@ -32,6 +33,7 @@ def footnotes(
         *(() if has_chosen_baseline else _stand_in_baseline(logs)),
         *_method(record, logs),
         *(_failures(log) for log in measured if log.misses),
+        *cache_notes(header, measured),
         *_of_plugins(measured),
         *text_notes(header, measured),
         *external_notes(measured, header.settings),

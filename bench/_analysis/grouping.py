@@ -18,7 +18,7 @@ from bench._record.events import (
 )
 from bench._record.header import Header, Status, VariantInfo
 from bench._record.record import Record
-from bench._record.scenarios import COLD_PARTS, NOVEL
+from bench._record.scenarios import COLD_PARTS, NOVEL, SHAPE_PROBE
 
 
 @dataclass
@@ -26,6 +26,8 @@ class ProcessLog:
     identity: Process
     phases: list[Phase] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
+    shape_probe: list[Sample] = field(default_factory=list)
+    """Kept out of other figures: how many there are depends on the backend's pace."""
     misses: list[Miss] = field(default_factory=list)
     evidence_events: list[EvidenceEvent] = field(default_factory=list)
 
@@ -95,6 +97,8 @@ def group(record: Record) -> list[VariantLog]:
     processes: dict[int, ProcessLog] = {}
     for event in record.events:
         match event:
+            case Sample() if event.scenario in SHAPE_PROBE:
+                processes[event.process].shape_probe.append(event)
             case Sample():
                 process = processes[event.process]
                 process.samples.append(event)

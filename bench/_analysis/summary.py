@@ -15,6 +15,7 @@ from bench._analysis.headline import Headline, headlines
 from bench._analysis.latency import Latency, Start, summarize_latency, summarize_starts
 from bench._analysis.measures import MeasureFigures, summarize_measures
 from bench._analysis.memory import MemoryUse, summarize_memory
+from bench._analysis.shape_cache import CacheSize, measure_cache
 from bench._analysis.stalls import RequestStalls, summarize_stalls
 from bench._analysis.workloads import analysis_of
 from bench._analysis.workloads.soak import Soak
@@ -80,6 +81,7 @@ class Backend(Struct, frozen=True):
     replay: Latency | None = None
     """All of a replayed log's requests together."""
     soak: Soak | None = None
+    shape_cache: CacheSize | None = None
     measures: dict[str, MeasureFigures] = {}
     """Those of plugins, by key."""
 
@@ -253,6 +255,7 @@ def _backend(
         programs=header.inspections.get(info.label),
         failed_requests=dict(Counter(miss.kind for miss in log.misses)),
         exported_with=info.exported_with,
+        shape_cache=measure_cache(log, header),
         **analysis_of(header.settings).figures(log, header, durations, reason or "it was not run"),
     )
 

@@ -1,6 +1,7 @@
 """Deals sentences to rounds. None is dealt twice, since caches and servers outlive a worker."""
 
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -14,6 +15,7 @@ from bench._record.scenarios import RESTART, SEEN_SHAPE
 
 # How far to look past a sentence whose shape the round already has.
 _LOOKAHEAD = 100
+_MOST_PROBED = 20_000
 
 Drawn = tuple[Plan, dict[str, Utterance]]
 """A plan, and its utterances by id."""
@@ -43,6 +45,9 @@ def draw_plan(
         rounds=tuple(rounds),
         scored=choose_scored([u for drawn in novel for u in drawn], settings.fidelity, turns),
     )
+    if seconds := settings.shape_cache_s:  # Preparing sentences takes time too.
+        limit = min(search_limit * math.ceil(seconds / 60), _MOST_PROBED)
+        plan = _with_shape_probe(plan, deck, reserved, limit)
     return plan, {utterance.id: utterance for utterance in (*reserved, *deck.dealt)}
 
 
@@ -83,6 +88,26 @@ def _draw_unseen(
     fresh = [u for u in deck.peek(16) if _shape(u) not in met]
     nearest = min(fresh, key=lambda u: abs(_shape(u) - _shape(drawn[0])), default=None)
     return nearest and deck.deal(nearest)
+
+
+def _with_shape_probe(plan: Plan, deck: _Deck, reserved: Sequence[Utterance], limit: int) -> Plan:
+    """Take a sentence of each shape that the last round does not have, from other rounds too."""
+    last = plan.rounds[-1]
+    own = [u for u in deck.dealt if u.id in (*last.novel, last.restart_unseen)]
+    spare = list(deck.peek(limit))
+    by_shape: dict[int | None, Utterance] = {}
+    for utterance in (*spare, *deck.dealt):
+        if not utterance.prepared.continuation:
+            by_shape.setdefault(utterance.stock_length, utterance)
+    taken = {None, *_shapes([*own, *reserved])}
+    probed = [utterance.id for shape, utterance in by_shape.items() if shape not in taken]
+    for utterance in spare:
+        if (
+            by_shape.get(utterance.stock_length) is utterance
+            and utterance.stock_length not in taken
+        ):
+            deck.deal(utterance)
+    return replace(plan, shape_probe=tuple(probed), has_more_shapes=len(spare) == limit)
 
 
 def _draw_twins(deck: _Deck, novel: Sequence[Sequence[Utterance]], limit: int) -> list[list[Twin]]:

@@ -4,12 +4,13 @@ From it come the command line, the Python keywords, the keys of `[run]` in bench
 resumed run may not change, and the command that a comment prints.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from bench._plan.choices import format_choice
 from bench._plan.quantities import byte_size, count, integer, percent, seconds
+from bench._record.header import Settings
 
 _LAYOUTS = ("lines", "prose", "markdown", "csv", "tsv", "pipe", "brackets", "json", "jsonl")
 
@@ -152,6 +153,14 @@ SIZE = (
         _names,
         spell=",".join,
     ),
+    _duration(
+        "shape-cache",
+        "TIME",
+        "also measure how many shapes each backend's cache holds, in this time each; alone: 2m",
+        sets="shape_cache_s",
+        bare="2m",
+        is_fixed=True,
+    ),
     SEED,
     Flag("replay", None, "keep a log's order and its repeats", is_fixed=True),
 )
@@ -240,3 +249,22 @@ SOAK = (
         "duration", "TIME", "at most this long, for all backends", sets="soak_s", default="30m"
     ),
 )
+
+
+def command_words(
+    settings: Settings, command: str = "run", flags: Sequence[Flag] = RUN
+) -> list[str]:
+    """Return the command that plans a run with these settings."""
+    words = ["bench", command]
+    for flag in flags:
+        value, usual = (getattr(each, flag.field, None) for each in (settings, Settings()))
+        is_needed = flag.is_printed and value != usual and flag.field not in settings.implied
+        if flag.field in settings.spellings:
+            words += flag.words_for(settings.spellings[flag.field])
+        elif is_needed or (flag.field in settings.overruled and value not in (None, ())):
+            words += flag.words(value)
+    for name, recorded in settings.model_options.items():
+        value = "".join(settings.spellings.get(f"model_options.{name}", [recorded]))
+        is_flag = name in ("weights", "voice") and not value.startswith("-")
+        words += [f"--{name}", value] if is_flag else [f"--model-option={name}={value}"]
+    return words

@@ -81,6 +81,8 @@ class Settings(Data, frozen=True):
         return "soak" if self.soak_s else "replay" if self.replay else "standard"
 
     encoding: str | None = None
+    shape_cache_s: Positive | None = None
+    """How long each variant may spend on showing how many shapes its cache holds."""
     implied: tuple[str, ...] = ()
     """Fields that were left to defaults which a repeated command would find by itself."""
     overruled: tuple[str, ...] = ()
@@ -194,9 +196,13 @@ class Plan(Data, frozen=True):
     """The first request, then the warm-up's."""
     rounds: tuple[Round, ...] = ()
     scored: tuple[str, ...] = ()
+    shape_probe: tuple[str, ...] = ()
+    """Each has a shape of its own. The last round ends with as many as there is time for."""
+    has_more_shapes: bool = False
+    """Whether the search for those stopped before the end of the corpus."""
 
     def sentence_ids(self) -> list[str]:
-        ids = [*self.reserved, *self.scored]
+        ids = [*self.reserved, *self.scored, *self.shape_probe]
         for round_ in self.rounds:
             ids += (*round_.novel, *round_.replay)
             ids += (name for twin in round_.twins for name in (twin.sentence, twin.of))

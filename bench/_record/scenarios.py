@@ -17,7 +17,12 @@ FIRST: Final = "first"
 WARM_UP: Final = "warm-up"
 PRIMER: Final = "primer"
 """Only puts a process into the state that the next sample needs."""
+PROBE_NEW: Final = "probe-new"
+PROBE_REVISIT: Final = "probe-revisit"
+PROBE_REPEAT: Final = "probe-repeat"
+"""These three measure how many shapes a cache holds, and are in no other figure."""
 
+SHAPE_PROBE = (PROBE_NEW, PROBE_REVISIT, PROBE_REPEAT)
 COLD_PARTS = ("import", "load", FIRST, WARM_UP)
 
 

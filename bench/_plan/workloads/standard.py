@@ -44,6 +44,8 @@ class Workload:
         # A step decoder's shapes do not follow the length of its output.
         usual = tuple(name for name in SWITCHES if name != SEEN_SHAPE or not self.model.is_sampled)
         asked = self.settings.scenarios or (BASIC if self.settings.quick else usual)
+        if self.settings.shape_cache_s:  # Its size is of no use without the cost of a seen shape.
+            asked = (*asked, SEEN_SHAPE)
         if strange := set(asked) - {COLD, *SWITCHES}:
             raise unknown("scenario", min(strange), (COLD, *SWITCHES))
         needed = (NOVEL, *(name for each in TABLE if each.switch in asked for name in each.needs))

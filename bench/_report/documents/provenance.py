@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from bench._analysis.summary import Summary
 from bench._api.engine import Device
 from bench._api.model import Weights
+from bench._plan.flags import command_words
 from bench._record.header import Machine, Settings
 from bench._report.blocks import Banner, Block, Paragraph
 from bench._report.documents.workloads import presentation_of
@@ -61,18 +62,7 @@ def versions(groups: Iterable[Mapping[str, str]]) -> str:
 def command(settings: Settings) -> str:
     """Return the command that plans the same run again."""
     presentation = presentation_of(settings)
-    words = ["bench", presentation.command]
-    for flag in presentation.flags:
-        value, usual = (getattr(each, flag.field, None) for each in (settings, Settings()))
-        is_needed = flag.is_printed and value != usual and flag.field not in settings.implied
-        if flag.field in settings.spellings:
-            words += flag.words_for(settings.spellings[flag.field])
-        elif is_needed or (flag.field in settings.overruled and value not in (None, ())):
-            words += flag.words(value)
-    for name, recorded in settings.model_options.items():
-        value = "".join(settings.spellings.get(f"model_options.{name}", [recorded]))
-        is_flag = name in ("weights", "voice") and not value.startswith("-")
-        words += [f"--{name}", value] if is_flag else [f"--model-option={name}={value}"]
+    words = command_words(settings, presentation.command, presentation.flags)
     return shlex.join(map(printable, words))
 
 

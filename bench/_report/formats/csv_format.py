@@ -41,7 +41,7 @@ def _rows(record: Record, keys: Sequence[str]) -> Iterator[list[object]]:
         if not log.samples:
             yield variant
         for process in log.processes:
-            for sample in process.samples:
+            for sample in (*process.samples, *process.shape_probe):
                 sentence = header.sentences[sample.sentence]
                 values = (
                     scored[sample.sentence] if sample.scenario == NOVEL else {}

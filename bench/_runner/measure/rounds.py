@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
+from bench._plan.shape_probe import probe_requests
 from bench._plan.turns import Turn, balanced, restart_turns
 from bench._probes.load import LoadMeter
 from bench._record.events import Alternation, Conditions, Process
@@ -112,6 +113,8 @@ class Rounds:
                 turns = restart if is_restart else self._main[self._index]
                 for turn in self._while_there_is_time(self._ledger.pending(label, turns)):
                     self._take(process, turn)
+                if not is_restart and self._index == len(self._rounds) - 1:
+                    self._probe_shapes(process)
                 seen = self._rounds[self._index].novel[0]
                 owed = (step for turn in self._ledger.pending(label, restart) for step in turn)
                 if any(step.sentence == seen for step in owed) and seen not in process.history:
@@ -120,6 +123,13 @@ class Rounds:
                 process.record_evidence(audit=label not in self._ledger.audited)
                 process.close(gracefully=True)
                 self._live.remove(process)
+
+    def _probe_shapes(self, process: MeasuredProcess) -> None:
+        sentences = self._ledger.writer.header.plan.shape_probe
+        if sentences and (seconds := self._context.settings.shape_cache_s):
+            self._observer.stage(f"Measuring how many shapes {process.label} keeps")
+            for step in probe_requests(sentences, seconds):
+                process.attempt(step.scenario, step.sentence)
 
     def _while_there_is_time(self, turns: Iterable[Turn]) -> Iterable[Turn]:
         """A timed workload also stops before its record grows too large to be read."""
