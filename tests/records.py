@@ -48,6 +48,7 @@ def write_run(
     kind: Literal["real", "random", "synthetic"] = "synthetic",
     text: str = "A sentence.",
     twins: bool = True,
+    weights: str = "0" * 64,
 ) -> Path:
     plan = h.Plan(
         reserved=("first",),
@@ -89,7 +90,7 @@ def write_run(
             )
             for label in variants
         ),
-        weights=Weights(kind, "planted", "0" * 64),
+        weights=Weights(kind, "planted", weights),
         plan=plan,
         sentences={
             name: h.SentenceInfo(input_hash=name, text=text, **sentence)

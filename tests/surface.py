@@ -76,10 +76,11 @@ def options():
 def json_keys():
     tone, soak, replay = (STORED / f"{name}.jsonl" for name in ("tone", "soak", "replay"))
     exported = ROOT / "results/kokoro-executorch-versions.jsonl"
+    compiled = ROOT / "results/gpt-sovits.jsonl"
     commands = {
         "report": [["report", path] for path in (tone, soak, replay, exported)],
         "report of a comment": [["report", STORED / "tone.comment.md"]],
-        "decide": [["decide", tone, "--repeat-rate", "0.1"]],
+        "decide": [["decide", tone, "--repeat-rate", "0.1"], ["decide", compiled]],
         "compare": [["compare", tone, tone]],
         "corpus show": [["corpus", "show", STORED / "frozen.corpus"]],
         "shapes": [["shapes", "--model", "tone", "--sentences", "4", "--warm-up", "reserved"]],

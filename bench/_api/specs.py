@@ -125,6 +125,8 @@ class BackendSpec:
     None is taken from a record, and one that looks like a secret is recorded as a hash."""
     default_model: str | None = None
     """The choice without `--model`, if every backend of the run names the same."""
+    device_kind: str = "cpu"
+    """The `Device.kind` that it needs, so that `bench decide` asks for it only where it can run."""
 
 
 @dataclass(frozen=True)

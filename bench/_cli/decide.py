@@ -85,7 +85,7 @@ def execute(arguments: argparse.Namespace) -> int:
         allow_differs=arguments.allow_differs,
     )
     offered = {
-        name: [backend.name for backend in registry.backends_for(model) if backend.default]
+        name: {b.name: b.device_kind for b in registry.backends_for(model) if b.default}
         for name, model in registry.models.items()
     }
     decision = decide(

@@ -1,9 +1,47 @@
 """What was wrong with the runs behind a decision."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from bench._decide.populations import identity
-from bench._share.digest import Digest
+from bench._share.digest import Digest, VariantDigest
+
+
+def leader_cautions(
+    leader: str, rows: Sequence[VariantDigest], faulty: Sequence[VariantDigest]
+) -> Iterator[str]:
+    if rows and not any(row.fidelity.grade for row in rows):
+        yield f"The output of `{leader}` was never graded."
+    imperfect = (row.fidelity for row in rows if row.fidelity.grade in ("close", "differs"))
+    if odd := next(imperfect, None):
+        yield f"The output of `{leader}` is graded {odd.grade}: {', '.join(odd.deviations)}."
+    labels = {row.label for row in rows}
+    if faults := sorted({variant.status for variant in faulty if variant.label in labels}):
+        yield f"`{leader}` did not finish every run: {', '.join(faults)}."
+
+
+def unlike_runs(runs: Sequence[Digest]) -> Iterator[str]:
+    """Name what differs among runs that are pooled, since ratios may change with it."""
+    values: dict[str, dict[str, None]] = defaultdict(dict)
+    details = dict.fromkeys(name for run in runs for name in run.weights.details)
+    for run in runs:
+        own = {name: run.weights.details.get(name, "unset") for name in details}
+        own |= {"corpus": run.corpus, "bench's version": run.tool_version}
+        for variant in run.measured:
+            own |= {
+                f"{package}'s version": version
+                for package, version in variant.versions.items()
+                if package not in variant.runtime and package not in variant.identity
+            }
+        for name, value in own.items():
+            values[name][value] = None
+    unlike = [f"{name} ({_few(list(found))})" for name, found in values.items() if len(found) > 1]
+    if unlike:
+        yield f"The pooled runs differ in {'; '.join(unlike)}. The ratios may depend on that."
+
+
+def _few(values: Sequence[str]) -> str:
+    return ", ".join(values[:4]) + (f" and {len(values) - 4} more" if values[4:] else "")
 
 
 def run_cautions(runs: Sequence[Digest]) -> Iterator[str]:

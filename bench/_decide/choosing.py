@@ -1,16 +1,17 @@
 """Picks the winner from pairwise ratios, or says why there is none."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 
-from bench._decide.pairing import LogRatios
+from bench._decide.log_ratio import Ratios
 from bench._decide.traffic import Traffic
 from bench._share.digest import Digest, VariantDigest
 
-Ratios = Mapping[str, Mapping[str, LogRatios]]
-"""`ratios[a][b]` is the cost of a over that of b. Both orders are present."""
-
 NOT_ENOUGH = "not enough evidence"
+
+_CHALLENGERS = 4
+"""Each backend is held against this many of the cheapest. Few that they cannot beat are beaten."""
+_FAR_BEHIND = 2.0
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,24 @@ class Winner:
     leader: str | None
     """The default, or failing one, the backend that is ahead so far."""
     reason: str
+    best: Sequence[str] = ()
+    """The leader, and then those linked to it that nothing beats, cheapest first."""
+    unlinked: Sequence[str] = ()
+    """Those that nothing beats, and that no runs link to the leader."""
+    hinges_on: Sequence[str] = ()
+    """Those that might win if their caches held more shapes than has been shown."""
+    only_capacity_is_open: bool = False
+    """If so, more rounds would change nothing."""
+
+
+@dataclass(frozen=True)
+class CacheDoubts:
+    open: Collection[str]
+    """The backends that would cost less if their caches held more than has been shown."""
+    forgetful: Collection[str]
+    """Those that were seen to forget shapes which the traffic's repeats may need."""
+    at_worst_for: Callable[[str], Ratios]
+    """Gives the ratios with both doubts settled against one backend."""
 
 
 def why_barred(run: Digest, variant: VariantDigest, traffic: Traffic) -> str | None:
@@ -41,37 +60,99 @@ def why_barred(run: Digest, variant: VariantDigest, traffic: Traffic) -> str | N
     return None
 
 
-def choose(
-    candidates: Sequence[str], ratios: Ratios, min_effect: float, *, had_rivals: bool
-) -> Winner:
-    """`candidates` come in the order first listed, so that in a tie the baseline stays."""
-    if not candidates:
-        return Winner(None, None, f"{NOT_ENOUGH}: no backend both ran and qualified")
-    if len(candidates) == 1:
-        (only,) = candidates
-        if had_rivals:
-            return Winner(only, only, "it is the only backend that qualifies")
-        return Winner(None, only, f"{NOT_ENOUGH}: `{only}` was compared with nothing that differs")
+@dataclass(frozen=True)
+class Contest:
+    candidates: Sequence[str]
+    """The baseline comes first. It stays in a tie."""
+    min_effect: float
+    had_rivals: bool
+    """Whether any backend was barred."""
 
-    def verdict(first: str, second: str) -> str | None:
-        found = ratios.get(first, {}).get(second)
-        return found.verdict(min_effect) if found else None
+    def settle(self, ratios: Ratios, doubts: CacheDoubts) -> Winner:
+        """A default must also win if what is not known of the caches goes against it."""
+        shown = self._choose(ratios)
+        leader = shown.leader
+        if leader is None or not (doubts.open or leader in doubts.forgetful):
+            return shown
+        worst = doubts.at_worst_for(leader)
+        threats = [
+            name
+            for name in self._rivals(leader, ratios)
+            if self._verdict(worst, name, leader) not in ("slower", "same")
+        ]
+        if hinges_on := [name for name in threats if name in doubts.open]:
+            best = list(dict.fromkeys([*shown.best, *hinges_on]))
+            if shown.default is None:
+                return replace(shown, best=best, hinges_on=hinges_on)
+            doubt = f"the winner depends on how many shapes the cache of `{hinges_on[0]}` holds"
+            flips = any(self._verdict(worst, name, leader) == "faster" for name in hinges_on)
+            return Winner(None, leader, f"{NOT_ENOUGH}: {doubt}", best, (), hinges_on, flips)
+        if threats and shown.default in doubts.forgetful:
+            doubt = (
+                f"`{leader}` beats `{threats[0]}` only if text is repeated before its cache "
+                "forgets the shape; `bench run --replay` measures that on your log"
+            )
+            return Winner(None, leader, f"{NOT_ENOUGH}: {doubt}", [leader])
+        return shown
 
-    def worst_ratio(name: str) -> float:
-        return max((found.ratio for found in ratios.get(name, {}).values()), default=1e300)
+    def _choose(self, ratios: Ratios) -> Winner:
+        if not self.candidates:
+            return Winner(None, None, f"{NOT_ENOUGH}: no backend both ran and qualified")
+        if len(self.candidates) == 1:
+            (only,) = self.candidates
+            if self.had_rivals:
+                return Winner(only, only, "it is the only backend that qualifies", [only])
+            lack = f"`{only}` was compared with nothing that differs"
+            return Winner(None, only, f"{NOT_ENOUGH}: {lack}", [only])
 
-    unbeaten = [a for a in candidates if all(verdict(a, b) != "slower" for b in ratios.get(a, {}))]
-    if len(unbeaten) == 1:
-        return Winner(unbeaten[0], unbeaten[0], "it is the cheapest")
-    if unbeaten and all(verdict(unbeaten[0], other) == "same" for other in unbeaten[1:]):
-        tied = ", ".join(f"`{name}`" for name in unbeaten[1:])
-        return Winner(unbeaten[0], unbeaten[0], f"it is listed first, and costs the same as {tied}")
-    leader = min(unbeaten or candidates, key=worst_ratio)
-    if not unbeaten:
-        return Winner(None, leader, f"{NOT_ENOUGH}: the runs contradict one another")
-    others = [name for name in unbeaten if name != leader]
-    rival = next((name for name in others if verdict(leader, name) != "same"), others[0])
-    if verdict(leader, rival) is None:
-        lack = f"no run prices both `{leader}` and `{rival}` for this traffic"
-        return Winner(None, leader, f"{NOT_ENOUGH}: {lack}; run them together, in all scenarios")
-    return Winner(None, leader, f"{NOT_ENOUGH}: `{leader}` and `{rival}` need more rounds")
+        unbeaten = [name for name in self.candidates if not self._is_beaten(name, ratios)]
+        best = self._ranked(unbeaten or self.candidates, ratios)
+        leader = best[0]
+        if not unbeaten:
+            return Winner(None, leader, f"{NOT_ENOUGH}: the runs contradict one another", best)
+        unlinked = [name for name in unbeaten if name not in best]
+        best = self._without_long_shots(best, ratios)
+        if unlinked:
+            lack = f"no runs link `{leader}` and `{unlinked[0]}` for this traffic"
+            return Winner(None, leader, f"{NOT_ENOUGH}: {lack}; run them together", best, unlinked)
+        if len(best) == 1:
+            return Winner(leader, leader, "it is the cheapest", best)
+        first, *others = (name for name in unbeaten if name in best)
+        if all(self._verdict(ratios, other, first) == "same" for other in others):
+            tied = ", ".join(f"`{name}`" for name in others)
+            reason = f"it is listed first, and costs the same as {tied}"
+            return Winner(first, first, reason, [first, *others])
+        rival = next((n for n in best[1:] if self._verdict(ratios, n, leader) != "same"), best[1])
+        return Winner(
+            None, leader, f"{NOT_ENOUGH}: `{leader}` and `{rival}` need more rounds", best
+        )
+
+    def _verdict(self, ratios: Ratios, first: str, second: str, tests: int = 1) -> str | None:
+        found = ratios.ratio(first, second, tests)
+        return found.verdict(self.min_effect) if found else None
+
+    def _rivals(self, name: str, ratios: Ratios) -> list[str]:
+        candidates = set(self.candidates) - {name}
+        return [other for other in ratios.linked(name) if other in candidates]
+
+    def _is_beaten(self, name: str, ratios: Ratios) -> bool:
+        rivals = self._rivals(name, ratios)
+        # As in a run's finding, the best of many rivals must beat the baseline by more than luck.
+        is_baseline = name == self.candidates[0]
+        tests, challengers = (len(rivals), rivals) if is_baseline else (1, rivals[:_CHALLENGERS])
+        return any(self._verdict(ratios, name, rival, tests) == "slower" for rival in challengers)
+
+    def _ranked(self, names: Sequence[str], ratios: Ratios) -> list[str]:
+        """Order those that are linked to the first, which is the baseline's best where any is."""
+        near_baseline = ratios.linked(self.candidates[0])
+        anchor = next((name for name in near_baseline if name in names), names[0])
+        found = {name: ratios.ratio(name, anchor) for name in names}
+        costs = {anchor: 0.0} | {name: ratio.mean for name, ratio in found.items() if ratio}
+        return sorted(costs, key=costs.__getitem__)
+
+    def _without_long_shots(self, best: Sequence[str], ratios: Ratios) -> list[str]:
+        """One round proves nothing, but one that looked far behind holds up no decision either."""
+        found = {name: ratios.ratio(name, best[0]) for name in self._rivals(best[0], ratios)}
+        far = {n for n, r in found.items() if r and not r.degrees and r.ratio > _FAR_BEHIND}
+        # With no other rival, the leader would win on that one round.
+        return [name for name in best if name not in far or far == found.keys()]

@@ -1,7 +1,7 @@
 """Sorts runs into those that may be pooled, and backends into those that are the same."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bench._share.digest import Digest, VariantDigest
@@ -15,13 +15,19 @@ class HardwareGroup:
     versions: dict[str, str]
     runs: list[Digest] = field(default_factory=list)
 
+    def can_run(self, backend: str, device_kind: str) -> bool:
+        """Whether a backend that needs this kind of device could be measured here."""
+        kinds = {"cpu", *(gpu.kind for run in self.runs if (gpu := run.gpu))}
+        statuses = {v.status for run in self.runs for v in run.variants if v.backend == backend}
+        return device_kind in kinds and statuses != {"unavailable"}
 
-def by_population(runs: Iterable[Digest]) -> dict[tuple[str, str], list[Digest]]:
-    """By model and kind of weights. Nothing is ever pooled across these."""
+
+def by_population(runs: Iterable[Digest]) -> list[list[Digest]]:
+    """By model and weights. Nothing is ever pooled across these."""
     populations = defaultdict(list)
     for run in sorted(runs, key=lambda run: (run.started, run.run_id)):
-        populations[run.model, run.weights.kind].append(run)
-    return dict(sorted(populations.items()))
+        populations[run.model, run.weights.kind, run.weights.sha256].append(run)
+    return [populations[key] for key in sorted(populations)]
 
 
 def by_hardware(runs: Sequence[Digest]) -> list[HardwareGroup]:
@@ -42,29 +48,44 @@ def by_hardware(runs: Sequence[Digest]) -> list[HardwareGroup]:
 
 
 def identity(variant: VariantDigest) -> Identity:
-    return tuple(sorted(variant.identity.items()))
+    """Variants with one identity are the same backend, on whatever machine and by any label."""
+    commit = {"commit": variant.commit} if variant.commit else {}
+    return tuple(sorted((variant.identity | commit).items()))
 
 
 def names(runs: Sequence[Digest]) -> dict[Identity, str]:
     """Call each backend by its commonest label, and add what differs where a label is shared."""
     labels: dict[Identity, Counter[str]] = defaultdict(Counter)
+    public: dict[Identity, dict[str, str]] = {}
     for run in runs:
         for variant in run.measured:
-            labels[identity(variant)][variant.label] += 1
+            labels[key := identity(variant)][variant.label] += 1
+            # The engine is a plugin's private class, so the backend's name stands in for it.
+            public[key] = {"backend": variant.backend} | {n: v for n, v in key if n != "engine"}
     sharing = defaultdict(list)
     for key, counted in labels.items():
         sharing[counted.most_common(1)[0][0]].append(key)
     named: dict[Identity, str] = {}
     taken: set[str] = set()
     for label, keys in sharing.items():
-        common = set(keys[0]).intersection(*keys[1:])
+        common = set(public[keys[0]].items()).intersection(*(public[k].items() for k in keys))
         for key in keys:
-            own = ", ".join(f"{name}={value}" for name, value in key if (name, value) not in common)
+            own = ", ".join(f"{n}={v}" for n, v in public[key].items() if (n, v) not in common)
             name = f"{label} ({own})" if own else label
             while name in taken:
                 name += "'"
             taken.add(named.setdefault(key, name))
     return named
+
+
+def baseline_first(runs: Iterable[Digest], names: Mapping[Identity, str]) -> list[str]:
+    """Return the backends as they were listed, after the one that most rounds had first."""
+    rounds_first: Counter[str] = Counter()
+    for run in runs:
+        for place, variant in enumerate(run.measured):
+            rounds_first[names[identity(variant)]] += 0 if place else len(run.rounds)
+    baseline = [name for name, _ in rounds_first.most_common(1)]
+    return list(dict.fromkeys([*baseline, *rounds_first]))
 
 
 def _hardware(run: Digest) -> str:

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from bench._analysis.stats.ratio import Ratio
 from bench._decide.crossings import Crossing
-from bench._decide.pairing import LogRatios
+from bench._decide.log_ratio import LogRatio
 from bench._decide.traffic import Traffic
 
 
@@ -13,7 +13,7 @@ class Margin(Ratio, frozen=True):
 
     backend: str
     by_run: tuple[float, ...] = ()
-    """The ratio in each run that could price the mix."""
+    """The ratio in each run that priced both. With none, other backends link the two."""
     break_even_repeat_rate: Crossing | None = None
     """From the means of novel and revisit alone."""
     break_even_over_life: Crossing | None = None
@@ -24,11 +24,23 @@ class Margin(Ratio, frozen=True):
     """Process lifetimes, in requests, at which the cheaper of the two changes."""
 
     @classmethod
-    def of(cls, backend: str, found: LogRatios, min_effect: float) -> "Margin":
+    def of(cls, backend: str, found: LogRatio, min_effect: float) -> "Margin":
         return cls(backend, **Ratio.judged(found.ratio, found.interval, min_effect).fields())
 
 
-class Outcome(Struct, frozen=True):
+class OpenCache(Struct, frozen=True):
+    """A backend that might win, if its cache of shapes is larger than any run has shown."""
+
+    backend: str
+    at_least: int
+    at_most: int | None
+    wins_from: int | None
+    """The capacity at which it would cost the same as the leader."""
+    can_learn_more: bool
+    """Whether a longer `--shape-cache` on the same corpus would narrow the size down."""
+
+
+class Outcome(Struct, frozen=True, kw_only=True):
     model: str
     weights: str
     runs: int
@@ -39,16 +51,34 @@ class Outcome(Struct, frozen=True):
     loses: list[str]
     excluded: dict[str, str]
     unmeasured: list[str]
+    weights_sha256: str
+    baseline: str | None
+    """The backend that most of the rounds had first, among those that may win."""
+    best: list[str]
+    """The leader, and then those linked to it that nothing beats."""
+    unlinked: list[str]
+    """Those that nothing beats, and that no runs link to the leader."""
+    open_caches: list[OpenCache]
+    command: str | None
+    """Without a default, the run that should give one."""
+    cautions: list[str]
 
 
-class Group(Outcome, frozen=True):
+class Overall(Outcome, frozen=True, kw_only=True):
+    instead: dict[str, str]
+    """By hardware, its own default: where the overall one loses or was not measured, and failing
+    an overall one, everywhere."""
+
+
+class Group(Outcome, frozen=True, kw_only=True):
     hardware: str
     versions: dict[str, str]
-    cautions: list[str]
     seen_shape_share: float | None
     """Of new sentences, over the assumed lifetime. None if no cost was faded."""
     shape_sample: int | None
     """How many sentences that share rests on. Beyond as many requests it is extrapolated."""
+    shapes_held: dict[str, int]
+    """For each backend with a per-shape cost, how many shapes its cache is taken to hold."""
     break_even_repeat_rate: float | None
     requests_to_repay: float | None
     winner_changes_at_requests: float | None
@@ -58,6 +88,6 @@ class Group(Outcome, frozen=True):
 class Decision(Struct, frozen=True):
     traffic: Traffic
     groups: list[Group]
-    overall: list[Outcome]
-    """One for each model and kind of weights."""
+    overall: list[Overall]
+    """One for each model and set of weights."""
     problems: list[str]

@@ -6,7 +6,6 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import ArrayLike
 
-from bench._analysis.shapes import ShapeCurve
 from bench._analysis.stats.ratio import Floats
 from bench._record.scenarios import COLD, NOVEL, REVISIT, SEEN_SHAPE
 from bench._share.digest import Tally
@@ -23,13 +22,22 @@ class Traffic(Struct, frozen=True):
     min_effect: float = 0.03
     allow_differs: bool = False
 
+    @property
+    def new_sentences(self) -> float:
+        return self.requests * (1 - self.repeat_rate)
 
-def mix(repeat_rate: ArrayLike, requests: ArrayLike, curve: ShapeCurve | None) -> Floats:
-    """Return weights, a column for each mix, that turn the four means into cost per request."""
-    repeats, life = np.broadcast_arrays(np.atleast_1d(repeat_rate), np.atleast_1d(requests))
-    fresh = 1 - repeats
-    seen = curve.seen_share(life * fresh) if curve else 0.0
-    return np.stack([1 / life, fresh * (1 - seen), fresh * seen, repeats])
+
+def mix(
+    repeat_rate: ArrayLike, requests: ArrayLike, cached: ArrayLike, forgotten: float = 0.0
+) -> Floats:
+    """Return weights, a column for each mix, that turn the four means into cost per request.
+
+    `cached` is the share of new sentences whose shape is in the backend's cache, and
+    `forgotten` the share of repeats whose shape is not.
+    """
+    repeats, life, hits = np.broadcast_arrays(np.atleast_1d(repeat_rate), requests, cached)
+    fresh, lost = 1 - repeats, repeats * forgotten
+    return np.array([1 / life, fresh * (1 - hits) + lost, fresh * hits, repeats - lost])
 
 
 def mean_costs(rounds: Sequence[dict[str, Tally]]) -> Floats:

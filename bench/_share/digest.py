@@ -8,12 +8,13 @@ from msgspec import Meta, Struct
 from bench._analysis.comparison import Comparison, judge_pairs, judge_peaks, with_baselines
 from bench._analysis.fidelity import FidelityFigures
 from bench._analysis.measures import MeasureFigures, figures_of
+from bench._analysis.shape_cache import CacheSize
 from bench._analysis.stats.ratio import Cluster
 from bench._api.engine import Device
 from bench._api.measures import Measure
 from bench._api.model import Weights
 from bench._plan.choices import MAX_VARIANTS
-from bench._record.header import Count, Machine, NonNegative, Status
+from bench._record.header import Choice, Count, Machine, NonNegative, Status
 from bench._record.scenarios import NOVEL
 
 DIGEST_FORMAT = 1
@@ -60,6 +61,15 @@ class VariantDigest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """By scenario, the fields of each `Cluster` against the baseline."""
     measures: dict[str, dict[Count, tuple[_AtLeastOne, _Sum]]] = {}
     """Those of plugins: by key, then by the place of a round in the digest, a count and a sum."""
+    commit: str = ""
+    """As in `VariantInfo`."""
+    choice: Choice | None = None
+    """As it was typed. It is only ever shown, in the command that would repeat it."""
+    shape_cache: CacheSize | None = None
+
+    @property
+    def device_kind(self) -> str:
+        return self.device.kind if self.device else "cpu"
 
 
 class Digest(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -85,6 +95,11 @@ class Digest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """So that a server would not know its sentences. No other run has the same ones."""
     corpus_lengths: Annotated[tuple[Count, ...], Meta(max_length=10_000)] = ()
     variants: Annotated[tuple[VariantDigest, ...], Meta(min_length=1, max_length=MAX_VARIANTS)]
+    model_options: dict[str, str] = {}
+    spellings: dict[str, tuple[str, ...]] = {}
+    """Those of `Settings` that a command for other backends would need too."""
+    shapes: Count = 0
+    """The fewest distinct shapes that any round's new sentences had, if that is known."""
 
     def __post_init__(self) -> None:
         if len(self.characters) not in (0, len(self.rounds)):
@@ -100,6 +115,11 @@ class Digest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def measured(self) -> list[VariantDigest]:
         return [variant for variant in self.variants if variant.status == "ok"]
+
+    @property
+    def shapes_in_a_round(self) -> int:
+        """How many shapes a cache must hold for the run's seen shapes to be cheap."""
+        return self.shapes or min(round_[NOVEL].n for round_ in self.measured[0].rounds)
 
     @property
     def gpu(self) -> Device | None:

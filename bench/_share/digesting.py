@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import reduce
 from typing import TypeVar
 
@@ -14,13 +15,17 @@ from bench._analysis.footnotes import disturbances
 from bench._analysis.grouping import StockDurations, VariantLog, group, planned_novel
 from bench._analysis.measures import measure_totals
 from bench._analysis.memory import peaks_by_round, summarize_memory
+from bench._analysis.shape_cache import measure_cache
 from bench._analysis.stalls import stalled
 from bench._api.cache import fingerprint
-from bench._record.header import Header, Round
+from bench._api.errors import InputError
+from bench._plan.choices import parse_choices
+from bench._record.header import Choice, Header, Round, VariantInfo
 from bench._record.record import Record
 from bench._record.scenarios import AFTER_RESTART, BASIC, COLD, COMPARED, NOVEL, REVISIT, SEEN_SHAPE
 from bench._share.digest import Digest, Tally, VariantDigest, stalls_in
 
+_OF_VARIANTS = ("backends", "sweeps", "reference")
 _T = TypeVar("_T")
 _Times = dict[str, dict[tuple[int, str], float]]
 
@@ -68,7 +73,14 @@ def make_digest(record: Record) -> Digest | None:
             )
             for log in logs
         ),
+        model_options=header.settings.model_options,
+        spellings={k: v for k, v in header.settings.spellings.items() if k not in _OF_VARIANTS},
+        shapes=min((_shapes(header, round_) for _, round_ in finished), default=0),
     )
+
+
+def _shapes(header: Header, round_: Round) -> int:
+    return len({header.sentences[name].stock_length or name for name in round_.novel})
 
 
 def _measures(
@@ -144,9 +156,16 @@ def _variant(
 ) -> VariantDigest:
     info = log.info
     row = VariantDigest(
-        label=log.label, backend=info.choice.backend, status=log.status, device=info.device
+        label=log.label,
+        backend=info.choice.backend,
+        status=log.status,
+        device=info.device,
+        commit=info.commit,
     )
-    has_own_interpreter = bool({"python", "env"} & info.choice.options.keys())
+    # Its interpreter's versions tell a variant from its rivals, unless its commit alone does:
+    # then they describe the machine, and volunteers with other versions ran the same variant.
+    is_told_by_commit = info.commit and len(header.variants) == len(header.settings.revisions)
+    has_own_interpreter = {"python", "env"} & info.choice.options.keys() and not is_told_by_commit
     if log.status != "ok":
         return replace(row, runtime={} if has_own_interpreter else _runtime(log))
     own, baseline = measured[log.label], next(iter(measured.values()))
@@ -156,6 +175,8 @@ def _variant(
         row,
         identity=_identity(log) | (_runtime(log) if has_own_interpreter else {}),
         runtime={} if has_own_interpreter else _runtime(log),
+        choice=_as_typed(header, info),
+        shape_cache=measure_cache(log, header),
         versions=info.versions | _runtime(log),
         driver=info.driver,
         threads=info.threads,
@@ -173,6 +194,17 @@ def _variant(
             if own is not baseline and (clusters := paired(baseline[scenario], own[scenario]))
         },
     )
+
+
+def _as_typed(header: Header, info: VariantInfo) -> Choice:
+    """A committed variant's name can be pasted, unlike its options, which may be hashed."""
+    settings = header.settings
+    with suppress(InputError):
+        typed = parse_choices(",".join(settings.spellings.get("backends", ())))
+        sides = len(settings.revisions) or 1
+        if len(typed) * sides == len(header.variants) and "sweeps" not in settings.spellings:
+            return typed[header.variants.index(info) // sides]
+    return info.choice
 
 
 def _identity(log: VariantLog) -> dict[str, str]:

@@ -61,7 +61,8 @@ def bench_backends() -> list[BackendSpec]:
             options=_OPTIONS,
             fixed={"provider": provider},
             reference=False,
+            device_kind=kind,
         )
-        for provider, vendor in (("cuda", "NVIDIA"), ("migraphx", "AMD"))
+        for provider, vendor, kind in (("cuda", "NVIDIA", "cuda"), ("migraphx", "AMD", "rocm"))
     ]
     return [_ONNX, *on_gpus]

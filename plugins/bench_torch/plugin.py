@@ -119,6 +119,7 @@ def _eager(
         default=True,
         quick=library or device == "rocm",
         reference=name == "cpu",
+        device_kind=device,
     )
 
 

@@ -1,13 +1,18 @@
-"""The report of `bench decide`."""
+"""The report of `bench decide`. Each answer comes first, and then what it rests on."""
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
-from bench._decide.crossings import LIFETIMES, Crossing
-from bench._decide.results import Decision, Group, Margin, Outcome
+from bench._decide.next_run import UNKNOWN_OPTIONS
+from bench._decide.results import Decision, Group, Margin, Outcome, Overall
 from bench._decide.traffic import Traffic
-from bench._report.blocks import Block, Notes, Paragraph, Table
+from bench._plan.choices import format_options
+from bench._report.blocks import Block, Code, Folded, Notes, Paragraph, Table
 from bench._report.documents import provenance
+from bench._report.documents.decision_words import answer, listed, thresholds
 from bench._report.text import counted, judged_ratio, size, times
+
+_GROUPS_IN_FULL, _GROUPS_IN_A_TABLE = 8, 50
 
 
 def decision_document(decision: Decision) -> list[Block]:
@@ -18,95 +23,118 @@ def decision_document(decision: Decision) -> list[Block]:
         f"{counted(traffic.requests, 'request')} in the life of a process, its cold start "
         f"included{limit}. Change that with --repeat-rate and --requests."
     )
+    sets_of_weights = Counter((overall.model, overall.weights) for overall in decision.overall)
     blocks: list[Block] = []
-    for overall in decision.overall:
-        population = (overall.model, overall.weights)
-        groups = [group for group in decision.groups if (group.model, group.weights) == population]
+    for overall in sorted(decision.overall, key=lambda o: (o.weights != "real", -o.runs)):
+        groups = [group for group in decision.groups if _population(group) == _population(overall)]
+        subject, apart = overall.model, []
+        if sets_of_weights[overall.model, overall.weights] > 1:
+            subject += f" with the weights {overall.weights_sha256[:7]}"
+            apart = [f"Runs of {overall.model} with other weights are kept apart from these."]
         blocks += provenance.banners(overall.weights)
-        for group in groups:
-            gaps = overall.unmeasured if len(groups) == 1 else []
-            blocks += _outcome(
-                _place(group), group, [*_group_notes(group, traffic), *_notes(group, gaps)]
-            )
-        if len(groups) > 1:
-            place = f"{overall.model} across {len(groups)} groups"
-            blocks += _outcome(place, overall, list(_notes(overall, [])))
+        if len(groups) == 1:
+            blocks += _group(subject, groups[0], traffic, overall.unmeasured, apart)
+        else:
+            blocks += _across(subject, overall, groups, traffic, apart)
     return [*blocks, assumed, Notes(decision.problems)]
+
+
+def _population(outcome: Outcome) -> tuple[str, str, str]:
+    return outcome.model, outcome.weights, outcome.weights_sha256
+
+
+def _group(
+    subject: str,
+    group: Group,
+    traffic: Traffic,
+    more_gaps: Sequence[str] = (),
+    more_notes: Sequence[str] = (),
+) -> list[Block]:
+    notes = [
+        *thresholds(group, traffic),
+        *_fading(group, traffic),
+        *more_notes,
+        *_notes(group, more_gaps),
+    ]
+    basis = f"{counted(group.runs, 'run')} on {_place(group)}"
+    return [*_answer(subject, group, traffic), _margins(group, basis), Notes(notes)]
+
+
+def _across(
+    subject: str, overall: Overall, groups: Sequence[Group], traffic: Traffic, notes: Sequence[str]
+) -> list[Block]:
+    largest = sorted(groups, key=lambda group: -group.runs)
+    rows = [[_place(g), str(g.runs), _short_answer(g)] for g in largest[:_GROUPS_IN_A_TABLE]]
+    basis = f"{counted(overall.runs, 'run')}, in which each kind of hardware counts once"
+    if len(groups) > _GROUPS_IN_FULL:
+        only = f"Only the largest of the {len(groups):,} groups are shown. --format json has all."
+        notes = [*notes, only]
+    return [
+        *_answer(subject, overall, traffic),
+        _margins(overall, basis),
+        Table("By hardware", ["hardware", "runs", "use"], rows, figures=range(1, 2)),
+        Notes([*notes, *_notes(overall, [])]),
+        *(
+            Folded(_place(group), _group(f"On {_place(group)}", group, traffic))
+            for group in largest[:_GROUPS_IN_FULL]
+        ),
+    ]
 
 
 def _place(group: Group) -> str:
     versions = provenance.versions([group.versions])
-    return f"{group.model} on {group.hardware}" + (f" with {versions}" if versions else "")
+    return group.hardware + (f" with {versions}" if versions else "")
 
 
-def _outcome(place: str, outcome: Outcome, notes: list[str]) -> list[Block]:
-    answer = f"use `{outcome.default}`; {outcome.reason}" if outcome.default else outcome.reason
-    rows = [[m.backend, judged_ratio(m), _by_run(m)] for m in outcome.margins]
-    columns = ["backend", "ratio", "run by run"][: 2 + any(row[2] for row in rows)]
-    caption = f"Mean cost per request against `{outcome.leader}`, with 95% intervals"
-    return [
-        Paragraph(f"{place} ({counted(outcome.runs, 'run')}): {answer}.", is_lead=True),
-        Table(caption, columns, [row[: len(columns)] for row in rows]),
-        Notes(notes),
-    ]
+def _short_answer(group: Group) -> str:
+    return group.default or "not enough evidence"
 
 
-def _notes(outcome: Outcome, more_gaps: list[str]) -> Iterator[str]:
-    yield from (f"`{outcome.leader}` loses {loss}." for loss in outcome.loses)
-    yield from (f"`{name}` cannot win: {why}." for name, why in outcome.excluded.items())
-    if gaps := [*outcome.unmeasured, *more_gaps]:
-        yield f"Nobody has measured: {'; '.join(gaps)}."
+def _answer(subject: str, outcome: Outcome, traffic: Traffic) -> list[Block]:
+    lead = Paragraph(f"{subject}: {' '.join(answer(outcome, traffic))}", is_lead=True)
+    if outcome.command is None:
+        return [lead]
+    advice = "This run should settle it. Its backends come from the records, so read it first."
+    if (unknown := format_options(UNKNOWN_OPTIONS)) in outcome.command:
+        advice += f" An older comment's data lacks the options: take `{unknown}` from its command."
+    return [lead, Paragraph(advice), Code(outcome.command)]
+
+
+def _margins(outcome: Outcome, basis: str) -> Block:
+    if not outcome.margins:
+        return Paragraph(f"From {basis}.")
+    is_group = isinstance(outcome, Group)
+    rows = [[m.backend, judged_ratio(m), _by_run(m) if is_group else ""] for m in outcome.margins]
+    columns = ["backend", "cost", "run by run"][: 2 + any(row[2] for row in rows)]
+    caption = f"Mean cost per request against `{outcome.leader}`, with 95% intervals, from {basis}"
+    return Table(caption, columns, [row[: len(columns)] for row in rows])
 
 
 def _by_run(margin: Margin) -> str:
     ratios = margin.by_run
+    if not ratios:
+        return "through other backends"
     return f"{times(min(ratios))}× to {times(max(ratios))}×" if len(ratios) > 1 else ""
 
 
-def _group_notes(group: Group, traffic: Traffic) -> Iterator[str]:
-    for margin in group.margins:
-        yield from _thresholds(margin, group)
-    if group.seen_shape_share is not None:
-        is_beyond = traffic.requests * (1 - traffic.repeat_rate) > (group.shape_sample or 0)
-        basis = "extrapolated, and so probably too high," if is_beyond else "estimated"
-        yield (
-            f"Over the assumed life, {group.seen_shape_share:.0%} of new sentences have a seen "
-            f"shape. That is {basis} from {group.shape_sample:,} sentences; see `bench shapes`."
-        )
-    yield from group.cautions
+def _notes(outcome: Outcome, more_gaps: Sequence[str]) -> Iterator[str]:
+    yield from (f"`{outcome.leader}` loses {loss}." for loss in outcome.loses[:_GROUPS_IN_FULL])
+    yield from (f"`{name}` cannot win: {why}." for name, why in outcome.excluded.items())
+    if outcome.unlinked and isinstance(outcome, Group):
+        yield f"No runs link `{outcome.leader}` to {listed(outcome.unlinked, 'or', most=8)}."
+    yield from outcome.cautions
+    if gaps := [*outcome.unmeasured, *more_gaps]:
+        yield f"Nobody has measured: {'; '.join(gaps)}."
 
 
-def _thresholds(margin: Margin, group: Group) -> Iterator[str]:
-    def who_wins(crossing: Crossing) -> str:
-        loser = group.leader if crossing.cheaper_above == margin.backend else margin.backend
-        return f"`{crossing.cheaper_above}` beats `{loser}`"
-
-    if rate := margin.break_even_repeat_rate:
-        over_life = margin.break_even_over_life
-        life = f" Over the assumed life, {_span(over_life, _percent)}." if over_life else ""
-        yield f"Break-even: {who_wins(rate)} above a repeat rate of {_span(rate, _percent)}.{life}"
-    repay, headline = margin.repay_requests, group.winner_changes_at_requests
-    repeated = [c for c in margin.winner_changes if repay and abs(c.at / repay.at - 1) <= 0.1]
-    if repay and all(change.at != headline for change in repeated):
-        after = _span(repay, _requests)
-        yield f"Its slower start repaid, {who_wins(repay)} after {after} requests."
-    for change in margin.winner_changes:
-        when = f"after {_span(change, _requests)} requests"
-        if change.at == headline:
-            yield f"The winner changes {when}: then {who_wins(change)}."
-        elif change not in repeated:
-            yield f"As shapes are met, {who_wins(change)} {when}."
-
-
-def _span(crossing: Crossing, show: Callable[[float], str]) -> str:
-    if crossing.low is None or crossing.high is None:
-        return show(crossing.at)
-    return f"{show(crossing.at)} ({show(crossing.low)} to {show(crossing.high)})"
-
-
-def _percent(share: float) -> str:
-    return f"{share:.1%}"
-
-
-def _requests(count: float) -> str:
-    return "never" if count >= LIFETIMES[-1] * 0.999 else f"{float(f'{count:.3g}'):,.0f}"
+def _fading(group: Group, traffic: Traffic) -> Iterator[str]:
+    if group.seen_shape_share is None or not group.shapes_held:
+        return
+    is_beyond = traffic.new_sentences > (group.shape_sample or 0)
+    basis = "extrapolated, and so probably too high," if is_beyond else "estimated"
+    held = ", ".join(f"{count:,} for `{name}`" for name, count in group.shapes_held.items())
+    yield (
+        f"Over the assumed life, {group.seen_shape_share:.0%} of new sentences have a seen "
+        f"shape. That is {basis} from {group.shape_sample:,} sentences; see `bench shapes`. "
+        f"A cache is taken to hold only as many shapes as a run has shown: {held}."
+    )
