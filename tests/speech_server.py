@@ -9,6 +9,7 @@ import hashlib
 import itertools
 import json
 import os
+import re
 import struct
 import sys
 import threading
@@ -72,6 +73,8 @@ class Handler(BaseHTTPRequestHandler):
         with suppress(OSError):
             if "status" in planted:
                 said = f"No, {self.headers['Authorization']}"
+                if "quote" in planted:
+                    said += f" at {self.path}, with {' or '.join(re.split('[/=&]', self.path))}"
                 said += f", not {body['input'][:-3]}" * (len(self.server.seen) % 2)
                 self._answer(int(planted["status"]), "application/json", json.dumps(said).encode())
             else:

@@ -254,7 +254,10 @@ def executing_options(choice: Choice, model: ModelSpec, registry: Registry) -> s
 def _public_name(shown: Choice, meant: Choice, registry: Registry) -> str:
     is_known = meant.backend in registry.backends
     scrubber = Scrubber(options=private_values([meant], registry) if is_known else ())
-    public = public_choice(shown, scrubber)
+    # Only its absolute path shows that a bare name, as in `folder=old`, is a folder's.
+    declared = declared_options(registry.backend(meant.backend), None) if is_known else []
+    paths = absolute_paths(declared, {k: value for k, value in shown.options.items() if value})
+    public = public_choice(replace(shown, options=shown.options | paths), scrubber)
     return public.label or format_choice(public)
 
 

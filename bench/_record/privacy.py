@@ -10,6 +10,9 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from bench._record import locations
+from bench._record.locations import REDACTED
+
 _ALLOWED_VARIABLES = re.compile(
     r"(MIOPEN|MIGRAPHX|HSA|HIP|HIPBLASLT|ROCR|ROCBLAS|ROCFFT|AMD_COMGR|CUDA|CUDNN|CUBLAS|PYTORCH"
     r"|TORCH|TORCHDYNAMO|TORCHINDUCTOR|TRITON|ORT|OMP|GOMP|KMP|MKL|OPENBLAS|ONEDNN|DNNL|MALLOC)_\w+"
@@ -21,17 +24,13 @@ _SECRET_NAME = re.compile(
 )
 _SECRET_SHAPES = re.compile(
     r"\b(?:hf_|gh[pousr]_|github_pat_|sk-)[\w-]{16,}|(?<=Bearer )\S+|(?<=GPU-)[0-9a-f-]{8,}"
-    r"|(?<=://)[^/\s@]+(?=@)"
 )
 # Free text, or a run of characters that is too long, or too mixed, to be a word or a number.
 _NOT_PLAIN = re.compile(r"\s|[^\W_]{24}|\d{16}|(?=[^\W_]{9})(?:[^\W\d_]+\d|\d+[^\W\d_])")
-_FOLDERS = re.compile(
-    r"""(?<![\w./\\-])(?!/dev/)(?:~|\.\.?|[A-Za-z]:)?[/\\](?:[^\s/\\"'<>:,;()]+[/\\]+)+"""
-)
-_URL = re.compile(r"(\b[a-z]{2,8}://[^\s?\"']+)(?:\?[^\s\"']*)?")
-_HOST = re.compile(r"(?<=://)(?:[^/\s@]*@)?(\[[^\]]*\]|[^/\s:?#]*)")
+_NAMES_A_FOLDER = re.compile(r"_(?:HOME|DIR|PATH|ROOT)$")
+_BETWEEN_PATHS = re.compile(r"((?<!\b[A-Za-z]):(?=/(?!/)|~)|[ ;](?=[/~]|[A-Za-z]:[/\\]))")
+_WHOLE_URL = re.compile(r"(?i)(?!file:)[a-z][a-z\d+.-]+://")
 _LOOPBACK = re.compile(r"localhost|127\.[\d.]+|\[::1\]")
-_REDACTED = "<redacted>"
 
 
 def is_allowed(variable: str) -> bool:
@@ -44,8 +43,14 @@ def may_be_secret(name: str, value: str) -> bool:
 
 
 class Scrubber:
-    def __init__(self, private_texts: Iterable[str] = (), options: Iterable[str] = ()) -> None:
-        """Hide the user's sentences, and the values of their private options."""
+    def __init__(
+        self,
+        private_texts: Iterable[str] = (),
+        options: Iterable[str] = (),
+        others: Iterable[str] = (),
+    ) -> None:
+        """Hide the user's sentences, their private options, and what is secret in URLs among the
+        values of their other options."""
         private_texts, self._private_options = list(private_texts), set(options)
         self.hides_text = bool(private_texts)
         secrets = (value for name, value in os.environ.items() if _SECRET_NAME.search(name))
@@ -55,52 +60,68 @@ class Scrubber:
         # A traceback may show them escaped.
         hidden = {*texts, *(show(t)[1:-1] for t in texts for show in (repr, ascii, json.dumps))}
         self._hidden = sorted(hidden, key=len, reverse=True)
-        # Named outright, since a pattern cannot tell where a path with spaces ends.
-        folders = (str(f) for f in (Path.cwd(), Path.home()) if f.parent != f)
-        self._folders = sorted(folders, key=len, reverse=True)
+        # A server may quote a token alone. Shorter pieces are words such as `v1` and `audio`.
+        urls = [value for value in others if _WHOLE_URL.match(value)]
+        pieces = {piece for url in urls for piece in locations.url_secrets(url) if len(piece) > 6}
+        self._url_secrets = sorted(pieces, key=len, reverse=True)
+        self._paths = locations.Paths(next(os.walk("."), ("", [], []))[1])
         names = "|".join(map(re.escape, _own_names()))
         self._names = re.compile(rf"(?<![^\W_])(?:{names})(?![^\W_])", re.IGNORECASE)
 
     def value(self, text: str) -> str:
         """Scrub a setting. Plain words stay: a host may well be called `rocm`."""
         for hidden in self._hidden:
-            text = text.replace(hidden, _REDACTED)
-        text = _SECRET_SHAPES.sub(_REDACTED, text)
-        for folder in self._folders:
-            text = re.sub(rf"(?<![\w.-]){re.escape(folder)}(?![\w-])", "/folder", text)
-        pieces = _URL.split(text)
-        pieces[::2] = (_FOLDERS.sub("", piece) for piece in pieces[::2])
-        return "".join(pieces)
+            text = text.replace(hidden, REDACTED)
+        text = _SECRET_SHAPES.sub(REDACTED, text)
+        return self._paths.without_folders(locations.without_url_secrets(text))
 
     def prose(self, text: str) -> str:
         """Scrub a log or an error message."""
-        return self._names.sub(_REDACTED, self.value(text))
+        text = self.value(text)
+        for secret in self._url_secrets:
+            text = text.replace(secret, REDACTED)
+        return self._names.sub(REDACTED, text)
 
     def option(self, name: str, value: str) -> str:
         if _SECRET_NAME.search(name):
-            return _REDACTED
+            return REDACTED
         # A command's arguments may be anything, whether or not its plugin says so.
         if value in self._private_options or name == "command":
             return _hashed(value)
-        if "://" in value:
-            hidden = _HOST.sub(
-                lambda m: m[1] if _LOOPBACK.fullmatch(m[1]) else _hashed(m[1]), value
-            )
-            return self.prose(re.sub(r"[?#].*", "", hidden))
-        if os.path.isabs(value) or os.path.exists(value):  # noqa: PTH110, PTH117
-            return self.prose(Path(value).name) if re.search(r"[/\\]", value) else value
-        return self.value(value)
+        if _WHOLE_URL.match(value):
+            return _public_url(value)
+        is_path = self._paths.begins(value) or "\\" in value or re.search(r"/.*\.py:\w", value)
+        return self._last_name(value) if is_path else self.value(value)
 
     def variable(self, name: str, value: str) -> str:
         """Outside the allow-list, only enough is kept to tell two values apart."""
         if is_allowed(name):
-            return self.prose(value) if re.search(r"[/\\]", value) else self.value(value)
+            if _WHOLE_URL.match(value):
+                return _public_url(value)
+            if not value or not (re.search(r"[/\\]", value) or _NAMES_A_FOLDER.search(name)):
+                return self.value(value)
+            pieces = _BETWEEN_PATHS.split(value)
+            pieces[::2] = map(self._last_name, pieces[::2])
+            return "".join(pieces)
         if _SECRET_NAME.search(name):
-            return _REDACTED
+            return REDACTED
         return _hashed(value)
 
     def environment(self, variables: Mapping[str, str]) -> dict[str, str]:
         return {n: self.variable(n, variables[n]) for n in sorted(variables) if is_allowed(n)}
+
+    def _last_name(self, path: str) -> str:
+        """Keep a file's name. A folder's is hashed, so that two can still be told apart."""
+        name = locations.last_name(path)
+        is_file = locations.is_file(re.sub(r"(?<=\.py):[\w.]+$", "", path))  # FILE.py:NAME
+        return self.prose(name) if is_file else _hashed(name)
+
+
+def _public_url(url: str) -> str:
+    scheme, _, address, rest = locations.split_url(url)
+    host = re.sub(r":[^:\]]*$", "", address)
+    shown = address if _LOOPBACK.fullmatch(host) else _hashed(host) + address.removeprefix(host)
+    return scheme + shown + (f"/{_hashed(rest)}" if rest.strip("/") else "")
 
 
 def _hashed(value: str) -> str:

@@ -43,7 +43,7 @@ def locate(context: ModelContext) -> Files:
     read_config(config_path)
     _check_header(path)
     weights = CachedFile(path, file_sha256(path))
-    return Files(folder.name, weights, config_path, _tokenizer(tokenizer_path))
+    return Files("a local folder", weights, config_path, _tokenizer(tokenizer_path))
 
 
 def read_config(path: Path) -> dict[str, Any]:

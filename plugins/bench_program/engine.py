@@ -115,7 +115,7 @@ class ProgramEngine(Engine):
             return str(Path(found).absolute())
         raise Unavailable(
             f"There is no program `{Path(name).name}` that can be run.",
-            "Install it, or give its path: absolute, or from `folder` as in `./speak`.",
+            "Install it, or give its path, which is absolute or starts from `folder` with a dot.",
         )
 
     def _start(self, files: _Files, stdout: int | None) -> Child:

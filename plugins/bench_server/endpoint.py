@@ -4,7 +4,7 @@ import http.client
 import re
 import socket
 from dataclasses import dataclass
-from urllib.parse import urlsplit
+from urllib.parse import unquote, unquote_plus, urlsplit
 
 from bench import InputError
 
@@ -38,6 +38,12 @@ class Endpoint:
         is_secure = parts.scheme == "https"
         query = f"?{parts.query}" if parts.query else ""
         return cls(is_secure, parts.hostname, port or (443 if is_secure else 80), path + query)
+
+    def private_pieces(self) -> list[str]:
+        """Return the user's parts of the path and query, which an error may quote."""
+        pieces = re.split(r"[/?&=;]", re.sub(rf"(?:/v\d+)?{_ROUTE}(?=\?|$)", "", self.path))
+        spellings = {show(piece) for piece in pieces for show in (str, unquote, unquote_plus)}
+        return sorted(filter(str.strip, spellings), key=len, reverse=True)
 
     def connect(self, timeout_s: float) -> http.client.HTTPConnection:
         kind = http.client.HTTPSConnection if self.is_secure else http.client.HTTPConnection

@@ -203,6 +203,8 @@ class ServerEngine(Engine):
     def _redacted(self, text: str) -> str:
         for private in filter(None, (self._key, self._endpoint.host)):
             text = text.replace(private, "<redacted>")
+        for piece in self._endpoint.private_pieces():
+            text = re.sub(rf"(?<![^\W_]){re.escape(piece)}(?![^\W_])", "<redacted>", text)
         return text
 
 

@@ -9,7 +9,7 @@ import torch
 
 from bench import AllocatorPeaks, Device, Options, OptionValue, Unavailable
 
-_GET_TORCH = "from https://pytorch.org/get-started/locally/"
+_GET_TORCH = "from https://pytorch.org"
 
 
 class TorchDevice:

@@ -42,7 +42,9 @@ class PreparedRun:
         is_public = not self.setup.corpus.is_private or self.setup.settings.record_text
         utterances = () if is_public else self.draw.utterances.values()
         texts = _strings([[u.sentence.text, u.prepared.parts] for u in utterances])
-        return Scrubber(texts, self.setup.private_values)
+        choices = (v.choice for v in (*self.setup.variants, self.setup.reference) if v)
+        values = [value for choice in choices for value in choice.options.values()]
+        return Scrubber(texts, self.setup.private_values, values)
 
     def run_context(self) -> RunContext:
         utterances, reserved = self.draw.utterances, self.draw.plan.reserved
