@@ -5,14 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from bench._analysis.grouping import StockDurations, VariantLog
+from bench._analysis.durations import StockDurations
+from bench._analysis.grouping import VariantLog
 from bench._api.output import Fidelity, Grade
 from bench._record.events import Score
 from bench._record.scenarios import COMPARED, NOVEL
-
-# For outputs that no scorer saw. Another rendering of the same words stays well inside these.
-_CUT_SHORT = 0.8
-_DRAWN_OUT = 1.25
 
 _Judged = tuple[str, str, Fidelity]
 """With the scenario and the sentence."""
@@ -80,17 +77,16 @@ def _of(score: Score) -> _Judged:
 
 def _failed_checks(log: VariantLog, durations: StockDurations) -> Iterator[_Judged]:
     for sample in log.samples:
-        stock = durations.seconds(sample)
-        share = sample.output_length / sample.output_rate / stock if stock else 1
+        share, least = durations.share(sample), durations.least_share(sample)
         if sample.flaw:
             yield sample.scenario, sample.sentence, Fidelity("broken", deviations=(sample.flaw,))
-        elif share < _CUT_SHORT:
+        elif share < least:
             yield (
                 sample.scenario,
                 sample.sentence,
                 Fidelity("broken", deviations=(f"cut short to {share:.0%}",)),
             )
-        elif share > _DRAWN_OUT:
+        elif share > 1 / least:
             yield (
                 sample.scenario,
                 sample.sentence,

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from bench._analysis.grouping import VariantLog
 from bench._analysis.workloads import analysis_of
+from bench._api.output import VARIATION_DB
 from bench._record.header import Header, Settings
 
 
@@ -19,6 +20,13 @@ def text_notes(header: Header, measured: Sequence[VariantLog]) -> Iterator[str]:
         first, *others = taking_text
         rest = f", and {_listed(others)} against `{first.label}`" if others else ""
         yield f"`{first.label}` is graded only against its own second rendering{rest}."
+    scores = (score for log in measured for score in log.scores)
+    if widened := dict.fromkeys(s.variant for s in scores if VARIATION_DB in s.fidelity.measures):
+        yield (
+            "The audio varies from call to call, and the margins for "
+            f"{', '.join(f'`{label}`' for label in widened)} were widened to allow for that. "
+            "A small change, or one wrong word, can pass."
+        )
 
 
 def external_notes(measured: Sequence[VariantLog], settings: Settings) -> Iterator[str]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bench._analysis.grouping import StockDurations
+from bench._analysis.durations import StockDurations
 from bench._record.events import Sample
 from bench._record.header import Header
 from bench._record.scenarios import COLD_PARTS

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 from bench._analysis.cached_answers import CachedAnswers, cached_answers
 from bench._analysis.comparison import Comparison, compare, compare_memory, with_baselines
 from bench._analysis.counts import Counts, summarize_counts
+from bench._analysis.durations import StockDurations
 from bench._analysis.fidelity import FidelitySummary, summarize_fidelity
 from bench._analysis.footnotes import footnotes
-from bench._analysis.grouping import StockDurations, VariantLog, group, planned_novel
+from bench._analysis.grouping import VariantLog, group, planned_novel
 from bench._analysis.headline import Headline, headlines
 from bench._analysis.latency import Latency, Start, summarize_latency, summarize_starts
 from bench._analysis.measures import MeasureFigures, summarize_measures

@@ -13,6 +13,9 @@ Grade = Literal["matches", "close", "differs", "broken"]
 GRADES: tuple[Grade, ...] = ("matches", "close", "differs", "broken")
 """From best to worst."""
 
+VARIATION_DB = "variation_db"
+"""The measure that marks a grade whose margins were widened for a pipeline that varies."""
+
 
 @dataclass(frozen=True)
 class Steps:

@@ -127,6 +127,9 @@ class BackendSpec:
     """The choice without `--model`, if every backend of the run names the same."""
     device_kind: str = "cpu"
     """The `Device.kind` that it needs, so that `bench decide` asks for it only where it can run."""
+    needs_trial: bool = False
+    """For code that the plugin cannot see into. It is started once before timing, which brings its
+    files into the page cache, and then `Engine.check` is asked again for the device."""
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,13 @@
-"""FidelityFigures how two waveforms differ. What the figures mean is left to `grading`."""
+"""Measures how two waveforms differ. What the figures mean is left to `grading`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bench._fidelity.alignment import align
+from bench._fidelity.checks import outer_silence
 from bench._fidelity.spectra import (
+    BANDS,
     HOP_S,
     band_power,
     decibels,
@@ -23,6 +25,7 @@ _SPEECH_DB = -20.0
 _DROP_DB = 15.0
 
 _WORD_S = 0.2
+_LEAST_TRIMMED_S = 0.05
 _HIGHEST_RATE = 48_000
 _TINY = 1e-20  # Keeps every ratio of powers finite.
 
@@ -40,6 +43,10 @@ class AudioDifference:
     reference_s: float
     extra_s: float
     """How much longer the output is, silence included."""
+    extra_speech_s: float
+    """The same without the silence that only one of them has at its ends."""
+    hiss_db: float
+    """The steady, broad noise that the reference has itself, relative to its speech."""
     gain_db: float
     peak_db: float
     """The change in the highest sample, gain aside: clipping lowers it and a click raises it."""
@@ -60,10 +67,13 @@ class AudioDifference:
     """Speech of the reference that the output skips or leaves silent."""
 
 
-def compare(output: Waveform, reference: Waveform) -> AudioDifference:
+def compare(whole_output: Waveform, whole_reference: Waveform) -> AudioDifference:
+    output, _ = _trimmed_like(whole_output, whole_reference)
+    reference, trimmed_s = _trimmed_like(whole_reference, whole_output)
     top_hz = min(output.rate, reference.rate, _HIGHEST_RATE) / 2
     output_power, output_level, _ = _normalised(output, top_hz)
     reference_power, reference_level, start_s = _normalised(reference, top_hz)
+    start_s += trimmed_s
 
     output_sounds, reference_sounds = envelope(output_power), envelope(reference_power)
     path = align(reference_sounds, output_sounds)
@@ -89,10 +99,13 @@ def compare(output: Waveform, reference: Waveform) -> AudioDifference:
         first = int(sums.argmax())
         return Worst(float(sums[first]) / steps, start_s + int(path.reference[first]) * HOP_S)
 
+    hiss = np.asarray(BANDS * np.median(np.quantile(reference_power, 1 / 16, axis=0)))
     gain_db = float(10 * np.log10(gain)) + output_level - reference_level
     return AudioDifference(
-        reference_s=reference.seconds,
-        extra_s=output.seconds - reference.seconds,
+        reference_s=whole_reference.seconds,
+        extra_s=whole_output.seconds - whole_reference.seconds,
+        extra_speech_s=output.seconds - reference.seconds,
+        hiss_db=float(decibels(hiss, _NOISE_FLOOR_DB)),
         gain_db=gain_db,
         peak_db=output.peak_db - reference.peak_db - gain_db,
         noise_db=float(decibels(noise.sum(), _NOISE_FLOOR_DB)),
@@ -107,6 +120,21 @@ def compare(output: Waveform, reference: Waveform) -> AudioDifference:
         local_unlikeness=worst((1 - likeness) * speech),
         missing_s=worst(np.where(missing, _WORD_S, 0.0)),
     )
+
+
+def _trimmed_like(waveform: Waveform, other: Waveform) -> tuple[Waveform, float]:
+    """Drop the silence at its ends that the other lacks. Also return the seconds dropped first.
+
+    Sound that lined up with such silence would be taken for noise. Only the longer of the two is
+    trimmed, since hiss hides silence too.
+    """
+    own, others = (np.divide(outer_silence(w.samples, w.rate), w.rate) for w in (waveform, other))
+    excess, spare = np.maximum(own - others, 0), waveform.seconds - other.seconds
+    if min(excess.sum(), spare) < _LEAST_TRIMMED_S:
+        return waveform, 0
+    first, last = np.round(excess * min(1, spare / excess.sum()) * waveform.rate).astype(int)
+    samples = waveform.samples[first : len(waveform.samples) - last]
+    return replace(waveform, samples=samples), float(first / waveform.rate)
 
 
 def _normalised(waveform: Waveform, top_hz: float) -> tuple[Floats, float, float]:

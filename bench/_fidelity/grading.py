@@ -1,6 +1,7 @@
 """Turns a comparison into a grade. `scripts/fidelity_margins.py` shows the room each limit has."""
 
-from collections.abc import Iterator
+import statistics
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from bench._api.output import Grade
@@ -18,6 +19,7 @@ _FAULT_MISSING_S = 0.06
 _WORD_MISSING_S = 0.19
 
 _HEADROOM = 1.5
+_DEVIATIONS = 5
 
 
 @dataclass(frozen=True)
@@ -33,19 +35,34 @@ class Margins:
     drift_s: float = 0.08
     """For length and timing: three of Kokoro's frames."""
 
-    def allowing(self, own: AudioDifference) -> "Margins":
-        """Widen each margin to cover the way in which the reference differs from itself."""
-        if any(_faults(own, self)):
-            return self
+    def covering(self, own: Sequence[AudioDifference]) -> "Margins":
+        """Widen each margin to cover the ways in which the reference differs from itself."""
         return Margins(
-            gain_db=max(self.gain_db, _HEADROOM * abs(own.gain_db)),
-            peak_db=max(self.peak_db, _HEADROOM * abs(own.peak_db)),
-            noise_db=max(self.noise_db, own.noise_db + 3),
-            distance_db=max(self.distance_db, _HEADROOM * own.distance_db),
-            local_distance_db=max(self.local_distance_db, _HEADROOM * own.local_distance_db.value),
-            missing_s=max(self.missing_s, _HEADROOM * own.missing_s.value),
-            drift_s=max(self.drift_s, _HEADROOM * abs(own.extra_s), _HEADROOM * own.retimed_s),
+            gain_db=max(self.gain_db, _bound([each.gain_db for each in own])),
+            peak_db=max(self.peak_db, _bound([each.peak_db for each in own])),
+            noise_db=max(self.noise_db, max(each.noise_db for each in own) + 3),
+            distance_db=max(self.distance_db, _bound([each.distance_db for each in own])),
+            local_distance_db=max(
+                self.local_distance_db, _bound([each.local_distance_db.value for each in own])
+            ),
+            missing_s=max(self.missing_s, _bound([each.missing_s.value for each in own])),
+            drift_s=max(
+                self.drift_s,
+                _bound([each.extra_s for each in own]),
+                _bound([each.retimed_s for each in own]),
+            ),
         )
+
+
+def _bound(values: Sequence[float]) -> float:
+    """Return a size that one more draw is very unlikely to pass."""
+    spread = statistics.stdev(values) if len(values) > 1 else 0
+    predicted = abs(statistics.fmean(values)) + _DEVIATIONS * spread
+    return max(_HEADROOM * max(map(abs, values)), predicted)
+
+
+def is_faulty(found: AudioDifference, margins: Margins) -> bool:
+    return any(_faults(found, margins))
 
 
 def findings(found: AudioDifference, margins: Margins) -> list[Finding]:
@@ -96,4 +113,6 @@ def _deviations(found: AudioDifference, margins: Margins) -> Iterator[Finding]:
     if found.noise_db > margins.noise_db:
         yield "close", f"noise at {found.noise_db:.0f} dB"
     if abs(found.extra_s) > drift_s:
-        yield "close", f"length {found.extra_s:+.2f} s"
+        is_silence = abs(found.extra_speech_s) <= drift_s
+        cause = " (silence trimmed)" if is_silence and found.extra_s < 0 else ""
+        yield "close", f"length {found.extra_s:+.2f} s{cause}"

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from bench._api.output import GRADES, Fidelity, Output
 from bench._fidelity.comparison import compare
-from bench._fidelity.grading import Margins, findings
+from bench._fidelity.grading import Margins, findings, is_faulty
 from bench._fidelity.waveform import Unusable, Waveform, waveform_correlation
 
 _MEASURES = (
@@ -19,6 +19,15 @@ _MEASURES = (
 
 def score(output: Output, reference: Output, noise: Output | None) -> Fidelity:
     """Grade `output`. `noise` is the reference rendered with another seed, and widens margins."""
+    margins = Margins()
+    if noise is not None:
+        with suppress(Unusable):
+            own = compare(Waveform.of(noise), Waveform.of(reference))
+            margins = margins if is_faulty(own, margins) else margins.covering([own])
+    return score_within(output, reference, margins)
+
+
+def score_within(output: Output, reference: Output, margins: Margins) -> Fidelity:
     measures: dict[str, float | None] = dict.fromkeys(_MEASURES)
     try:
         wanted = Waveform.of(reference)
@@ -28,11 +37,6 @@ def score(output: Output, reference: Output, noise: Output | None) -> Fidelity:
         got = Waveform.of(output)
     except Unusable as reason:
         return Fidelity("broken", measures, (str(reason),))
-
-    margins = Margins()
-    if noise is not None:
-        with suppress(Unusable):
-            margins = margins.allowing(compare(Waveform.of(noise), wanted))
 
     comparison = compare(got, wanted)
     measures.update(

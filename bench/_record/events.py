@@ -52,7 +52,8 @@ class Phase(_Line, frozen=True):
 class Sample(_Line, frozen=True):
     """One request.
 
-    Beside the scenarios that are reported there are `first`, `warm-up` and `primer`. A primer
+    Beside the scenarios that are reported there are `first`, `warm-up`, `again` and `primer`.
+    A primer
     only puts a process into the state that the next sample needs.
     """
 
@@ -72,6 +73,8 @@ class Sample(_Line, frozen=True):
     chunks_ms: tuple[NonNegative, ...] = ()
     """When the first 32 chunks of a stream came; in a soak, the first. `arrivals` has all."""
     flaw: str | None = None
+    silence: Count | None = None
+    """How many of the samples come before the first sound or after the last."""
     memory: Memory = Memory()
     counts: dict[str, NonNegative] = {}
     """What the backend did for this request, such as compile graphs."""

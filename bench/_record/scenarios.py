@@ -21,6 +21,8 @@ PROBE_NEW: Final = "probe-new"
 PROBE_REVISIT: Final = "probe-revisit"
 PROBE_REPEAT: Final = "probe-repeat"
 """These three measure how many shapes a cache holds, and are in no other figure."""
+AGAIN: Final = "again"
+"""Follows the timing, to show how much a pipeline varies from call to call."""
 
 SHAPE_PROBE = (PROBE_NEW, PROBE_REVISIT, PROBE_REPEAT)
 COLD_PARTS = ("import", "load", FIRST, WARM_UP)

@@ -10,9 +10,10 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from bench._analysis.comparison import paired, times
+from bench._analysis.durations import StockDurations
 from bench._analysis.fidelity import FidelityFigures, summarize_fidelity
 from bench._analysis.footnotes import disturbances
-from bench._analysis.grouping import StockDurations, VariantLog, group, planned_novel
+from bench._analysis.grouping import VariantLog, group, planned_novel
 from bench._analysis.measures import measure_totals
 from bench._analysis.memory import peaks_by_round, summarize_memory
 from bench._analysis.shape_cache import measure_cache

@@ -9,7 +9,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Literal
 
-from bench._api.engine import AllocatorPeaks, Engine, EngineContext, Evidence, Span
+from bench._api.engine import AllocatorPeaks, Device, Engine, EngineContext, Evidence, Span
 from bench._api.model import Artifact
 from bench._api.output import Decoded, Deferred, Output
 
@@ -67,6 +67,9 @@ class Measurer:
         self._engine.configure()
         self._engine.load(self._make_form(artifact))
         return self._stop(start)
+
+    def check(self) -> Device:
+        return self._engine.check()
 
     def warm_up(self) -> Timing:
         start = time.perf_counter_ns()

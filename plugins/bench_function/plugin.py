@@ -24,6 +24,7 @@ def bench_backends() -> list[BackendSpec]:
             caches=caches.ALL,
             code_folder="folder",
             default_model="custom",
+            needs_trial=True,
         )
     ]
 

@@ -4,7 +4,6 @@ import io
 import itertools
 from collections.abc import Iterator, Mapping
 from functools import partial
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -36,7 +35,7 @@ def read(result: Any, rate: float | None) -> Deferred | Iterator[Output]:
 
 
 def _split(result: Any, rate: float | None) -> tuple[Any, float | None]:
-    if isinstance(result, tuple | list) and len(result) == 2:
+    if isinstance(result, (tuple, list)) and len(result) == 2:
         first, second = result
         if _is_number(first) != _is_number(second):  # SciPy and Gradio put the rate first.
             samples, said = (second, first) if _is_number(first) else result
@@ -62,7 +61,7 @@ def _unwrapped(samples: Any) -> Any:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) or getattr(value, "ndim", None) == 0
+    return isinstance(value, (int, float)) or getattr(value, "ndim", None) == 0
 
 
 def _is_chunk(item: Any) -> bool:
@@ -81,6 +80,8 @@ def _checked_rate(said: Any) -> float:
 
 def _on_host(samples: Any) -> Any:
     """Wait for a device or a lazy array to deliver, as any caller would have to."""
+    if isinstance(samples, np.ndarray):
+        return samples
     if type(samples) in (list, tuple):
         is_batch = samples and not _is_number(samples[0]) and len(samples) <= 2
         return type(samples)(map(_on_host, samples)) if is_batch else samples
@@ -140,6 +141,8 @@ def _joined(chunks: Iterator[Output]) -> Output:
 
 def _floats(samples: Any) -> NDArray[Any]:
     """Return one channel, with full scale at 1."""
+    if type(samples) is np.ndarray and samples.ndim == 1 and samples.dtype.kind == "f":
+        return samples
     try:
         values = np.asarray(_without_torch(samples))
     except (ValueError, TypeError):

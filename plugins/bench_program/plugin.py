@@ -31,5 +31,6 @@ def bench_backends() -> list[BackendSpec]:
             runs_in="child",
             code_folder="folder",
             default_model="custom",
+            needs_trial=True,
         )
     ]

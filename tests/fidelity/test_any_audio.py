@@ -78,6 +78,16 @@ def test_a_scrap_of_the_audio_is_broken(samples):
     assert score(Output(TUNE.values[:samples], RATE), TUNE, None).grade == "broken"
 
 
+@seeded
+@given(tunes, st.integers(0, 6000), st.integers(2000, 6000))
+def test_silence_at_the_ends_is_only_a_matter_of_length(tune, before, after):
+    padded = Output(np.pad(melody(tune).values, (before, after)), RATE)
+    seconds = (before + after) / RATE
+    assert score(padded, melody(tune), None).deviations == (f"length {seconds:+.2f} s",)
+    (trimmed,) = score(melody(tune), padded, None).deviations
+    assert trimmed == f"length {-seconds:+.2f} s (silence trimmed)"
+
+
 def test_pcm_is_read_at_full_scale():
     pcm = (TUNE.values * 32768).astype(np.int16)
     assert score(Output(pcm, RATE), TUNE, None).grade == "matches"

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from bench._analysis.grouping import StockDurations, VariantLog
+from bench._analysis.durations import StockDurations
+from bench._analysis.grouping import VariantLog
 from bench._analysis.latency import summarize_latency
 from bench._analysis.workloads.standard import Analysis
 from bench._record.header import Header

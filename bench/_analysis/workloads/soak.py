@@ -13,7 +13,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from bench._analysis.grouping import StockDurations, VariantLog, planned_novel
+from bench._analysis.durations import StockDurations
+from bench._analysis.grouping import VariantLog, planned_novel
 from bench._analysis.memory import MEMORY_KINDS
 from bench._analysis.stats.ratio import Estimate, Ratio
 from bench._analysis.stats.student import critical_value

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from bench._analysis.grouping import StockDurations, VariantLog, planned_novel
+from bench._analysis.durations import StockDurations
+from bench._analysis.grouping import VariantLog, planned_novel
 from bench._record.header import Header
 from bench._record.scenarios import NOVEL
 

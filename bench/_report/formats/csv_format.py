@@ -4,7 +4,8 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 
-from bench._analysis.grouping import StockDurations, group
+from bench._analysis.durations import StockDurations
+from bench._analysis.grouping import group
 from bench._analysis.measures import scored_values
 from bench._record.record import Record
 from bench._record.scenarios import NOVEL

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bench._api.engine import EngineContext, Span
+from bench._api.engine import Device, EngineContext, Span
 from bench._api.output import Output, Steps
 from bench._runner.measure.context import ReadyVariant
 from bench._runner.process.faults import WorkerFault
@@ -38,6 +38,9 @@ class EngineClient:
         folder = str(exported.folder) if exported else None
         context = EngineContext(variant.options, variant.threads, folder)
         return self._call(Measurer.load, context, self._ready.artifact)
+
+    def check(self) -> Device:
+        return self._unwatched(Measurer.check)
 
     def warm_up(self) -> Timing:
         return self._call(Measurer.warm_up)

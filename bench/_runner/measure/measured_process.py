@@ -9,7 +9,7 @@ from typing import Any, Literal
 from bench._api.engine import Evidence
 from bench._api.options import OptionValue
 from bench._api.output import Output, Steps
-from bench._fidelity.checks import find_flaw
+from bench._fidelity.checks import find_flaw, outer_silence
 from bench._plan.turns import Turn, primers
 from bench._record.chunks import pack
 from bench._record.events import Event, EvidenceEvent, Failure, Miss, Phase, Process, Sample, Skip
@@ -125,6 +125,8 @@ class MeasuredProcess:
             return False
         self._misses_in_a_row = 0
         timing, listed = spoken.timing, spoken.chunks[: self._context.setup.workload.listed_chunks]
+        flaw = find_flaw(output)
+        is_audible = output.kind == "audio" and not flaw
         sample = Sample(
             process=self.identity.id,
             scenario=scenario,
@@ -138,7 +140,8 @@ class MeasuredProcess:
             idle_ms=round((began - self._last_worked) * 1000, 1),
             chunks_ms=tuple(min(round(ms, 3), timing.ms) for ms, _ in listed),
             memory=self._memory.end_step(timing.allocator, timing.child_peak),
-            flaw=find_flaw(output),
+            flaw=flaw,
+            silence=sum(outer_silence(output.values, output.rate)) if is_audible else None,
             counts=timing.counts,
             visit=visit,
             prefill_ms=spoken.prefill_ms,

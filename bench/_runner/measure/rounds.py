@@ -120,6 +120,7 @@ class Rounds:
                 if any(step.sentence == seen for step in owed) and seen not in process.history:
                     process.attempt(PRIMER, seen)  # Resumed: the disk caches have yet to meet it.
                 self._scoring.force(process, turns)
+                self._scoring.variations.top_up(process)
                 process.record_evidence(audit=label not in self._ledger.audited)
                 process.close(gracefully=True)
                 self._live.remove(process)

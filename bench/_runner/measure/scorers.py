@@ -1,12 +1,13 @@
 """Runs scorers on outputs that are on disk: the core's here, and plugins' in a worker."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from bench._api.output import Fidelity
 from bench._api.specs import ScorerSpec
-from bench._fidelity import logits, speech
+from bench._fidelity import logits, speech, variation
+from bench._fidelity.variation import Variation
 from bench._runner.measure.context import RunContext
 from bench._runner.measure.probes import storable
 from bench._runner.process.faults import WorkerFault
@@ -23,11 +24,20 @@ class ScorerClient(ExitStack):
         self._context = context
         self._callers: dict[str, Caller] = {}
 
-    def grade(self, output: Path, reference: Path, noise: Path | None) -> Fidelity:
+    def grade(
+        self,
+        output: Path,
+        reference: Path,
+        noise: Path | None,
+        varying: Mapping[Path, Variation | None],
+    ) -> Fidelity:
+        """`varying` says, of an output or a reference, how the pipeline that made it varies."""
         if scorer := self._context.setup.model.scorer:
             with self._calling(scorer) as call:
                 return call(Scorers.grade, scorer, output, reference, noise)
         heard, meant = load_output(output), load_output(reference)
+        if varying.get(reference) or varying.get(output):
+            return variation.score(heard, meant, varying.get(reference), varying.get(output))
         score = logits.score if heard.steps and meant.steps else speech.score
         return score(heard, meant, load_output(noise) if noise else None)
 

@@ -15,6 +15,7 @@ from bench._runner.measure.context import RunContext
 from bench._runner.measure.ledger import Ledger
 from bench._runner.measure.measured_process import MeasuredProcess
 from bench._runner.measure.scorers import ScorerClient
+from bench._runner.measure.variations import Variations
 from bench._runner.observer import Observer
 from bench._runner.prepare.reference import Rendering
 from bench._runner.process.faults import WorkerFault
@@ -49,6 +50,7 @@ class Scoring:
             variant.label for variant in self._header.variants if variant.takes_text
         ]
         self._peers = [] if self._header.settings.reference else self._taking_text
+        self.variations = Variations(self._header, references, spool)
         self._spool = spool
         self._severity: dict[Path, tuple[int, float]] = {}
         """By output, so that the worst of a sentence's is the one that is saved."""
@@ -56,6 +58,7 @@ class Scoring:
 
     def keep(self, label: str, sample: Sample, output: Output) -> None:
         """A cache, a seen shape and a restart are paths of their own, and each can be wrong."""
+        self.variations.keep(label, sample, output)
         is_wanted = sample.sentence in self._chosen and sample.scenario in _SCORED
         if is_wanted and not sample.visit and not self._is_forced(label):
             path = self._spooled(label, sample.scenario, sample.sentence)
@@ -98,6 +101,7 @@ class Scoring:
                     self._score(sentence, outputs)
 
     def _score(self, sentence: str, outputs: _Outputs) -> None:
+        self.variations.measure(sentence, {path: label for (label, _), path in outputs.items()})
         self._against_reference(sentence, outputs)
         self._against_first_peer(sentence, outputs)
         self._against_baseline(sentence, outputs)
@@ -110,6 +114,7 @@ class Scoring:
             )
         for path in outputs.values():
             path.unlink()
+        self.variations.forget(sentence)
 
     def _is_forced(self, label: str) -> bool:
         return self._header.sampled and label not in self._taking_text
@@ -136,6 +141,8 @@ class Scoring:
         for key in others:
             noise = outputs[key] if key[0] == first[0] else next(reversed(again), None)
             self._emit(key, sentence, "reference", (outputs[key], outputs[first], noise))
+        if not again and (untimed := self.variations.renderings(first[0], sentence)[1:]):
+            self._emit(first, sentence, "reference", (outputs[first], untimed[0], outputs[first]))
         if sentence not in self._references:
             self._save(sentence, None, outputs[first])
 
@@ -197,7 +204,7 @@ class Scoring:
 
     def _grade(self, output: Path, reference: Path, noise: Path | None) -> Fidelity | None:
         try:
-            return self._scorers.grade(output, reference, noise)
+            return self._scorers.grade(output, reference, noise, self.variations.by_path)
         except Exception as error:  # A scorer must not cost the run its timings.
             self._observer.say(f"Scoring failed: {error}")
             return None

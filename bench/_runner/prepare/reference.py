@@ -10,6 +10,7 @@ from bench._api.cache import Cache
 from bench._api.errors import BenchError
 from bench._api.model import Weights
 from bench._fidelity.checks import find_flaw
+from bench._fidelity.variation import wants_another
 from bench._plan.pool import Utterance
 from bench._plan.setup import Setup
 from bench._runner.measure.context import ReadyVariant
@@ -32,6 +33,8 @@ class Rendering:
     reference: Path
     noise: Path
     """The same sentence with another seed, or for a sampled model, with the same tokens."""
+    more: tuple[Path, ...] = ()
+    """With yet other seeds, from a reference that takes text and so may vary widely."""
 
 
 def render_reference(
@@ -80,7 +83,11 @@ class _Renderer:
         key = [[model, *engine], *inputs]
         first = cache.obtain(_ENTRY, key, partial(self._speak, inputs, _SEEDS[0], None))
         again = partial(self._speak, inputs, _SEEDS[1], first.path)
-        return Rendering(first.path, cache.obtain(_ENTRY, [key, first.sha256], again).path)
+        paths = [first.path, cache.obtain(_ENTRY, [key, first.sha256], again).path]
+        while variant.takes_text and wants_another([load_output(path) for path in paths]):
+            seed = len(paths) + 1
+            paths.append(cache.obtain(_ENTRY, seed, partial(self._speak, inputs, seed, None)).path)
+        return Rendering(paths[0], paths[1], tuple(paths[2:]))
 
     @cached_property
     def _engine(self) -> EngineClient:

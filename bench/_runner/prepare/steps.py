@@ -20,6 +20,7 @@ from bench._runner.prepare.model_client import open_model
 from bench._runner.prepare.providing import provide
 from bench._runner.prepare.reference import Rendering, render_reference
 from bench._runner.prepare.sent_sentences import sent_to_servers, with_own_seed
+from bench._runner.prepare.trial import try_out
 from bench._runner.process.faults import WorkerFault
 
 
@@ -78,6 +79,11 @@ def prepare(setup: Setup, context: PreparationContext, stored: Plan | None = Non
             servers = sent_to_servers(ready, context.cache)
             setup = with_own_seed(setup, list(servers.values()))
             drawn = draw(ready, model, setup, context)
+
+    for_trials = PreparedRun(setup, context, variants, model.weights, drawn).run_context()
+    for each in (each for each in ready if each.variant.spec.needs_trial):
+        observer.stage(f"Trying {each.label}")
+        variants[each.variant] = try_out(each, for_trials)
 
     references = {}
     with context.stopwatch.timing("reference"):

@@ -103,6 +103,27 @@ def test_faults_are_rows_and_secrets_stay_out_of_the_record(bench):
     assert [s for s in ("opensesame", "9f8e7d6c5b4a", str(bench.folder)) if s in recorded] == []
 
 
+AMDSMI = """
+    import os
+
+    def amdsmi_init(): pass
+    def amdsmi_get_processor_handles(): return [0]
+    def amdsmi_get_gpu_driver_info(handle): return {"driver_version": "6.12"}
+    def amdsmi_get_gpu_process_list(handle):
+        return [{"pid": int(p), "memory_usage": {"vram_mem": 3 << 30}} for p in os.listdir("card")]
+"""
+
+
+def test_a_gpu_that_it_uses_without_torch_is_found_through_the_driver(bench):
+    bench.add_module("amdsmi", AMDSMI)
+    (bench.folder / "card").mkdir()
+    write(bench.folder, "gpu.py", "from tts import *\nopen(f'card/{os.getpid()}', 'w').close()")
+    report = bench.run(f"--backends 'function[call=gpu.py:speak],{ITEM}]' {SMALL}")
+    rows = report["backends"].values()
+    found = [(row["device"]["kind"], row["memory"]["peak_device_bytes"]) for row in rows]
+    assert found == [("rocm", 3 << 30), ("cpu", None)]
+
+
 def test_a_soak_finds_its_leak(bench):
     line = f"soak --backends '{ITEM},ms=0,leak_kb=200]' --requests 200 --out soak.jsonl"
     assert "leak" in bench(f"{line} --fail-leak", status=1).stderr

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench._analysis.grouping import StockDurations, group
+from bench._analysis.durations import StockDurations
+from bench._analysis.grouping import group
 from bench._analysis.memory import MEMORY_KINDS
 from bench._analysis.stats.crossings import lowest_crossings
 from bench._analysis.summary import Backend, Summary

@@ -15,7 +15,8 @@ from matplotlib.ticker import (
     PercentFormatter,
 )
 
-from bench._analysis.grouping import StockDurations, VariantLog
+from bench._analysis.durations import StockDurations
+from bench._analysis.grouping import VariantLog
 from bench._analysis.memory import PHASES, MemoryUse
 from bench._analysis.stats.ratio import Floats
 from bench._analysis.workloads.soak import Curve
