@@ -23,6 +23,7 @@ from bench._cli.main import build_parser, main
 from bench._environments import Environment
 from bench._runner.process import plugin_code
 from command import ROOT
+from project_with_history import Project
 from records import MIOPEN, write_run
 from speech_server import serving
 from surface import parsers
@@ -218,6 +219,9 @@ def test_a_command_runs_or_lacks_only_hardware(command, execute, environments, e
         environment("parler")
     else:
         environments(command.words)
+    if "--revisions" in command.words:
+        supply_functions(" ".join([*command.words, command.config]))
+        Project(Path.cwd()).commit({})
     if "--inspect" in command.words:
         assert execute(["export", "--model", "humming", "--out", "made"]) == 0
         for name in (word for word in command.words if word.endswith(".pte")):
