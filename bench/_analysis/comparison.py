@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from msgspec.structs import replace
 
@@ -25,7 +25,18 @@ from bench._record.scenarios import COLD, COMPARED
 Times = Mapping[tuple[int, str], float]
 """Milliseconds by round and sentence."""
 _Peaks = Mapping[str, int]
-_Variant = TypeVar("_Variant")
+
+
+class _Labelled(Protocol):
+    @property
+    def label(self) -> str: ...
+    @property
+    def commit(self) -> str: ...
+    @property
+    def baseline(self) -> str | None: ...
+
+
+_Variant = TypeVar("_Variant", bound=_Labelled)
 
 
 class Comparison(Ratio, frozen=True):
@@ -60,9 +71,20 @@ class Comparison(Ratio, frozen=True):
         return replace(self, caveat=caveats.get(grade or "", failures))
 
 
-def with_baselines(measured: Sequence[_Variant]) -> list[tuple[_Variant, _Variant]]:
-    """Pair each variant that has a baseline with it, the baseline first."""
-    return [(measured[0], variant) for variant in measured[1:]]
+def with_baselines(
+    measured: Sequence[_Variant], chosen: str | None = None
+) -> list[tuple[_Variant, _Variant]]:
+    """Pair each variant that has a baseline with it, the baseline first.
+
+    That is the `chosen` variant or else the first, but a new revision has only its old one.
+    """
+    by_label = {variant.label: variant for variant in measured}
+    pairs = []
+    for variant in measured:
+        label = chosen or (variant.baseline if variant.commit else measured[0].label)
+        if label in by_label and label != variant.label:
+            pairs.append((by_label[label], variant))
+    return pairs
 
 
 def compare(baseline: VariantLog, backend: VariantLog, min_effect: float) -> Iterator[Comparison]:

@@ -84,7 +84,7 @@ def _jitter(logs: Sequence[VariantLog]) -> Iterator[str]:
 
 def _stand_in_baseline(logs: Sequence[VariantLog]) -> Iterator[str]:
     first = next((log for log in logs if log.status == "ok"), None)
-    if first and first is not logs[0]:
+    if first and first is not logs[0] and not first.commit:
         yield f"`{logs[0].label}` did not finish, so the baseline is `{first.label}`."
 
 

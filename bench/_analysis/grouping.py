@@ -67,6 +67,14 @@ class VariantLog:
         return self.info.label
 
     @property
+    def commit(self) -> str:
+        return self.info.commit
+
+    @property
+    def baseline(self) -> str | None:
+        return self.info.baseline
+
+    @property
     def evidence_events(self) -> list[EvidenceEvent]:
         return [event for process in self.processes for event in process.evidence_events]
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bench._analysis.comparison import with_baselines
 from bench._analysis.grouping import VariantLog
 from bench._analysis.stats.ratio import Estimate, Ratio, Verdict, estimate_of_totals
 from bench._api.measures import Measure
@@ -33,18 +34,19 @@ class MeasureFigures(Struct, frozen=True):
 
 
 def summarize_measures(
-    header: Header, measured: Sequence[VariantLog], min_effect: float
+    header: Header, measured: Sequence[VariantLog], min_effect: float, chosen: str | None = None
 ) -> dict[str, dict[str, MeasureFigures]]:
-    """Return the figures by label and key. The first variant is the baseline."""
+    """Return the figures by label and key."""
+    baselines = {log.label: below.label for below, log in with_baselines(measured, chosen)}
     found: dict[str, dict[str, MeasureFigures]] = defaultdict(dict)
     for measure in header.measures:
         totals = measure_totals(measure.key, measured)
         for log in measured:
-            figures = figures_of(measure, totals[log.label], totals[measured[0].label], min_effect)
+            below = totals[baselines[log.label]] if log.label in baselines else {}
+            figures = figures_of(measure, totals[log.label], below, min_effect)
             failures = (e for e in log.readings if isinstance(e, NoReadings))
             reason = next((e.reason for e in failures if measure.key in e.keys), figures.reason)
-            change = None if log is measured[0] else figures.change
-            found[log.label][measure.key] = replace(figures, change=change, reason=reason)
+            found[log.label][measure.key] = replace(figures, reason=reason)
     return found
 
 

@@ -85,6 +85,10 @@ class Backend(Struct, frozen=True):
     shape_cache: CacheSize | None = None
     measures: dict[str, MeasureFigures] = {}
     """Those of plugins, by key."""
+    commit: str = ""
+    """With `--revisions`, the code that it ran."""
+    baseline: str | None = None
+    """With `--revisions`, a new side has the label of its old one."""
 
     def latency(self, scenario: str) -> Latency:
         return {
@@ -152,12 +156,16 @@ def summarize(
     noise = {event.sentence: event.fidelity for event in record.all(Noise)}
     backends = {log.label: _backend(log, header, durations, noise) for log in logs}
     measured = _led_by(baseline, [log for log in logs if log.status == "ok"])
-    if measured and measured[0] is not logs[0]:  # Audio was held against the first alone.
+    pairs = with_baselines(measured, baseline)
+    if any(below.label != (log.baseline or logs[0].label) for below, log in pairs):
+        # The planned baselines do not hold, and audio was held against them alone.
         backends = {
-            label: replace(backend, fidelity=replace(backend.fidelity, baseline=None))
+            label: replace(
+                backend, baseline=None, fidelity=replace(backend.fidelity, baseline=None)
+            )
             for label, backend in backends.items()
         }
-    for label, figures in summarize_measures(header, measured, min_effect).items():
+    for label, figures in summarize_measures(header, measured, min_effect, baseline).items():
         backends[label] = replace(backends[label], measures=figures)
     named = {b.fidelity.worst_sentence for b in backends.values()}
     named |= {log.failure.sentence for log in logs if log.failure}
@@ -165,7 +173,7 @@ def summarize(
     comparisons = [
         comparison.graded(backends[log.label].fidelity.grade, len(log.misses))
         for measure in (compare, compare_memory)
-        for its_baseline, log in with_baselines(measured)
+        for its_baseline, log in pairs
         for comparison in measure(its_baseline, log, min_effect)
     ]
     return Summary(
@@ -257,6 +265,8 @@ def _backend(
         failed_requests=dict(Counter(miss.kind for miss in log.misses)),
         exported_with=info.exported_with,
         shape_cache=measure_cache(log, header),
+        commit=info.commit,
+        baseline=info.baseline,
         **analysis_of(header.settings).figures(log, header, durations, reason or "it was not run"),
     )
 

@@ -62,7 +62,8 @@ class VariantDigest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     measures: dict[str, dict[Count, tuple[_AtLeastOne, _Sum]]] = {}
     """Those of plugins: by key, then by the place of a round in the digest, a count and a sum."""
     commit: str = ""
-    """As in `VariantInfo`."""
+    baseline: str | None = None
+    """Both as in `VariantInfo`."""
     choice: Choice | None = None
     """As it was typed. It is only ever shown, in the command that would repeat it."""
     shape_cache: CacheSize | None = None
@@ -128,8 +129,10 @@ class Digest(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return max(on_gpus, key=lambda device: bool(device.architecture), default=None)
 
     def measure_figures(self) -> dict[str, dict[str, MeasureFigures]]:
+        baselines = {v.label: below.measures for below, v in with_baselines(self.measured)}
+
         def figures(variant: VariantDigest, measure: Measure) -> MeasureFigures:
-            baseline = {} if variant is self.measured[0] else self.measured[0].measures
+            baseline = baselines.get(variant.label, {})
             totals = (variant.measures.get(measure.key, {}), baseline.get(measure.key, {}))
             return figures_of(measure, *totals, self.min_effect)
 

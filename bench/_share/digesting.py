@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from bench._analysis.comparison import paired, times
+from bench._analysis.comparison import paired, times, with_baselines
 from bench._analysis.durations import StockDurations
 from bench._analysis.fidelity import FidelityFigures, summarize_fidelity
 from bench._analysis.footnotes import disturbances
@@ -36,10 +36,13 @@ def make_digest(record: Record) -> Digest | None:
     header, logs = record.header, group(record)
     if header.weights is None:
         return None
-    measured = {
-        log.label: {s: times(log, s) for s in COMPARED} for log in logs if log.status == "ok"
+    ok = [log for log in logs if log.status == "ok"]
+    measured = {log.label: {s: times(log, s) for s in COMPARED} for log in ok}
+    pairs = {
+        log.label: _pairs(measured[baseline.label], measured[log.label])
+        for baseline, log in with_baselines(ok)
     }
-    finished = list(_finished_rounds(header, [log for log in logs if log.status == "ok"]))
+    finished = list(_finished_rounds(header, ok))
     durations = StockDurations(header, logs)
     of_plugins = _measures(header, logs, finished)
     return Digest(
@@ -70,7 +73,9 @@ def make_digest(record: Record) -> Digest | None:
         measures=header.measures,
         variants=tuple(
             replace(
-                _variant(log, header, measured, finished, durations), measures=of_plugins[log.label]
+                _variant(log, header, measured, finished, durations),
+                measures=of_plugins[log.label],
+                pairs=pairs.get(log.label, {}),
             )
             for log in logs
         ),
@@ -162,6 +167,7 @@ def _variant(
         status=log.status,
         device=info.device,
         commit=info.commit,
+        baseline=info.baseline,
     )
     # Its interpreter's versions tell a variant from its rivals, unless its commit alone does:
     # then they describe the machine, and volunteers with other versions ran the same variant.
@@ -169,7 +175,7 @@ def _variant(
     has_own_interpreter = {"python", "env"} & info.choice.options.keys() and not is_told_by_commit
     if log.status != "ok":
         return replace(row, runtime={} if has_own_interpreter else _runtime(log))
-    own, baseline = measured[log.label], next(iter(measured.values()))
+    own = measured[log.label]
     memory, fidelity = summarize_memory(log, ""), summarize_fidelity(log, {}, durations, "")
     peaks, stalls = peaks_by_round(log), {scenario: stalled(log, scenario) for scenario in BASIC}
     return replace(
@@ -189,12 +195,15 @@ def _variant(
         memory=memory.by_name(),
         rounds=tuple(_tallies(log, own, stalls, measured.values(), *round_) for round_ in finished),
         peaks=tuple(peaks.get(index, {}) for index, _ in finished),
-        pairs={
-            scenario: tuple((c.pairs, _short(c.total), _short(c.squares)) for c in clusters)
-            for scenario in COMPARED
-            if own is not baseline and (clusters := paired(baseline[scenario], own[scenario]))
-        },
     )
+
+
+def _pairs(baseline: _Times, own: _Times) -> dict[str, tuple[tuple[int, float, float], ...]]:
+    return {
+        scenario: tuple((c.pairs, _short(c.total), _short(c.squares)) for c in clusters)
+        for scenario in own
+        if (clusters := paired(baseline[scenario], own[scenario]))
+    }
 
 
 def _as_typed(header: Header, info: VariantInfo) -> Choice:

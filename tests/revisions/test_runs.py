@@ -64,7 +64,7 @@ def test_a_slowdown_is_found_and_trips_the_gate(history, slower):
 
 def test_the_comment_leads_with_time_memory_and_audio(history, slower):
     first = slower[0]("report ../slower.jsonl --format markdown").stdout.splitlines()[0]
-    for words in (history.old[:7], history.new[:7], "slower", "memory", "audio"):
+    for words in (history.old[:7], history.new[:7], "times as long", "memory", "audio matches"):
         assert words in first
 
 
@@ -75,7 +75,7 @@ def test_another_person_can_paste_the_command_and_decide_pools_the_runs(history,
     history.git("clone", "-q", "--branch=noisy", ".", tmp_path / "theirs")
     (tmp_path / "theirs/weights.bin").write_text("140")
     theirs = Bench(tmp_path / "theirs")
-    theirs(f"{command} --out ../theirs.jsonl")
+    theirs(f"{command} --out ../theirs.jsonl", status=1)  # It has the same gate.
     decided = theirs.json(f"decide ../theirs.jsonl {history.folder.parent / 'slower.jsonl'}")
     (group,) = decided["groups"]
     assert (group["default"], group["runs"]) == (f"old@{history.old[:7]}", 2)

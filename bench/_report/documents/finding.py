@@ -10,6 +10,7 @@ from bench._analysis.stats.ratio import DIFFERENT, Verdict
 from bench._analysis.summary import Summary
 from bench._decide.traffic import Traffic
 from bench._record.scenarios import NOVEL, REPEAT
+from bench._report.documents.revisions import memory_and_audio, not_compared
 from bench._report.documents.workloads import presentation_of
 from bench._report.text import duration, roughly, times
 
@@ -32,7 +33,7 @@ def finding(summary: Summary) -> str:
         return own
     if summary.baseline is None:
         return "Nothing was measured."
-    stories = [_story(headline, summary) for headline in summary.headlines]
+    stories = list(_of_revisions(summary)) or [_story(h, summary) for h in summary.headlines]
     lead = " ".join(stories) or _alone(summary.baseline, summary)
     text = " ".join([lead, *_cached(summary), *_real_time(summary)])
     return f"So far, {text}" if stories and not summary.complete else text
@@ -49,13 +50,31 @@ def _alone(label: str, summary: Summary) -> str:
     return f"`{label}` takes {usual} on a new sentence{_audio(summary, label)}{others}."
 
 
-def _story(headline: Headline, summary: Summary) -> str:
+def _of_revisions(summary: Summary) -> Iterator[str]:
+    """A pull request's reader wants time, memory and audio, whether or not they changed."""
+    headlines = {headline.backend: headline for headline in summary.headlines}
+    for label, backend in summary.backends.items():
+        if backend.baseline is None:
+            continue
+        if not (novel := summary.comparison(label, NOVEL)):
+            yield not_compared(summary, backend.baseline, label)
+        elif label in headlines:
+            story = _story(headlines[label], summary, with_audio=False)
+            yield f"{story} {memory_and_audio(summary, novel)}"
+        else:
+            time = _relation(novel.verdict, novel.ratio, f"`{novel.baseline}`")
+            yield f"`{label}` {time} on new sentences. {memory_and_audio(summary, novel)}"
+
+
+def _story(headline: Headline, summary: Summary, *, with_audio: bool = True) -> str:
     baseline, text = f"`{headline.baseline}`", _on_new_sentences(headline, summary)
     repeat = summary.comparison(headline.backend, REPEAT)
     if repeat and headline.repeat in DIFFERENT and headline.repeat != headline.verdict:
         link = ", but" if headline.verdict in (*DIFFERENT, "same") else "; it"
         text += f"{link} {_relation(headline.repeat, repeat.ratio, baseline)} on repeated ones"
-    text += _audio(summary, headline.backend) + _audio(summary, headline.baseline)
+    if with_audio:
+        text += _audio(summary, headline.backend)
+    text += _audio(summary, headline.baseline)
     # Beyond the life that `bench decide` assumes for a process, the start decides the winner.
     if headline.repaid_after and headline.repaid_after > Traffic().requests:
         faster = headline.backend if headline.verdict == "faster" else headline.baseline

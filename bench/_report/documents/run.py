@@ -207,9 +207,10 @@ def _compact(summary: Summary) -> Table:
             seconds(backend.cold.total_ms),
             _memory(backend.memory.by_name()),
             _grade(backend),
-            *(["baseline"] * 3 if label == summary.baseline else ratios),
+            *(["baseline"] * 3 if label in baselines else ratios),
         ]
 
+    baselines = {summary.baseline, *(c.baseline for c in summary.comparisons)}
     columns = ["backend", "novel", "repeat", "cold", "memory", summary.graded]
     columns += ["typical novel", "novel in total", "typical repeat"]
     rows = [

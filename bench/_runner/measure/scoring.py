@@ -1,6 +1,7 @@
 """Scores kept outputs between rounds, when no worker is alive."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal
@@ -50,6 +51,10 @@ class Scoring:
             variant.label for variant in self._header.variants if variant.takes_text
         ]
         self._peers = [] if self._header.settings.reference else self._taking_text
+        variants = self._header.variants
+        self._baselines = {
+            v.label: (v.baseline or v.label) if v.commit else variants[0].label for v in variants
+        }
         self.variations = Variations(self._header, references, spool)
         self._spool = spool
         self._severity: dict[Path, tuple[int, float]] = {}
@@ -103,7 +108,8 @@ class Scoring:
     def _score(self, sentence: str, outputs: _Outputs) -> None:
         self.variations.measure(sentence, {path: label for (label, _), path in outputs.items()})
         self._against_reference(sentence, outputs)
-        self._against_first_peer(sentence, outputs)
+        for peers in self._peer_groups(outputs):
+            self._against_first_peer(sentence, peers, outputs)
         self._against_baseline(sentence, outputs)
         for label in dict.fromkeys(label for label, _ in outputs):
             if (label, NOVEL) in outputs:
@@ -132,10 +138,18 @@ class Scoring:
             if key[0] not in self._peers:
                 self._emit(key, sentence, "reference", (output, reference, noise))
 
-    def _against_first_peer(self, sentence: str, outputs: _Outputs) -> None:
+    def _peer_groups(self, outputs: _Outputs) -> Iterable[list[tuple[str, str]]]:
+        """With `--revisions`, the two sides of a backend are each other's only peers."""
+        groups = defaultdict(list)
+        for key in outputs:
+            if key[0] in self._peers:
+                groups[self._baselines[key[0]]].append(key)
+        return groups.values()
+
+    def _against_first_peer(
+        self, sentence: str, peers: list[tuple[str, str]], outputs: _Outputs
+    ) -> None:
         """Nothing is rendered beforehand: a backend with a cache would remember the sentence."""
-        if not (peers := [key for key in outputs if key[0] in self._peers]):
-            return
         first, *others = peers
         again = [outputs[key] for key in others if key[0] == first[0]]
         for key in others:
@@ -147,8 +161,8 @@ class Scoring:
             self._save(sentence, None, outputs[first])
 
     def _against_baseline(self, sentence: str, outputs: _Outputs) -> None:
-        baseline = self._header.variants[0].label
         for (label, scenario), output in outputs.items():
+            baseline = self._baselines[label]
             is_alike = self._is_forced(label) == self._is_forced(baseline)
             if (
                 scenario == NOVEL

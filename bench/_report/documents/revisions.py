@@ -1,0 +1,48 @@
+"""What the finding of a `--revisions` run says beside time."""
+
+from bench._analysis.comparison import Comparison
+from bench._analysis.summary import Backend, Summary
+from bench._report.text import size
+
+_AUDIO = {
+    "matches": "matches",
+    "close": "is close",
+    "differs": "differs",
+    "broken": "is broken",
+    None: "was not checked",
+}
+
+
+def memory_and_audio(summary: Summary, novel: Comparison) -> str:
+    old, new = summary.backends[novel.baseline], summary.backends[novel.backend]
+    before, after = old.memory.by_name(), new.memory.by_name()
+    changes = [
+        _memory(kind, before[kind], peak, summary.comparison(novel.backend, f"{kind} memory"))
+        for kind, peak in after.items()
+        if kind in before
+    ]
+    return f"Its {', its '.join(changes) or 'memory was not measured'}, and its {_audio(new)}."
+
+
+def not_compared(summary: Summary, old: str, new: str) -> str:
+    statuses = {label: summary.backends[label].status for label in (old, new)}
+    why = " and ".join(f"`{k}` has the status {s}" for k, s in statuses.items() if s != "ok")
+    return f"`{new}` could not be compared with `{old}`: {why or 'they share no sentence'}."
+
+
+def _memory(kind: str, before: int, after: int, found: Comparison | None) -> str:
+    name = "peak memory" if kind == "host" else f"{kind} memory"
+    if found and found.verdict == "same":
+        return f"{name} is the same ({size(after)})"
+    change = {"worse": "grew", "better": "shrank"}.get(found.verdict if found else "")
+    return f"{name} {change or 'is not shown to differ'} ({size(before)} to {size(after)})"
+
+
+def _audio(backend: Backend) -> str:
+    fidelity = backend.fidelity
+    text = f"audio {_AUDIO[fidelity.grade]}"
+    if fidelity.deviations:
+        text += f"{fidelity.where} ({', '.join(fidelity.deviations)})"
+    if failed := sum(backend.failed_requests.values()):
+        text += f", but {failed:,} of its requests failed"
+    return text
