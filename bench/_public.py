@@ -16,7 +16,7 @@ from bench._api.hub import HubFile
 from bench._api.measures import Measure, Probe, ProbeContext, Scorer
 from bench._api.model import Artifact, Model, ModelContext, Prepared, Sentence, Weights
 from bench._api.options import Option, Options, OptionValue
-from bench._api.output import Decoded, Deferred, Fidelity, Grade, Output, Steps
+from bench._api.output import Decoded, Deferred, Encoded, Fidelity, Grade, Output, Steps
 from bench._api.specs import (
     BackendSpec,
     CorpusSpec,
@@ -43,6 +43,7 @@ __all__ = [
     "Deferred",
     "Device",
     "DiskCache",
+    "Encoded",
     "Engine",
     "EngineContext",
     "Evidence",

@@ -3,6 +3,7 @@
 The `wave` module would trust a streamed header's length.
 """
 
+import re
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ _INTEGER, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
 _LONGEST_HEADER = 1 << 20
 _AFTER_THE_SAMPLES = (b"LIST", b"id3 ", b"ID3 ", b"JUNK", b"RIFF")
 _OTHER_FORMATS = {b"ID3": "MP3", b"OggS": "Ogg", b"fLaC": "FLAC"}
+_MAYBE_A_FILE = re.compile(rb"R(?:IFF|(?:IF?)?\Z)")
 _PLACEHOLDER_FROM = 1 << 28
 
 
@@ -62,6 +64,7 @@ def decode(
         raise RequestFailed("not audio", f"The answer is {other}.", remedy)
     elif bare:
         yield from _samples(stream, bare)
+        yield from _wav(stream, marks_its_end)
     elif stream.has(1):
         raise RequestFailed("not audio", "The answer is not WAV.", remedy)
 
@@ -80,6 +83,9 @@ class _Stream:
 
     def starts_with(self, mark: bytes) -> bool:
         return all(self.has(n + 1) and self.at_hand[n] == byte for n, byte in enumerate(mark))
+
+    def starts_a_file(self) -> bool:
+        return self.starts_with(b"RIFF") and self.has(12) and self.at_hand[8:12] == b"WAVE"
 
     def take(self, count: int) -> bytes:
         if not self.has(count):
@@ -122,9 +128,11 @@ def _data(stream: _Stream, encoding: Encoding, size: int, marks_its_end: bool) -
 
 
 def _samples(stream: _Stream, encoding: Encoding, most: int = 2**63) -> Iterator[Output]:
+    """Stop at the next WAV header: some servers begin each chunk with one that has no length."""
     frame = encoding.frame_bytes
-    while most and stream.has(1):
-        count = min(most, max(1, len(stream.at_hand) // frame))
+    while most and stream.has(1) and not stream.starts_a_file():
+        header = _MAYBE_A_FILE.search(stream.at_hand, 1)
+        count = min(most, max(1, (header.start() if header else len(stream.at_hand)) // frame))
         most -= count
         yield encoding.decode(stream.take(count * frame))
 

@@ -58,6 +58,14 @@ def kokoro():
     return speak
 
 
+def refuses(like, body):
+    if like == "openai":
+        return "stream" in body
+    if like == "sglang":
+        return body.get("stream") and body["response_format"] != "pcm"
+    return like == "oldest" and body.keys() & {"stream", "stream_format"}
+
+
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -65,7 +73,12 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.seen.append((self.path, self.headers["Authorization"], body))
+        self.server.headers = self.headers
         planted = dict(parse_qsl(body["voice"]))
+        if refuses(planted.get("like"), body):
+            return self._answer(422, "application/json", b'"Not like that"')
+        if len(self.server.seen) <= int(planted.get("loading", 0)):
+            return self._answer(503, "application/json", b'"Loading"')
         if "log" in planted:
             print(f"Speaking {body['input'][:-3]}...", flush=True)
         if next(self.server.count) % int(planted.get("every", 1)):
@@ -75,10 +88,16 @@ class Handler(BaseHTTPRequestHandler):
                 said = f"No, {self.headers['Authorization']}"
                 if "quote" in planted:
                     said += f" at {self.path}, with {' or '.join(re.split('[/=&]', self.path))}"
+                    said += f" and {self.headers['X-Pass']}"
                 said += f", not {body['input'][:-3]}" * (len(self.server.seen) % 2)
                 self._answer(int(planted["status"]), "application/json", json.dumps(said).encode())
             else:
                 self._speak(body, planted)
+        return None
+
+    def do_GET(self):
+        time.sleep(float(os.environ.get("HEALTH_S", 0)))
+        self._answer(404, "text/plain", b"")
 
     def _speak(self, body, planted):
         if "die" in planted:
@@ -131,8 +150,11 @@ def make_server(port=0, speak=melody):
 
 
 @contextmanager
-def serving(speak=melody, port=0):
+def serving(speak=melody, port=0, tls=None):
     with make_server(port, speak) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+            server.url = server.url.replace("http", "https")
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()

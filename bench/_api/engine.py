@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from bench._api.errors import Unavailable
 from bench._api.options import Options, OptionValue
-from bench._api.output import Decoded, Deferred, Output
+from bench._api.output import Decoded, Deferred, Encoded, Output
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,9 @@ class Device:
     cannot be measured. This overrules `BackendSpec.runs_in`, for a backend that has both ways."""
     remedy: str = ""
     """What the user can do about `is_external`, or else about a shared `address`."""
+    pids: tuple[int, ...] | None = ()
+    """With `is_external`, the processes of this machine that do the work, so that it is not taken
+    for noise. None if they are here but out of sight, as in a container. Never recorded."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,7 @@ class Engine(ABC):
         """Turn the model's input into a host-side request. Not timed: touch no device here."""
 
     @abstractmethod
-    def synthesize(self, request: Any) -> Output | Deferred | Iterator[Output | Decoded]:
+    def synthesize(self, request: Any) -> Output | Deferred | Encoded | Iterator[Output | Decoded]:
         """Return the output in host memory, whole or in chunks. Timed."""
 
     @abstractmethod

@@ -20,7 +20,7 @@ class Option:
     """One setting. `type` is bool, int, float, str or Path.
 
     A Path option arrives as a string: absolute if it names something on disk, else as typed, so
-    that one option can take a name or a file.
+    that one option can take a name or a file. A name such as `header.*` declares a whole family.
     """
 
     name: str

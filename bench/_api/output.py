@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -44,6 +44,19 @@ class Deferred:
 
     convert: Callable[[], Output]
     """Called once the clock has stopped, since only the benchmark needs this work."""
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A stream of bytes, such as MP3. Each block is timed, and decoded once the clock stops."""
+
+    blocks: Iterator[bytes]
+    decode: Callable[[Sequence[bytes]], Iterable[tuple[int, Output]]]
+    """Returns each piece of the output after the index of the block that completed it."""
+
+    def chunks(self) -> Iterator[Output]:
+        """Read it to its end and decode it, where times do not matter."""
+        return (piece for _, piece in self.decode(list(self.blocks)))
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ import numpy as np
 
 from bench._api.engine import Device, Engine, EngineContext, Evidence
 from bench._api.errors import BenchError
-from bench._api.output import Decoded, Deferred, Output
+from bench._api.output import Decoded, Deferred, Encoded, Output
 from bench._worker.checking import imported
 
 VARIABLE = "BENCH_CHECKED_ENGINE"
@@ -57,6 +57,8 @@ class CheckedEngine:
         if isinstance(produced, Iterator | list | tuple):
             return self._chunks(name, produced)
         self._engine.synchronize()
+        if isinstance(produced, Encoded):
+            return self._chunks(name, produced.chunks())
         if isinstance(produced, Deferred):
             produced = produced.convert()
         heard = self._heard(produced)

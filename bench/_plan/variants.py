@@ -4,6 +4,8 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from dataclasses import replace as replace_field
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -107,8 +109,9 @@ def expand_sweeps(
     for choice in choices:
         spec = registry.backend(choice.backend)
         names = {option.name for option in declared_options(spec, model)}
-        if spec.further_options:  # Not those that are meant for another backend.
-            names |= {key for key, _ in parsed if key not in known or key in choice.options}
+        further = (key for key, _ in parsed if _family(spec, key))
+        # Not those that are meant for another backend.
+        names |= {key for key in further if key not in known or key in choice.options}
         expanded += swept(
             choice, [s for s in parsed if s[0] in names or s[0].startswith(_VARIABLE)]
         )
@@ -294,13 +297,18 @@ def declared_options(spec: BackendSpec, model: ModelSpec | None) -> list[Option]
 
 
 def _further(spec: BackendSpec, typed: Mapping[str, str]) -> list[Option]:
-    """Declare the remaining options, for a backend that takes any."""
+    """Declare the remaining options: those of a family such as `header.*`, or any at all."""
     known = {option.name for option in declared_options(spec, None)}
     return [
-        Option(name, str, None, "", executes=True, private=may_be_secret(name, value))
+        replace_field(family, name=name, private=family.private or may_be_secret(name, value))
         for name, value in typed.items()
-        if spec.further_options and name not in known and not name.startswith(_VARIABLE)
+        if name not in known and not name.startswith(_VARIABLE) and (family := _family(spec, name))
     ]
+
+
+def _family(spec: BackendSpec, name: str) -> Option | None:
+    anything = Option("*", str, None, "", executes=True) if spec.further_options else None
+    return next((option for option in spec.options if fnmatchcase(name, option.name)), anything)
 
 
 def _labels(choices: Sequence[Choice], registry: Registry) -> list[str]:

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from bench._api.engine import AllocatorPeaks, Device, Engine, EngineContext, Evidence, Span
 from bench._api.model import Artifact
-from bench._api.output import Decoded, Deferred, Output
+from bench._api.output import Decoded, Deferred, Encoded, Output
 
 # Two scheduler ticks, at which other threads' CPU time is brought up to date.
 _IDLE_WINDOW_S = 0.05 if sys.platform == "win32" else 0.02
@@ -85,7 +85,9 @@ class Measurer:
         engine.synchronize()
         start = time.perf_counter_ns()
         produced = engine.synthesize(requests[0]) if len(requests) == 1 else self._in_turn(requests)
-        if not isinstance(produced, Output | Deferred):
+        if isinstance(produced, Encoded):
+            arrived = [(_ms_since(start), block) for block in produced.blocks]
+        elif not isinstance(produced, Output | Deferred):
             for chunk in produced:
                 if isinstance(chunk, Decoded):
                     prefill_ms = prefill_ms or _ms_since(start)
@@ -95,7 +97,11 @@ class Measurer:
                 # The engine may write its next chunk into the same buffer.
                 outputs.append(Output(chunk.values.copy(), chunk.rate, chunk.kind))
         timing = self._stop(start)
-        if isinstance(produced, Output | Deferred):
+        if isinstance(produced, Encoded):
+            for index, piece in produced.decode([block for _, block in arrived]):
+                chunks.append((arrived[index][0], int(piece.values.size)))
+                outputs.append(piece)
+        elif isinstance(produced, Output | Deferred):
             outputs = [produced.convert() if isinstance(produced, Deferred) else produced]
         if not outputs:
             raise ValueError("the backend produced no output")
@@ -112,7 +118,7 @@ class Measurer:
                 self._engine.synchronize()
                 yield produced
             else:
-                yield from produced
+                yield from produced.chunks() if isinstance(produced, Encoded) else produced
 
     def follow(self, model_input: Any, tokens: list[list[int]] | None, target: Path) -> None:
         from bench._worker.output_files import save_output  # NumPy is the backend's to import.

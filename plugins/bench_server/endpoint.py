@@ -1,20 +1,20 @@
-"""Where a server is. `http.client` follows no redirect, uses no proxy and retries nothing."""
+"""Where a server is."""
 
-import http.client
 import re
 import socket
 from dataclasses import dataclass
-from urllib.parse import unquote, unquote_plus, urlsplit
+from urllib.parse import urlsplit
 
 from bench import InputError
 
 _ROUTE = "/audio/speech"
+_PORTS = {"http": 80, "https": 443, "tcp": 10200}
 _EXAMPLE = "Write it like `server[url=http://127.0.0.1:8880]`."
 
 
 @dataclass(frozen=True)
 class Endpoint:
-    is_secure: bool
+    scheme: str
     host: str
     port: int
     path: str
@@ -28,28 +28,27 @@ class Endpoint:
         except ValueError:
             raise InputError("Its `url` is malformed.", _EXAMPLE) from None
         is_plain = re.fullmatch(r"[!-~]+", url) is not None
-        if parts.scheme not in ("http", "https") or not parts.hostname or not is_plain:
-            raise InputError("Its `url` is no http:// or https:// address in ASCII.", _EXAMPLE)
+        if parts.scheme not in _PORTS or not parts.hostname or not is_plain:
+            raise InputError(
+                "Its `url` is no http://, https:// or tcp:// address in ASCII.", _EXAMPLE
+            )
         if parts.username is not None:
             raise InputError("Its `url` holds a password.", "Put the key in BENCH_API_KEY.")
         path = parts.path.rstrip("/")
         if not path.endswith(_ROUTE):
             path += _ROUTE if re.search(r"/v\d+$", path) else f"/v1{_ROUTE}"
-        is_secure = parts.scheme == "https"
         query = f"?{parts.query}" if parts.query else ""
-        return cls(is_secure, parts.hostname, port or (443 if is_secure else 80), path + query)
+        return cls(parts.scheme, parts.hostname, port or _PORTS[parts.scheme], path + query)
 
-    def private_pieces(self) -> list[str]:
-        """Return the user's parts of the path and query, which an error may quote."""
-        pieces = re.split(r"[/?&=;]", re.sub(rf"(?:/v\d+)?{_ROUTE}(?=\?|$)", "", self.path))
-        spellings = {show(piece) for piece in pieces for show in (str, unquote, unquote_plus)}
-        return sorted(filter(str.strip, spellings), key=len, reverse=True)
-
-    def connect(self, timeout_s: float) -> http.client.HTTPConnection:
-        kind = http.client.HTTPSConnection if self.is_secure else http.client.HTTPConnection
-        connection = kind(self.host, self.port, timeout=timeout_s)
-        connection.connect()
-        return connection
+    def is_local(self) -> bool:
+        """Only an address of this machine can be bound."""
+        try:
+            family, *_, address = socket.getaddrinfo(self.host, 0)[0]
+            with socket.socket(family) as probe:
+                probe.bind(address)
+        except OSError:
+            return False
+        return True
 
     def why_unreachable(self, timeout_s: float) -> str | None:
         try:

@@ -1,12 +1,15 @@
 """Starts a server as the worker's child, so that it is measured and ended with the worker."""
 
 import atexit
-import http.client
+import ctypes
 import os
+import re
 import socket
 import subprocess
+import sys
 import time
-from contextlib import closing, suppress
+from collections.abc import Callable
+from contextlib import suppress
 
 import psutil
 
@@ -16,6 +19,8 @@ from bench_server.endpoint import Endpoint
 _POLL_S = 0.01
 _ANSWER_S = 5
 _EXIT_GRACE_S = 5
+_PR_SET_CHILD_SUBREAPER = 36
+_FORWARDERS = re.compile(r"docker|rootless|slirp|pasta|conmon|gvproxy|wslrelay")
 
 
 def free_port() -> int:
@@ -31,9 +36,11 @@ def refuse_taken(endpoint: Endpoint) -> None:
         )
 
 
-def start(words: list[str], folder: str, endpoint: Endpoint) -> "subprocess.Popen[bytes]":
+def start(
+    words: list[str], folder: str, is_listening: Callable[[], bool]
+) -> "subprocess.Popen[bytes]":
     """Return once it answers. `--timeout` bounds the wait."""
-    refuse_taken(endpoint)
+    _adopt_orphans()
     try:
         server = subprocess.Popen(words, cwd=folder, env=os.environ | {"PWD": folder})
     except OSError as error:
@@ -41,7 +48,7 @@ def start(words: list[str], folder: str, endpoint: Endpoint) -> "subprocess.Pope
             f"Its command cannot be started: {error.strerror}.", "Check `command` and `folder`."
         ) from None
     atexit.register(_stop)
-    while not _is_ready(endpoint):
+    while not is_listening():
         if server.poll() is not None:
             raise RuntimeError(
                 f"the command ended with status {server.returncode} before it served"
@@ -60,18 +67,22 @@ def owns_port(port: int) -> bool:
     return False
 
 
-def _is_ready(endpoint: Endpoint) -> bool:
-    """Any answer will do, "not found" included, except the one that means "still loading"."""
+def listeners(port: int) -> tuple[int, ...] | None:
+    """Return the processes that serve there, or None for another user's or a container's."""
     try:
-        with closing(endpoint.connect(_ANSWER_S)) as connection:
-            connection.request("GET", "/health")
-            response = connection.getresponse()
-            response.read(1 << 16)
-    except (OSError, http.client.HTTPException):
-        return False
-    if response.status in (502, 503, 504):
-        time.sleep(5 * _POLL_S)  # Each answer costs it some time.
-    return response.status not in (502, 503, 504)
+        listening = (c for c in psutil.net_connections("tcp") if c.status == psutil.CONN_LISTEN)
+        pids = {c.pid for c in listening if c.laddr and c.laddr.port == port and c.pid}
+        if not pids or any(_FORWARDERS.search(psutil.Process(pid).name()) for pid in pids):
+            return None
+    except psutil.Error:
+        return None
+    return tuple(pids)
+
+
+def _adopt_orphans() -> None:
+    """Under a wrapper that ends first, a server's CPU time would pass for another program's."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def _stop() -> None:

@@ -63,7 +63,7 @@ class Rounds:
     def _play_round(self, order: Sequence[ReadyVariant]) -> None:
         gpu_load = {card: isolation.settled_gpu_percent(card) for card in self._cards}
         gpu_users = [len(found) for card in self._cards if (found := card.processes()) is not None]
-        meter = LoadMeter()
+        meter = LoadMeter([ready.device.pids for ready in order])
         for ready in order:
             if self._live and self._must_alternate():
                 self._finish_live()

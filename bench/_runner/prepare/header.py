@@ -105,7 +105,7 @@ def _variant(
             for name, value in variant.environment.items()
             if os.environ.get(name, value) != value
         },
-        device=found.device and replace_field(found.device, uuid=""),
+        device=found.device and replace_field(found.device, uuid="", pids=()),
         versions=found.versions,
         runtime=tuple(name for name in variant.spec.packages if name in found.versions),
         takes_text=variant.takes_text,
@@ -119,7 +119,9 @@ def _variant(
     device, card = found.device, found.card
     return replace(
         info,
-        device=replace_field(device, uuid="", name=device.name or (card.name if card else "")),
+        device=replace_field(
+            device, uuid="", pids=(), name=device.name or (card.name if card else "")
+        ),
         driver=card.driver if card else "",
         artifact={name: scrubber.prose(text) for name, text in found.artifact.details.items()},
         runs_in=found.runs_in,

@@ -23,6 +23,8 @@ STREAMS = {
     "tags before": wav_header(200)[:36] + TAGS + wav_header(200)[36:] + PCM,
     "tags after": wav_header(200) + PCM + TAGS,
     "file after file": wav_header(80) + PCM[:80] + wav_header(120) + PCM[80:],
+    "a header for each chunk": b"".join(wav_header(2**32 - 1) + PCM[n : n + 100] for n in (0, 100)),
+    "empty headers": wav_header(0) + PCM[:80] + wav_header(0) + PCM[80:],
     "stereo": wav_header(400, channels=2) + VALUES.repeat(2).astype("<i2").tobytes(),
     "24 bits": wav_header(300, bits=24) + b"".join(b"\0" + struct.pack("<h", v) for v in VALUES),
     "extensible": wav_header(200)[:16]
@@ -54,6 +56,10 @@ def test_the_first_sample_comes_as_soon_as_it_is_whole(header):
     blocks = filter(None, [header, b"\1", b"\1", b"later!"])
     first = next(audio.decode(blocks, Encoding(24_000), marks_its_end=True))
     assert (first.values.size, list(blocks)) == (1, [b"later!"])
+
+
+def test_samples_that_spell_riff_are_samples():
+    assert len(decode(wav_header(0) + PCM + b"RIFF" + PCM + b"RI", range(500))) == 203
 
 
 def test_a_true_length_shows_a_cut_that_the_transport_would_hide():

@@ -7,11 +7,10 @@ import sys
 import psutil
 import pytest
 
-from bench import EngineContext, RequestFailed
-from bench_server.engine import ServerEngine
+from bench import RequestFailed
 from bench_server.launch import free_port
-from bench_server.plugin import bench_backends
 from command import ROOT, SMALL, wait_for
+from server_engine import ask, engine_for
 from speech_server import kokoro, melody, serving
 
 SERVE = shlex.join([sys.executable, str(ROOT / "tests/speech_server.py")])
@@ -33,13 +32,6 @@ def run(bench, backends, flags=SMALL, status=0):
     return bench.run(f"--backends {shlex.quote(backends)} --seed 0 {flags}", status)
 
 
-def ask(server, **options):
-    defaults = {option.name: option.default for option in bench_backends()[0].options}
-    engine = ServerEngine(EngineContext(defaults | {"url": server.url} | options, threads=1))
-    engine.load(None)
-    return list(engine.synthesize(engine.stage("Hello.")))
-
-
 @pytest.mark.parametrize("format_name", ["wav", "pcm"])
 @pytest.mark.parametrize("voice", ["streamed", "whole=1"])
 def test_the_audio_arrives_as_it_was_sent(server, format_name, voice):
@@ -47,6 +39,7 @@ def test_the_audio_arrives_as_it_was_sent(server, format_name, voice):
     heard = [value for chunk in chunks for value in chunk.values]
     assert heard == pytest.approx(melody("Hello."), abs=1e-4)
     body = {"model": "kokoro", "voice": voice, "input": "Hello.", "response_format": format_name}
+    body |= {"stream": True, "stream_format": "audio"}
     assert server.seen == [("/v1/audio/speech", None, body)]
 
 
@@ -94,6 +87,7 @@ def test_failures_are_counted_and_never_timed_and_secrets_stay_out(bench, server
     (bench.folder / "mine.txt").write_text("".join(f"My secret is {n}.\n" for n in range(8)))
     with serving() as busy:
         backends = f"a=server[url={server.url}],b=server[url={busy.url},voice=status=429&every=3]"
+        backends = backends.replace("every=3", "every=3,header.X-Pass=hunter,body.speed=1.5")
         flags = "--corpus mine.txt --processes 2 --sentences 4 --scenarios repeat"
         report = run(bench, backends, flags, status=1)
     failed = len(busy.seen) // 3
@@ -109,6 +103,9 @@ def test_failures_are_counted_and_never_timed_and_secrets_stay_out(bench, server
     assert "No, Bearer <redacted>" in record
     assert "opensesame1" not in record
     assert "My secret" not in record
+    assert (busy.headers["X-Pass"], busy.seen[0][2]["speed"]) == ("hunter", 1.5)
+    assert "hunter" not in record
+    assert "Did you mean" in bench.refuses(f"run --backends server[url={server.url},vioce=a]")
 
 
 def test_a_started_server_gets_its_variables_and_has_a_start_and_memory(bench):
@@ -165,9 +162,7 @@ def test_a_servers_log_stays_out_of_a_private_record(bench):
 
 def test_one_command_in_two_folders_is_two_servers(tmp_path):
     def identity(folder):
-        defaults = {option.name: option.default for option in bench_backends()[0].options}
-        options = defaults | {"command": "serve", "folder": folder}
-        return ServerEngine(EngineContext(options, threads=1)).evidence().settings
+        return engine_for(command="serve", folder=folder).settings()
 
     assert identity(f"{tmp_path}/a") == identity(f"{tmp_path}/a/") != identity(f"{tmp_path}/b")
 

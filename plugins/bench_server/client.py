@@ -1,0 +1,71 @@
+"""What the engine needs of a protocol."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from http.client import HTTPException
+from ssl import SSLCertVerificationError
+from typing import Generic, TypeVar
+
+from bench import Encoded, Options, OptionValue, RequestFailed
+from bench_server.decoding.answer import Audio, Pieces
+from bench_server.endpoint import Endpoint
+from bench_server.request import Redactor
+
+Connection = TypeVar("Connection")
+
+_ASSUMED_RATE = (
+    "`{label}` sends PCM and does not say at what sample rate, so %d Hz was assumed. If that is "
+    "wrong, so are its RTF, its time to sound and its stalls: set `rate`."
+)
+
+
+class Client(ABC, Generic[Connection]):
+    """Whatever goes wrong with one request is a `RequestFailed`."""
+
+    def __init__(self, options: Options, url: str, raise_if_ended: Callable[[], None]) -> None:
+        self.endpoint = Endpoint.parse(url)
+        self.details: dict[str, OptionValue] = {}
+        self.notes: dict[str, None] = {}
+        """An ordered set."""
+        self._options = options
+        self._redactor = Redactor(options, url)
+        self._raise_if_ended = raise_if_ended
+
+    @abstractmethod
+    def is_listening(self) -> bool:
+        """Whether a server that was just started is worth asking to speak."""
+
+    @abstractmethod
+    def connect(self) -> Connection: ...
+
+    @abstractmethod
+    def speak(self, connection: Connection, text: str) -> Encoded:
+        """Send the request. The connection is closed when the answer has been read."""
+
+    def _noted(self, decode: Callable[[Sequence[bytes]], Audio], blocks: Sequence[bytes]) -> Pieces:
+        audio = decode(blocks)
+        self.details["sample_rate"] = rate = int(audio.pieces[0][1].rate)
+        if audio.is_rate_assumed:
+            self.notes[_ASSUMED_RATE % rate] = None
+        return audio.pieces
+
+    @contextmanager
+    def _failing_as(self, kind: str) -> Iterator[None]:
+        try:
+            yield
+        except TimeoutError:
+            seconds = self._options["stall"]
+            raise RequestFailed(
+                "stall", f"No byte came for {seconds:g} s.", "If it is just slow, raise `stall`."
+            ) from None
+        except SSLCertVerificationError:
+            raise RequestFailed(
+                kind,
+                "Its certificate is not trusted, or is for another name.",
+                "Set SSL_CERT_FILE to the file of the authority that signed it.",
+            ) from None
+        except (OSError, HTTPException) as error:
+            self._raise_if_ended()
+            # Not the error's own words: those of TLS name the host.
+            raise RequestFailed(kind, f"{kind.capitalize()}: {type(error).__name__}.") from None

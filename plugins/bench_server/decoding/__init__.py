@@ -1,0 +1,1 @@
+"""Turns the bytes of an answer into audio, once the clock has stopped."""

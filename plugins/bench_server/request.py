@@ -1,0 +1,121 @@
+"""What is sent to a server, and what of it must stay out of the record."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from bench import InputError, Options
+
+Fields = dict[str, Any]
+
+DEFAULT_VOICE = "alloy"
+_SHORT = 6
+"""A secret under this length is hidden only as a whole word."""
+_ROUTE_WORDS = re.compile(r"v\d+|audio|speech")
+
+
+def bodies(options: Options) -> list[Fields]:
+    """Return the ways to ask, best first, each without its `input`. No one way suits all servers.
+
+    vllm-omni and sglang-omni need both fields, and may stream only PCM. OpenAI's API has only
+    `stream_format`, and a strict server refuses a field that it does not know.
+    """
+    plain = {"model": options["model"], "voice": options["voice"]}
+    plain["response_format"] = options["format"]
+    both = {"stream": True, "stream_format": "audio"}
+    as_pcm = [both | {"response_format": "pcm"}] if options["format"] == "wav" else []
+    streamed: list[Fields] = [both, *as_pcm, {"stream_format": "audio"}, {"stream": True}]
+    ways: list[Fields] = [*streamed, {}] if options["stream"] else [{"stream": False}, {}]
+    further = further_fields(options)
+    return [plain | way | further for way in ways]
+
+
+def further_fields(options: Options) -> Fields:
+    """`body.a.b=1` gives {"a": {"b": 1}}."""
+    fields: Fields = {}
+    for name, text in typed(options, "body.").items():
+        *parents, last = name.split(".")
+        table = fields
+        for parent in parents:
+            table = table.setdefault(parent, {})
+            if not isinstance(table, dict):
+                raise InputError(f"`{parent}` is given both a value and fields.", "Remove one.")
+        table[last] = _json_or_text(text)
+    if taken := fields.keys() & {"input", "text"}:
+        raise InputError(f"`body.{min(taken)}` would replace every sentence.", "Use `--corpus`.")
+    return fields
+
+
+def headers(options: Options) -> dict[str, str]:
+    found = {"Content-Type": "application/json", "Connection": "close"}
+    if key := api_key(options):
+        found["Authorization"] = f"Bearer {key}"
+    for name, value in typed(options, "header.").items():
+        if not re.fullmatch(r"[ -~]+", name + value):
+            raise InputError(f"`header.{name}` holds characters outside ASCII.", "Correct it.")
+        found = {known: text for known, text in found.items() if known.lower() != name.lower()}
+        found[name] = value
+    return found
+
+
+def typed(options: Options, prefix: str) -> dict[str, str]:
+    given = ((name, value) for name, value in options.items() if value is not None)
+    return {name.removeprefix(prefix): value for name, value in given if name.startswith(prefix)}
+
+
+def api_key(options: Options) -> str:
+    name = options["key_env"]
+    if not re.fullmatch(r"[A-Z0-9_]+_(?:KEY|TOKEN)", name):
+        raise InputError(
+            "`key_env` takes the name of a variable, ending in _KEY or _TOKEN.",
+            "The value of such a one is kept out of logs.",
+        )
+    key = os.environ.get(name, "").strip()
+    if not re.fullmatch(r"[!-~]*", key):
+        raise InputError(f"{name} holds spaces or characters outside ASCII.", "Correct it.")
+    return key
+
+
+class Redactor:
+    """A server may quote the request, or part of it, which the record's scrubbing would miss."""
+
+    def __init__(self, options: Options, url: str) -> None:
+        secrets = {api_key(options), urlsplit(url).hostname or "", *_secrets(options, url)}
+        self._secrets = sorted(filter(str.strip, secrets), key=len, reverse=True)
+
+    def redacted(self, said: str) -> str:
+        for secret in self._secrets:
+            edge = r"\b" if len(secret) < _SHORT and secret.isalnum() else ""
+            said = re.sub(edge + re.escape(secret) + edge, "<redacted>", said)
+        return said
+
+    def quotation(self, said: str, text: str) -> str:
+        """Return the server's words as a sentence, or nothing if they hold some of the user's."""
+        said = " ".join(self.redacted(said).split())
+        words = re.findall(r"[^\W_]+", text.casefold())
+        phrases = (" ".join(words[start : start + 3]) for start in range(max(1, len(words) - 2)))
+        plain = " ".join(re.findall(r"[^\W_]+", said.casefold()))
+        is_legible = said.isprintable() and "\\u" not in said  # Escapes would hide a quotation.
+        is_fit = said and is_legible and not any(phrase in plain for phrase in phrases)
+        return f"It said: {said}" if is_fit else ""
+
+
+def _secrets(options: Options, url: str) -> Iterator[str]:
+    parts = urlsplit(url)
+    for segment in parts.path.split("/"):
+        if not _ROUTE_WORDS.fullmatch(segment):
+            yield from (segment, unquote(segment))
+    yield from re.split(r"[&=;]", parts.query)
+    yield from (value for _, value in parse_qsl(parts.query))
+    for value in typed(options, "header.").values():
+        yield from (value, *re.split(r"[\s;=]+", value))
+
+
+def _json_or_text(text: str) -> Any:
+    try:
+        return json.loads(text, parse_constant=str)
+    except ValueError:
+        return text

@@ -1,0 +1,80 @@
+"""Wyoming, Home Assistant's protocol: `synthesize` is answered by chunks and an `audio-stop`."""
+
+import socket
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import BinaryIO, cast
+
+from wyoming.audio import AudioChunk, AudioStop
+from wyoming.error import Error
+from wyoming.event import Event, read_event, write_event
+from wyoming.tts import Synthesize, SynthesizeVoice
+
+from bench import Encoded, RequestFailed
+from bench.audio import Encoding
+from bench_server import request
+from bench_server.client import Client
+from bench_server.decoding.answer import Audio, limited, uncompressed
+
+
+class WyomingClient(Client[socket.socket]):
+    def is_listening(self) -> bool:
+        return self.endpoint.why_unreachable(self._options["stall"]) is None
+
+    def connect(self) -> socket.socket:
+        address = self.endpoint.host, self.endpoint.port
+        with self._failing_as("no connection"):
+            connection = socket.create_connection(address, self._options["stall"])
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return connection
+
+    def speak(self, connection: socket.socket, text: str) -> Encoded:
+        encodings: set[Encoding] = set()
+        blocks = limited(self._blocks(connection, text, encodings))
+        return Encoded(blocks, partial(self._noted, partial(_decode, encodings)))
+
+    def _request(self, text: str) -> Event:
+        name = self._options["voice"]
+        voice = None if name == request.DEFAULT_VOICE else SynthesizeVoice(name)
+        event = Synthesize(text, voice).event()
+        for field, value in request.further_fields(self._options).items():
+            is_merged = isinstance(value, dict) and field in event.data
+            event.data[field] = event.data[field] | value if is_merged else value
+        return event
+
+    def _blocks(
+        self, connection: socket.socket, text: str, encodings: set[Encoding]
+    ) -> Iterator[bytes]:
+        with connection, self._failing_as("cut stream"), connection.makefile("rwb") as file:
+            stream = cast(BinaryIO, file)
+            write_event(self._request(text), stream)
+            try:
+                while (event := read_event(stream)) and not AudioStop.is_type(event.type):
+                    if Error.is_type(event.type):
+                        said = self._redactor.quotation(str(event.data.get("text", "")), text)
+                        raise RequestFailed("server error", "The server sent an error.", said)
+                    if AudioChunk.is_type(event.type):
+                        chunk = AudioChunk.from_event(event)
+                        encodings.add(
+                            Encoding(int(chunk.rate), int(chunk.channels), int(chunk.width))
+                        )
+                        yield chunk.audio
+            except (KeyError, TypeError, ValueError, AttributeError, OverflowError, MemoryError):
+                raise RequestFailed("not audio", "The answer is not Wyoming's.") from None
+        if event is None:
+            self._raise_if_ended()
+            if encodings:
+                raise RequestFailed("cut stream", "The answer ends without `audio-stop`.")
+            raise RequestFailed(
+                "no answer", "No Wyoming event came.", "Check `voice`, and the server's log."
+            )
+
+
+def _decode(encodings: set[Encoding], blocks: Sequence[bytes]) -> Audio:
+    if len(encodings) > 1:
+        raise RequestFailed("not audio", "The audio's format changes within the answer.")
+    bare = next(iter(encodings), None)
+    if bare and not (bare.width in (2, 3, 4) and bare.channels > 0 and 0 < bare.rate < 1e6):
+        found = f"{bare.channels} channel(s) of {8 * bare.width} bits at {bare.rate} Hz"
+        raise RequestFailed("not audio", f"The audio has {found}.")
+    return Audio(uncompressed(blocks, bare, marks_its_end=True))
