@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 from bench import api
 
@@ -36,7 +37,7 @@ def main(trials: int) -> None:
     with tempfile.TemporaryDirectory() as name:
         make_history(folder := Path(name))
         for pair, revisions in _PAIRS.items():
-            found = []
+            found: list[dict[str, Any]] = []
             for seed in range(trials):
                 report = api.run(
                     folder / f"{revisions}-{seed}.jsonl",

@@ -44,7 +44,7 @@ class RunCosts:
     def logs(self, names: tuple[str, ...], mixes: Mixes) -> Floats:
         """Return log costs by jackknife row, backend and mix."""
         costs = np.array([np.fmax(self.means[name], 0) @ mixes[name] for name in names])
-        return np.swapaxes(np.log(np.maximum(costs, 1e-12)), 0, 1)
+        return np.asarray(np.swapaxes(np.log(np.maximum(costs, 1e-12)), 0, 1))
 
     def observe(self, names: tuple[str, ...], mixes: Mixes) -> Observation:
         """For the first of the mixes."""

@@ -51,7 +51,7 @@ def test_a_varying_pipeline_matches_itself_though_no_fixed_margin_allows_it(nois
         ({"fault": "slow"}, {"broken", "differs"}),
         ({"noise": 5}, {"broken", "differs"}),
     ],
-    ids=str,
+    ids=["cut", "lost word", "other text", "slow", "noise"],
 )
 def test_damage_to_it_is_caught_however_the_damaged_one_varies(noisy, how, grades):
     first, *further = say(4, seed=1, **how)
