@@ -142,8 +142,12 @@ def _of_variant(record: Record, log: VariantLog) -> Iterator[str]:
             f"`{log.label}` lacks coverage: it left out {skipped} sentence(s), so its medians are "
             f"not comparable, only its ratios. {log.skips[0].reason}"
         )
-    evidence_events = log.evidence_events
-    if any(t.evidence.settings != evidence_events[0].evidence.settings for t in evidence_events):
+    # A run that a later release resumed may list further options, unset.
+    settings = [
+        {name: value for name, value in event.evidence.settings.items() if value is not None}
+        for event in log.evidence_events
+    ]
+    if any(each != settings[0] for each in settings):
         yield f"`{log.label}`'s effective settings changed during the run."
     novel = log.by_scenario[NOVEL].values()
     met = sum(sample.output_seen for sample in novel)

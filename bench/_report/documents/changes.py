@@ -18,7 +18,8 @@ _NOTABLE_MEMORY = 0.05
 
 def changes_document(changes: Changes) -> list[Block]:
     times = [row for b in changes.backends for t in b.times for row in _time_rows(b.label, t)]
-    others = [row for backend in changes.backends for row in _other_rows(backend)]
+    memory = [_memory_row(b.label, peak) for b in changes.backends for peak in b.memory]
+    outcomes = list(map(_outcome_row, changes.backends))
     differences = [
         [name, a or MISSING, b or MISSING] for name, (a, b) in changes.differences.items()
     ]
@@ -32,7 +33,8 @@ def changes_document(changes: Changes) -> list[Block]:
         Notes(changes.tripped),
         Table(caption, ["backend", "scenario", "old", "new", "change"], times, range(2, 4)),
         changed_measures(changes.measures),
-        Table("Memory, grade and status", ["backend", "what", "old", "new", "by round"], others),
+        Table("Peak memory", ["backend", "memory", "old", "new", "round by round"], memory),
+        Table("Grade and status", ["backend", "what", "old", "new"], outcomes),
         Table("What differed in the environment", ["what", "old", "new"], differences)
         if differences
         else Paragraph("Nothing that was recorded differed in the environment."),
@@ -94,16 +96,15 @@ def _time_rows(label: str, time: TimeChange) -> Iterator[list[str]]:
         yield [label, f"{time.scenario}, stalls aside", *stalls, judged_ratio(time.without_stalls)]
 
 
-def _other_rows(backend: BackendChange) -> Iterator[list[str]]:
-    label = backend.label
+def _memory_row(label: str, peak: MemoryChange) -> list[str]:
+    new = f"{size(peak.new_bytes)} ({round(100 * (peak.ratio - 1)):+}%)"
+    return [label, peak.kind, size(peak.old_bytes), new, judged_ratio(peak.by_round, SIZES)]
+
+
+def _outcome_row(backend: BackendChange) -> list[str]:
     if not backend.times:
-        yield [label, "status", backend.old_status, backend.new_status, ""]
-        return
-    for peak in backend.memory:
-        new = f"{size(peak.new_bytes)} ({round(100 * (peak.ratio - 1)):+}%)"
-        by_round = judged_ratio(peak.by_round, SIZES)
-        yield [label, f"{peak.kind} memory", size(peak.old_bytes), new, by_round]
-    yield [label, "grade", _audio(backend.old_fidelity), _audio(backend.new_fidelity), ""]
+        return [backend.label, "status", backend.old_status, backend.new_status]
+    return [backend.label, "grade", _audio(backend.old_fidelity), _audio(backend.new_fidelity)]
 
 
 def _audio(fidelity: FidelityFigures) -> str:

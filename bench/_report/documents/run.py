@@ -85,7 +85,9 @@ def notes(summary: Summary) -> list[str]:
         for scenario, name in ((NOVEL, "new sentence"), (REPEAT, REPEAT))
         if (counts := backend.counts.get(scenario)) and counts.totals
     )
-    undecided = (c for c in summary.comparisons if c.scenario == NOVEL and c.needs)
+    explained = {h.backend for h in summary.headlines if h.usual or h.outweighed or h.crossover}
+    novel = (c for c in summary.comparisons if c.scenario == NOVEL)
+    undecided = (c for c in novel if c.needs and c.backend not in explained)
     if not (presentation := presentation_of(summary.settings)).compares_variants:
         found += presentation.notes(summary)
     else:
