@@ -13,7 +13,7 @@ from bench._api.errors import (
 )
 from bench._api.export import Exporter, ExportStep, Inspector, Program
 from bench._api.hub import HubFile
-from bench._api.measures import Measure, Probe, ProbeContext, Scorer
+from bench._api.measures import Measure, Probe, ProbeContext, Scorer, Transcriber, WordErrors
 from bench._api.model import Artifact, Model, ModelContext, Prepared, Sentence, Weights
 from bench._api.options import Option, Options, OptionValue
 from bench._api.output import Decoded, Deferred, Encoded, Fidelity, Grade, Output, Steps
@@ -77,9 +77,11 @@ __all__ = [
     "Sentence",
     "Span",
     "Steps",
+    "Transcriber",
     "Unavailable",
     "Unspeakable",
     "Weights",
+    "WordErrors",
     "file_sha256",
     "hookimpl",
     "require_tensors",

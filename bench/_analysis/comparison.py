@@ -8,6 +8,7 @@ from typing import Protocol, TypeVar
 from msgspec.structs import replace
 
 from bench._analysis.grouping import VariantLog
+from bench._analysis.heard import heard_ms
 from bench._analysis.memory import peaks_by_round
 from bench._analysis.stats.ratio import (
     MOST_ROUNDS,
@@ -20,7 +21,7 @@ from bench._analysis.stats.ratio import (
     of_a_size,
 )
 from bench._api.output import Grade
-from bench._record.scenarios import COLD, COMPARED
+from bench._record.scenarios import COLD, COMPARED, HEARD, NOVEL
 
 Times = Mapping[tuple[int, str], float]
 """Milliseconds by round and sentence."""
@@ -87,12 +88,23 @@ def with_baselines(
     return pairs
 
 
-def compare(baseline: VariantLog, backend: VariantLog, min_effect: float) -> Iterator[Comparison]:
-    for scenario in COMPARED:
+def compare(
+    baseline: VariantLog,
+    backend: VariantLog,
+    min_effect: float,
+    scenarios: Sequence[str] = COMPARED,
+) -> Iterator[Comparison]:
+    for scenario in scenarios:
         below, above = times(baseline, scenario), times(backend, scenario)
         if clusters := paired(below, above):
             labels, totals = (baseline.label, backend.label), _totals(below, above)
             yield judge_pairs(*labels, scenario, clusters, min_effect, totals)
+
+
+def compare_heard(
+    baseline: VariantLog, backend: VariantLog, min_effect: float
+) -> Iterator[Comparison]:
+    return compare(baseline, backend, min_effect, HEARD)
 
 
 def compare_memory(
@@ -152,6 +164,9 @@ def times(log: VariantLog, scenario: str) -> dict[tuple[int, str], float]:
     """Return milliseconds by round and sentence."""
     if scenario == COLD:
         return {(index, ""): sum(parts.values()) for index, parts in log.cold_starts().items()}
+    if scenario in HEARD:
+        novel = log.by_scenario.get(NOVEL, {})
+        return {key: ms for key, sample in novel.items() if (ms := heard_ms(sample, scenario))}
     return {key: sample.ms for key, sample in log.by_scenario.get(scenario, {}).items()}
 
 

@@ -1,15 +1,23 @@
 """A variant's grade: the worst of its scored sentences and of the checks on every output."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from bench._analysis import clips, words
 from bench._analysis.durations import StockDurations
 from bench._analysis.grouping import VariantLog
 from bench._api.output import Fidelity, Grade
-from bench._record.events import Score
+from bench._record.events import Noise, Score
+from bench._record.record import Record
 from bench._record.scenarios import COMPARED, NOVEL
+
+_ALIKE = ("matches", "close")
+_NOTHING_TO_COMPARE = "it has nothing to be compared with but itself"
+_MOST_CHANGED_WORDS = 12
+_TRANSCRIBERS_ERRORS = 0.02
 
 _Judged = tuple[str, str, Fidelity]
 """With the scenario and the sentence."""
@@ -35,6 +43,17 @@ class FidelityFigures(Struct, frozen=True):
     scored: int = 0
     """How many outputs the grade rests on. A sentence gives one in each scenario."""
     worst_scenario: str | None = None
+    word_error_rate: float | None = None
+    reference_word_error_rate: float | None = None
+    """Both are fractions of the same `words`, and not the worst of anything."""
+    words: int = 0
+    changed_words: tuple[tuple[str, str], ...] = ()
+    """The first few that the reference has right: as written, and as heard."""
+
+    @property
+    def keeps_words(self) -> bool:
+        allowed = (self.reference_word_error_rate or 0) + _TRANSCRIBERS_ERRORS
+        return self.word_error_rate is not None and self.word_error_rate <= min(allowed, 0.5)
 
     @property
     def where(self) -> str:
@@ -50,25 +69,94 @@ class FidelitySummary(FidelityFigures, frozen=True):
     reason: str | None = None
     scenarios: tuple[str, ...] = ()
     """Those of which an output was scored."""
+    transcribed_by: str | None = None
 
 
-def summarize_fidelity(
-    log: VariantLog, noise: Mapping[str, Fidelity], durations: StockDurations, why_none: str
-) -> FidelitySummary:
-    scored = [s for s in log.scores if s.against == "reference"]
-    to_baseline = [_of(s) for s in log.scores if s.against == "baseline"]
-    found = replace(
-        _worst([*map(_of, scored), *_failed_checks(log, durations)]),
-        sentences=len({score.sentence for score in scored}),
-        scored=len(scored),
-    )
-    return FidelitySummary(
-        **asdict(found),
-        scenarios=tuple(name for name in COMPARED if any(s.scenario == name for s in scored)),
-        noise=_worst((NOVEL, *item) for item in noise.items()) if noise and scored else None,
-        baseline=_worst(to_baseline) if to_baseline else None,
-        reason=None if scored else why_none,
-    )
+class Grader:
+    def __init__(
+        self, record: Record, logs: Sequence[VariantLog], durations: StockDurations
+    ) -> None:
+        self._header = record.header
+        self._logs = logs
+        self._durations = durations
+        self._noise = [(NOVEL, event.sentence, event.fidelity) for event in record.all(Noise)]
+        self._clicks = clips.Clicks(record)
+        self._words = words.by_variant(record)
+
+    def summarize(self, log: VariantLog, why_none: str = "") -> FidelitySummary:
+        graded = [s for s in log.scores if s.against == "reference"]
+        to_baseline = [_of(s) for s in log.scores if (s.against, s.scenario) == ("baseline", NOVEL)]
+        heard, has_no_rendering = self._transcripts(log), self._has_only_itself(log)
+        found = _worst(
+            [
+                *map(_of, graded),
+                *_failed_checks(log, self._durations),
+                *self._by_themselves(log, has_no_rendering),
+                *(
+                    (NOVEL, name, Fidelity("broken", deviations=(why,)))
+                    for name, why in heard.faults()
+                ),
+            ]
+        )
+        reason = None if graded else why_none
+        if found.grade in (None, "matches") and heard.can_judge:
+            found, reason = replace(found, grade="matches"), None
+        elif found.grade in (None, "matches") and has_no_rendering and (graded or log.clips):
+            found, reason = replace(found, grade=None), self._why_alone(log)
+        # Agreement with the baseline counts only if that is itself held against a reference.
+        outputs = {(s.scenario, s.sentence) for s in log.scores if graded}
+        outputs |= {(NOVEL, name) for name in heard.own.keys() - {name for _, name in outputs}}
+        counted = replace(
+            found,
+            sentences=len({sentence for _, sentence in outputs}),
+            scored=len(outputs),
+            word_error_rate=heard.rate,
+            reference_word_error_rate=heard.reference_rate,
+            words=heard.words,
+            changed_words=tuple(itertools.islice(heard.changes(), _MOST_CHANGED_WORDS)),
+        )
+        return FidelitySummary(
+            **asdict(counted),
+            scenarios=tuple(name for name in COMPARED if name in dict(outputs)),
+            noise=_worst(self._noise) if self._noise and graded else None,
+            baseline=_worst(to_baseline) if to_baseline else None,
+            reason=reason,
+            transcribed_by=next((each.model for each in heard.own.values()), None),
+        )
+
+    def _group(self, log: VariantLog) -> list[VariantLog]:
+        """Return the peers of which it is one. The first stands in for their reference."""
+        header = self._header
+        return [
+            other
+            for other in self._logs
+            if {log.label, other.label} <= set(header.peers)
+            and other.samples
+            and header.baseline_of(other.label) == header.baseline_of(log.label)
+        ]
+
+    def _has_only_itself(self, log: VariantLog) -> bool:
+        """Whether no rendering but its own bears it out."""
+        group = self._group(log)
+        scores = (s for other in group[1:] for s in other.scores if s.against == "reference")
+        is_borne_out = any(s.fidelity.measures and s.fidelity.grade in _ALIKE for s in scores)
+        return bool(group) and group[0] is log and not is_borne_out
+
+    def _why_alone(self, log: VariantLog) -> str:
+        why = "no other backend agrees with it" if self._group(log)[1:] else _NOTHING_TO_COMPARE
+        return f"{why}. --transcribe checks its words"
+
+    def _transcripts(self, log: VariantLog) -> words.Transcripts:
+        first = next(iter(self._group(log)), None)
+        reference = {} if first is log else self._words[first.label if first else None]
+        return words.on_shared_sentences(self._words[log.label], reference)
+
+    def _by_themselves(self, log: VariantLog, has_no_rendering: bool) -> Iterator[_Judged]:
+        for clip in self._clicks.faulty(log):
+            clicks = Fidelity("differs", deviations=(clips.in_words(clip.clicks),))
+            yield clip.scenario, clip.sentence, clicks
+        for clip in clips.noise(log) if has_no_rendering else ():
+            yield clip.scenario, clip.sentence, Fidelity("broken", deviations=("not speech",))
 
 
 def _of(score: Score) -> _Judged:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from bench._analysis.cached_answers import cache_warning
+from bench._analysis.clips import clip_notes
 from bench._analysis.comparison import times
 from bench._analysis.grouping import VariantLog
 from bench._analysis.host_notes import external_notes, text_notes
@@ -35,6 +36,7 @@ def footnotes(
         *(_failures(log) for log in measured if log.misses),
         *cache_notes(header, measured),
         *_of_plugins(measured),
+        *clip_notes(record, measured),
         *text_notes(header, measured),
         *external_notes(measured, header.settings),
         *(note for log in measured for note in _of_variant(record, log)),

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from bench._record.events import (
+    Clip,
     EvidenceEvent,
     Failure,
     Idle,
@@ -54,6 +55,7 @@ class VariantLog:
     processes: list[ProcessLog] = field(default_factory=list)
     scores: list[Score] = field(default_factory=list)
     readings: list[Readings | NoReadings] = field(default_factory=list)
+    clips: list[Clip] = field(default_factory=list)
     idles: list[Idle] = field(default_factory=list)
     skips: list[Skip] = field(default_factory=list)
     failure: Failure | None = None
@@ -128,6 +130,8 @@ def group(record: Record) -> list[VariantLog]:
                 variants[processes[event.process].identity.variant].skips.append(event)
             case Score():
                 variants[event.variant].scores.append(event)
+            case Clip() if event.variant is not None:
+                variants[event.variant].clips.append(event)
             case Readings() | NoReadings():
                 variants[event.variant].readings.append(event)
             case Failure():

@@ -5,6 +5,8 @@ that it was picked from, and whatever is said beside it must pass a stricter tes
 """
 
 import math
+import statistics
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
@@ -12,11 +14,12 @@ from msgspec import Struct
 
 from bench._analysis.comparison import Comparison, Times, estimates, times
 from bench._analysis.grouping import VariantLog
+from bench._analysis.heard import streams
 from bench._analysis.stalls import stalled, stalls_more
 from bench._analysis.stats.line import Line
 from bench._analysis.stats.ratio import DIFFERENT, Verdict
 from bench._record.header import Header
-from bench._record.scenarios import BASIC, COLD, NOVEL, REPEAT
+from bench._record.scenarios import BASIC, COLD, HEARD, NOVEL, REPEAT
 
 _ASIDE = 10
 """An aside is tested as if it were one of this many, at 99.5%."""
@@ -60,6 +63,36 @@ class Headline(Struct, frozen=True):
         return bool(
             self.crossover or self.outweighed or {total, self.usual, self.repeat} & set(DIFFERENT)
         )
+
+
+class HeardHeadline(Struct, frozen=True):
+    """Where a backend streams, the rival that a listener would like best against a baseline."""
+
+    baseline: str
+    backend: str
+    audible: Verdict
+    stall: Verdict
+
+
+def heard_headlines(
+    logs: Mapping[str, VariantLog], comparisons: Sequence[Comparison], min_effect: float
+) -> list[HeardHeadline]:
+    """Return one for each baseline against which a listener is shown to hear a difference."""
+    waits: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for c in comparisons:
+        if c.scenario in HEARD and c.caveat is None:
+            waits[c.baseline][c.backend] += statistics.fmean(
+                times(logs[c.backend], c.scenario).values()
+            )
+    tests, found = len(HEARD) * sum(map(len, waits.values())), []
+    for baseline, rivals in waits.items():
+        pair = (logs[baseline], logs[min(rivals, key=rivals.__getitem__)])
+        audible, stall = (
+            _agreed(times(pair[0], name), times(pair[1], name), tests, min_effect) for name in HEARD
+        )
+        if any(map(streams, pair)) and {audible, stall} & set(DIFFERENT):
+            found.append(HeardHeadline(baseline, pair[1].label, audible, stall))
+    return found
 
 
 def headlines(

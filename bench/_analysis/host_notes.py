@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from bench._analysis.grouping import VariantLog
+from bench._analysis.heard import streams
 from bench._analysis.workloads import analysis_of
 from bench._api.output import VARIATION_DB
 from bench._record.header import Header, Settings
@@ -16,10 +17,20 @@ def text_notes(header: Header, measured: Sequence[VariantLog]) -> Iterator[str]:
             f"Only the time of {_listed(taking_text)} includes turning text into the model's "
             "input. For the other backends that is outside the clock."
         )
-    if any(log.scores for log in taking_text) and header.settings.reference is None:
-        first, *others = taking_text
-        rest = f", and {_listed(others)} against `{first.label}`" if others else ""
-        yield f"`{first.label}` is graded only against its own second rendering{rest}."
+    if whole := [log for log in taking_text if _could_have_streamed(log) and not streams(log)]:
+        yield (
+            f"The answers of {_listed(whole)} came whole, and not as a stream, so nothing can be "
+            "heard until all is made."
+        )
+    if (
+        header.peers
+        and any(log.scores for log in taking_text[1:])
+        and not header.settings.revisions
+    ):
+        yield (
+            f"There is no reference, so the audio of {_listed(taking_text[1:])} is held against "
+            f"that of `{taking_text[0].label}`."
+        )
     scores = (score for log in measured for score in log.scores)
     if widened := dict.fromkeys(s.variant for s in scores if VARIATION_DB in s.fidelity.measures):
         yield (
@@ -49,6 +60,10 @@ def external_notes(measured: Sequence[VariantLog], settings: Settings) -> Iterat
                 f"{_listed(sharing)} are one server, so a sentence is new only to whichever "
                 "asks first. Their novel times can be too low."
             )
+
+
+def _could_have_streamed(log: VariantLog) -> bool:
+    return any(sample.chunks and sample.audible is not None for sample in log.samples)
 
 
 def _listed(logs: Sequence[VariantLog]) -> str:

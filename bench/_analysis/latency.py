@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bench._analysis.durations import StockDurations
+from bench._analysis.heard import ONE_CHUNK_MS
 from bench._record.events import Sample
 from bench._record.header import Header
 from bench._record.scenarios import COLD_PARTS
@@ -39,6 +40,12 @@ class Latency(Struct, frozen=True):
     by_length: dict[str, "Latency"] = {}
     reason: str | None = None
     """Why figures are null."""
+    audible_ms: float | None = None
+    """The median time until a player that starts on the first chunk makes a sound."""
+    stall_ms: float | None = None
+    """The mean time for each request that this player then waits for more."""
+    stalled_share: float | None = None
+    """Of the requests, those in which it waits at all."""
 
 
 class Start(Struct, frozen=True):
@@ -86,6 +93,10 @@ def _latency(samples: Collection[Sample], header: Header, durations: StockDurati
     own_text = (s for s in samples if not durations.took_text(s))
     text_times = [ms for s in own_text if (ms := header.sentences[s.sentence].text_ms) is not None]
     gaps = [gap for sample in samples for gap in sample.gaps_ms]
+    if any(map(durations.took_text, samples)):
+        gaps = [gap for gap in gaps if gap >= ONE_CHUNK_MS] or gaps
+    played = [playback for sample in samples if (playback := sample.playback)]
+    audible = [each.audible_ms for each in played if each.audible_ms is not None]
     prefills = [s.prefill_ms for s in samples if s.prefill_ms is not None]
     steps = sum(sample.steps or 0 for sample in samples)
     return Latency(
@@ -105,6 +116,9 @@ def _latency(samples: Collection[Sample], header: Header, durations: StockDurati
         tokens_per_s=1000 * steps / sum(times) if steps else None,
         shapes_seen=sum(sample.output_seen for sample in samples),
         reason="p90, p95 and p99 need 50, 100 and 500 samples" if None in tails else None,
+        audible_ms=statistics.median(audible) if audible else None,
+        stall_ms=statistics.fmean(each.stall_ms for each in played) if played else None,
+        stalled_share=statistics.fmean(each.stall_ms > 0 for each in played) if played else None,
     )
 
 

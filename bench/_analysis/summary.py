@@ -6,13 +6,20 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from bench._analysis.cached_answers import CachedAnswers, cached_answers
-from bench._analysis.comparison import Comparison, compare, compare_memory, with_baselines
+from bench._analysis.comparison import (
+    Comparison,
+    compare,
+    compare_heard,
+    compare_memory,
+    with_baselines,
+)
 from bench._analysis.counts import Counts, summarize_counts
 from bench._analysis.durations import StockDurations
-from bench._analysis.fidelity import FidelitySummary, summarize_fidelity
+from bench._analysis.fidelity import FidelitySummary, Grader
 from bench._analysis.footnotes import footnotes
 from bench._analysis.grouping import VariantLog, group, planned_novel
-from bench._analysis.headline import Headline, headlines
+from bench._analysis.headline import Headline, HeardHeadline, headlines, heard_headlines
+from bench._analysis.heard import streams
 from bench._analysis.latency import Latency, Start, summarize_latency, summarize_starts
 from bench._analysis.measures import MeasureFigures, summarize_measures
 from bench._analysis.memory import MemoryUse, summarize_memory
@@ -23,8 +30,7 @@ from bench._analysis.workloads.soak import Soak
 from bench._api.engine import Device, Evidence
 from bench._api.measures import Measure
 from bench._api.model import Weights
-from bench._api.output import Fidelity
-from bench._record.events import Failure, Noise
+from bench._record.events import Failure
 from bench._record.header import Header, Inspection, Machine, Settings, Status
 from bench._record.record import Record
 from bench._record.scenarios import (
@@ -89,6 +95,8 @@ class Backend(Struct, frozen=True):
     """With `--revisions`, the code that it ran."""
     baseline: str | None = None
     """With `--revisions`, a new side has the label of its old one."""
+    streams: bool = False
+    """Whether its audio for a new sentence came over time, and not at once."""
 
     def latency(self, scenario: str) -> Latency:
         return {
@@ -125,6 +133,7 @@ class Summary(Struct, frozen=True):
     measures: tuple[Measure, ...] = ()
     headlines: list[Headline] = []
     """What the finding rests on."""
+    heard_headlines: list[HeardHeadline] = []
     finding: str = ""
     """Its words are the report's business, which fills them in."""
 
@@ -132,6 +141,10 @@ class Summary(Struct, frozen=True):
     def graded(self) -> str:
         """What a grade is of. A sampled model's is of its logits, and it may make no audio."""
         return "output" if self.sampled else "audio"
+
+    @property
+    def streams(self) -> bool:
+        return any(backend.streams for backend in self.backends.values())
 
     @property
     def all_measured(self) -> bool:
@@ -153,8 +166,8 @@ def summarize(
     header, logs = record.header, group(record)
     min_effect = header.settings.min_effect if min_effect is None else min_effect
     durations = StockDurations(header, logs)
-    noise = {event.sentence: event.fidelity for event in record.all(Noise)}
-    backends = {log.label: _backend(log, header, durations, noise) for log in logs}
+    grader = Grader(record, logs, durations)
+    backends = {log.label: _backend(log, header, durations, grader) for log in logs}
     measured = _led_by(baseline, [log for log in logs if log.status == "ok"])
     pairs = with_baselines(measured, baseline)
     if any(below.label != (log.baseline or logs[0].label) for below, log in pairs):
@@ -167,12 +180,13 @@ def summarize(
         }
     for label, figures in summarize_measures(header, measured, min_effect, baseline).items():
         backends[label] = replace(backends[label], measures=figures)
+    by_label = {log.label: log for log in logs}
     named = {b.fidelity.worst_sentence for b in backends.values()}
     named |= {log.failure.sentence for log in logs if log.failure}
-    # Memory comes last, so that the places of the others are those of the first release.
+    # Request times come first, so that their places are those of the first release.
     comparisons = [
         comparison.graded(backends[log.label].fidelity.grade, len(log.misses))
-        for measure in (compare, compare_memory)
+        for measure in (compare, compare_memory, compare_heard)
         for its_baseline, log in pairs
         for comparison in measure(its_baseline, log, min_effect)
     ]
@@ -196,7 +210,8 @@ def summarize(
         texts={name: s.text for name, s in header.sentences.items() if name in named and s.text},
         sampled=header.sampled,
         measures=header.measures,
-        headlines=headlines(header, {log.label: log for log in logs}, comparisons, min_effect),
+        headlines=headlines(header, by_label, comparisons, min_effect),
+        heard_headlines=heard_headlines(by_label, comparisons, min_effect),
     )
 
 
@@ -206,9 +221,7 @@ def _led_by(baseline: str | None, measured: list[VariantLog]) -> list[VariantLog
     return sorted(measured, key=lambda log: log.label != baseline)
 
 
-def _backend(
-    log: VariantLog, header: Header, durations: StockDurations, noise: dict[str, Fidelity]
-) -> Backend:
+def _backend(log: VariantLog, header: Header, durations: StockDurations, grader: Grader) -> Backend:
     info, reason, evidence_events = log.info, _reason(log), log.evidence_events
 
     def latency(scenario: str) -> Latency:
@@ -244,8 +257,8 @@ def _backend(
             latency(RESTART_UNSEEN),
         ),
         memory=summarize_memory(log, reason or outside or "there was no reading"),
-        fidelity=summarize_fidelity(
-            log, noise, durations, reason or unscored or "no output was held against a reference"
+        fidelity=grader.summarize(
+            log, reason or unscored or "no output was held against a reference"
         ),
         request_stalls=summarize_stalls(log),
         cached_answers=cached_answers(log),
@@ -267,6 +280,7 @@ def _backend(
         shape_cache=measure_cache(log, header),
         commit=info.commit,
         baseline=info.baseline,
+        streams=streams(log),
         **analysis_of(header.settings).figures(log, header, durations, reason or "it was not run"),
     )
 

@@ -54,3 +54,28 @@ class Scorer(ABC):
     @abstractmethod
     def score(self, text: str, output: Output, reference: Output | None) -> Values:
         """`reference` is the reference backend's rendering of the same text, if there is one."""
+
+
+@dataclass(frozen=True)
+class WordErrors:
+    """How the words that were heard differ from those of the text."""
+
+    words: int
+    """In the text."""
+    errors: int
+    """Words that were replaced, left out or added."""
+    lost: int
+    """Those left out with nothing in their place."""
+    changes: tuple[tuple[str, str], ...] = ()
+    """What was written, and what was heard. Either may be empty."""
+
+
+class Transcriber(ABC):
+    """A scorer of words, for `--transcribe`. It runs after all timing, in a worker of its own."""
+
+    @abstractmethod
+    def __init__(self, model: str) -> None:
+        """Load the model. Raise `InputError` or `Unavailable` with the remedy if that fails."""
+
+    @abstractmethod
+    def score(self, text: str, audio: Output) -> WordErrors: ...

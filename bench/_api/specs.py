@@ -156,10 +156,13 @@ class ScorerSpec:
     name: str
     summary: str
     scorer: str
-    """A subclass of `Scorer`."""
+    """A subclass of `Scorer`, or with `default_model` of `Transcriber`."""
     measures: Sequence[Measure]
     default: bool = True
     """Whether it runs without being named in `--measures`."""
+    default_model: str | None = None
+    """Makes it the scorer of `--transcribe`, which may name another model. Of several, the one in
+    `--measures` is taken, or else the first."""
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,9 @@ from bench._cli import arguments as types
 from bench._cli.output import show
 from bench._cli.sentences import load_and_tell
 from bench._decide.decision import decide
-from bench._decide.traffic import Traffic
+from bench._decide.traffic import TIME, Traffic
 from bench._plan import flags
+from bench._record.scenarios import HEARD
 from bench._registry import Registry
 from bench._report.documents.decision import decision_document
 from bench._report.escaping import printable
@@ -54,6 +55,17 @@ def add_arguments(parser: types.Parser) -> None:
     types.add_flags(add, replace(flags.MIN_EFFECT, default="3"))
     add("--allow-differs", action="store_true", help="let audio that is graded `differs` win")
     add(
+        "--allow-same-words",
+        action="store_true",
+        help="the same, but only if `--transcribe` found that it keeps its words",
+    )
+    add(
+        "--by",
+        choices=(TIME, *HEARD),
+        default=TIME,
+        help="a request's whole time, its time to sound, or its stalls in playing; default: time",
+    )
+    add(
         "--shapes",
         type=Path,
         metavar="FILE",
@@ -67,6 +79,10 @@ def execute(arguments: argparse.Namespace) -> int:
         raise InputError("No source was given.", "Name a record, a folder or a saved comment.")
     registry = Registry.discover(arguments.plugins)
     repeat_rate = _repeat_rate(arguments, registry)
+    if repeat_rate and arguments.by != TIME:
+        raise InputError(
+            f"--by {arguments.by} is judged on new sentences alone.", "Leave out the repeat rate."
+        )
     lengths = read_shapes(arguments.shapes) if arguments.shapes else {}
     gathered = gather(arguments.sources or [STDIN])
     if not gathered.runs:
@@ -83,6 +99,8 @@ def execute(arguments: argparse.Namespace) -> int:
         max_memory_bytes=arguments.max_memory,
         min_effect=arguments.min_effect,
         allow_differs=arguments.allow_differs,
+        allow_same_words=arguments.allow_same_words,
+        by=arguments.by,
     )
     offered = {
         name: {b.name: b.device_kind for b in registry.backends_for(model) if b.default}

@@ -23,6 +23,7 @@ _COMMANDS = {
     "report": "show a recorded run",
     "decide": "choose a default backend from records and posted comments",
     "compare": "show what changed between two runs of the same work",
+    "transcribe": "check that a run's saved audio still has the right words",
     "shapes": "show how soon a server has met the shapes that new text brings",
     "profile": "show where the time of a new sentence goes, beside a repeated one",
     "export": "export a model for a runtime, or measure exported programs' memory",

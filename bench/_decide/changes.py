@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bench._analysis.fidelity import FidelityFigures
+from bench._analysis.heard import STALL_ALLOWANCE_MS
 from bench._analysis.stats.line import Line
 from bench._analysis.stats.ratio import (
     Cluster,
@@ -21,14 +22,16 @@ from bench._analysis.stats.ratio import (
     of_a_size,
     stands_out,
 )
+from bench._decide.audio_change import AudioChange, audio_change
 from bench._decide.measure_changes import MeasureChange
-from bench._record.scenarios import BASIC, COLD
+from bench._record.scenarios import AUDIBLE, BASIC, COLD, HEARD, NOVEL, STALL
 from bench._share.digest import Tally, VariantDigest, stalls_in
 
 # What a quiet machine can drift between two runs, with no sign of it inside either.
 _LEAST_DRIFT = 0.02
 # A change of this many half-widths of its interval is shown about four times in five.
 _DETECTABLE = 1.4
+_LEAST_SILENCE_MS = 20
 
 _Rounds = Sequence[tuple[int, int]]
 """The place of each round on the old side and on the new."""
@@ -47,6 +50,12 @@ class TimeChange(Ratio, frozen=True):
     new_stalls: int = 0
     without_stalls: Ratio | None = None
     """Set if there were any. Each counts as a usual request of its length."""
+
+    @property
+    def means_ms(self) -> tuple[float, float]:
+        """The old and the new, without the allowance that is added to stalls for their ratio."""
+        allowance = STALL_ALLOWANCE_MS * (self.scenario == STALL)
+        return max(0, self.old_mean_ms - allowance), max(0, self.new_mean_ms - allowance)
 
 
 class MemoryChange(Struct, frozen=True):
@@ -75,6 +84,9 @@ class BackendChange(Struct, frozen=True):
     """In the new run."""
     baseline: str | None = None
     """Set if the old side is another backend of the same run."""
+    stopped_streaming: bool = False
+    audio: AudioChange | None = None
+    """None within one run, whose grades say this, and if the runs share no sentence's audio."""
 
 
 class Changes(Struct, frozen=True):
@@ -101,7 +113,8 @@ def change_between_runs(
     label = old.label if old.label == new.label else f"{old.label} → {new.label}"
     if text_ratios:
         new = _on_as_much_text(old, new, text_ratios)
-    return _change(label, old, new, rounds, min_effect, allowing_for_drift, {})
+    found = _change(label, old, new, rounds, min_effect, allowing_for_drift, {})
+    return replace(found, audio=audio_change(old, new))
 
 
 def change_within_run(
@@ -132,6 +145,9 @@ def _change(
     scenarios = () if old.failed_requests and new.failed_requests else (*BASIC, COLD)
     times = (_time_change(s, tallies, min_effect, widen, typical.get(s)) for s in scenarios)
     timed = list(filter(None, times))
+    if scenarios:
+        heard = (_time_change(s, tallies, min_effect, widen, typical.get(s)) for s in HEARD)
+        timed += _worth_telling(list(filter(None, heard)), timed, old.streams or new.streams)
     memory = [
         _memory_change(k, old, new, rounds, min_effect) for k in old.memory if k in new.memory
     ]
@@ -139,8 +155,27 @@ def _change(
     lost = had - {time.scenario for time in timed} - new.memory.keys()
     fidelities = (old.fidelity, new.fidelity)
     return BackendChange(
-        label, "ok", "ok", timed, memory, *fidelities, sorted(lost), new.failed_requests
+        label,
+        "ok",
+        "ok",
+        timed,
+        memory,
+        *fidelities,
+        sorted(lost),
+        new.failed_requests,
+        stopped_streaming=old.streams and not new.streams,
     )
+
+
+def _worth_telling(
+    heard: list[TimeChange], others: Sequence[TimeChange], streams: bool
+) -> list[TimeChange]:
+    """A whole answer never stalls, and is heard after the request's time and its first silence."""
+    if streams:
+        return heard
+    rises = {time.scenario: time.new_mean_ms - time.old_mean_ms for time in (*heard, *others)}
+    silence_ms = rises.get(AUDIBLE, 0) - rises.get(NOVEL, 0)
+    return [t for t in heard if t.scenario == AUDIBLE and abs(silence_ms) > _LEAST_SILENCE_MS]
 
 
 def _time_change(
@@ -205,7 +240,7 @@ def _on_as_much_text(
     Each scenario has its own, since a cached answer takes as long whatever its length.
     """
     rounds = [dict(round_) for round_ in new.rounds]
-    for scenario in BASIC:
+    for scenario in (*BASIC, *HEARD):
         shared = [
             (before, after, math.log(ratio))
             for before, after, ratio in zip(old.rounds, rounds, text_ratios, strict=False)

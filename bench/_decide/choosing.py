@@ -46,7 +46,12 @@ def why_barred(run: Digest, variant: VariantDigest, traffic: Traffic) -> str | N
     deviations = ", ".join(variant.fidelity.deviations)
     if grade == "broken":
         return f"its output is broken ({deviations})"
-    if grade == "differs" and not traffic.allow_differs:
+    keeps_words = variant.fidelity.keeps_words
+    is_admitted = traffic.allow_differs or (traffic.allow_same_words and keeps_words)
+    if grade == "differs" and not is_admitted:
+        if keeps_words:
+            remedy = "--allow-same-words admits it"
+            return f"its output differs ({deviations}), in the same words; {remedy}"
         return f"its output differs ({deviations}); --allow-differs admits it"
     if variant.failed_requests:
         return f"{variant.failed_requests} of its requests failed"

@@ -1,9 +1,9 @@
 """Finds what changed between two runs of the same work."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from bench._api.errors import InputError
-from bench._decide.changes import Changes, allowing_for_drift, change_between_runs
+from bench._decide.changes import BackendChange, Changes, allowing_for_drift, change_between_runs
 from bench._decide.gates import blind_spots, tripped_gates
 from bench._decide.measure_changes import measure_changes
 from bench._record.scenarios import NOVEL
@@ -53,6 +53,7 @@ def compare_runs(
     for age, run in (("old", old), ("new", new)):
         notes += (f"In the {age} run: {disturbance}" for disturbance in run.disturbances)
     notes += (why for backend in backends for why in blind_spots(backend, fail_slower, fail_memory))
+    notes += _audio_notes(backends)
     differences = _differences(old, new, [(a, b) for a, b in pairs if b])
     return Changes(
         old.weights.kind,
@@ -69,6 +70,18 @@ def compare_runs(
             for change in measure_changes(measure, pairs, rounds, min_effect, allowing_for_drift)
         ],
     )
+
+
+def _audio_notes(backends: Sequence[BackendChange]) -> Iterator[str]:
+    for backend in (backend for backend in backends if backend.times):
+        name = f"`{backend.label}`"
+        if backend.audio is None:
+            yield f"The audio of {name} is not compared: the runs keep that of no common sentence."
+        elif not backend.audio.fingerprinted:
+            yield (
+                f"Only the lengths of {name}'s audio are compared. A run has no fingerprints, "
+                "since it is from an older release or had `--fidelity none`."
+            )
 
 
 def _shared_rounds(old: Digest, new: Digest) -> list[tuple[int, int]]:

@@ -9,12 +9,13 @@ from bench._decide.average import Average
 from bench._decide.cautions import unlike_runs
 from bench._decide.choosing import NOT_ENOUGH, CacheDoubts, Contest
 from bench._decide.group_decision import GroupDecision
+from bench._decide.heard import priced_by
 from bench._decide.log_ratio import Ratios
 from bench._decide.margins import margins, open_cache
 from bench._decide.next_run import contenders, settling_command
 from bench._decide.prices import Prices
 from bench._decide.results import Decision, Group, Overall
-from bench._decide.traffic import Traffic
+from bench._decide.traffic import TIME, Traffic
 from bench._share.digest import Digest
 
 
@@ -28,6 +29,9 @@ def decide(
 ) -> Decision:
     """By model, `lengths` replaces the runs' own sample of shapes, and `offered` has the usual
     backends, each with the kind of device that it needs."""
+    if traffic.by != TIME:
+        runs, left_out = priced_by(traffic.by, runs)
+        problems = [*problems, *left_out]
     groups: list[Group] = []
     overall = []
     for population in populations.by_population(runs):

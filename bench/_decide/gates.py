@@ -10,7 +10,7 @@ from bench._analysis.stats.ratio import Ratio
 from bench._api.output import GRADES
 from bench._decide.changes import BackendChange, TimeChange, change_within_run
 from bench._record.record import Record
-from bench._record.scenarios import BASIC
+from bench._record.scenarios import BASIC, HEARD, STALL
 from bench._share.digest import Digest
 from bench._share.digesting import make_digest
 
@@ -61,7 +61,10 @@ def regressions(change: BackendChange) -> Iterator[str]:
         before = "differs"  # A broken baseline does not excuse another backend.
     if after in ("differs", "broken") and GRADES.index(after) > GRADES.index(before or "close"):
         yield f"{name} is {'graded' if change.baseline else 'now graded'} {after}"
-    if before and not after:
+    if (audio := change.audio) and audio.grade in ("differs", "broken"):
+        state = "differs from" if audio.grade == "differs" else "is broken, against"
+        yield f"The audio of {name} {state} the old run's: {', '.join(audio.deviations)}"
+    if before and not after and not change.new_fidelity.scored:
         yield f"{name} is {'not' if change.baseline else 'no longer'} graded"
 
 
@@ -118,6 +121,8 @@ def _slowdown(change: BackendChange, time: TimeChange, limit: float) -> str | No
     """Stalls widen the interval of the total, so they and the other requests are judged apart."""
 
     def says(found: Ratio) -> str:
+        if time.scenario in HEARD:
+            return _as_heard(change, time)
         return f"`{change.label}` is {found.ratio - 1:.0%} slower{_than(change)} on {time.scenario}"
 
     met_more_stalls = time.new_stalls > time.old_stalls
@@ -132,6 +137,14 @@ def _slowdown(change: BackendChange, time: TimeChange, limit: float) -> str | No
     return None
 
 
+def _as_heard(change: BackendChange, time: TimeChange) -> str:
+    name, (old, new) = f"`{change.label}`", time.means_ms
+    if time.scenario == STALL:
+        return f"{name} stalls more{_than(change)}: {new:.0f} ms a request, against {old:.0f} ms"
+    why = ". Its answers come whole, and not as a stream" * change.stopped_streaming
+    return f"{name} is heard later{_than(change)}: after {new:.0f} ms, against {old:.0f} ms{why}"
+
+
 def _is_beyond(found: Ratio, limit: float) -> bool:
     return found.ratio > 1 + limit and (found.low or 0) > 1
 
@@ -141,7 +154,7 @@ def _stall_counts(change: BackendChange) -> tuple[int, int]:
 
 
 def _gated(change: BackendChange) -> list[TimeChange]:
-    return [time for time in change.times if time.scenario in BASIC]
+    return [time for time in change.times if time.scenario in (*BASIC, *HEARD)]
 
 
 def _than(change: BackendChange) -> str:

@@ -12,7 +12,7 @@ from bench._decide.populations import HardwareGroup, Identity, baseline_first, i
 from bench._decide.prices import Prices
 from bench._decide.results import Group
 from bench._decide.run_costs import RunCosts
-from bench._decide.traffic import Traffic
+from bench._decide.traffic import TIME, Traffic
 from bench._record.scenarios import REVISIT
 from bench._share.digest import VariantDigest
 
@@ -96,9 +96,10 @@ class GroupDecision:
 
     def _gaps(self, known: Mapping[str, VariantDigest]) -> Iterator[str]:
         rounds = (round_ for rows in self.rows.values() for row in rows for round_ in row.rounds)
-        if not any(REVISIT in round_ for round_ in rounds):
+        is_whole_time = self._traffic.by == TIME
+        if is_whole_time and not any(REVISIT in round_ for round_ in rounds):
             yield "revisits, so repeats have no price"
-        if not self.prices.curve:
+        if is_whole_time and not self.prices.curve:
             yield "seen shapes, so no per-shape cost is taken to fade"
         if len(self.group.runs) == 1:
             yield "a second run on this hardware"

@@ -10,6 +10,7 @@ from bench._analysis.stats.ratio import Floats
 from bench._record.scenarios import COLD, NOVEL, REVISIT, SEEN_SHAPE
 from bench._share.digest import Tally
 
+TIME = "time"
 START_MEAN, NOVEL_MEAN, SEEN_SHAPE_MEAN, REVISIT_MEAN = range(4)
 _TALLIED = (COLD, NOVEL, REVISIT, SEEN_SHAPE, "anchor")
 
@@ -21,6 +22,9 @@ class Traffic(Struct, frozen=True):
     max_memory_bytes: int | None = None
     min_effect: float = 0.03
     allow_differs: bool = False
+    allow_same_words: bool = False
+    by: str = TIME
+    """What a request costs: its whole time, or one of the times that a listener hears."""
 
     @property
     def new_sentences(self) -> float:

@@ -73,6 +73,13 @@ def findings(found: AudioDifference, margins: Margins) -> list[Finding]:
     return list(_deviations(found, margins))
 
 
+def gross_fault(found: AudioDifference) -> str | None:
+    """Return a fault that no other voice, timing or draw of the same words could pass for."""
+    if found.noise_db > _DROWNING_NOISE_DB:
+        return f"drowned in noise at {found.noise_db:.0f} dB"
+    return f"gain {found.gain_db:+.1f} dB" if abs(found.gain_db) > _ABSURD_GAIN_DB else None
+
+
 def _faults(found: AudioDifference, margins: Margins) -> Iterator[str]:
     if found.noise_db > _DROWNING_NOISE_DB:
         yield f"drowned in noise at {found.noise_db:.0f} dB"

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from bench._api.output import GRADES, Fidelity, Output
 from bench._fidelity.comparison import compare
-from bench._fidelity.grading import Margins, findings, is_faulty
+from bench._fidelity.grading import Margins, findings, gross_fault, is_faulty
 from bench._fidelity.waveform import Unusable, Waveform, waveform_correlation
 
 _MEASURES = (
@@ -25,6 +25,14 @@ def score(output: Output, reference: Output, noise: Output | None) -> Fidelity:
             own = compare(Waveform.of(noise), Waveform.of(reference))
             margins = margins if is_faulty(own, margins) else margins.covering([own])
     return score_within(output, reference, margins)
+
+
+def score_coarsely(output: Output, reference: Output) -> Fidelity:
+    """For two that are known to differ, where no margin says by how much they may."""
+    with suppress(Unusable):  # The check of every output reports that.
+        if fault := gross_fault(compare(Waveform.of(output), Waveform.of(reference))):
+            return Fidelity("broken", deviations=(fault,))
+    return Fidelity("matches")
 
 
 def score_within(output: Output, reference: Output, margins: Margins) -> Fidelity:

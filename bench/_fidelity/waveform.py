@@ -10,6 +10,7 @@ from bench._api.output import Output
 Floats = NDArray[np.float64]
 
 _SILENT_DB = -80.0
+_FRAME_S = 0.02
 
 
 class Unusable(Exception):
@@ -26,6 +27,14 @@ class Waveform:
     @property
     def seconds(self) -> float:
         return len(self.samples) / self.rate
+
+    @property
+    def speech_rms(self) -> float:
+        """Over the frames that sound, so that pauses and padding do not lower it."""
+        size = round(_FRAME_S * self.rate)
+        padded = np.pad(self.samples, (0, -len(self.samples) % size), "edge")
+        power = padded.reshape(-1, size).var(axis=1)
+        return float(np.sqrt(power[power >= power.mean() / 100].mean()))
 
     @classmethod
     def of(cls, audio: Output) -> "Waveform":

@@ -16,6 +16,8 @@ from bench._record.scenarios import RESTART, SEEN_SHAPE
 # How far to look past a sentence whose shape the round already has.
 _LOOKAHEAD = 100
 _MOST_PROBED = 20_000
+_TRANSCRIBED = 24
+"""About 400 words, so that one error is a quarter of a percent."""
 
 Drawn = tuple[Plan, dict[str, Utterance]]
 """A plan, and its utterances by id."""
@@ -43,7 +45,7 @@ def draw_plan(
     plan = Plan(
         reserved=tuple(utterance.id for utterance in reserved),
         rounds=tuple(rounds),
-        scored=choose_scored([u for drawn in novel for u in drawn], settings.fidelity, turns),
+        scored=choose_scored([u for drawn in novel for u in drawn], settings, turns),
     )
     if seconds := settings.shape_cache_s:  # Preparing sentences takes time too.
         limit = min(search_limit * math.ceil(seconds / 60), _MOST_PROBED)
@@ -138,12 +140,13 @@ def _draw_twins(deck: _Deck, novel: Sequence[Sequence[Utterance]], limit: int) -
 
 
 def choose_scored(
-    novel: Sequence[Utterance], mode: str, turns: Iterable[Turn] = ()
+    novel: Sequence[Utterance], settings: Settings, turns: Iterable[Turn] = ()
 ) -> tuple[str, ...]:
     """Every scenario among the `turns` gets a scored sentence, since each is a path of its own."""
-    if mode == "none":
+    if (mode := settings.fidelity) == "none":
         return ()
-    chosen = [u.id for u in (novel if mode == "all" else [*novel[:2], max(novel, key=_shape)])]
+    few = [*novel[: _TRANSCRIBED if settings.transcribe else 2], max(novel, key=_shape)]
+    chosen = [u.id for u in (novel if mode == "all" else few)]
     asked = defaultdict(list)
     for request in itertools.chain.from_iterable(turns):
         asked[request.scenario].append(request.sentence)

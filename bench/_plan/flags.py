@@ -183,7 +183,19 @@ MEMORY_LIMIT = Flag(
 )
 WORKERS = (THREADS, TIMEOUT, MEMORY_LIMIT)
 FIDELITY = Flag(
-    "fidelity", None, "sentences to score", choices=("few", "all", "none"), is_fixed=True
+    "fidelity",
+    None,
+    "sentences to render a reference for; `none` scores nothing",
+    choices=("few", "all", "none"),
+    is_fixed=True,
+)
+DEFAULT_TRANSCRIBER = "default"
+TRANSCRIBE = Flag(
+    "transcribe",
+    "MODEL",
+    "after timing, check the words with Whisper, from the hub or a folder; alone: whisper-base",
+    bare=DEFAULT_TRANSCRIBER,
+    is_path=True,
 )
 MIN_EFFECT = _percentage("min-effect", "the least that counts as faster or slower", is_fixed=True)
 METHOD = (
@@ -197,6 +209,7 @@ METHOD = (
         "what is scored against; default: the model's own",
         spell=format_choice,
     ),
+    TRANSCRIBE,
     MIN_EFFECT,
     Flag(
         "measures",

@@ -3,13 +3,23 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from bench._api.errors import InputError
 from bench._api.measures import Measure
 from bench._api.specs import ModelSpec, ProbeSpec, ScorerSpec
-from bench._record.scenarios import COMPARED
+from bench._plan.flags import DEFAULT_TRANSCRIBER
+from bench._record.header import Settings
+from bench._record.scenarios import COMPARED, HEARD
 from bench._registry import Registry
 from bench._suggest import unknown
+
+
+@dataclass(frozen=True)
+class Transcription:
+    scorer: str
+    model: str
+    """A name on the hub, or a folder."""
 
 
 @dataclass(frozen=True)
@@ -18,18 +28,43 @@ class Instruments:
     scorers: Sequence[ScorerSpec] = ()
     measures: tuple[Measure, ...] = ()
     """Theirs, and those of the model's own scorer."""
+    transcriber: Transcription | None = None
 
 
-def choose_instruments(asked: Sequence[str], model: ModelSpec, registry: Registry) -> Instruments:
-    known = [*registry.probes, *registry.scorers]
+def public_model(model: str) -> str:
+    """A record names a folder by its last part alone."""
+    return Path(model).resolve().name if Path(model).is_dir() else model
+
+
+def choose_transcriber(model: str, asked: Sequence[str], registry: Registry) -> Transcription:
+    offered = (spec for spec in registry.scorers.values() if spec.default_model)
+    if not (spec := min(offered, key=lambda spec: spec.name not in asked, default=None)):
+        raise InputError(
+            "No plugin transcribes.", " ".join(registry.problems) or "Reinstall bench."
+        )
+    if model == DEFAULT_TRANSCRIBER:
+        return Transcription(spec.scorer, str(spec.default_model))
+    return Transcription(
+        spec.scorer, str(Path(model).absolute()) if Path(model).is_dir() else model
+    )
+
+
+def choose_instruments(settings: Settings, model: ModelSpec, registry: Registry) -> Instruments:
+    asked, known = settings.measures, [*registry.probes, *registry.scorers]
     if strange := set(asked) - set(known):
         raise unknown("probe or scorer", min(strange), known, " ".join(registry.problems))
     probes = [spec for spec in registry.probes.values() if spec.default or spec.name in asked]
-    scorers = [spec for spec in registry.scorers.values() if spec.default or spec.name in asked]
+    of_numbers = (spec for spec in registry.scorers.values() if not spec.default_model)
+    scorers = [spec for spec in of_numbers if spec.default or spec.name in asked]
     owners: list[ProbeSpec | ScorerSpec | ModelSpec] = [*probes, *scorers, model]
     measures = tuple(measure for owner in owners for measure in owner.measures)
     # A measure's comparison is listed among those of the scenarios, under its key.
-    key, count = Counter([*COMPARED, *(measure.key for measure in measures)]).most_common(1)[0]
+    key, count = Counter([*COMPARED, *HEARD, *(measure.key for measure in measures)]).most_common(
+        1
+    )[0]
     if count > 1:
         raise InputError(f"The key `{key}` of a measure is taken.", "Its plugin must rename it.")
-    return Instruments(probes, scorers, measures)
+    words = (
+        choose_transcriber(settings.transcribe, asked, registry) if settings.transcribe else None
+    )
+    return Instruments(probes, scorers, measures, words)

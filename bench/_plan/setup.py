@@ -13,7 +13,7 @@ from bench._api.specs import ModelSpec
 from bench._corpus.corpus import Corpus, load_corpus
 from bench._corpus.text import STDIN
 from bench._plan import variants
-from bench._plan.instruments import Instruments, choose_instruments
+from bench._plan.instruments import Instruments, choose_instruments, public_model
 from bench._plan.revisions import at_revisions, settled_revisions
 from bench._plan.size import asked_size, fit_corpus
 from bench._plan.variants import Variant
@@ -81,6 +81,8 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
 
     if settings.save_audio and settings.fidelity == "none":
         raise InputError("--save-audio keeps the scored audio.", "Leave out `--fidelity none`.")
+    if settings.transcribe and settings.fidelity == "none":
+        raise InputError("--transcribe checks the scored audio.", "Leave out `--fidelity none`.")
     reference = None
     all_take_text = all(variant.takes_text for variant in resolved)
     stock = [Choice(backend=b.name) for b in backends if b.reference and not all_take_text]
@@ -129,7 +131,7 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
         as_read=as_read,
         reserved=reserved,
         private_values=tuple(filter(None, private)),
-        instruments=choose_instruments(settings.measures, model, registry),
+        instruments=choose_instruments(settings, model, registry),
     )
 
 
@@ -142,5 +144,6 @@ def public_settings(settings: Settings, scrubber: Scrubber) -> Settings:
         corpus=settings.corpus and scrubber.option("corpus", settings.corpus),
         reference=settings.reference and variants.public_choice(settings.reference, scrubber),
         plugins=tuple(scrubber.option("plugin", file) for file in settings.plugins),
+        transcribe=settings.transcribe and public_model(settings.transcribe),
         save_audio=settings.save_audio and scrubber.option("save_audio", settings.save_audio),
     )

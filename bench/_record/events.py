@@ -7,10 +7,14 @@ from msgspec import Meta, Struct
 
 from bench._api.engine import Evidence
 from bench._api.output import Fidelity
+from bench._api.playback import Playback, play
 from bench._record.chunks import Chunk, Packed, unpack
 from bench._record.header import Count, NonNegative, Positive, Status
 
 Reading = Annotated[float, Meta(ge=-1e15, le=1e15)]
+Fingerprint = Annotated[bytes, Meta(min_length=64, max_length=64)]
+"""Levels in 16 stretches of time by 4 bands."""
+FINGERPRINT_STEPS_PER_DB = 2
 
 
 class Memory(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -53,8 +57,7 @@ class Sample(_Line, frozen=True):
     """One request.
 
     Beside the scenarios that are reported there are `first`, `warm-up`, `again` and `primer`.
-    A primer
-    only puts a process into the state that the next sample needs.
+    A primer only puts a process into the state that the next sample needs.
     """
 
     process: Count
@@ -88,6 +91,16 @@ class Sample(_Line, frozen=True):
     chunks: Packed = ()
     values: dict[str, Reading] = {}
     """What plugins' probes read, by the key of each measure."""
+    audible: Count | None = None
+    """The index of the first sample that can be heard."""
+
+    @property
+    def playback(self) -> Playback | None:
+        """None for a stream in a record that is too old to have the lengths of its chunks."""
+        if self.chunks_ms and not self.chunks:
+            return None
+        chunks = [(chunk.ms, chunk.length or 0) for chunk in unpack(self.chunks)]
+        return play(chunks or [(self.ms, self.output_length)], self.output_rate, self.audible)
 
     @property
     def arrivals(self) -> list[Chunk]:
@@ -167,6 +180,42 @@ class Score(_Line, frozen=True):
     """The one in which the output was made."""
 
 
+class Click(Struct, frozen=True, array_like=True):
+    at_s: NonNegative
+    place: Literal["end", "seam", "silence", "speech"]
+
+
+class Clip(_Line, frozen=True):
+    """What one output is like by itself, with nothing to compare it with."""
+
+    variant: str | None
+    """None for the reference."""
+    sentence: str
+    scenario: str
+    sound: Literal["speech", "noise", "tone"]
+    seconds: NonNegative
+    """From its first sound to its last."""
+    pace: NonNegative
+    """Characters a second, each weighted by how long its script takes to say."""
+    level_db: Reading
+    fingerprint: Fingerprint
+    clicks: tuple[Click, ...] = ()
+
+
+class Words(_Line, frozen=True):
+    """How a transcript of an output differs from the text."""
+
+    variant: str | None
+    """None for the reference."""
+    sentence: str
+    model: str
+    words: Count
+    errors: Count
+    lost: Count
+    changes: tuple[tuple[str, str], ...] = ()
+    """What was written and what was heard, if the record has the sentence's text."""
+
+
 class Readings(_Line, frozen=True):
     """What a plugin's scorer made of a novel sentence's output, by the key of each measure."""
 
@@ -229,6 +278,8 @@ Event = (
     | Idle
     | Failure
     | Score
+    | Clip
+    | Words
     | Readings
     | NoReadings
     | Noise

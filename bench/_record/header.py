@@ -70,16 +70,6 @@ class Settings(Data, frozen=True):
     """The probes and scorers that are asked for, beside those that run by default."""
     revisions: tuple[str, ...] = ()
     """The old and the new."""
-
-    @property
-    def chose_its_seed(self) -> bool:
-        return self.seed_is_open and self.seed != 0
-
-    @property
-    def workload(self) -> str:
-        """The name of the modules, one in each `workloads` package, that define the run."""
-        return "soak" if self.soak_s else "replay" if self.replay else "standard"
-
     encoding: str | None = None
     shape_cache_s: Positive | None = None
     """How long each variant may spend on showing how many shapes its cache holds."""
@@ -92,6 +82,17 @@ class Settings(Data, frozen=True):
     plugins: tuple[str, ...] = ()
     fail_slower: NonNegative | None = None
     fail_memory: NonNegative | None = None
+    transcribe: str | None = None
+    """The model that transcribes the scored outputs."""
+
+    @property
+    def chose_its_seed(self) -> bool:
+        return self.seed_is_open and self.seed != 0
+
+    @property
+    def workload(self) -> str:
+        """The name of the modules, one in each `workloads` package, that define the run."""
+        return "soak" if self.soak_s else "replay" if self.replay else "standard"
 
 
 class Machine(Data, frozen=True):
@@ -237,3 +238,20 @@ class Header(Data, frozen=True, tag="header", tag_field="type"):
     minor: Count = 0
     measures: tuple[Measure, ...] = ()
     """Those that plugins add."""
+
+    @property
+    def peers(self) -> list[str]:
+        """The variants that bring their own model, and so are graded against one another."""
+        return [] if self.settings.reference else [v.label for v in self.variants if v.takes_text]
+
+    def baseline_of(self, label: str) -> str:
+        """With `--revisions`, the two sides of a backend are held only against each other."""
+        variant = self._variant(label)
+        return (variant.baseline or label) if variant.commit else self.variants[0].label
+
+    def is_forced(self, label: str) -> bool:
+        """Whether it is scored on the reference's tokens, since its own are one draw of many."""
+        return self.sampled and not self._variant(label).takes_text
+
+    def _variant(self, label: str) -> VariantInfo:
+        return next(variant for variant in self.variants if variant.label == label)

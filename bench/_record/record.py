@@ -11,7 +11,18 @@ import msgspec
 
 from bench._api.errors import InputError
 from bench._encoding import detect
-from bench._record.events import End, Event, Miss, Process, Readings, Sample, Score, Skip
+from bench._record.events import (
+    Clip,
+    End,
+    Event,
+    Miss,
+    Process,
+    Readings,
+    Sample,
+    Score,
+    Skip,
+    Words,
+)
 from bench._record.header import FORMAT, Header
 from bench._record.upgrade import upgraded
 
@@ -153,7 +164,7 @@ class _Links:
     """Checks that each event refers only to what came before it."""
 
     def __init__(self, header: Header) -> None:
-        self._labels = {variant.label for variant in header.variants}
+        self._labels = {None, *(variant.label for variant in header.variants)}
         self._sentences = header.sentences
         self._round_count = len(header.plan.rounds)
         self._processes: set[int] = set()
@@ -162,7 +173,7 @@ class _Links:
         if hasattr(event, "variant") and event.variant not in self._labels:
             raise ValueError("it names an unknown variant")
         if (
-            isinstance(event, Sample | Miss | Score | Skip | Readings)
+            isinstance(event, Sample | Miss | Score | Skip | Readings | Clip | Words)
             and event.sentence not in self._sentences
         ):
             raise ValueError("it names an unknown sentence")

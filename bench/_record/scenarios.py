@@ -24,6 +24,11 @@ PROBE_REPEAT: Final = "probe-repeat"
 AGAIN: Final = "again"
 """Follows the timing, to show how much a pipeline varies from call to call."""
 
+# Not scenarios, but two more times of the novel requests, which are compared in the same way.
+AUDIBLE: Final = "audible"
+STALL: Final = "stall"
+
+HEARD = (AUDIBLE, STALL)
 SHAPE_PROBE = (PROBE_NEW, PROBE_REVISIT, PROBE_REPEAT)
 COLD_PARTS = ("import", "load", FIRST, WARM_UP)
 

@@ -11,10 +11,11 @@ from bench._report.documents.run import comment_document
 from bench._report.formats import markdown
 from bench._share.comment_data import encode_digest
 from bench._share.digest import Digest
-from bench._share.digesting import coarsened
+from bench._share.digesting import coarsened, with_few_sounds
 
 LIMIT = 65_000  # GitHub's is 65,536 characters. Bytes are counted here, which is never fewer.
 _DATA_LIMIT = 40_000
+_SOUNDS_OF_EACH, _SOUNDS = 9, 64
 
 
 def render_comment(summary: Summary, digest: Digest | None, gate: Gate | None = None) -> str:
@@ -28,6 +29,7 @@ def render_comment(summary: Summary, digest: Digest | None, gate: Gate | None = 
 
 
 def _data(digest: Digest) -> Block:
+    digest = with_few_sounds(digest, min(_SOUNDS_OF_EACH, _SOUNDS // len(digest.variants)))
     factor, fitted = 1, digest
     while len(text := encode_digest(fitted)) > _DATA_LIMIT:
         factor *= 2

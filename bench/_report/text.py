@@ -3,11 +3,14 @@
 import math
 from collections.abc import Mapping
 
+from bench._analysis.heard import STALL_ALLOWANCE_MS
 from bench._analysis.stats.ratio import DIFFERENT, Ratio
+from bench._record.scenarios import AUDIBLE, STALL
 
 MISSING = "–"
 RATIO_KEY = "95% intervals; ? is undecided"
 SIZES = ("smaller", "larger")
+_OF_HEARD = {AUDIBLE: ("sooner", "later"), STALL: ("shorter", "longer")}
 _TOO_WIDE = 5
 """An interval that spans this factor, and 1 with it, says nothing."""
 
@@ -73,6 +76,15 @@ def judged_ratio(found: Ratio | None, words: tuple[str, str] = DIFFERENT) -> str
         return "too few rounds to tell"
     low, high = (1 / found.high, 1 / found.low) if is_less else (found.low, found.high)
     return f"{factor}{'?' if found.verdict == 'undecided' else ''} ({times(low)}–{times(high)})"
+
+
+def time_name(scenario: str) -> str:
+    """Name a row of ratios. That of stalls says what is really compared."""
+    return f"{STALL} + {STALL_ALLOWANCE_MS} ms" if scenario == STALL else scenario
+
+
+def judged_time(scenario: str, found: Ratio | None) -> str:
+    return judged_ratio(found, _OF_HEARD.get(scenario, DIFFERENT))
 
 
 def roughly(value: float) -> str:

@@ -32,6 +32,7 @@ from bench._runner.disk_errors import explaining_disk_errors
 from bench._runner.measure.ledger import Ledger
 from bench._runner.measure.rounds import Rounds
 from bench._runner.measure.scoring import Scoring
+from bench._runner.measure.transcription import transcribe
 from bench._runner.observer import Observer
 from bench._runner.prepare.context import PreparationContext
 from bench._runner.prepare.header import describe, now, settled_settings
@@ -101,8 +102,16 @@ def resume_command(path: Path) -> str:
 
 def _measure(prepared: PreparedRun, writer: RecordWriter, state: RunState) -> Record:
     context, observer, ledger = prepared.run_context(), prepared.context.observer, Ledger(writer)
-    scoring = Scoring(context, prepared.references, ledger, observer, spool=state.folder)
+    transcriber, to_transcribe = context.setup.instruments.transcriber, state.folder / "audio"
+    wanted = (context.settings.save_audio, transcriber and to_transcribe)
+    folders = [Path(folder) for folder in wanted if folder]
+    scoring = Scoring(
+        context, prepared.references, ledger, observer, spool=state.folder, audio_folders=folders
+    )
     Rounds(prepared.ready, context, ledger, scoring, observer).play()
+    if transcriber:
+        texts = {name: utterance.sentence.text for name, utterance in context.utterances.items()}
+        transcribe(writer, to_transcribe, texts, transcriber, context.workspace, observer)
     writer.finish()
     return writer.snapshot()
 
@@ -141,6 +150,8 @@ def _refuse_what_executes(
     of_model = recorded.model_options.keys() - changes.get("model_options", {}).keys()
     names |= of_model & {option.name for option in model.options if option.may_execute}
     names |= {"--revisions"} if recorded.revisions and "revisions" not in changes else set()
+    is_named = recorded.transcribe not in (None, flags.DEFAULT_TRANSCRIBER)
+    names |= {"--transcribe"} if is_named and "transcribe" not in changes else set()
     if names:
         raise InputError(
             f"That run set {', '.join(f'`{name}`' for name in sorted(names))}. Options that can "

@@ -1,6 +1,7 @@
 """A run reduced to sums by round: all that `decide` and `compare` need, small enough to paste."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -15,7 +16,8 @@ from bench._api.measures import Measure
 from bench._api.model import Weights
 from bench._plan.choices import MAX_VARIANTS
 from bench._record.header import Choice, Count, Machine, NonNegative, Status
-from bench._record.scenarios import NOVEL
+from bench._record.scenarios import COMPARED, HEARD, NOVEL
+from bench._share.sounds import Sound
 
 DIGEST_FORMAT = 1
 
@@ -54,7 +56,8 @@ class VariantDigest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Peak bytes: `host`, and on a GPU the best figure that there was."""
     rounds: tuple[dict[str, Tally], ...] = ()
     """One for each of the digest's rounds, by scenario. `cold` is the start, and `anchor` the
-    revisits whose shapes the seen-shape samples share. See also `stalls_in`."""
+    revisits whose shapes the seen-shape samples share. `audible` and `stall` are as `heard_ms`
+    gives them. See also `stalls_in`."""
     peaks: tuple[dict[str, _AtLeastOne], ...] = ()
     """As `memory`, for each of the digest's rounds."""
     pairs: dict[str, tuple[tuple[_AtLeastOne, _Sum, _Sum], ...]] = {}
@@ -67,6 +70,10 @@ class VariantDigest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     choice: Choice | None = None
     """As it was typed. It is only ever shown, in the command that would repeat it."""
     shape_cache: CacheSize | None = None
+    streams: bool = False
+    sounds: dict[str, Sound] = {}
+    """By sentence. A sampled model has none, and a comment only the first few."""
+    varies: bool = False
 
     @property
     def device_kind(self) -> str:
@@ -140,17 +147,20 @@ class Digest(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def comparisons(self, min_effect: float) -> Iterator[Comparison]:
         """Recompute the ratios that the run's report showed."""
-        for measure in (_compare_times, _compare_memory):
+        for measure in (_compare_times, _compare_memory, partial(_compare_times, scenarios=HEARD)):
             for baseline, variant in with_baselines(self.measured):
                 for found in measure(baseline, variant, min_effect):
                     yield found.graded(variant.fidelity.grade, variant.failed_requests)
 
 
 def _compare_times(
-    baseline: VariantDigest, variant: VariantDigest, min_effect: float
+    baseline: VariantDigest,
+    variant: VariantDigest,
+    min_effect: float,
+    scenarios: Sequence[str] = COMPARED,
 ) -> Iterator[Comparison]:
-    for scenario, rows in variant.pairs.items():
-        if clusters := [Cluster(*row) for row in rows]:
+    for scenario in scenarios:
+        if clusters := [Cluster(*row) for row in variant.pairs.get(scenario, ())]:
             totals = [
                 (below[scenario].total_ms, above[scenario].total_ms)
                 for below, above in zip(baseline.rounds, variant.rounds, strict=True)

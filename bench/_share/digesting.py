@@ -1,5 +1,6 @@
 """Makes a digest of a record."""
 
+import itertools
 import math
 import operator
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -11,9 +12,10 @@ from msgspec.structs import replace
 
 from bench._analysis.comparison import paired, times, with_baselines
 from bench._analysis.durations import StockDurations
-from bench._analysis.fidelity import FidelityFigures, summarize_fidelity
+from bench._analysis.fidelity import FidelityFigures, Grader
 from bench._analysis.footnotes import disturbances
 from bench._analysis.grouping import VariantLog, group, planned_novel
+from bench._analysis.heard import streams
 from bench._analysis.measures import measure_totals
 from bench._analysis.memory import peaks_by_round, summarize_memory
 from bench._analysis.shape_cache import measure_cache
@@ -23,8 +25,18 @@ from bench._api.errors import InputError
 from bench._plan.choices import parse_choices
 from bench._record.header import Choice, Header, Round, VariantInfo
 from bench._record.record import Record
-from bench._record.scenarios import AFTER_RESTART, BASIC, COLD, COMPARED, NOVEL, REVISIT, SEEN_SHAPE
+from bench._record.scenarios import (
+    AFTER_RESTART,
+    BASIC,
+    COLD,
+    COMPARED,
+    HEARD,
+    NOVEL,
+    REVISIT,
+    SEEN_SHAPE,
+)
 from bench._share.digest import Digest, Tally, VariantDigest, stalls_in
+from bench._share.sounds import sounds_of, varies
 
 _OF_VARIANTS = ("backends", "sweeps", "reference")
 _T = TypeVar("_T")
@@ -37,13 +49,13 @@ def make_digest(record: Record) -> Digest | None:
     if header.weights is None:
         return None
     ok = [log for log in logs if log.status == "ok"]
-    measured = {log.label: {s: times(log, s) for s in COMPARED} for log in ok}
+    measured = {log.label: {s: times(log, s) for s in (*COMPARED, *HEARD)} for log in ok}
     pairs = {
         log.label: _pairs(measured[baseline.label], measured[log.label])
         for baseline, log in with_baselines(ok)
     }
     finished = list(_finished_rounds(header, ok))
-    durations = StockDurations(header, logs)
+    grader = Grader(record, logs, StockDurations(header, logs))
     of_plugins = _measures(header, logs, finished)
     return Digest(
         run_id=header.run_id,
@@ -73,7 +85,7 @@ def make_digest(record: Record) -> Digest | None:
         measures=header.measures,
         variants=tuple(
             replace(
-                _variant(log, header, measured, finished, durations),
+                _variant(log, header, measured, finished, grader),
                 measures=of_plugins[log.label],
                 pairs=pairs.get(log.label, {}),
             )
@@ -113,6 +125,14 @@ def _finished_rounds(header: Header, logs: Sequence[VariantLog]) -> Iterator[tup
         owed = [(index, name) for name in novel if name not in failed]
         if owed and all(key in log.by_scenario[NOVEL] for log in logs for key in owed):
             yield index, replace(round_, novel=novel)
+
+
+def with_few_sounds(digest: Digest, most: int) -> Digest:
+    variants = (
+        replace(variant, sounds=dict(itertools.islice(variant.sounds.items(), most)))
+        for variant in digest.variants
+    )
+    return replace(digest, variants=tuple(variants))
 
 
 def coarsened(digest: Digest, factor: int) -> Digest:
@@ -158,7 +178,7 @@ def _variant(
     header: Header,
     measured: dict[str, _Times],
     finished: list[tuple[int, Round]],
-    durations: StockDurations,
+    grader: Grader,
 ) -> VariantDigest:
     info = log.info
     row = VariantDigest(
@@ -176,7 +196,7 @@ def _variant(
     if log.status != "ok":
         return replace(row, runtime={} if has_own_interpreter else _runtime(log))
     own = measured[log.label]
-    memory, fidelity = summarize_memory(log, ""), summarize_fidelity(log, {}, durations, "")
+    memory, fidelity = summarize_memory(log, ""), grader.summarize(log)
     peaks, stalls = peaks_by_round(log), {scenario: stalled(log, scenario) for scenario in BASIC}
     return replace(
         row,
@@ -184,6 +204,9 @@ def _variant(
         runtime={} if has_own_interpreter else _runtime(log),
         choice=_as_typed(header, info),
         shape_cache=measure_cache(log, header),
+        streams=streams(log),
+        sounds={} if header.is_forced(log.label) else sounds_of(log),
+        varies=varies(log),
         versions=info.versions | _runtime(log),
         driver=info.driver,
         threads=info.threads,
@@ -254,7 +277,7 @@ def _tallies(
 
     values = {
         scenario: [own[scenario][index, name] for name in shared(scenario, asked(scenario))]
-        for scenario in BASIC
+        for scenario in (*BASIC, *HEARD)
     } | {
         COLD: [own[COLD][index, name] for name in shared(COLD, [""])],
         SEEN_SHAPE: [own[SEEN_SHAPE][index, name] for name in twins],

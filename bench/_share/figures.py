@@ -4,7 +4,7 @@ import statistics
 from typing import Any
 
 from msgspec import to_builtins
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from bench._analysis.latency import Latency, Start
 from bench._analysis.memory import MemoryUse
@@ -27,7 +27,7 @@ def backend_figures(variant: VariantDigest) -> dict[str, Any]:
     peaks = {key: variant.memory.get(name) for name, key in _PEAKS.items()}
     reasons = {key: "the comment does not hold it" for key, peak in peaks.items() if not peak}
     return {
-        **to_builtins(variant),
+        **to_builtins(replace(variant, sounds={})),
         COLD: _start(tallies(COLD)),
         **{scenario: _latency(tallies(scenario)) for scenario in (*BASIC, SEEN_SHAPE)},
         "memory": asdict(MemoryUse()) | peaks | {"reasons": reasons} | variant.memory,

@@ -36,7 +36,7 @@ def gather(sources: Iterable[str]) -> Gathered:
             if isinstance(found, InputError):
                 gathered.problems.append(str(found))
                 continue
-            is_graded = all(variant.fidelity.grade for variant in found.measured)
+            is_graded = all(v.fidelity.grade or v.fidelity.scored for v in found.measured)
             if not found.complete and not (found.measured and found.rounds and is_graded):
                 gathered.problems.append(
                     f"{name} is cut short or unfinished, with no whole, graded round, and is left "
@@ -83,8 +83,8 @@ def read_shapes(path: Path) -> dict[str, list[int]]:
     return {shapes.model: shapes.lengths}
 
 
-def _fullness(digest: Digest) -> tuple[bool, int]:
-    return digest.complete, len(digest.rounds)
+def _fullness(digest: Digest) -> tuple[bool, int, int]:
+    return digest.complete, len(digest.rounds), sum(v.fidelity.words for v in digest.variants)
 
 
 _Found = Iterator[tuple[str, Digest | InputError]]

@@ -3,11 +3,13 @@
 from pathlib import Path
 from pkgutil import resolve_name
 
-from bench._api.measures import Scorer, Values
+from bench._api.measures import Scorer, Transcriber, Values, WordErrors
 from bench._api.output import Fidelity, Output
 
 
 class Scorers:
+    _transcriber: Transcriber
+
     def __init__(self) -> None:
         self._made: dict[str, Scorer] = {}
 
@@ -23,6 +25,14 @@ class Scorers:
             self._made[scorer] = resolve_name(scorer)()
         against = _load(reference) if reference else None
         return _floats(self._made[scorer].score(text, _load(output), against))
+
+    def load_transcriber(self, scorer: str, model: str) -> None:
+        self._transcriber = resolve_name(scorer)(model)
+
+    def transcribe(self, text: str, wav: Path) -> WordErrors:
+        from bench._worker.output_files import load_wav  # NumPy is the backend's to import.
+
+        return self._transcriber.score(text, load_wav(wav))
 
 
 def _floats(values: Values) -> dict[str, float | None]:

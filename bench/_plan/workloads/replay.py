@@ -56,7 +56,7 @@ class Replay(Workload):
         plan = Plan(
             reserved=tuple(utterance.id for utterance in reserved),
             rounds=rounds,
-            scored=choose_scored(novel, self.settings.fidelity, turns),
+            scored=choose_scored(novel, self.settings, turns),
         )
         return plan, {utterance.id: utterance for utterance in (*reserved, *novel)}
 

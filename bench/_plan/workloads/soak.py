@@ -48,7 +48,7 @@ class Soak(Workload):
         plan = Plan(
             reserved=tuple(utterance.id for utterance in reserved),
             rounds=(Round(novel=tuple(utterance.id for utterance in novel)),),
-            scored=choose_scored(early, fidelity),
+            scored=choose_scored(early, self.settings),
         )
         return plan, {utterance.id: utterance for utterance in (*reserved, *novel)}
 

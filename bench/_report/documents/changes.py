@@ -5,21 +5,39 @@ from collections.abc import Iterator
 
 from bench._analysis.fidelity import FidelityFigures
 from bench._analysis.stats.ratio import DIFFERENT
+from bench._decide.audio_change import AudioChange
 from bench._decide.changes import BackendChange, Changes, MemoryChange, TimeChange
 from bench._decide.gates import detectable, has_new_stalls, regressions
-from bench._record.scenarios import BASIC
+from bench._record.scenarios import AUDIBLE, BASIC, STALL
 from bench._report.blocks import Block, Notes, Paragraph, Table
 from bench._report.documents import provenance
 from bench._report.documents.measures import changed_measures
-from bench._report.text import MISSING, RATIO_KEY, SIZES, counted, duration, judged_ratio, size
+from bench._report.text import (
+    MISSING,
+    RATIO_KEY,
+    SIZES,
+    counted,
+    duration,
+    judged_ratio,
+    judged_time,
+    size,
+    time_name,
+)
 
 _NOTABLE_MEMORY = 0.05
+_AS_HEARD = {
+    (AUDIBLE, "faster"): "is heard sooner",
+    (AUDIBLE, "slower"): "is heard later",
+    (STALL, "faster"): "stalls less in playing",
+    (STALL, "slower"): "stalls more in playing",
+}
 
 
 def changes_document(changes: Changes) -> list[Block]:
     times = [row for b in changes.backends for t in b.times for row in _time_rows(b.label, t)]
     memory = [_memory_row(b.label, peak) for b in changes.backends for peak in b.memory]
     outcomes = list(map(_outcome_row, changes.backends))
+    sounds = [_sound_row(b.label, b.audio) for b in changes.backends if b.audio]
     differences = [
         [name, a or MISSING, b or MISSING] for name, (a, b) in changes.differences.items()
     ]
@@ -35,6 +53,7 @@ def changes_document(changes: Changes) -> list[Block]:
         changed_measures(changes.measures),
         Table("Peak memory", ["backend", "memory", "old", "new", "round by round"], memory),
         Table("Grade and status", ["backend", "what", "old", "new"], outcomes),
+        Table("The new audio against the old", ["backend", "grade", "from"], sounds),
         Table("What differed in the environment", ["what", "old", "new"], differences)
         if differences
         else Paragraph("Nothing that was recorded differed in the environment."),
@@ -77,6 +96,9 @@ def _time_moves(backend: BackendChange) -> Iterator[str]:
             scenarios[f"usually {time.without_stalls.verdict}"].append(time.scenario)
     for verdict, names in sorted(scenarios.items(), reverse=True):
         yield f"`{backend.label}` is {verdict} on {', '.join(names)}"
+    for time in backend.times:
+        if words := _AS_HEARD.get((time.scenario, time.verdict)):
+            yield f"`{backend.label}` {words}"
     if has_new_stalls(backend):
         yield f"`{backend.label}` stalls more often"
 
@@ -90,7 +112,7 @@ def _has_moved(peak: MemoryChange) -> bool:
 
 def _time_rows(label: str, time: TimeChange) -> Iterator[list[str]]:
     means = map(duration, (time.old_mean_ms, time.new_mean_ms))
-    yield [label, time.scenario, *means, judged_ratio(time)]
+    yield [label, time_name(time.scenario), *means, judged_time(time.scenario, time)]
     if time.without_stalls:
         stalls = (counted(count, "stall") for count in (time.old_stalls, time.new_stalls))
         yield [label, f"{time.scenario}, stalls aside", *stalls, judged_ratio(time.without_stalls)]
@@ -105,6 +127,14 @@ def _outcome_row(backend: BackendChange) -> list[str]:
     if not backend.times:
         return [backend.label, "status", backend.old_status, backend.new_status]
     return [backend.label, "grade", _audio(backend.old_fidelity), _audio(backend.new_fidelity)]
+
+
+def _sound_row(label: str, audio: AudioChange) -> list[str]:
+    grade = audio.grade + (f" ({', '.join(audio.deviations)})" if audio.deviations else "")
+    if not audio.fingerprinted:
+        lengths = grade if audio.deviations else "same lengths"
+        return [label, lengths, f"the lengths of {counted(audio.sentences, 'sentence')}"]
+    return [label, grade, f"the fingerprints of {counted(audio.fingerprinted, 'sentence')}"]
 
 
 def _audio(fidelity: FidelityFigures) -> str:

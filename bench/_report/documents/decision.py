@@ -3,26 +3,26 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from bench._analysis.heard import STALL_ALLOWANCE_MS
 from bench._decide.next_run import UNKNOWN_OPTIONS
 from bench._decide.results import Decision, Group, Margin, Outcome, Overall
 from bench._decide.traffic import Traffic
 from bench._plan.choices import format_options
+from bench._record.scenarios import AUDIBLE, STALL
 from bench._report.blocks import Block, Code, Folded, Notes, Paragraph, Table
 from bench._report.documents import provenance
 from bench._report.documents.decision_words import answer, listed, thresholds
 from bench._report.text import counted, judged_ratio, size, times
 
 _GROUPS_IN_FULL, _GROUPS_IN_A_TABLE = 8, 50
+_HEARD = {
+    AUDIBLE: "time to its first audible sound",
+    STALL: f"stalls in playing, plus {STALL_ALLOWANCE_MS} ms so that having none gives a ratio",
+}
 
 
 def decision_document(decision: Decision) -> list[Block]:
     traffic = decision.traffic
-    limit = f", within {size(traffic.max_memory_bytes)}" if traffic.max_memory_bytes else ""
-    assumed = Paragraph(
-        f"Assumed traffic: {traffic.repeat_rate * 100:g}% repeats, and "
-        f"{counted(traffic.requests, 'request')} in the life of a process, its cold start "
-        f"included{limit}. Change that with --repeat-rate and --requests."
-    )
     sets_of_weights = Counter((overall.model, overall.weights) for overall in decision.overall)
     blocks: list[Block] = []
     for overall in sorted(decision.overall, key=lambda o: (o.weights != "real", -o.runs)):
@@ -31,12 +31,24 @@ def decision_document(decision: Decision) -> list[Block]:
         if sets_of_weights[overall.model, overall.weights] > 1:
             subject += f" with the weights {overall.weights_sha256[:7]}"
             apart = [f"Runs of {overall.model} with other weights are kept apart from these."]
+        subject += f", by `{traffic.by}`" * (traffic.by in _HEARD)
         blocks += provenance.banners(overall.weights)
         if len(groups) == 1:
             blocks += _group(subject, groups[0], traffic, overall.unmeasured, apart)
         else:
             blocks += _across(subject, overall, groups, traffic, apart)
-    return [*blocks, assumed, Notes(decision.problems)]
+    return [*blocks, Paragraph(_assumed(traffic)), Notes(decision.problems)]
+
+
+def _assumed(traffic: Traffic) -> str:
+    limit = f", within {size(traffic.max_memory_bytes)}" if traffic.max_memory_bytes else ""
+    if traffic.by in _HEARD:
+        return f"The cost here is a new sentence's {_HEARD[traffic.by]}{limit}."
+    return (
+        f"Assumed traffic: {traffic.repeat_rate * 100:g}% repeats, and "
+        f"{counted(traffic.requests, 'request')} in the life of a process, its cold start "
+        f"included{limit}. Change that with --repeat-rate and --requests."
+    )
 
 
 def _population(outcome: Outcome) -> tuple[str, str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from bench._analysis.comparison import Comparison
-from bench._analysis.headline import Headline
+from bench._analysis.headline import Headline, HeardHeadline
 from bench._analysis.stats.ratio import DIFFERENT, Verdict
 from bench._analysis.summary import Summary
 from bench._decide.traffic import Traffic
@@ -35,19 +35,39 @@ def finding(summary: Summary) -> str:
         return "Nothing was measured."
     stories = list(_of_revisions(summary)) or [_story(h, summary) for h in summary.headlines]
     lead = " ".join(stories) or _alone(summary.baseline, summary)
-    text = " ".join([lead, *_cached(summary), *_real_time(summary)])
+    heard = [_as_heard(headline, summary) for headline in summary.heard_headlines]
+    text = " ".join([*heard, lead, *_cached(summary), *_real_time(summary)])
     return f"So far, {text}" if stories and not summary.complete else text
 
 
 def _alone(label: str, summary: Summary) -> str:
-    usual = duration(summary.backends[label].novel.median_ms)
+    novel = summary.backends[label].novel
+    usual, heard = duration(novel.median_ms), ""
+    if summary.backends[label].streams:
+        stalls = f"stalls for {duration(novel.stall_ms)}" if novel.stall_ms else "never stalls"
+        heard = f"is heard after {duration(novel.audible_ms)}, {stalls}, and "
     rivals = [summary.backends[c.backend] for c in summary.comparisons if c.scenario == NOVEL]
     others = ""
     if any(rival.failed_requests for rival in rivals):
         others = f"; no other backend gave the right {summary.graded} every time"
     elif rivals:
         others = f"; no other backend's {summary.graded} is right"
-    return f"`{label}` takes {usual} on a new sentence{_audio(summary, label)}{others}."
+    return f"`{label}` {heard}takes {usual} on a new sentence{_audio(summary, label)}{others}."
+
+
+def _as_heard(headline: HeardHeadline, summary: Summary) -> str:
+    own, other = (summary.backends[label].novel for label in (headline.backend, headline.baseline))
+    baseline, parts = f"`{headline.baseline}`", []
+    if headline.audible in DIFFERENT:
+        when = "sooner" if headline.audible == "faster" else "later"
+        figures = f"after {duration(own.audible_ms)}, against {duration(other.audible_ms)}"
+        parts.append(f"is heard {when} than {baseline} ({figures})")
+    if headline.stall in DIFFERENT:
+        how = "less" if headline.stall == "faster" else "more"
+        figures = f"{duration(own.stall_ms)} a request, against {duration(other.stall_ms)}"
+        parts.append(f"stalls {how}{'' if parts else f' than {baseline}'} in playing ({figures})")
+    link = " and " if headline.audible == headline.stall else ", but "
+    return f"`{headline.backend}` {link.join(parts)}."
 
 
 def _of_revisions(summary: Summary) -> Iterator[str]:
@@ -191,4 +211,5 @@ def _audio(summary: Summary, name: str) -> str:
         return ""
     state = "differs" if fidelity.grade == "differs" else f"is {fidelity.grade}"
     deviations = ", ".join(fidelity.deviations)
-    return f"; the {summary.graded} of {label} {state}{fidelity.where} ({deviations})"
+    kept = ", but has the same words" * (fidelity.grade == "differs" and fidelity.keeps_words)
+    return f"; the {summary.graded} of {label} {state}{fidelity.where} ({deviations}){kept}"

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from bench._analysis.comparison import Comparison
 from bench._analysis.summary import Backend, Summary
-from bench._record.scenarios import BASIC, COMPARED, NOVEL, REPEAT
+from bench._record.scenarios import BASIC, COMPARED, HEARD, NOVEL, REPEAT
 from bench._report.blocks import Banner, Block, Code, Folded, Notes, Paragraph, Table
 from bench._report.documents import provenance, run_details
 from bench._report.documents.finding import finding
 from bench._report.documents.measures import measure_blocks
 from bench._report.documents.request_table import request_table
 from bench._report.documents.version_table import version_tables
+from bench._report.documents.words import words_table
 from bench._report.documents.workloads import presentation_of
 from bench._report.text import (
     MISSING,
@@ -20,14 +21,17 @@ from bench._report.text import (
     counted,
     duration,
     judged_ratio,
+    judged_time,
     optional,
     seconds,
     size,
+    time_name,
 )
 from bench._share.digest import Digest
 
 _NOTABLE_STALLS = 0.05
 """As a share of a backend's time."""
+_HEARD_KEY = "A listener hears sound after `audible`, then waits a mean `stall` for more"
 
 
 def terminal_document(summary: Summary, *, with_details: bool) -> list[Block]:
@@ -36,8 +40,11 @@ def terminal_document(summary: Summary, *, with_details: bool) -> list[Block]:
     if not (presentation := presentation_of(summary.settings)).compares_variants:
         blocks += presentation.tables(summary)
     elif summary.baseline:
-        blocks += [_figures(summary), *version_tables(summary), *_ratios(summary.comparisons)]
-        blocks.append(request_table(summary))
+        blocks += [_figures(summary), *version_tables(summary)]
+        blocks += [
+            *_ratios(summary.comparisons, with_heard=summary.streams),
+            request_table(summary),
+        ]
     blocks += [*_measures(summary), Notes(notes(summary)), *_logs(summary)]
     if with_details:
         blocks += [*run_details.figures(summary), *run_details.environment(summary)]
@@ -51,13 +58,14 @@ def comment_document(summary: Summary, of_gate: Sequence[Block] = ()) -> list[Bl
         blocks += presentation.tables(summary)
     elif summary.baseline:
         blocks += [_compact(summary), *version_tables(summary), request_table(summary)]
+    ratios = _ratios(summary.comparisons, with_heard=summary.streams)
     return [
         *blocks,
         *_measures(summary),
         Paragraph(provenance.footer(summary)),
         Notes(notes(summary)),
         Code(provenance.command(summary.settings)),
-        Folded("All figures", [*_ratios(summary.comparisons), *run_details.figures(summary)]),
+        Folded("All figures", [*ratios, *run_details.figures(summary)]),
         Folded("Environment", [*run_details.environment(summary), *_logs(summary)]),
     ]
 
@@ -70,7 +78,7 @@ def recomputed_document(digest: Digest, comparisons: Sequence[Comparison]) -> li
     return [
         *provenance.openers(digest.weights),
         Table(caption, ["backend", "status", "memory", "grade"], rows, figures=range(2, 3)),
-        *_ratios(comparisons),
+        *_ratios(comparisons, with_heard=any(variant.streams for variant in digest.variants)),
         *measure_blocks(digest.measures, digest.measure_figures()),
     ]
 
@@ -100,7 +108,9 @@ def notes(summary: Summary) -> list[str]:
 
 def _scored_note(summary: Summary) -> Iterator[str]:
     graded = [
-        b.fidelity for b in summary.backends.values() if b.status == "ok" and b.fidelity.scored
+        b.fidelity
+        for b in summary.backends.values()
+        if b.status == "ok" and b.fidelity.scored and b.fidelity.grade
     ]
     if graded:
         counts = sorted({fidelity.scored for fidelity in graded})
@@ -150,7 +160,8 @@ def _on(label: str, backend: Backend, summary: Summary) -> Iterator[str]:
 
 
 def _measures(summary: Summary) -> list[Block]:
-    return measure_blocks(summary.measures, {k: b.measures for k, b in summary.backends.items()})
+    figures = {label: backend.measures for label, backend in summary.backends.items()}
+    return [words_table(summary), *measure_blocks(summary.measures, figures)]
 
 
 def _logs(summary: Summary) -> Iterator[Block]:
@@ -162,9 +173,10 @@ def _logs(summary: Summary) -> Iterator[Block]:
 
 def _figures(summary: Summary) -> Table:
     def cells(backend: Backend) -> list[str]:
-        medians = (backend.latency(s).median_ms for s in BASIC)
+        medians = (backend.latency(s).median_ms for s in scenarios)
         rtf, cold = optional(backend.novel.rtf), seconds(backend.cold.total_ms)
         return [
+            *_heard_cells(summary, backend),
             *map(duration, medians),
             rtf,
             cold,
@@ -172,25 +184,36 @@ def _figures(summary: Summary) -> Table:
             _grade(backend),
         ]
 
-    columns = ["backend", "novel", "repeat", "revisit", "RTF", "cold", "memory", summary.graded]
+    # The revisit makes room for the heard times, and is among the details.
+    scenarios = (NOVEL, REPEAT) if summary.streams else BASIC
+    heard = HEARD if summary.streams else ()
+    columns = ["backend", *heard, *scenarios, "RTF", "cold", "memory", summary.graded]
     rows = [
         [label, *cells(backend)] if backend.status == "ok" else _unmeasured(label, backend, columns)
         for label, backend in summary.backends.items()
     ]
-    return Table(f"Medians: {provenance.workload(summary)}", columns, rows, figures=range(1, 7))
+    caption = f"Medians: {provenance.workload(summary)}{f'. {_HEARD_KEY}' * summary.streams}"
+    return Table(caption, columns, rows, figures=range(1, len(columns) - 1))
 
 
-def _ratios(comparisons: Sequence[Comparison]) -> Iterator[Table]:
+def _heard_cells(summary: Summary, backend: Backend) -> list[str]:
+    heard = (backend.novel.audible_ms, backend.novel.stall_ms) if summary.streams else ()
+    return list(map(duration, heard))
+
+
+def _ratios(comparisons: Sequence[Comparison], *, with_heard: bool) -> Iterator[Table]:
     """A table for each backend, so that no label or caveat crowds the figures."""
 
     def row(c: Comparison) -> list[str]:
-        if c.scenario not in COMPARED:
+        if c.scenario not in (*COMPARED, *HEARD):
             return [c.scenario, judged_ratio(c, SIZES), "", str(c.pairs)]
-        return [c.scenario, judged_ratio(c), judged_ratio(c.total), str(c.pairs)]
+        ratios = (judged_time(c.scenario, found) for found in (c, c.total))
+        return [time_name(c.scenario), *ratios, str(c.pairs)]
 
     columns, key = ["scenario", "typical", "in total", "pairs"], f" ({RATIO_KEY})"
     for backend, baseline in dict.fromkeys((c.backend, c.baseline) for c in comparisons):
         own = [c for c in comparisons if c.backend == backend]
+        own = own if with_heard else [c for c in own if c.scenario not in HEARD]
         caveat = f", {own[0].caveat}," if own[0].caveat else ""
         caption = f"`{backend}`{caveat} against `{baseline}`{key}"
         yield Table(caption, columns, list(map(row, own)), figures=range(3, 4))
@@ -200,27 +223,32 @@ def _ratios(comparisons: Sequence[Comparison]) -> Iterator[Table]:
 def _compact(summary: Summary) -> Table:
     def cells(label: str, backend: Backend) -> list[str]:
         novel, repeat = (summary.comparison(label, scenario) for scenario in (NOVEL, REPEAT))
-        ratios = [judged_ratio(found) for found in (novel, novel and novel.total, repeat)]
+        ratios = [judged_time(name, summary.comparison(label, name)) for name in heard]
+        ratios += [judged_ratio(found) for found in (novel, novel and novel.total, repeat)]
         if novel and novel.caveat:
             ratios = [f"{ratio}, {novel.caveat}" if ratio != MISSING else ratio for ratio in ratios]
         return [
+            *_heard_cells(summary, backend),
             duration(backend.novel.median_ms),
             duration(backend.repeat.median_ms),
             seconds(backend.cold.total_ms),
             _memory(backend.memory.by_name()),
             _grade(backend),
-            *(["baseline"] * 3 if label in baselines else ratios),
+            *(["baseline"] * len(ratios) if label in baselines else ratios),
         ]
 
     baselines = {summary.baseline, *(c.baseline for c in summary.comparisons)}
-    columns = ["backend", "novel", "repeat", "cold", "memory", summary.graded]
+    heard = HEARD if summary.streams else ()
+    columns = ["backend", *heard, "novel", "repeat", "cold", "memory", summary.graded]
+    columns += [f"typical {time_name(name)}" for name in heard]
     columns += ["typical novel", "novel in total", "typical repeat"]
     rows = [
         [label, *cells(label, b)] if b.status == "ok" else _unmeasured(label, b, columns)
         for label, b in summary.backends.items()
     ]
     caption = f"{provenance.workload(summary)}. Medians, and paired ratios ({RATIO_KEY})."
-    return Table(caption, columns, rows, figures=range(1, 5))
+    caption += f" {_HEARD_KEY}." * summary.streams
+    return Table(caption, columns, rows, figures=range(1, 5 + len(heard)))
 
 
 def _unmeasured(label: str, backend: Backend, columns: list[str]) -> list[str]:

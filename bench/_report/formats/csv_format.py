@@ -16,7 +16,7 @@ _COLUMNS = (
     *("sentence", "text", "ms", "audio_s", "stock_audio_s", "input_length", "output_length"),
     *("shape_seen", "flaw", "peak_rss_bytes", "peak_device_bytes"),
     *("first_audio_ms", "text_ms", "resident_bytes", "longest_gap_ms", "prefill_ms", "steps"),
-    "failure",
+    *("failure", "audible_ms", "stall_ms"),
 )
 
 
@@ -58,12 +58,13 @@ def _rows(record: Record, keys: Sequence[str]) -> Iterator[list[object]]:
                     None if log.info.takes_text else sentence.text_ms,
                     *(sample.memory.resident, sample.longest_wait_ms),
                     *(sample.prefill_ms, sample.steps, None),
+                    *(sample.playback or (None, None))[:2],
                     *map(values.get, keys),
                 ]
             for miss in process.misses:
                 row = [*variant, process.identity.round + 1, miss.process, miss.scenario]
                 row += [miss.sentence, header.sentences[miss.sentence].text]
-                yield [*row, *[None] * (len(_COLUMNS) - len(row) - 1), miss.kind]
+                yield [*row, *[None] * (_COLUMNS.index("failure") - len(row)), miss.kind]
 
 
 def _cell(value: object) -> object:

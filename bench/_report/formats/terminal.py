@@ -13,9 +13,9 @@ from bench._report.blocks import Banner, Block, Code, Folded, Notes, Paragraph, 
 from bench._report.escaping import printable, printable_lines
 
 _STYLES = {
-    r"\b(faster|smaller)(?= \(|$)|\bmatches$": "green",
+    r"\b(faster|smaller|sooner|shorter)(?= \(|$)|\bmatches$": "green",
     r"\b(close|undecided)$|\b\w+\?": "yellow",
-    r"\b(slower|larger)(?= \(|$)": "red",
+    r"\b(slower|larger|later|longer)(?= \(|$)": "red",
     r"\b(differs|broken|unavailable|fallback|failed|timeout|out-of-memory)$": "red",
 }
 

@@ -1,7 +1,9 @@
 """What a run has done so far. Fed with a stored record's events, it is how a run resumes."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
+from bench._api.output import GRADES, VARIATION_DB, Grade
 from bench._plan.turns import Request, Turn
 from bench._record import events
 from bench._record.events import Event
@@ -17,6 +19,12 @@ class Ledger:
         self.scored: set[tuple[str, str, str, str]] = set()
         """Variant, scenario, sentence, and against what or by which scorer."""
         self.noise_measured: set[str] = set()
+        self.described: set[tuple[str | None, str, str]] = set()
+        self.samples: dict[tuple[str, str, str], events.Sample] = {}
+        """Both by variant, scenario and sentence."""
+        self.grades: dict[str, Grade] = defaultdict(lambda: GRADES[0])
+        """Each variant's worst so far."""
+        self.varying: set[str] = set()
         self.alternating = False
         self.largest_rss = 0
         self.largest_device = 0
@@ -62,6 +70,8 @@ class Ledger:
             case events.Sample() | events.Miss():
                 label = self._labels[event.process]
                 self._sampled.add((label, event.scenario, event.sentence, event.visit))
+                if isinstance(event, events.Sample):
+                    self.samples.setdefault((label, event.scenario, event.sentence), event)
                 if isinstance(event, events.Miss) and event.scenario in (NOVEL, PRIMER):
                     self._unmet.add((label, event.sentence))
             case events.Skip():
@@ -72,9 +82,19 @@ class Ledger:
                 self.failed.add(event.variant)
             case events.Score():
                 self.scored.add((event.variant, event.scenario, event.sentence, event.against))
+                self._note_grade(event)
+            case events.Clip():
+                self.described.add((event.variant, event.scenario, event.sentence))
             case events.Readings():
                 self.scored.add((event.variant, NOVEL, event.sentence, f"scorer {event.scorer}"))
             case events.Noise():
                 self.noise_measured.add(event.sentence)
             case events.Alternation():
                 self.alternating = True
+
+    def _note_grade(self, score: events.Score) -> None:
+        label, fidelity = score.variant, score.fidelity
+        if score.against == "reference":
+            self.grades[label] = max(self.grades[label], fidelity.grade, key=GRADES.index)
+        if VARIATION_DB in fidelity.measures:
+            self.varying.add(label)

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from bench._api.engine import Evidence
 from bench._api.options import OptionValue
 from bench._api.output import Output, Steps
+from bench._api.playback import first_audible
 from bench._fidelity.checks import find_flaw, outer_silence
 from bench._plan.turns import Turn, primers
 from bench._record.chunks import pack
@@ -148,6 +149,7 @@ class MeasuredProcess:
             steps=spoken.steps,
             chunks=pack(spoken.chunks),
             values=values,
+            audible=None if flaw else first_audible(output),
         )
         self._keep_output(self.label, sample, output)
         self._emit(sample)

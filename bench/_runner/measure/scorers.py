@@ -30,12 +30,16 @@ class ScorerClient(ExitStack):
         reference: Path,
         noise: Path | None,
         varying: Mapping[Path, Variation | None],
+        *,
+        is_coarse: bool = False,
     ) -> Fidelity:
         """`varying` says, of an output or a reference, how the pipeline that made it varies."""
         if scorer := self._context.setup.model.scorer:
             with self._calling(scorer) as call:
                 return call(Scorers.grade, scorer, output, reference, noise)
         heard, meant = load_output(output), load_output(reference)
+        if is_coarse:
+            return speech.score_coarsely(heard, meant)
         if varying.get(reference) or varying.get(output):
             return variation.score(heard, meant, varying.get(reference), varying.get(output))
         score = logits.score if heard.steps and meant.steps else speech.score

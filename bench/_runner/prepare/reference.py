@@ -1,5 +1,6 @@
 """Renders the reference's outputs before timing starts, or finds them in the cache."""
 
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -37,27 +38,48 @@ class Rendering:
     """With yet other seeds, from a reference that takes text and so may vary widely."""
 
 
+_Render = Callable[[Iterable[Utterance]], dict[str, Rendering]]
+
+
+class References(dict[str, Rendering]):
+    """By sentence. More can be rendered between rounds, to settle which of two outputs is right."""
+
+    def __init__(self, render: _Render | None = None) -> None:
+        super().__init__()
+        self._render = render
+
+    def add(self, utterances: Iterable[Utterance]) -> None:
+        if self._render:
+            self.update(self._render(utterances))
+
+
 def render_reference(
     reference: ReadyVariant | BackendCheck,
     drawn: Draw,
     weights: Weights,
     setup: Setup,
     context: PreparationContext,
-) -> dict[str, Rendering]:
+) -> References:
     """If that fails, the run goes on ungraded, unless the user chose the reference."""
-    assert setup.reference is not None
-    try:
+
+    def render(utterances: Iterable[Utterance]) -> dict[str, Rendering]:
         if isinstance(reference, BackendCheck):
             raise WorkerFault("unavailable", reference.cause, reference.remedy)
         with ExitStack() as stack:
             renderer = _Renderer(reference, weights, setup, context, stack)
-            return {name: renderer.render(drawn.utterances[name]) for name in drawn.plan.scored}
+            return {utterance.id: renderer.render(utterance) for utterance in utterances}
+
+    assert setup.reference is not None
+    try:
+        references = References(render)
+        references.add(drawn.utterances[name] for name in drawn.plan.scored)
     except WorkerFault as fault:
         cause = f"The reference, {setup.reference.label}, could not be rendered. {fault.cause}"
         if setup.settings.reference:
             raise BenchError(cause, fault.remedy or "Choose another --reference.") from fault
         context.note(cause)
-        return {}
+        return References()
+    return references
 
 
 @dataclass

@@ -11,6 +11,7 @@ from bench._plan.variants import Variant
 from bench._record.header import Inspection, Plan
 from bench._record.privacy import Scrubber
 from bench._runner.measure.context import ReadyVariant, RunContext
+from bench._runner.measure.transcription import check_transcriber
 from bench._runner.prepare.checking_out import checked_out
 from bench._runner.prepare.checks import BackendCheck, check_backends, prime_page_cache
 from bench._runner.prepare.context import PreparationContext
@@ -18,7 +19,7 @@ from bench._runner.prepare.drawing import Draw, draw, recall
 from bench._runner.prepare.inspection import inspect
 from bench._runner.prepare.model_client import open_model
 from bench._runner.prepare.providing import provide
-from bench._runner.prepare.reference import Rendering, render_reference
+from bench._runner.prepare.reference import References, render_reference
 from bench._runner.prepare.sent_sentences import sent_to_servers, with_own_seed
 from bench._runner.prepare.trial import try_out
 from bench._runner.process.faults import WorkerFault
@@ -32,7 +33,7 @@ class PreparedRun:
     """One that is not ready has its check, which says why if it cannot run."""
     weights: Weights | None = None
     draw: Draw = field(default_factory=Draw)
-    references: Mapping[str, Rendering] = field(default_factory=dict)
+    references: References = field(default_factory=References)
 
     @property
     def ready(self) -> list[ReadyVariant]:
@@ -66,6 +67,10 @@ def prepare(setup: Setup, context: PreparationContext, stored: Plan | None = Non
     if not any(checks[variant].device for variant in setup.variants):
         return PreparedRun(setup, context, checks)
 
+    if transcriber := setup.instruments.transcriber:
+        observer.stage("Loading the model that transcribes")
+        check_transcriber(transcriber, context.workspace)
+
     observer.stage(f"Preparing {setup.model.name}")
     with open_model(setup.model, setup.model_options, context) as model:
         variants = {v: provide(v, checks[v], model, setup, context) for v in wanted}
@@ -85,7 +90,7 @@ def prepare(setup: Setup, context: PreparationContext, stored: Plan | None = Non
         observer.stage(f"Trying {each.label}")
         variants[each.variant] = try_out(each, for_trials)
 
-    references = {}
+    references = References()
     with context.stopwatch.timing("reference"):
         if setup.reference:
             reference = variants[setup.reference]

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench._analysis.durations import StockDurations
-from bench._analysis.grouping import group
+from bench._analysis.grouping import VariantLog, group
+from bench._analysis.heard import heard_ms
 from bench._analysis.memory import MEMORY_KINDS
 from bench._analysis.stats.crossings import lowest_crossings
 from bench._analysis.summary import Backend, Summary
 from bench._analysis.workloads import analysis_of
 from bench._record.record import Record
+from bench._record.scenarios import HEARD, NOVEL
 from bench._report.blocks import Notes, Table
 from bench._report.documents import provenance
 from bench._report.documents.finding import finding
@@ -104,6 +106,8 @@ def _plots(run: ShownRun) -> Iterator[str]:
                 plots.latency_by_length(logs, StockDurations(run.record.header, every)),
             ),
         ]
+        if run.summary.streams:
+            figures += _playback_figure(logs)
         means = {
             ink: (b.novel.mean_ms, b.revisit.mean_ms)
             for ink, b in backends.items()
@@ -123,6 +127,23 @@ def _plots(run: ShownRun) -> Iterator[str]:
             if kind.plot and any(getattr(use, kind.key) for use in uses.values())
         )
         yield markup.grid(figures)
+
+
+def _playback_figure(logs: Mapping[str, VariantLog]) -> Iterator[str]:
+    novel = {ink: log.by_scenario[NOVEL] for ink, log in logs.items()}
+    shared = [key for key in next(iter(novel.values())) if all(key in n for n in novel.values())]
+
+    def wait_ms(key: tuple[int, str]) -> float:
+        return sum(heard_ms(own[key], name) or 0 for own in novel.values() for name in HEARD)
+
+    if shared:
+        worst = max(shared, key=wait_ms)
+        yield markup.figure(
+            "Chunks against playback",
+            "The new sentence with the longest waits. Steps: audio that has come. Dashes: audio "
+            "played, flat in a stall. Dot: the first audible sound.",
+            plots.chunks_against_playback({ink: own[worst] for ink, own in novel.items()}),
+        )
 
 
 def _soak_figures(backends: Mapping[str, Backend]) -> Iterator[str]:

@@ -84,6 +84,32 @@ def memory_by_phase(uses: Mapping[str, MemoryUse], field: str) -> str:
     return _finish(axes, [])
 
 
+def chunks_against_playback(samples: Mapping[str, Sample]) -> str:
+    """A player stalls wherever its line meets the steps of what has come."""
+    axes = _axes("since the request, s", "audio, s")
+    for ink, sample in samples.items():
+        chunks = [(chunk.ms, chunk.length or 0) for chunk in sample.arrivals]
+        chunks = chunks or [(sample.ms, sample.output_length)]
+        came = np.cumsum([0, *(length for _, length in chunks)]) / sample.output_rate
+        played, end_s = [], 0.0
+        for (ms, _), before, after in zip(chunks, came, came[1:], strict=False):
+            start_s = max(ms / 1000, end_s)
+            end_s = start_s + after - before
+            played += [(start_s, before), (end_s, after)]
+        arrivals = [0, *(ms / 1000 for ms, _ in chunks), end_s]
+        axes.step(arrivals, [*came, came[-1]], where="post", color=ink, linewidth=1.4)
+        axes.plot(*zip(*played, strict=True), color=ink, linestyle="--", linewidth=1)
+        if sample.playback and (audible_ms := sample.playback.audible_ms) is not None:
+            _points(
+                axes,
+                ink,
+                [(audible_ms / 1000, (sample.audible or 0) / sample.output_rate)],
+                filled=True,
+            )
+    axes.set_xlim(left=0)
+    return _finish(axes, [])
+
+
 def soak_curves(curves: Mapping[str, Curve], y_label: str, unit: float = 1) -> str:
     axes = _axes("request", y_label)
     for ink, curve in curves.items():

@@ -1,0 +1,69 @@
+"""What outputs show by themselves: clicks, noise in place of speech, and an odd pace."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from bench._analysis.grouping import VariantLog
+from bench._record.events import Click, Clip
+from bench._record.record import Record
+
+USUAL_PACE = (10.5, 22.0)
+"""Characters a second, from the first sound to the last. Kokoro's and Piper's voices lie inside."""
+_SHORTEST_NOISE_S = 0.5
+_PLACES = {
+    "end": "at the end",
+    "seam": "at the seam of two chunks",
+    "silence": "in silence",
+    "speech": "in speech",
+}
+
+
+class Clicks:
+    """A click is a variant's fault if another rendering of the sentence does without it."""
+
+    def __init__(self, record: Record) -> None:
+        self._fewest: dict[str, dict[str | None, int]] = defaultdict(dict)
+        for clip in record.all(Clip):
+            counts = self._fewest[clip.sentence]
+            counts[clip.variant] = min(len(clip.clicks), counts.get(clip.variant, len(clip.clicks)))
+
+    def faulty(self, log: VariantLog) -> Iterator[Clip]:
+        for clip in (clip for clip in log.clips if clip.clicks):
+            others = {k: n for k, n in self._fewest[clip.sentence].items() if k != log.label}
+            if others:
+                is_faulty = len(clip.clicks) > others.get(None, min(others.values()))
+            else:  # A stock model's click is no backend's fault, and a tone's onset is no click.
+                is_faulty = log.info.takes_text and clip.sound == "speech"
+            if is_faulty:
+                yield clip
+
+
+def in_words(clicks: Sequence[Click]) -> str:
+    first = f"{_PLACES[clicks[0].place]}, at {clicks[0].at_s:.2f} s"
+    return f"{len(clicks)} clicks, the first {first}" if clicks[1:] else f"a click {first}"
+
+
+def noise(log: VariantLog) -> Iterator[Clip]:
+    return (c for c in log.clips if c.sound == "noise" and c.seconds >= _SHORTEST_NOISE_S)
+
+
+def clip_notes(record: Record, measured: Sequence[VariantLog]) -> Iterator[str]:
+    """Only for those that take text: a stock model is right by definition."""
+    clicks = Clicks(record)
+    for log in (log for log in measured if log.info.takes_text and log.clips):
+        name, speech = f"`{log.label}`", [clip for clip in log.clips if clip.sound == "speech"]
+        if len(speech) < len(log.clips) / 2:
+            sound = statistics.mode(clip.sound for clip in log.clips if clip.sound != "speech")
+            what = "a tone" if sound == "tone" else sound
+            yield f"The audio of {name} is not speech, but {what}."
+            continue
+        pace, (slowest, fastest) = statistics.median(clip.pace for clip in speech), USUAL_PACE
+        if not slowest <= pace <= fastest:
+            yield (
+                f"{name} has an odd pace: {pace:.0f} characters a second, where speech has "
+                f"{slowest:.0f} to {fastest:.0f}. If its sample rate is wrong, so is its RTF."
+            )
+        clicking = next((clip for clip in speech if clip.clicks), None)
+        if clicking and not any(clicks.faulty(log)):
+            yield f"{name} has {in_words(clicking.clicks)}, but so has what it is compared with."

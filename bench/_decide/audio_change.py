@@ -1,0 +1,79 @@
+"""Holds a backend's audio in one run against its audio in another, by lengths and fingerprints."""
+
+import statistics
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from msgspec import Struct
+
+from bench._api.output import GRADES, Grade
+from bench._record.events import FINGERPRINT_STEPS_PER_DB
+from bench._share.digest import VariantDigest
+from bench._share.sounds import Sound
+
+_LEAST_SHARE = 0.8
+_LEAST_SHARE_IF_VARYING = 0.6
+_SAME_SOUND_DB = 1.5
+_SAME_SOUND_IF_VARYING_DB = 5.0
+"""`scripts/false_alarms.py` shows the room that both have."""
+_SAME_LEVEL_DB = 1.0
+_SAME_LEVEL_IF_VARYING_DB = 3.0
+
+_Pairs = Sequence[tuple[Sound, Sound]]
+
+
+class AudioChange(Struct, frozen=True):
+    """The new run's audio, graded against the old run's."""
+
+    grade: Grade
+    deviations: tuple[str, ...]
+    sentences: int
+    fingerprinted: int
+    """Of the other sentences only the lengths are known."""
+
+
+def audio_change(old: VariantDigest, new: VariantDigest) -> AudioChange | None:
+    pairs = [(sound, new.sounds[name]) for name, sound in old.sounds.items() if name in new.sounds]
+    if not pairs:
+        return None
+    heard = [(before, after) for before, after in pairs if before.fingerprint and after.fingerprint]
+    is_varying = old.varies or new.varies
+    found = [*_of_lengths(pairs, is_varying), *(_of_sounds(heard, is_varying) if heard else ())]
+    grade = max((grade for grade, _ in found), key=GRADES.index, default=GRADES[0])
+    deviations = tuple(text for each, text in found if each == grade)
+    return AudioChange(grade, deviations, len(pairs), len(heard))
+
+
+def distance_db(first: bytes, second: bytes) -> float:
+    """Return the RMS difference of two fingerprints."""
+    one, other = (np.frombuffer(each, np.uint8).astype(np.float64) for each in (first, second))
+    return float(np.sqrt(np.mean((one - other) ** 2))) / FINGERPRINT_STEPS_PER_DB
+
+
+def _of_lengths(pairs: _Pairs, is_varying: bool) -> Iterator[tuple[Grade, str]]:
+    shares = [_share(before, after) for before, after in pairs]
+    least = _LEAST_SHARE_IF_VARYING if is_varying else _LEAST_SHARE
+    usual = statistics.median(shares)
+    if min(shares) < least or usual < _LEAST_SHARE:
+        yield "broken", f"cut short to {min(shares):.0%}"
+    elif max(shares) > 1 / least or usual > 1 / _LEAST_SHARE:
+        yield "differs", f"{max(shares):.2f} times as long"
+
+
+def _share(old: Sound, new: Sound) -> float:
+    """Trimmed silence is no cut. Hiss can hide silence, so the kinder of two readings counts."""
+    shares = [new.ms / max(old.ms, 1)]
+    if old.silence_ms is not None and new.silence_ms is not None:
+        shares.append(max(new.ms - new.silence_ms, 0) / max(old.ms - old.silence_ms, 1))
+    return min(shares, key=lambda share: abs(share - 1))
+
+
+def _of_sounds(pairs: _Pairs, is_varying: bool) -> Iterator[tuple[Grade, str]]:
+    """One draw of a pipeline that varies may be far from another, so there the median counts."""
+    distances = [distance_db(a.fingerprint or b"", b.fingerprint or b"") for a, b in pairs]
+    distance = statistics.median(distances) if is_varying else max(distances)
+    if distance > (_SAME_SOUND_IF_VARYING_DB if is_varying else _SAME_SOUND_DB):
+        yield "differs", f"sound off by {distance:.1f} dB"
+    gain = statistics.median((b.level_db or 0) - (a.level_db or 0) for a, b in pairs)
+    if abs(gain) > (_SAME_LEVEL_IF_VARYING_DB if is_varying else _SAME_LEVEL_DB):
+        yield "close", f"gain {gain:+.1f} dB"

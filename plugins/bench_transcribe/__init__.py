@@ -1,0 +1,1 @@
+"""The scorer of `--transcribe`: Whisper hears the audio, and jiwer counts the wrong words."""
