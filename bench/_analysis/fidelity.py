@@ -12,7 +12,7 @@ from bench._analysis.grouping import VariantLog
 from bench._api.output import Fidelity, Grade
 from bench._record.events import Noise, Score
 from bench._record.record import Record
-from bench._record.scenarios import COMPARED, NOVEL
+from bench._record.scenarios import COMPARED, LOAD, NOVEL
 
 _ALIKE = ("matches", "close")
 _NOTHING_TO_COMPARE = "it has nothing to be compared with but itself"
@@ -86,10 +86,12 @@ class Grader:
     def summarize(self, log: VariantLog, why_none: str = "") -> FidelitySummary:
         graded = [s for s in log.scores if s.against == "reference"]
         to_baseline = [_of(s) for s in log.scores if (s.against, s.scenario) == ("baseline", NOVEL)]
+        under_load = [(LOAD, *each) for level in log.levels for each in level.graded.items()]
         heard, has_no_rendering = self._transcripts(log), self._has_only_itself(log)
         found = _worst(
             [
                 *map(_of, graded),
+                *under_load,
                 *_failed_checks(log, self._durations),
                 *self._by_themselves(log, has_no_rendering),
                 *(

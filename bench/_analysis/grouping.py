@@ -8,6 +8,7 @@ from bench._record.events import (
     EvidenceEvent,
     Failure,
     Idle,
+    Level,
     Miss,
     NoReadings,
     Phase,
@@ -56,6 +57,7 @@ class VariantLog:
     scores: list[Score] = field(default_factory=list)
     readings: list[Readings | NoReadings] = field(default_factory=list)
     clips: list[Clip] = field(default_factory=list)
+    levels: list[Level] = field(default_factory=list)
     idles: list[Idle] = field(default_factory=list)
     skips: list[Skip] = field(default_factory=list)
     failure: Failure | None = None
@@ -124,6 +126,8 @@ def group(record: Record) -> list[VariantLog]:
                 processes[event.process].phases.append(event)
             case EvidenceEvent():
                 processes[event.process].evidence_events.append(event)
+            case Level():
+                variants[processes[event.process].identity.variant].levels.append(event)
             case Idle():
                 variants[processes[event.process].identity.variant].idles.append(event)
             case Skip():

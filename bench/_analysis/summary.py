@@ -26,6 +26,7 @@ from bench._analysis.memory import MemoryUse, summarize_memory
 from bench._analysis.shape_cache import CacheSize, measure_cache
 from bench._analysis.stalls import RequestStalls, summarize_stalls
 from bench._analysis.workloads import analysis_of
+from bench._analysis.workloads.load import LoadFigures
 from bench._analysis.workloads.soak import Soak
 from bench._api.engine import Device, Evidence
 from bench._api.measures import Measure
@@ -89,6 +90,7 @@ class Backend(Struct, frozen=True):
     """All of a replayed log's requests together."""
     soak: Soak | None = None
     shape_cache: CacheSize | None = None
+    load: LoadFigures | None = None
     measures: dict[str, MeasureFigures] = {}
     """Those of plugins, by key."""
     commit: str = ""

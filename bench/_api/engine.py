@@ -72,7 +72,8 @@ class EngineContext:
 
 
 class Engine(ABC):
-    """Runs one form of any model. Every method is called on the worker's main thread."""
+    """Runs one form of any model. Its methods are called on the worker's main thread, unless
+    `concurrency` says otherwise."""
 
     def __init__(self, context: EngineContext) -> None:
         """Keep this free of side effects: several engines are checked in one process."""
@@ -114,6 +115,11 @@ class Engine(ABC):
         With None, draw as usual. Not timed, but it must run what `synthesize` runs.
         """
         raise Unavailable("This backend cannot follow given tokens.", "Pass `--fidelity none`.")
+
+    def concurrency(self) -> int:
+        """How many requests it can take at once. Above 1, `bench load` calls `stage`, `synthesize`
+        and `synchronize` from that many threads. Otherwise requests queue for it."""
+        return 1
 
     def counts(self) -> Mapping[str, float]:
         """Return running totals, such as graphs compiled. Each step's increase is recorded."""

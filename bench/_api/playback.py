@@ -16,6 +16,10 @@ class Playback(NamedTuple):
     """How long the player waits for more, in all, once it has started."""
     end_ms: float
 
+    def meets(self, audible_limit_ms: float, stall_limit_ms: float) -> bool:
+        is_prompt = self.audible_ms is not None and self.audible_ms <= audible_limit_ms
+        return is_prompt and self.stall_ms <= stall_limit_ms
+
 
 def first_audible(output: Output) -> int | None:
     """Return where two frames in a row first reach -45 dBFS. Tokens are all taken as audible."""

@@ -117,6 +117,9 @@ class BackendSpec:
     code_folder: str | None = None
     """For a backend that runs the user's code, the option that names its working folder.
     `--revisions` points that at each revision's files."""
+    planted_server: Callable[[Mapping[str, float]], dict[str, str]] | None = None
+    """For `bench calibrate`, returns the options that start a server with the given `slots`,
+    `audio_s`, `service_ms`, `freeze_at` and `crossed`."""
     planted_work: str | None = None
     """Marks the instrument of `bench calibrate`, whose options plant costs and faults. It names a
     function that does the work of a `busy` request, given its milliseconds."""

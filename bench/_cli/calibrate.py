@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from functools import partial
 
-from bench._calibrate import agreement, misbehaviour, planted, verdicts
+from bench._calibrate import agreement, load, misbehaviour, planted, verdicts
 from bench._calibrate.document import calibration_document
 from bench._calibrate.trial import ENOUGH_COMPARISONS, Check
 from bench._cli import arguments as types
@@ -15,23 +15,26 @@ from bench._registry import Registry
 from bench._suggest import unknown
 
 _CHECKS = ("costs", "spike", "overhead", "verdicts", "power", "crowd", "gate", "faults")
+_SLOW_CHECKS = ("load",)
 
 
 def add_arguments(parser: types.Parser) -> None:
     types.define(parser, execute, "bench calibrate --quick")
     add = parser.add_argument
     add("--quick", action="store_true", help="three minutes: a few comparisons, and no real model")
-    add("--only", metavar="LIST", help=f"some of: {', '.join(_CHECKS)}, or a real model")
+    checks = ", ".join((*_CHECKS, *_SLOW_CHECKS))
+    add("--only", metavar="LIST", help=f"some of: {checks}, or a real model")
     add("--comparisons", type=types.count, metavar="N", help="of identical work; default: 100")
     types.add_format(parser, "terminal", "markdown", "json")
 
 
 def execute(arguments: argparse.Namespace) -> int:
     models = {name: m for name, m in Registry.discover().models.items() if m.bare_scripts}
-    usual = [name for name, m in models.items() if m.default_for and not arguments.quick]
-    names = arguments.only.split(",") if arguments.only else [*_CHECKS, *usual]
-    if strangers := set(names) - {*_CHECKS, *models}:
-        raise unknown("check", min(strangers), [*_CHECKS, *models])
+    slow = [*_SLOW_CHECKS, *(name for name, model in models.items() if model.default_for)]
+    usual = [*_CHECKS, *(() if arguments.quick else slow)]
+    names = arguments.only.split(",") if arguments.only else usual
+    if strangers := set(names) - set(known := [*_CHECKS, *_SLOW_CHECKS, *models]):
+        raise unknown("check", min(strangers), known)
     rounds = 2 if arguments.quick else 6
     count = arguments.comparisons or (4 if arguments.quick else ENOUGH_COMPARISONS)
     with shown_progress() as observer:
@@ -44,6 +47,7 @@ def execute(arguments: argparse.Namespace) -> int:
             "crowd": lambda: misbehaviour.check_crowd(count, observer),
             "gate": lambda: misbehaviour.check_gate(max(1, count // 5), observer),
             "faults": misbehaviour.check_faults,
+            "load": lambda: load.check_load(observer),
         }
         for name, model in models.items():
             runners[name] = partial(agreement.check_agreement, model, rounds, observer)

@@ -17,7 +17,7 @@ def add_arguments(parser: types.Parser) -> None:
     add = parser.add_argument
     add("old", metavar="OLD", help="a record or a saved comment")
     add("new", metavar="NEW")
-    types.add_flags(add, *flags.GATES, replace(flags.MIN_EFFECT, default="3"))
+    types.add_flags(add, *flags.GATES, flags.FAIL_CAPACITY, replace(flags.MIN_EFFECT, default="3"))
     types.add_format(parser, "terminal", "markdown", "json")
 
 
@@ -29,6 +29,7 @@ def execute(arguments: argparse.Namespace) -> int:
         arguments.min_effect,
         fail_slower=arguments.fail_slower,
         fail_memory=arguments.fail_memory,
+        fail_capacity=arguments.fail_capacity,
         warnings=old_warnings + new_warnings,
     )
     show(arguments.format, changes_document(changes), changes)

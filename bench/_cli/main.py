@@ -20,6 +20,7 @@ _OF_OUTPUT = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF, errno.EIO)
 _COMMANDS = {
     "run": "measure backends side by side",
     "soak": "follow memory and latency over many new sentences, and tell a leak from a cache",
+    "load": "find how many listeners a backend can serve without a stutter",
     "report": "show a recorded run",
     "decide": "choose a default backend from records and posted comments",
     "compare": "show what changed between two runs of the same work",

@@ -23,6 +23,7 @@ from bench._analysis.stats.ratio import (
     stands_out,
 )
 from bench._decide.audio_change import AudioChange, audio_change
+from bench._decide.capacity import CapacityChange
 from bench._decide.measure_changes import MeasureChange
 from bench._record.scenarios import AUDIBLE, BASIC, COLD, HEARD, NOVEL, STALL
 from bench._share.digest import Tally, VariantDigest, stalls_in
@@ -98,6 +99,7 @@ class Changes(Struct, frozen=True):
     warnings: list[str]
     tripped: list[str]
     measures: list[MeasureChange] = []
+    capacities: list[CapacityChange] = []
 
 
 def change_between_runs(

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from bench._api.errors import InputError
+from bench._decide.capacity import capacity_changes, lost_capacity
 from bench._decide.changes import BackendChange, Changes, allowing_for_drift, change_between_runs
 from bench._decide.gates import blind_spots, tripped_gates
 from bench._decide.measure_changes import measure_changes
@@ -17,6 +18,7 @@ def compare_runs(
     *,
     fail_slower: float | None = None,
     fail_memory: float | None = None,
+    fail_capacity: float | None = None,
     warnings: Sequence[str] = (),
 ) -> Changes:
     rounds = _shared_rounds(old, new)
@@ -42,10 +44,13 @@ def compare_runs(
         notes.append(
             f"The runs have other sentences, so that a server could not cache them.{scaled}"
         )
-    is_gated = fail_slower is not None or fail_memory is not None
+    is_gated = any(limit is not None for limit in (fail_slower, fail_memory, fail_capacity))
     tripped = [
         why for b in backends if is_gated for why in tripped_gates(b, fail_slower, fail_memory)
     ]
+    capacities = capacity_changes(old, new, pairs)
+    if fail_capacity is not None:
+        tripped += lost_capacity(capacities, fail_capacity)
     if is_gated and not new.complete:
         tripped.append("The new run is unfinished.")
     if is_gated and not any(backend.times for backend in backends):
@@ -69,6 +74,7 @@ def compare_runs(
             if measure in new.measures
             for change in measure_changes(measure, pairs, rounds, min_effect, allowing_for_drift)
         ],
+        capacities=capacities,
     )
 
 

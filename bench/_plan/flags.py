@@ -9,7 +9,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from bench._plan.choices import format_choice
-from bench._plan.quantities import byte_size, count, integer, percent, seconds
+from bench._plan.quantities import (
+    byte_size,
+    count,
+    integer,
+    milliseconds,
+    percent,
+    rate,
+    seconds,
+    share,
+)
 from bench._record.header import Settings
 
 _LAYOUTS = ("lines", "prose", "markdown", "csv", "tsv", "pipe", "brackets", "json", "jsonl")
@@ -71,6 +80,14 @@ def _two_revisions(text: str) -> tuple[str, ...]:
     if len(names := _names(text)) != 2 or not all(names):
         raise ValueError("give two revisions, as in `main,.`")
     return names
+
+
+def _each(parse: Callable[[str], Any]) -> Callable[[str], tuple[Any, ...]]:
+    return lambda text: tuple(sorted(set(map(parse, _names(text)))))
+
+
+def _listed(numbers: tuple[float, ...]) -> str:
+    return ",".join(f"{number:g}" for number in numbers)
 
 
 def _duration(name: str, metavar: str, help: str, **more: Any) -> Flag:
@@ -224,6 +241,7 @@ GATES = (
     _percentage("fail-slower", "exit 1 if a request is this much slower"),
     _percentage("fail-memory", "exit 1 if a peak is this much higher"),
 )
+FAIL_CAPACITY = _percentage("fail-capacity", "exit 1 if a load test serves this much fewer")
 OUTPUT = (
     Flag(
         "save-audio",
@@ -261,6 +279,48 @@ SOAK = (
     _duration(
         "duration", "TIME", "at most this long, for all backends", sets="soak_s", default="30m"
     ),
+)
+LOAD = (
+    *MODEL,
+    replace(BACKENDS, help="as for `bench run`; they take turns, level by level"),
+    CONFIG,
+    *CORPUS,
+    SEED,
+    *WORKERS,
+    replace(FIDELITY, help="how many outputs of each level to grade against the text spoken alone"),
+    Flag(
+        "listeners",
+        "N,N...",
+        "each asks for its next text when the last has finished playing",
+        _each(count),
+        spell=_listed,
+    ),
+    Flag(
+        "rate",
+        "R,R...",
+        "requests a second, which wait for no answer. With neither flag, find the capacity",
+        _each(rate),
+        "rates",
+        spell=_listed,
+    ),
+    _duration("duration", "TIME", "of each level", sets="level_s", default="30s"),
+    Flag(
+        "audible-limit",
+        "MS",
+        "the longest wait for the first sound; default: 1000",
+        milliseconds,
+        "audible_limit_ms",
+        spell="{:g}".format,
+    ),
+    Flag(
+        "stall-limit",
+        "MS",
+        "the most stalling in one request; default: 100",
+        milliseconds,
+        "stall_limit_ms",
+        spell="{:g}".format,
+    ),
+    Flag("repeat-rate", "SHARE", "of requests that repeat an earlier text, such as 0.3", share),
 )
 
 

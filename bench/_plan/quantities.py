@@ -23,6 +23,14 @@ def seconds(text: str) -> float:
     return _quantity(text, units, "a time such as 90, 5m or 1h", least=1e-3)
 
 
+def milliseconds(text: str) -> float:
+    return _quantity(text, {"": 1, "ms": 1, "s": 1000}, "a time such as 500, 500ms or 2s", least=0)
+
+
+def rate(text: str) -> float:
+    return _quantity(text, {"": 1}, "a number of requests a second, such as 0.5", least=1e-3)
+
+
 def byte_size(text: str) -> int:
     """A bare number is mebibytes."""
     units = {"": 1 << 20, "b": 1}

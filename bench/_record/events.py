@@ -240,6 +240,54 @@ class Noise(_Line, frozen=True):
     fidelity: Fidelity
 
 
+class LoadRequest(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    sentence: str
+    due_s: NonNegative
+    """Since its level began. Its other times count from this."""
+    sent_ms: NonNegative | None = None
+    chunks: Packed = ()
+    rate: Positive = 1.0
+    audible: Count | None = None
+    """Its first audible sample."""
+    failure: str | None = None
+    is_stale: bool = False
+    """Whether its text was sent before only because the corpus ran out."""
+
+    @property
+    def ms(self) -> float:
+        return max((chunk.ms for chunk in unpack(self.chunks)), default=0)
+
+    @property
+    def audio_s(self) -> float:
+        return sum(chunk.length or 0 for chunk in unpack(self.chunks)) / self.rate
+
+    @property
+    def playback(self) -> Playback:
+        chunks = ((chunk.ms, chunk.length or 0) for chunk in unpack(self.chunks))
+        return play(chunks, self.rate, self.audible)
+
+
+class Level(_Line, frozen=True):
+    """One variant under one load, of listeners or else of arrivals at a rate."""
+
+    process: Count
+    listeners: Count | None
+    rate: Positive | None
+    seconds: NonNegative
+    requests: tuple[LoadRequest, ...]
+    worker_cores: NonNegative
+    memory: Memory = Memory()
+    is_abandoned: bool = False
+    is_confirmation: bool = False
+    first_failure: str = ""
+    graded: dict[str, Fidelity] = {}
+    """By sentence, a sample of its outputs against the same text spoken alone."""
+
+    @property
+    def sentences(self) -> set[str]:
+        return {*self.graded, *(request.sentence for request in self.requests)}
+
+
 class Alternation(_Line, frozen=True):
     """From here on, whole processes alternate."""
 
@@ -283,6 +331,7 @@ Event = (
     | Readings
     | NoReadings
     | Noise
+    | Level
     | Alternation
     | Conditions
     | Resumed

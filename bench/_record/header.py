@@ -70,6 +70,14 @@ class Settings(Data, frozen=True):
     """The probes and scorers that are asked for, beside those that run by default."""
     revisions: tuple[str, ...] = ()
     """The old and the new."""
+    level_s: Positive | None = None
+    """Makes the run a load test, each of whose levels lasts this long."""
+    listeners: tuple[Count, ...] = ()
+    rates: tuple[Positive, ...] = ()
+    """With neither of those two, it searches for the capacity."""
+    audible_limit_ms: NonNegative = 1000.0
+    stall_limit_ms: NonNegative = 100.0
+    repeat_rate: Annotated[float, Meta(ge=0, le=1)] = 0.0
     encoding: str | None = None
     shape_cache_s: Positive | None = None
     """How long each variant may spend on showing how many shapes its cache holds."""
@@ -92,7 +100,8 @@ class Settings(Data, frozen=True):
     @property
     def workload(self) -> str:
         """The name of the modules, one in each `workloads` package, that define the run."""
-        return "soak" if self.soak_s else "replay" if self.replay else "standard"
+        marks = {"load": self.level_s, "soak": self.soak_s, "replay": self.replay}
+        return next((name for name, mark in marks.items() if mark), "standard")
 
 
 class Machine(Data, frozen=True):
@@ -201,9 +210,11 @@ class Plan(Data, frozen=True):
     """Each has a shape of its own. The last round ends with as many as there is time for."""
     has_more_shapes: bool = False
     """Whether the search for those stopped before the end of the corpus."""
+    under_load: tuple[str, ...] = ()
+    """The texts of a load test's levels, which follow the rounds."""
 
     def sentence_ids(self) -> list[str]:
-        ids = [*self.reserved, *self.scored, *self.shape_probe]
+        ids = [*self.reserved, *self.scored, *self.shape_probe, *self.under_load]
         for round_ in self.rounds:
             ids += (*round_.novel, *round_.replay)
             ids += (name for twin in round_.twins for name in (twin.sentence, twin.of))

@@ -15,6 +15,7 @@ from bench._record.events import (
     Clip,
     End,
     Event,
+    Level,
     Miss,
     Process,
     Readings,
@@ -176,6 +177,8 @@ class _Links:
             isinstance(event, Sample | Miss | Score | Skip | Readings | Clip | Words)
             and event.sentence not in self._sentences
         ):
+            raise ValueError("it names an unknown sentence")
+        if isinstance(event, Level) and not self._sentences.keys() >= event.sentences:
             raise ValueError("it names an unknown sentence")
         if isinstance(event, Process):
             if event.id in self._processes or event.round >= self._round_count:

@@ -23,6 +23,8 @@ PROBE_REPEAT: Final = "probe-repeat"
 """These three measure how many shapes a cache holds, and are in no other figure."""
 AGAIN: Final = "again"
 """Follows the timing, to show how much a pipeline varies from call to call."""
+LOAD: Final = "load"
+"""One of many at once, in a level of `bench load`."""
 
 # Not scenarios, but two more times of the novel requests, which are compared in the same way.
 AUDIBLE: Final = "audible"

@@ -30,6 +30,7 @@ from bench._record.writer import (
 from bench._registry import Registry
 from bench._runner.disk_errors import explaining_disk_errors
 from bench._runner.measure.ledger import Ledger
+from bench._runner.measure.levels import Levels
 from bench._runner.measure.rounds import Rounds
 from bench._runner.measure.scoring import Scoring
 from bench._runner.measure.transcription import transcribe
@@ -109,6 +110,8 @@ def _measure(prepared: PreparedRun, writer: RecordWriter, state: RunState) -> Re
         context, prepared.references, ledger, observer, spool=state.folder, audio_folders=folders
     )
     Rounds(prepared.ready, context, ledger, scoring, observer).play()
+    if prepared.draw.plan.under_load:
+        Levels(prepared.ready, context, ledger, observer).play()
     if transcriber:
         texts = {name: utterance.sentence.text for name, utterance in context.utterances.items()}
         transcribe(writer, to_transcribe, texts, transcriber, context.workspace, observer)

@@ -74,6 +74,8 @@ class VariantDigest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     sounds: dict[str, Sound] = {}
     """By sentence. A sampled model has none, and a comment only the first few."""
     varies: bool = False
+    capacity: Count | None = None
+    capacity_may_be_higher: bool = False
 
     @property
     def device_kind(self) -> str:
@@ -108,6 +110,8 @@ class Digest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Those of `Settings` that a command for other backends would need too."""
     shapes: Count = 0
     """The fewest distinct shapes that any round's new sentences had, if that is known."""
+    load_terms: tuple[NonNegative, ...] = ()
+    """What a capacity depends on: the audible limit, the stall limit and the repeat rate."""
 
     def __post_init__(self) -> None:
         if len(self.characters) not in (0, len(self.rounds)):

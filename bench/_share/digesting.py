@@ -20,10 +20,11 @@ from bench._analysis.measures import measure_totals
 from bench._analysis.memory import peaks_by_round, summarize_memory
 from bench._analysis.shape_cache import measure_cache
 from bench._analysis.stalls import stalled
+from bench._analysis.workloads.load import summarize_load
 from bench._api.cache import fingerprint
 from bench._api.errors import InputError
 from bench._plan.choices import parse_choices
-from bench._record.header import Choice, Header, Round, VariantInfo
+from bench._record.header import Choice, Header, Round, Settings, VariantInfo
 from bench._record.record import Record
 from bench._record.scenarios import (
     AFTER_RESTART,
@@ -94,7 +95,13 @@ def make_digest(record: Record) -> Digest | None:
         model_options=header.settings.model_options,
         spellings={k: v for k, v in header.settings.spellings.items() if k not in _OF_VARIANTS},
         shapes=min((_shapes(header, round_) for _, round_ in finished), default=0),
+        load_terms=_load_terms(header.settings),
     )
+
+
+def _load_terms(settings: Settings) -> tuple[float, ...]:
+    terms = (settings.audible_limit_ms, settings.stall_limit_ms, settings.repeat_rate)
+    return terms if settings.level_s else ()
 
 
 def _shapes(header: Header, round_: Round) -> int:
@@ -195,7 +202,7 @@ def _variant(
     has_own_interpreter = {"python", "env"} & info.choice.options.keys() and not is_told_by_commit
     if log.status != "ok":
         return replace(row, runtime={} if has_own_interpreter else _runtime(log))
-    own = measured[log.label]
+    own, load = measured[log.label], summarize_load(log, header.settings)
     memory, fidelity = summarize_memory(log, ""), grader.summarize(log)
     peaks, stalls = peaks_by_round(log), {scenario: stalled(log, scenario) for scenario in BASIC}
     return replace(
@@ -207,6 +214,8 @@ def _variant(
         streams=streams(log),
         sounds={} if header.is_forced(log.label) else sounds_of(log),
         varies=varies(log),
+        capacity=load.capacity if load else None,
+        capacity_may_be_higher=bool(load and load.may_be_higher),
         versions=info.versions | _runtime(log),
         driver=info.driver,
         threads=info.threads,

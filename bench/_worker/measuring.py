@@ -1,9 +1,9 @@
-"""The clock. Every time in a record is taken here."""
+"""Drives one engine, and times each of its steps."""
 
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
@@ -11,7 +11,10 @@ from typing import Any, Literal
 
 from bench._api.engine import AllocatorPeaks, Device, Engine, EngineContext, Evidence, Span
 from bench._api.model import Artifact
-from bench._api.output import Decoded, Deferred, Encoded, Output
+from bench._api.output import Output
+from bench._worker.answer import Answer, ms_since
+from bench._worker.generator import Generator, Played
+from bench._worker.schedule import LevelPlan
 
 # Two scheduler ticks, at which other threads' CPU time is brought up to date.
 _IDLE_WINDOW_S = 0.05 if sys.platform == "win32" else 0.02
@@ -59,7 +62,7 @@ class Measurer:
         self._keep_warnings()
         start = time.perf_counter_ns()
         self._engine_class, self._make_form = resolve_name(engine), resolve_name(form)
-        return Timing(_ms_since(start))
+        return Timing(ms_since(start))
 
     def load(self, context: EngineContext, artifact: Artifact) -> Timing:
         start = time.perf_counter_ns()
@@ -77,48 +80,28 @@ class Measurer:
         return self._stop(start)
 
     def synthesize(self, parts: list[Any]) -> Spoken:
-        engine = self._engine
-        requests = [engine.stage(part) for part in parts]
-        outputs: list[Output] = []
-        chunks: list[tuple[float, int]] = []
-        prefill_ms, steps = None, None
-        engine.synchronize()
+        requests = [self._engine.stage(part) for part in parts]
+        self._engine.synchronize()
         start = time.perf_counter_ns()
-        produced = engine.synthesize(requests[0]) if len(requests) == 1 else self._in_turn(requests)
-        if isinstance(produced, Encoded):
-            arrived = [(_ms_since(start), block) for block in produced.blocks]
-        elif not isinstance(produced, Output | Deferred):
-            for chunk in produced:
-                if isinstance(chunk, Decoded):
-                    prefill_ms = prefill_ms or _ms_since(start)
-                    steps = (steps or 0) + chunk.steps
-                    continue
-                chunks.append((_ms_since(start), int(chunk.values.size)))
-                # The engine may write its next chunk into the same buffer.
-                outputs.append(Output(chunk.values.copy(), chunk.rate, chunk.kind))
+        answer = Answer(self._engine, requests, start)
         timing = self._stop(start)
-        if isinstance(produced, Encoded):
-            for index, piece in produced.decode([block for _, block in arrived]):
-                chunks.append((arrived[index][0], int(piece.values.size)))
-                outputs.append(piece)
-        elif isinstance(produced, Output | Deferred):
-            outputs = [produced.convert() if isinstance(produced, Deferred) else produced]
-        if not outputs:
-            raise ValueError("the backend produced no output")
-        rate, kind = float(outputs[0].rate), outputs[0].kind
-        payload = b"".join(o.values.astype(DTYPES[kind], copy=False).tobytes() for o in outputs)
-        return Spoken(timing, rate, kind, chunks, prefill_ms, steps, payload)
+        output = answer.output()
+        payload = output.values.astype(DTYPES[output.kind], copy=False).tobytes()
+        details = (answer.chunks, answer.prefill_ms, answer.steps)
+        return Spoken(timing, float(output.rate), output.kind, *details, payload)
 
-    def _in_turn(self, requests: list[Any]) -> Iterator[Output | Decoded]:
-        for request in requests:
-            produced = self._engine.synthesize(request)
-            if isinstance(produced, Deferred):
-                produced = produced.convert()
-            if isinstance(produced, Output):
-                self._engine.synchronize()
-                yield produced
-            else:
-                yield from produced.chunks() if isinstance(produced, Encoded) else produced
+    def under_load(self, plan: LevelPlan, texts: list[list[Any]], folder: Path) -> Played:
+        """`texts` holds the parts of each. They come round again if there are too few."""
+        engine = self._engine
+
+        def speak(text: int, due: float) -> tuple[Output, list[tuple[float, int]]]:
+            requests = [engine.stage(part) for part in texts[text % len(texts)]]
+            answer = Answer(engine, requests, start := round(due * 1e9))
+            engine.synchronize()
+            ms, output = ms_since(start), answer.output()
+            return output, answer.chunks or [(ms, int(output.values.size))]
+
+        return Generator(plan, speak, engine.concurrency()).play(folder)
 
     def follow(self, model_input: Any, tokens: list[list[int]] | None, target: Path) -> None:
         from bench._worker.output_files import save_output  # NumPy is the backend's to import.
@@ -159,7 +142,7 @@ class Measurer:
 
     def _stop(self, start: int) -> Timing:
         self._engine.synchronize()
-        ms = _ms_since(start)
+        ms = ms_since(start)
         peaks = self._engine.allocator_peaks()
         before, self._counts = self._counts, dict(self._engine.counts())
         risen = {name: total - before.get(name, 0) for name, total in self._counts.items()}
@@ -177,7 +160,3 @@ class Measurer:
             show(message, *where, **named)
 
         warnings.showwarning = keep
-
-
-def _ms_since(start: int) -> float:
-    return max(time.perf_counter_ns() - start, 1) / 1e6

@@ -68,6 +68,9 @@ class FunctionEngine(Engine):
 
         self._read = results.read
 
+    def concurrency(self) -> int:
+        return int(self.context.options["concurrency"])
+
     def stage(self, model_input: str) -> str:
         return model_input
 
@@ -85,6 +88,8 @@ class FunctionEngine(Engine):
         module = target.module.name if isinstance(target.module, Path) else target.module
         settings: dict[str, OptionValue] = {"call": f"{module}:{target.name}", **self._further}
         settings["source_hash"] = self._source_hash
+        if self.concurrency() > 1:
+            settings["concurrency"] = self.concurrency()
         if self._rate:
             settings["rate"] = self._rate
         details: dict[str, OptionValue] = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS")}

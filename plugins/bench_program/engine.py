@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -32,6 +33,7 @@ from bench_program.child import Child
 _INPUT, _OUTPUT = "{input}", "{output}"
 _BLOCK_BYTES = 1 << 16
 _MOST_BYTES = 256 << 20
+_MOST_AT_ONCE = 512
 _LARGEST_SCRIPT = 1 << 20
 _TEXT_BYTES = bytes(range(32, 127)) + b"\t\r\n"
 _WHERE_TO_WRITE = f"Have it write WAV to stdout or to {_OUTPUT}, or 16-bit PCM and give `rate`."
@@ -71,22 +73,23 @@ class ProgramEngine(Engine):
 
     def load(self, form: Any) -> None:
         options = self.context.options
-        # The worker's folder is private, and is removed with it.
-        self._files = _Files(Path("input.txt").absolute(), Path("output.wav").absolute())
-        self._words = [
-            word.replace(_INPUT, str(self._files.text)).replace(_OUTPUT, str(self._files.audio))
-            for word in (self._program(), *split_command(options["command"])[1:])
-        ]
+        self._words = [self._program(), *split_command(options["command"])[1:]]
         # Programs choose their own threads, but most runtimes heed this.
         os.environ.setdefault("OMP_NUM_THREADS", str(self.context.threads))
         os.environ["PWD"] = options["folder"]
 
+    def concurrency(self) -> int:
+        return _MOST_AT_ONCE
+
     def stage(self, model_input: str) -> _Files:
-        self._files.text.write_bytes(f"{model_input}\n".encode())
-        self._files.audio.unlink(
-            missing_ok=True
-        )  # Or the last request's would pass for this one's.
-        return self._files
+        # The worker's folder is private, and is removed with it. Each thread has its own files.
+        thread = threading.get_ident()
+        files = _Files(
+            Path(f"input-{thread}.txt").absolute(), Path(f"output-{thread}.wav").absolute()
+        )
+        files.text.write_bytes(f"{model_input}\n".encode())
+        files.audio.unlink(missing_ok=True)  # Or the last request's would pass for this one's.
+        return files
 
     def synthesize(self, request: _Files) -> Deferred | Iterator[Output]:
         if _OUTPUT not in self.context.options["command"]:
@@ -120,18 +123,22 @@ class ProgramEngine(Engine):
 
     def _start(self, files: _Files, stdout: int | None) -> Child:
         options = self.context.options
+        words = [
+            w.replace(_INPUT, str(files.text)).replace(_OUTPUT, str(files.audio))
+            for w in self._words
+        ]
         # A file as stdin takes a text of any length, whether or not the program reads it.
         with Path(os.devnull if _INPUT in options["command"] else files.text).open("rb") as stdin:
             try:
                 process = subprocess.Popen(
-                    self._words, bufsize=0, stdin=stdin, stdout=stdout, cwd=options["folder"]
+                    words, bufsize=0, stdin=stdin, stdout=stdout, cwd=options["folder"]
                 )
             except OSError as error:
                 raise Unavailable(
                     f"Its command cannot be started: {error.strerror}.", "Check `command`."
                 ) from None
-        self._child = Child(process)
-        return self._child
+        self._child = child = Child(process)
+        return child
 
     def _streamed(self, child: Child) -> Iterator[Output]:
         assert child.process.stdout

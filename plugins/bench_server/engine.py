@@ -16,6 +16,7 @@ from bench_server.http_client import HttpClient
 
 _PORT = "{port}"
 _REACH_S = 10
+_MOST_AT_ONCE = 2048
 
 _SHARE_PORTS = "with `{port}` in `url` and `command` they take turns"
 _OWN_MODEL = "A server has its own weights and voice, and its time includes %s and G2P."
@@ -68,6 +69,9 @@ class ServerEngine(Engine):
             words = split_command(options["command"].replace(_PORT, port))
             launch.refuse_taken(self._client.endpoint)
             self._server = launch.start(words, options["folder"], self._client.is_listening)
+
+    def concurrency(self) -> int:
+        return _MOST_AT_ONCE
 
     def stage(self, model_input: str) -> tuple[Any, str]:
         """Connect off the clock, as a client that keeps its connection would have."""

@@ -1,3 +1,6 @@
+import shlex
+import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from bench import BackendSpec, ModelSpec, Option, caches, hookimpl
@@ -29,6 +32,12 @@ _OPTIONS = (
 )
 
 
+def planted_server(costs: Mapping[str, float]) -> dict[str, str]:
+    settings = (f"{name}={value}" for name, value in costs.items())
+    command = shlex.join([sys.executable, "-m", "bench_server.planted", "{port}", *settings])
+    return {"url": "http://127.0.0.1:{port}", "command": command, "format": "pcm"}
+
+
 @hookimpl
 def bench_backends() -> list[BackendSpec]:
     return [
@@ -41,6 +50,7 @@ def bench_backends() -> list[BackendSpec]:
             caches=caches.ALL,
             runs_in="child",
             code_folder="folder",
+            planted_server=planted_server,
         )
     ]
 

@@ -20,6 +20,7 @@ from bench._report.text import (
     duration,
     judged_ratio,
     judged_time,
+    optional,
     size,
     time_name,
 )
@@ -38,6 +39,7 @@ def changes_document(changes: Changes) -> list[Block]:
     memory = [_memory_row(b.label, peak) for b in changes.backends for peak in b.memory]
     outcomes = list(map(_outcome_row, changes.backends))
     sounds = [_sound_row(b.label, b.audio) for b in changes.backends if b.audio]
+    capacities = [[c.label, str(c.old), optional(c.new, "d")] for c in changes.capacities]
     differences = [
         [name, a or MISSING, b or MISSING] for name, (a, b) in changes.differences.items()
     ]
@@ -49,6 +51,7 @@ def changes_document(changes: Changes) -> list[Block]:
         *provenance.banners(changes.weights),
         Paragraph(_finding(changes), is_lead=True),
         Notes(changes.tripped),
+        Table("Listeners served", ["backend", "old", "new"], capacities, range(1, 3)),
         Table(caption, ["backend", "scenario", "old", "new", "change"], times, range(2, 4)),
         changed_measures(changes.measures),
         Table("Peak memory", ["backend", "memory", "old", "new", "round by round"], memory),
@@ -66,6 +69,11 @@ def _finding(changes: Changes) -> str:
         return "A gate tripped."
     moved = [text for backend in changes.backends for text in _time_moves(backend)]
     is_unmoved = not moved
+    moved += (
+        f"`{c.label}` serves {counted(c.new, 'listener')}, where it served {c.old}"
+        for c in changes.capacities
+        if c.new is not None and c.new != c.old
+    )
     moved += (regression for backend in changes.backends for regression in regressions(backend))
     moved += (
         f"`{backend.label}` has {peak.ratio - 1:+.0%} {peak.kind} memory"

@@ -7,8 +7,10 @@ from collections.abc import Iterator, Sequence
 from bench._analysis.durations import StockDurations
 from bench._analysis.grouping import group
 from bench._analysis.measures import scored_values
+from bench._record.events import Level, LoadRequest
+from bench._record.header import Header
 from bench._record.record import Record
-from bench._record.scenarios import NOVEL
+from bench._record.scenarios import LOAD, NOVEL
 from bench._report.escaping import printable
 
 _COLUMNS = (
@@ -16,7 +18,7 @@ _COLUMNS = (
     *("sentence", "text", "ms", "audio_s", "stock_audio_s", "input_length", "output_length"),
     *("shape_seen", "flaw", "peak_rss_bytes", "peak_device_bytes"),
     *("first_audio_ms", "text_ms", "resident_bytes", "longest_gap_ms", "prefill_ms", "steps"),
-    *("failure", "audible_ms", "stall_ms"),
+    *("failure", "audible_ms", "stall_ms", "listeners", "rate", "due_s"),
 )
 
 
@@ -65,6 +67,21 @@ def _rows(record: Record, keys: Sequence[str]) -> Iterator[list[object]]:
                 row = [*variant, process.identity.round + 1, miss.process, miss.scenario]
                 row += [miss.sentence, header.sentences[miss.sentence].text]
                 yield [*row, *[None] * (_COLUMNS.index("failure") - len(row)), miss.kind]
+        for level in log.levels:
+            for request in level.requests:
+                cells = _under_load(level, request, header)
+                yield [*variant, *map(cells.get, _COLUMNS[len(variant) :])]
+
+
+def _under_load(level: Level, request: LoadRequest, header: Header) -> dict[str, object]:
+    cells: dict[str, object] = {"process": level.process, "scenario": LOAD}
+    cells |= {"sentence": request.sentence, "text": header.sentences[request.sentence].text}
+    cells |= {"listeners": level.listeners, "rate": level.rate, "due_s": request.due_s}
+    if request.failure:
+        return cells | {"failure": request.failure}
+    heard = request.playback
+    cells |= {"ms": request.ms, "audio_s": request.audio_s}
+    return cells | {"audible_ms": heard.audible_ms, "stall_ms": heard.stall_ms}
 
 
 def _cell(value: object) -> object:

@@ -1,6 +1,7 @@
 """Speaks to a backend's engine in its worker."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,9 @@ from bench._api.output import Output, Steps
 from bench._runner.measure.context import ReadyVariant
 from bench._runner.process.faults import WorkerFault
 from bench._runner.process.worker import Caller, Worker
+from bench._worker.generator import Played
 from bench._worker.measuring import DTYPES, EvidenceReply, Measurer, Spoken, Timing
+from bench._worker.schedule import LevelPlan
 
 
 class EngineClient:
@@ -51,6 +54,10 @@ class EngineClient:
             raise WorkerFault("failed", f"Its output has a rate of {spoken.rate}.")
         values = np.frombuffer(spoken.payload, dtype=DTYPES[spoken.kind])
         return spoken, Output(values, spoken.rate, spoken.kind)
+
+    def under_load(self, plan: LevelPlan, inputs: list[list[Any]], folder: Path) -> Played:
+        call = replace(self._call, timeout_s=plan.seconds + plan.drain_s + self._timeout_s)
+        return call(Measurer.under_load, plan, inputs, folder)
 
     def follow(self, model_input: Any, teacher: Steps | None, target: Path) -> None:
         """Have the worker write its output, with its logits, to `target`."""

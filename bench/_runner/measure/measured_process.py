@@ -1,7 +1,7 @@
 """One timed process of one variant. Each thing that it does becomes an event."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -13,7 +13,17 @@ from bench._api.playback import first_audible
 from bench._fidelity.checks import find_flaw, outer_silence
 from bench._plan.turns import Turn, primers
 from bench._record.chunks import pack
-from bench._record.events import Event, EvidenceEvent, Failure, Miss, Phase, Process, Sample, Skip
+from bench._record.events import (
+    Event,
+    EvidenceEvent,
+    Failure,
+    Memory,
+    Miss,
+    Phase,
+    Process,
+    Sample,
+    Skip,
+)
 from bench._record.scenarios import FIRST, PRIMER, WARM_UP
 from bench._runner.measure.context import ReadyVariant, RunContext
 from bench._runner.measure.engine_client import EngineClient
@@ -21,7 +31,9 @@ from bench._runner.measure.memory_watch import MemoryWatch
 from bench._runner.measure.probes import Probes
 from bench._runner.process.faults import Declined, RequestFault, WorkerFault
 from bench._runner.process.worker import Worker
+from bench._worker.generator import Played
 from bench._worker.measuring import Timing
+from bench._worker.schedule import LevelPlan
 
 _GPU_EXERCISE_S = 0.2
 _FIRST_SEED = 1000
@@ -158,6 +170,19 @@ class MeasuredProcess:
         self._output_lengths.add(output.values.size)
         self._last_worked = time.monotonic()
         return True
+
+    def under_load(
+        self, plan: LevelPlan, sentences: Sequence[str], folder: Path
+    ) -> tuple[Played, Memory]:
+        self._doing = ("load", None)
+        self._memory.begin_step()
+        played = self.engine.under_load(plan, list(map(self._inputs, sentences)), folder)
+        return played, self._memory.end_step(None)
+
+    def alone(self, sentence: str) -> Output:
+        """Speak for grading only. Its text is no longer new, so its time is not recorded."""
+        self._doing = ("grading", sentence)
+        return self.engine.synthesize(self._inputs(sentence))[1]
 
     def follow(self, sentence: str, teacher: Steps, target: Path) -> None:
         self._doing = ("teacher forcing", sentence)

@@ -11,6 +11,7 @@ from bench._analysis.memory import MEMORY_KINDS
 from bench._analysis.stats.crossings import lowest_crossings
 from bench._analysis.summary import Backend, Summary
 from bench._analysis.workloads import analysis_of
+from bench._record.header import Settings
 from bench._record.record import Record
 from bench._record.scenarios import HEARD, NOVEL
 from bench._report.blocks import Notes, Table
@@ -81,7 +82,11 @@ def _section(run: ShownRun, number: int, count: int) -> Iterator[str]:
 
 def _plots(run: ShownRun) -> Iterator[str]:
     every = group(run.record)
-    measured = [log for log in every if log.status == "ok" or run.summary.backends[log.label].soak]
+    measured = [
+        log
+        for log in every
+        if log.status == "ok" or log.levels or run.summary.backends[log.label].soak
+    ]
     # Past the palette's end two backends would share a colour, so they start a new set of plots.
     for start in range(0, len(measured), len(plots.COLOURS)):
         logs = dict(zip(plots.COLOURS, measured[start:], strict=False))
@@ -93,6 +98,9 @@ def _plots(run: ShownRun) -> Iterator[str]:
         yield f'<ul class="legend">{"".join(keys)}</ul>'
         if run.summary.has_soak:
             yield markup.grid(_soak_figures(backends))
+            continue
+        if any(log.levels for log in every):
+            yield markup.grid(_load_figures(backends, run.summary.settings))
             continue
         figures = [
             markup.figure(
@@ -162,3 +170,22 @@ def _soak_figures(backends: Mapping[str, Backend]) -> Iterator[str]:
         "Each point is the median of the requests around it.",
         plots.soak_curves({ink: soak.latency.curve for ink, soak in soaks.items()}, "latency, ms"),
     )
+
+
+def _load_figures(backends: Mapping[str, Backend], settings: Settings) -> Iterator[str]:
+    loads = {ink: backend.load for ink, backend in backends.items() if backend.load}
+    x_label = "requests a second" if settings.rates else "listeners"
+    for title, y_label, field, limit in (
+        ("Time to sound against load", "audible, ms", "audible_p95_ms", settings.audible_limit_ms),
+        ("Stalls against load", "stall, ms", "stall_p95_ms", settings.stall_limit_ms),
+    ):
+        curves = {
+            ink: [
+                (level.listeners or level.rate or 0, ms)
+                for level in load.levels
+                if (ms := getattr(level, field)) is not None
+            ]
+            for ink, load in loads.items()
+        }
+        caption = "The 95th percentile of the requests that were answered. Dashes: the limit."
+        yield markup.figure(title, caption, plots.against_load(curves, x_label, y_label, limit))

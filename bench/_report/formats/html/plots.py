@@ -121,6 +121,16 @@ def soak_curves(curves: Mapping[str, Curve], y_label: str, unit: float = 1) -> s
     return _finish(axes, [])
 
 
+def against_load(curves: Mapping[str, Curve], x_label: str, y_label: str, limit: float) -> str:
+    axes = _axes(x_label, y_label)
+    for ink, curve in curves.items():
+        axes.plot([x for x, _ in curve], [y for _, y in curve], "o-", color=ink, markersize=4)
+    axes.axhline(limit, color="black", linestyle="--", linewidth=0.8)
+    axes.set_xlim(left=0)
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    return _finish(axes, [limit, *(y for curve in curves.values() for _, y in curve)])
+
+
 def spectrogram(samples: Floats, rate: int, seconds: float) -> str:
     """Scales are fixed, so that a change of gain or length shows between two of them."""
     axes = _axes("s", "kHz", height=2.0)
@@ -157,7 +167,7 @@ def _points(axes: Axes, ink: str, points: Sequence[tuple[float, float]], *, fill
 
 def _finish(axes: Axes, values: Sequence[float]) -> str:
     """A wide range of values gets a log scale; any other starts at zero."""
-    if values and max(values) > 20 * min(values):
+    if values and max(values) > 20 * min(values) > 0:
         axes.set_yscale("log")
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
         axes.yaxis.set_major_formatter(FuncFormatter(lambda ms, _: f"{ms:g}"))

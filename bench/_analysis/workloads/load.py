@@ -1,0 +1,161 @@
+"""What listeners heard at each level of load, and the most that a variant can serve."""
+
+import itertools
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bench._analysis.durations import StockDurations
+from bench._analysis.grouping import VariantLog
+from bench._analysis.workloads.standard import Analysis
+from bench._api.attainment import WANTED_SHARE, least_share
+from bench._api.hosts import Host
+from bench._api.output import GRADES, Grade
+from bench._record.capacity import Bracket, bottleneck, is_met, lag_ms
+from bench._record.events import Level, LoadRequest
+from bench._record.header import Header, Settings
+
+
+class LevelFigures(Struct, frozen=True):
+    """Where a level was confirmed, its times are the confirmation's, which no search picked."""
+
+    listeners: int | None
+    rate: float | None
+    n: int
+    failed: int
+    failures: dict[str, int]
+    """By kind. "unanswered" were still waiting when the level had drained."""
+    is_abandoned: bool
+    generator_lag_ms: float | None
+    """At the 99th percentile. This and the next are null if the model runs in the worker."""
+    generator_cores: float | None
+    stale_texts: int
+    graded: int
+    grade: Grade | None
+    peak_rss_bytes: int | None
+    peak_device_bytes: int | None
+    met_share: float | None = None
+    least_met_share: float | None = None
+    """What `n` requests show, at one-sided 95% confidence."""
+    audible_median_ms: float | None = None
+    audible_p95_ms: float | None = None
+    stall_ms: float | None = None
+    stall_p95_ms: float | None = None
+    stalled_share: float | None = None
+    """Times and stalls are of the requests that were answered. `stall_ms` is their mean."""
+    audio_s_per_s: float | None = None
+    reason: str | None = None
+    """Why figures are null."""
+
+
+class LoadFigures(Struct, frozen=True):
+    capacity: int | None
+    """None if it was not sought, or the search did not end."""
+    levels: list[LevelFigures]
+    may_be_higher: bool = False
+    """Whether the generator, and not the backend, ended the search."""
+    first_failure: str = ""
+
+    @property
+    def highest_met(self) -> LevelFigures | None:
+        """The highest level that met the limits, below any that did not."""
+        if self.capacity is not None:
+            return next((each for each in self.levels if each.listeners == self.capacity), None)
+        met = list(
+            itertools.takewhile(lambda each: (each.met_share or 0) >= WANTED_SHARE, self.levels)
+        )
+        return met[-1] if met else None
+
+
+class LoadAnalysis(Analysis):
+    def figures(
+        self, log: VariantLog, header: Header, durations: StockDurations, why_none: str
+    ) -> dict[str, Any]:
+        return {"load": summarize_load(log, header.settings)}
+
+    def interruption(self, header: Header, measured: Sequence[VariantLog]) -> str:
+        return "The load test was interrupted. The levels that it finished are shown."
+
+
+ANALYSIS = LoadAnalysis()
+
+
+def summarize_load(log: VariantLog, settings: Settings) -> LoadFigures | None:
+    """A variant that died under load still has its lower levels."""
+    if not log.levels:
+        return None
+    by_load: dict[float, list[Level]] = defaultdict(list)
+    for level in log.levels:
+        by_load[level.listeners or level.rate or 0].append(level)
+    levels = [_level(by_load[load], settings, log.info.host) for load in sorted(by_load)]
+    failure = next((level.first_failure for level in log.levels if level.first_failure), "")
+    found = Bracket.of(log.levels, settings, log.info.host)
+    is_open = settings.listeners or settings.rates or found.next_step() or found.unmeasured == 1
+    if is_open:
+        return LoadFigures(None, levels, first_failure=failure)
+    return LoadFigures(found.met, levels, found.missed != found.met + 1, failure)
+
+
+def _level(plays: Sequence[Level], settings: Settings, host: Host) -> LevelFigures:
+    last = plays[-1]
+    requests = last.requests
+    failures = Counter(request.failure for request in requests if request.failure)
+    grades = [fidelity.grade for level in plays for fidelity in level.graded.values()]
+    is_client = host.worker_is_client
+    counted = LevelFigures(
+        listeners=last.listeners,
+        rate=last.rate,
+        n=len(requests),
+        failed=failures.total(),
+        failures=dict(failures),
+        is_abandoned=last.is_abandoned,
+        generator_lag_ms=lag_ms(last) if is_client else None,
+        generator_cores=last.worker_cores if is_client else None,
+        stale_texts=sum(request.is_stale for level in plays for request in level.requests),
+        graded=len(grades),
+        grade=max(grades, key=GRADES.index, default=None),
+        peak_rss_bytes=max(level.memory.rss or 0 for level in plays) or None,
+        peak_device_bytes=max(level.memory.device or 0 for level in plays) or None,
+    )
+    if why := bottleneck(last, settings, host):
+        return replace(counted, reason=f"the load generator was the bottleneck: {why}")
+    if not requests:
+        return replace(counted, reason="no request was due in so short a time")
+    met = sum(is_met(request, settings) for request in requests)
+    counted = replace(
+        counted,
+        met_share=met / len(requests),
+        least_met_share=least_share(met, len(requests)),
+        audio_s_per_s=sum(request.audio_s for request in requests) / _span_s(last),
+    )
+    heard = [request.playback for request in requests if request.failure is None]
+    audible = sorted(each.audible_ms for each in heard if each.audible_ms is not None)
+    if not audible:
+        return replace(counted, reason="nothing audible was answered")
+    stalls = sorted(each.stall_ms for each in heard)
+    return replace(
+        counted,
+        audible_median_ms=statistics.median(audible),
+        audible_p95_ms=_p95(audible),
+        stall_ms=statistics.fmean(stalls),
+        stall_p95_ms=_p95(stalls),
+        stalled_share=sum(stall > 0 for stall in stalls) / len(stalls),
+    )
+
+
+def _span_s(level: Level) -> float:
+    """Until the last listener has heard its audio out, or the last arrival has been answered."""
+
+    def end_ms(request: LoadRequest) -> float:
+        return request.playback.end_ms if level.listeners else request.ms
+
+    return max(level.seconds, 1e-3, *(r.due_s + end_ms(r) / 1000 for r in level.requests))
+
+
+def _p95(ordered: Sequence[float]) -> float:
+    """The least value that 95% do not exceed, as the limits are read."""
+    return ordered[-1 - len(ordered) // 20]

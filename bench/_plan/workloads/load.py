@@ -1,0 +1,64 @@
+"""A load test: one small round, for figures without load, and then texts for its levels."""
+
+import itertools
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from bench._api.errors import InputError
+from bench._corpus.corpus import Corpus
+from bench._plan.draw import Drawn
+from bench._plan.pool import Pool, Utterance
+from bench._plan.size import Size
+from bench._plan.workloads.standard import Workload
+from bench._record.capacity import MOST_LISTENERS
+from bench._record.header import Plan
+from bench.forms import TEXT
+
+MOST_REQUESTS = 20_000
+"""In one level."""
+MOST_LEVELS = 32
+_LONGEST_LEVEL_S = 3600
+_MOST_CONVERTED = 2000
+
+
+class Load(Workload):
+    predicts_lengths = False
+    why_not_resumed = "A load test's levels build on one another, so it cannot be resumed."
+
+    def adapted(self, corpus: Corpus) -> Corpus:
+        listeners, rates = self.settings.listeners, self.settings.rates
+        seconds = self.settings.level_s or 0
+        if listeners and rates:
+            raise InputError("--listeners and --rate are two kinds of load.", "Give one of them.")
+        for what, asked, most in (
+            ("listeners", max(listeners, default=0), MOST_LISTENERS),
+            ("levels", len(listeners + rates), MOST_LEVELS),
+            ("seconds in a level", seconds, _LONGEST_LEVEL_S),
+            ("requests in a level", max(rates, default=0) * seconds, MOST_REQUESTS),
+        ):
+            if asked > most:
+                raise InputError(
+                    f"A load test has at most {most:,} {what}, and this one has {asked:,.0f}.",
+                    "Ask for fewer.",
+                )
+        return corpus
+
+    def draw(self, pool: Pool, corpus: Corpus, reserved: Sequence[Utterance], size: Size) -> Drawn:
+        plan, utterances = super().draw(pool, corpus, reserved, size)
+        # Converting text for a model takes time, which a backend that is given text is spared.
+        most = MOST_REQUESTS if set(self.model.forms) == {TEXT} else _MOST_CONVERTED
+        spare = {u.id: u for u in itertools.islice(pool, most) if u.id not in utterances}
+        if len(spare) < 3:
+            raise InputError(
+                f"{corpus.name} has too few sentences for a load test.", "Use a larger corpus."
+            )
+        return replace(plan, under_load=tuple(spare)), utterances | spare
+
+    def describe(self, plan: Plan, size: Size, variants: int) -> str:
+        count = len({*self.settings.listeners, *self.settings.rates})
+        levels = f"{count} level{'' if count == 1 else 's'}" if count else "a search in levels"
+        return f"{size} alone, then {levels} of {self.settings.level_s:g} s,"
+
+
+WORKLOAD = Load

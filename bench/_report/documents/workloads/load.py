@@ -1,0 +1,151 @@
+"""The finding and the tables of a load test."""
+
+import math
+from collections.abc import Iterator
+
+from bench._analysis.summary import Backend, Summary
+from bench._analysis.workloads.load import LevelFigures, LoadFigures
+from bench._api.attainment import ENOUGH_REQUESTS, WANTED_SHARE
+from bench._plan import flags
+from bench._report.blocks import Table
+from bench._report.documents.workloads.standard import Presentation
+from bench._report.text import MISSING, counted, duration, optional, size
+
+
+class LoadPresentation(Presentation):
+    command = "load"
+    flags = flags.LOAD
+    compares_variants = False
+
+    def work(self, summary: Summary) -> str:
+        return f"levels of {summary.settings.level_s:g} s, with text"
+
+    def finding(self, summary: Summary) -> str:
+        if not (loads := _loads(summary)):
+            return "No level of load was measured."
+        ranked = sorted(loads, key=lambda label: _rank(summary.backends[label]), reverse=True)
+        told = "; ".join(_served(label, summary.backends[label], loads[label]) for label in ranked)
+        return f"{told}. {_limits(summary)}"
+
+    def tables(self, summary: Summary) -> list[Table]:
+        return [
+            Table(
+                f"`{label}` under load: {self.title(summary)}",
+                [
+                    "a second" if summary.settings.rates else "listeners",
+                    "n",
+                    "met",
+                    "audible",
+                    "stall",
+                    "failed",
+                    "audio/s",
+                    "memory",
+                    summary.graded,
+                ],
+                [_row(level) for level in load.levels],
+                figures=range(8),
+            )
+            for label, load in _loads(summary).items()
+        ]
+
+    def notes(self, summary: Summary) -> list[str]:
+        legend = (
+            "n counts requests. audible is the median wait for the first sound, stall the mean "
+            "wait after it, and audio/s the seconds of audio served each second."
+        )
+        found = [note for label, load in _loads(summary).items() for note in _notes(label, load)]
+        return [*found, legend] if _loads(summary) else []
+
+
+PRESENTATION = LoadPresentation()
+
+
+def _loads(summary: Summary) -> dict[str, LoadFigures]:
+    return {label: backend.load for label, backend in summary.backends.items() if backend.load}
+
+
+def _limits(summary: Summary) -> str:
+    settings = summary.settings
+    return (
+        f"To count as served, {WANTED_SHARE:.0%} of requests must be audible within "
+        f"{settings.audible_limit_ms:g} ms and stall for at most {settings.stall_limit_ms:g} ms."
+    )
+
+
+def _rank(backend: Backend) -> tuple[bool, float]:
+    best = backend.load and backend.load.highest_met
+    return backend.fidelity.grade != "broken", (best.listeners or best.rate or 0) if best else 0
+
+
+def _served(label: str, backend: Backend, load: LoadFigures) -> str:
+    best = load.highest_met
+    above = load.levels[load.levels.index(best) + 1 :] if best else load.levels
+    is_beaten = bool(above) and above[0].met_share is not None
+    if load.capacity:
+        count = counted(load.capacity, "listener")
+        text = f"serves at least {count}" if load.may_be_higher else f"serves {count}"
+    elif best:
+        text = f"serves {_load(best)}" + (f" but not {_load(above[0])}" if is_beaten else "")
+    elif is_beaten:
+        text = (
+            "cannot serve even one listener"
+            if above[0].listeners == 1
+            else f"cannot serve {_load(above[0])}"
+        )
+    else:
+        text = "has no level with figures"
+    if broken := next((level for level in load.levels if level.grade == "broken"), None):
+        text += f", but its audio is broken at {_load(broken)}"
+    elif backend.fidelity.grade == "broken":
+        text += ", but its audio is broken"
+    if backend.status != "ok":
+        text += f", and then ended ({backend.status})"
+    return f"`{label}` {text}"
+
+
+def _load(level: LevelFigures) -> str:
+    return (
+        counted(level.listeners, "listener")
+        if level.listeners
+        else f"{level.rate:g} requests a second"
+    )
+
+
+def _row(level: LevelFigures) -> list[str]:
+    return [
+        f"{level.listeners or level.rate:g}",
+        f"{level.n:,}",
+        optional(level.met_share, ".1%"),
+        duration(level.audible_median_ms),
+        duration(level.stall_ms),
+        f"{level.failed:,}",
+        optional(level.audio_s_per_s),
+        size(level.peak_rss_bytes),
+        level.grade or MISSING,
+    ]
+
+
+def _notes(label: str, load: LoadFigures) -> Iterator[str]:
+    name = f"`{label}`"
+    if (best := load.highest_met) and best.least_met_share is not None:
+        more = f" Showing 95% takes {ENOUGH_REQUESTS} with no miss: raise --duration."
+        yield (
+            f"With {_load(best)}, {name} had {counted(best.n, 'request')}, which show that at "
+            f"least {math.floor(100 * best.least_met_share)}% meet the limits, at 95% confidence."
+            + (more if best.least_met_share < WANTED_SHARE else "")
+        )
+    for level in (each for each in load.levels if each.reason):
+        yield f"{name} lacks figures with {_load(level)}: {level.reason}."
+    if failing := next((level for level in load.levels if level.failed), None):
+        kinds = ", ".join(f"{kind} ({n:,})" for kind, n in failing.failures.items())
+        began = f"Requests to {name} began to fail with {_load(failing)}"
+        yield f"{began}: {kinds}. {load.first_failure}".strip()
+    if abandoned := [f"{level.listeners}" for level in load.levels if level.is_abandoned]:
+        yield f"{name} was stopped early, as hopeless, with {', '.join(abandoned)} listeners."
+    if stale := sum(level.stale_texts for level in load.levels):
+        yield (
+            f"The corpus ran out, so {counted(stale, 'request')} to {name} had text that it had "
+            "met. If it caches, its figures are too good: give a larger --corpus."
+        )
+    if graded := sum(level.graded for level in load.levels):
+        yield f"{graded:,} outputs of {name} under load were graded against their text said alone."

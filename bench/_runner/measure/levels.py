@@ -1,0 +1,229 @@
+"""Plays a load test's levels. The variants take turns, on the same schedule and texts."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from bench._api.attainment import ENOUGH_REQUESTS
+from bench._api.output import Fidelity
+from bench._fidelity.variation import Variation, wants_another
+from bench._plan.turns import balanced
+from bench._plan.workloads.load import MOST_LEVELS, MOST_REQUESTS
+from bench._record.capacity import Bracket, is_met
+from bench._record.chunks import pack
+from bench._record.events import Level, LoadRequest, Process
+from bench._runner.measure import isolation
+from bench._runner.measure.context import ReadyVariant, RunContext
+from bench._runner.measure.ledger import Ledger
+from bench._runner.measure.measured_process import MeasuredProcess
+from bench._runner.measure.scorers import ScorerClient
+from bench._runner.observer import Observer
+from bench._runner.process.faults import Declined, RequestFault, WorkerFault
+from bench._worker.generator import UNANSWERED, Served
+from bench._worker.output_files import save_output
+from bench._worker.schedule import LevelPlan
+
+_CHARACTERS_A_SECOND = 15
+_LEAST_DRAIN_S = 5
+_GRADED = {"none": 0, "few": 5, "all": 100}
+_LONGEST_CONFIRMATION = 3
+"""In levels' lengths."""
+
+
+@dataclass(frozen=True, order=True)
+class _Step:
+    is_confirmation: bool
+    listeners: int = 0
+    rate: float = 0
+
+    def __str__(self) -> str:
+        if self.rate:
+            return f"{self.rate:g} requests a second"
+        again = ", on fresh text" if self.is_confirmation else ""
+        return f"{self.listeners} listener{'' if self.listeners == 1 else 's'}{again}"
+
+
+@dataclass
+class _Deck:
+    sentences: Sequence[str]
+    dealt: int = 0
+
+    def from_here(self) -> list[str]:
+        start = self.dealt % len(self.sentences)
+        return [*self.sentences[start:], *self.sentences[:start]]
+
+
+class Levels:
+    def __init__(
+        self,
+        variants: Sequence[ReadyVariant],
+        context: RunContext,
+        ledger: Ledger,
+        observer: Observer,
+    ) -> None:
+        self._variants, self._context = variants, context
+        self._ledger, self._observer = ledger, observer
+        self._settings = settings = context.settings
+        self._is_search = not (settings.listeners or settings.rates)
+        # A search keeps a third of the text back, with which to confirm its answer.
+        texts = ledger.writer.header.plan.under_load
+        split = len(texts) * 2 // 3 if self._is_search else len(texts)
+        self._decks = {False: _Deck(texts[:split]), True: _Deck(texts[split:])}
+        self._live: dict[ReadyVariant, MeasuredProcess] = {}
+        self._played: dict[ReadyVariant, list[Level]] = defaultdict(list)
+
+    def play(self) -> None:
+        for index, (step, variants) in enumerate(self._steps()):
+            if index == MOST_LEVELS * len(self._variants) or not self._ledger.writer.has_room:
+                break
+            plan, deck = self._plan(step, index, variants), self._decks[step.is_confirmation]
+            used = [self._turn(ready, step, plan, deck) for ready in balanced(variants, index)]
+            deck.dealt += max(used)
+            self._ledger.writer.sync()
+        for process in self._live.values():
+            process.close(gracefully=True)
+
+    def _steps(self) -> Iterator[tuple[_Step, list[ReadyVariant]]]:
+        """Yield the lowest level that any variant wants next, and all that want it."""
+        settings = self._settings
+        listed = [_Step(False, listeners=n) for n in settings.listeners]
+        listed += (_Step(False, rate=rate) for rate in settings.rates)
+        while True:
+            wanting = defaultdict(list)
+            for ready in (each for each in self._variants if each.label not in self._ledger.failed):
+                levels = self._played[ready]
+                if not self._is_search and listed[len(levels) :]:
+                    wanting[listed[len(levels)]].append(ready)
+                elif self._is_search and (
+                    wanted := Bracket.of(levels, settings, ready.host).next_step()
+                ):
+                    wanting[_Step(wanted[1], wanted[0])].append(ready)
+            if not wanting:
+                return
+            yield min(wanting), wanting[min(wanting)]
+
+    def _plan(self, step: _Step, index: int, variants: Sequence[ReadyVariant]) -> LevelPlan:
+        settings, utterances = self._settings, self._context.utterances
+        seconds = settings.level_s or 0
+        if step.is_confirmation:
+            earlier = (level for ready in variants for level in self._played[ready])
+            fewest = min(
+                len(level.requests) for level in earlier if level.listeners == step.listeners
+            )
+            seconds *= min(max(1, 1.1 * ENOUGH_REQUESTS / fewest), _LONGEST_CONFIRMATION)
+        lengths = (len(utterances[name].sentence.text) for name in self._decks[False].sentences)
+        return LevelPlan(
+            listeners=step.listeners or None,
+            rate=step.rate or None,
+            seconds=seconds,
+            stagger_s=min(statistics.fmean(lengths) / _CHARACTERS_A_SECOND, seconds / 4),
+            drain_s=max(_LEAST_DRAIN_S, settings.level_s or 0),
+            repeat_rate=settings.repeat_rate,
+            seed=f"{settings.seed} {index}",
+            most_requests=MOST_REQUESTS,
+            audible_limit_ms=settings.audible_limit_ms,
+            stall_limit_ms=settings.stall_limit_ms,
+            may_abandon=self._is_search,
+            # A sampled model says the same text differently each time.
+            kept_outputs=0 if self._context.setup.model.is_sampled else _GRADED[settings.fidelity],
+        )
+
+    def _turn(self, ready: ReadyVariant, step: _Step, plan: LevelPlan, deck: _Deck) -> int:
+        """Return how many texts it used."""
+        try:
+            if ready not in self._live:
+                self._start(ready)
+            self._observer.stage(f"{ready.label}: {step}")
+            level, used = self._level(self._live[ready], step, plan, deck)
+        except WorkerFault as fault:
+            failure = self._live.pop(ready).fail(fault)
+            self._ledger.emit(failure)
+            self._observer.say(f"{failure.variant}: {failure.status}. {failure.reason}")
+            return 0
+        self._ledger.emit(level)
+        self._played[ready].append(level)
+        met = sum(is_met(request, self._settings) for request in level.requests)
+        self._observer.say(
+            f"{ready.label}: {step}: {met} of {len(level.requests)} requests met the limits"
+        )
+        return used
+
+    def _start(self, ready: ReadyVariant) -> None:
+        ledger = self._ledger
+        if ledger.alternating:  # The round found that the variants cannot wait side by side.
+            while self._live:
+                self._live.popitem()[1].close(gracefully=True)
+        self._observer.stage(f"{ready.label}: starting")
+        caches: Literal["empty", "inherited"] = (
+            "empty" if ready.host.is_started_by_run else "inherited"
+        )
+        identity = Process(id=ledger.next_process_id(), variant=ready.label, round=0, caches=caches)
+        self._live[ready] = MeasuredProcess(ready, identity, self._context, ledger.emit)
+        self._live[ready].start(self._context.workspace.new_folder())
+
+    def _level(
+        self, process: MeasuredProcess, step: _Step, plan: LevelPlan, deck: _Deck
+    ) -> tuple[Level, int]:
+        sentences, folder = deck.from_here(), self._context.workspace.new_folder()
+        played, memory = process.under_load(plan, sentences, folder)
+        if any(request.failure == UNANSWERED for request in played.requests):
+            # Its backlog would be charged to the next level.
+            process.close()
+            self._start(process.ready)
+        alone, graded = self._live[process.ready], {}
+        with ScorerClient(self._context) as scorers:
+            for text in played.kept:
+                sentence = sentences[text % len(sentences)]
+                if found := _against_alone(folder / f"{text}.npz", sentence, alone, scorers):
+                    graded[sentence] = found
+        alone.record_evidence()
+        isolation.await_quiet(alone)
+
+        def recorded(request: Served) -> LoadRequest:
+            return LoadRequest(
+                sentence=sentences[request.text % len(sentences)],
+                due_s=round(request.due_s, 6),
+                sent_ms=request.sent_ms and round(request.sent_ms, 3),
+                chunks=pack(request.chunks),
+                rate=request.rate,
+                audible=request.audible,
+                failure=request.failure,
+                is_stale=deck.dealt + request.text >= len(sentences),
+            )
+
+        reason = next((request.reason for request in played.requests if request.reason), "")
+        level = Level(
+            process=process.identity.id,
+            listeners=plan.listeners,
+            rate=plan.rate,
+            seconds=round(played.seconds, 3),
+            requests=tuple(map(recorded, played.requests)),
+            worker_cores=round(played.cores, 3),
+            memory=memory,
+            is_abandoned=played.is_abandoned,
+            is_confirmation=step.is_confirmation,
+            first_failure=self._context.scrubber.prose(reason)[:400],
+            graded=graded,
+        )
+        return level, 1 + max((request.text for request in played.requests), default=-1)
+
+
+def _against_alone(
+    output: Path, sentence: str, process: MeasuredProcess, scorers: ScorerClient
+) -> Fidelity | None:
+    """Further renderings, which show how much the backend varies, are made only if needed."""
+    first, second = output.with_name("alone.npz"), output.with_name("again.npz")
+    try:
+        alone = [process.alone(sentence)]
+        save_output(alone[0], first)
+        if (found := scorers.grade(output, first, None, {})).grade == "matches":
+            return found
+        while wants_another(alone):
+            alone.append(process.alone(sentence))
+    except (RequestFault, Declined):
+        return None
+    save_output(alone[1], second)
+    return scorers.grade(output, first, second, {first: Variation.of(alone[0], alone[1:])})

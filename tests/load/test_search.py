@@ -1,0 +1,88 @@
+"""The schedule, the search and the statistics, on levels that are made up in memory."""
+
+import math
+import random
+import statistics
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bench._api.attainment import is_hopeless, least_share
+from bench._api.hosts import HOSTS
+from bench._record.capacity import MOST_LISTENERS, Bracket
+from bench._record.chunks import pack
+from bench._record.events import Level, LoadRequest
+from bench._record.header import Settings
+from bench._worker.schedule import LevelPlan, Schedule, _first_requests
+
+PLAN = {"listeners": None, "rate": 50, "seconds": 200, "stagger_s": 0, "drain_s": 0, "seed": "0"}
+PLAN |= {"repeat_rate": 0, "most_requests": 20_000, "may_abandon": False, "kept_outputs": 0}
+PLAN |= {"audible_limit_ms": 1000, "stall_limit_ms": 100}
+
+
+def level(listeners, is_confirmation, wait_ms=10, lag_ms=0):
+    request = LoadRequest(
+        sentence="", due_s=0, sent_ms=lag_ms, chunks=pack([(wait_ms, 1)]), audible=0
+    )
+    fields = {"process": 0, "rate": None, "seconds": 1, "worker_cores": 0.1}
+    return Level(
+        **fields, listeners=listeners, requests=(request,) * 3, is_confirmation=is_confirmation
+    )
+
+
+def search(play):
+    levels = []
+    while step := (found := Bracket.of(levels, Settings(), HOSTS["child"])).next_step():
+        levels.append(play(*step))
+    return found, len(levels)
+
+
+@given(st.integers(0, 600))
+def test_the_search_finds_and_confirms_any_capacity_in_few_levels(capacity):
+    found, count = search(lambda n, again: level(n, again, 10 if n <= capacity else 2000))
+    assert found.met == min(capacity, MOST_LISTENERS)
+    assert found.is_confirmed == (capacity > 0)
+    assert count <= 2 * math.log2(capacity + 1) + 3
+
+
+def test_a_lucky_level_fails_its_confirmation():
+    found, _ = search(lambda n, again: level(n, again, 10 if n <= (5 if again else 6) else 2000))
+    assert (found.met, found.missed) == (5, 6)
+
+
+def test_a_late_generator_is_not_blamed_on_the_backend():
+    found, _ = search(lambda n, again: level(n, again, *((10, 0) if n <= 20 else (2000, 1900))))
+    assert (found.met, found.missed, found.unmeasured) == (20, None, 21)
+
+
+def test_it_takes_59_requests_to_show_95_percent():
+    assert least_share(58, 58) < 0.95 < least_share(59, 59)
+    assert least_share(95, 100) == pytest.approx(0.8977, abs=1e-3)
+    assert least_share(0, 10) < 0.01
+
+
+@pytest.mark.parametrize(("missing", "least", "most"), [(0.03, 0, 2), (0.5, 200, 200)])
+def test_only_hopeless_levels_are_abandoned(missing, least, most):
+    def is_abandoned(chance):
+        missed = 0
+        return any(
+            is_hopeless(missed := missed + (chance.random() < missing), n) for n in range(1, 60)
+        )
+
+    assert least <= sum(is_abandoned(random.Random(seed)) for seed in range(200)) <= most
+
+
+def test_arrivals_are_seeded_and_poisson():
+    due = [at for at, _ in _first_requests(LevelPlan(**PLAN))]
+    gaps = [b - a for a, b in zip(due, due[1:], strict=False)]  # noqa: RUF007
+    assert due == [at for at, _ in _first_requests(LevelPlan(**PLAN))]
+    assert statistics.fmean(gaps) == pytest.approx(0.02, rel=0.03)
+    assert statistics.stdev(gaps) == pytest.approx(0.02, rel=0.05)
+
+
+@pytest.mark.parametrize("share", [0, 0.3])
+def test_text_repeats_as_often_as_was_asked(share):
+    schedule = Schedule(LevelPlan(**PLAN | {"repeat_rate": share}))
+    texts = {schedule.text_of(slot) for slot in range(2000)}
+    assert 1 - len(texts) / 2000 == pytest.approx(share, abs=0.03)
