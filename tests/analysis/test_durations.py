@@ -6,7 +6,6 @@ import pytest
 from msgspec.structs import replace
 
 from bench._analysis.durations import StockDurations
-from bench._analysis.fidelity import Grader
 from bench._analysis.grouping import group
 from bench._record.record import read_record
 from records import RATE, Costs, write_run
@@ -14,7 +13,7 @@ from records import RATE, Costs, write_run
 
 @pytest.fixture
 def run(tmp_path):
-    """Returns the logs and durations of a stock backend and two that take text, all of 2 s."""
+    """Returns the record, logs and durations of a stock backend and two that take text."""
     variants = dict.fromkeys(("stock", "first", "other"), Costs(100, 100))
     record = read_record(write_run(tmp_path / "run.jsonl", variants, twins=False))
 
@@ -29,20 +28,20 @@ def run(tmp_path):
                     speech, silence = (round(seconds * RATE) for seconds in shape(sample))
                     changes = {"output_length": speech + silence, "silence": silence}
                     process.samples[index] = replace(sample, **changes)
-        return logs, StockDurations(record.header, logs)
+        return record, logs, StockDurations(record.header, logs)
 
     return with_lengths
 
 
-def grades(logs, durations):
-    return [summarize_fidelity(log, {}, durations, "").grade for log in logs]
+def grades(record, logs, durations):
+    return [Grader(record, logs, durations).summarize(log).grade for log in logs]
 
 
 @pytest.mark.parametrize("trimming", ["first", "other"])
 def test_trimmed_silence_changes_no_rtf_and_is_no_cut(run, trimming):
-    logs, durations = run(**{trimming: lambda sample: (1.4, 0)})
+    record, logs, durations = run(**{trimming: lambda sample: (1.4, 0)})
     assert [durations.seconds(log.samples[-1]) for log in logs] == pytest.approx([2, 2, 2])
-    assert grades(logs, durations) == ["matches"] * 3
+    assert grades(record, logs, durations) == ["matches"] * 3
 
 
 def test_lost_speech_is_a_cut_beside_a_backend_that_trims(run):
@@ -56,9 +55,9 @@ def test_lengths_are_held_to_a_pipelines_own_spread(run):
     def varying(sample):
         return 2 * draw.lognormvariate(0, 0.08), 0
 
-    logs, durations = run(first=varying, other=varying)
+    record, logs, durations = run(first=varying, other=varying)
     assert min(map(durations.share, logs[2].samples)) < 0.8
-    assert grades(logs, durations) == ["matches"] * 3
+    assert grades(record, logs, durations) == ["matches"] * 3
     halved = run(first=varying, other=lambda sample: (varying(sample)[0] / 2, 0))
     assert grades(*halved)[2] == "broken"
 
