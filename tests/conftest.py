@@ -21,16 +21,14 @@ sys.dont_write_bytecode = False
 # With torch and transformers loaded there are a million objects for each full collection to visit.
 gc.set_threshold(50_000)
 
+# Each of xdist's workers gets its own cores, before torch can count them: thread pools that
+# share a core spin for it.
+if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
+    cores, workers = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
+    os.sched_setaffinity(0, cores[int(worker.removeprefix("gw")) :: workers] or cores)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
-
-
-def pytest_configure(config):
-    """Each of xdist's workers gets its own cores: thread pools that share one spin for it."""
-    if (worker := getattr(config, "workerinput", None)) and hasattr(os, "sched_setaffinity"):
-        cores = sorted(os.sched_getaffinity(0))
-        number = int(worker["workerid"].removeprefix("gw"))
-        os.sched_setaffinity(0, cores[number :: worker["workercount"]] or cores)
 
 
 def pytest_collection_modifyitems(items):

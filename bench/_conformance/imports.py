@@ -22,7 +22,7 @@ def heavy_imports(backend: BackendSpec) -> Iterator[str]:
     entries = entry_points(group="bench")
     # A plugin's own modules may be heavy, but then what they import is named.
     own = [backend.engine.partition(":")[0], *(entry.module for entry in entries)]
-    light = {"numpy", *sys.stdlib_module_names, *(module.partition(".")[0] for module in own)}
+    light = {"numpy", "pluggy", *sys.stdlib_module_names, *(name.partition(".")[0] for name in own)}
     for entry in (entry for entry in entries if backend.name in _offered(entry)):
         done = subprocess.run(
             [sys.executable, "-c", _PROGRAM, entry.value],

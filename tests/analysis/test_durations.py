@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from bench._analysis.durations import StockDurations
+from bench._analysis.fidelity import Grader
 from bench._analysis.grouping import group
 from bench._record.record import read_record
 from records import RATE, Costs, write_run

@@ -107,5 +107,5 @@ def test_a_worker_runs_in_an_interpreter_that_has_only_numpy(bench, tmp_path):
     for folder in type(tmp_path)(numpy.__file__).parents[1].glob("numpy*"):
         (site / folder.name).symlink_to(folder)
     assert bench.tone("far=synthetic[python=bare]")["backends"]["far"]["status"] == "ok"
-    refused = bench.run("--backends 'cpu[python=bare]'", status=1, out="torch.jsonl")
-    assert "No module named 'torch'" in refused["backends"]["cpu[python=bare]"]["reason"]
+    refused = bench.run("--backends 'far=cpu[python=bare]'", status=1, out="torch.jsonl")
+    assert "No module named 'torch'" in refused["backends"]["far"]["reason"]

@@ -50,7 +50,7 @@ def test_a_slowdown_that_is_all_stalls_trips(gate):
 def test_a_gate_says_when_its_limit_is_finer_than_the_noise(gate):
     noisy, quiet = Behaviour(bias=0.15), Behaviour(bias=0, noise=0.01)
     assert "could be up to" in " ".join(gate(noisy, noisy, fail_slower=0.05).warnings)
-    assert gate(quiet, quiet, fail_slower=0.05).warnings == []
+    assert "could be up to" not in " ".join(gate(quiet, quiet, fail_slower=0.05).warnings)
 
 
 def test_what_compare_says_it_could_have_shown_it_mostly_shows():

@@ -74,7 +74,8 @@ def test_trailing_padding_is_close(short):
 def test_trimmed_silence_is_close(short):
     first, last = np.flatnonzero(abs(short.audio) > 0.001)[[0, -1]]
     removed_s = (len(short.audio) - (last - first)) / RATE
-    assert verdict(short.score(short.audio[first:last])) == ("close", f"length -{removed_s:.2f} s")
+    named = f"length -{removed_s:.2f} s (silence trimmed)"
+    assert verdict(short.score(short.audio[first:last])) == ("close", named)
 
 
 def test_a_loud_click_does_not_match(speech):

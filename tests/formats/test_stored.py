@@ -63,6 +63,12 @@ def test_other_kinds_of_run_give_the_figures_that_they_gave(name):
     found = api.load(HERE / f"1/{name}.jsonl")
     # Footnotes may be reworded, and the snapshots hold their words. None may be lost.
     assert len(found["warnings"]) >= len(stored.pop("warnings"))
+    if name == "servers":
+        # A corrected result: 20 ms were planted, and reads of one chunk were taken for chunks.
+        for scenario in ("novel", "repeat"):
+            figures = stored["backends"]["started"][scenario]
+            for each in (figures, figures["by_length"]["short"]):
+                each["gap_ms"] = pytest.approx(21, abs=1.5)
     assert_holds(found, stored)
 
 

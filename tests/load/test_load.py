@@ -15,7 +15,7 @@ from in_process import printed
 SPEAK = """
 import os, sys, time, zlib, numpy
 
-def speak(text, ms=0.0, refuses=""):
+def speak(text, ms=0.0):
     time.sleep(ms / 1000)
     at = numpy.arange(4000) / 8000
     return numpy.sin(at * (900 + zlib.crc32(text.encode()) % 2000)) / 4, 8000
@@ -38,7 +38,7 @@ def load(bench, backends, flags, status=0, out="run.jsonl"):
 @pytest.fixture(scope="module")
 def searched(tmp_path_factory):
     bench = Bench(tmp_path_factory.mktemp("load"))
-    backends = f"{server('none', service_ms=320, audio_s=0.3)},{server('one', slots=1)}"
+    backends = f"{server('none', service_ms=320)},{server('one', slots=1)}"
     return bench, load(bench, backends, "--duration 1 --audible-limit 300 --stall-limit 900")
 
 
@@ -73,7 +73,7 @@ def test_compare_gates_on_capacity(searched):
     comment = printed("report", bench.folder / "run.jsonl", "--format", "markdown")
     (bench.folder / "old.md").write_text(comment, encoding="utf-8")
     limits = "--duration 1 --audible-limit 300 --stall-limit 900"
-    slow = {"service_ms": 320, "audio_s": 0.3}
+    slow = {"service_ms": 320}
     load(bench, f"{server('none', **slow)},{server('one', **slow)}", limits, out="new.jsonl")
     assert "from 1 to 0" in bench("compare old.md new.jsonl --fail-capacity 10", 1).stdout
     bench("compare old.md run.jsonl --fail-capacity 10")
@@ -96,7 +96,7 @@ def test_crossed_audio_is_broken_and_a_corpus_that_runs_out_is_said(bench):
     (bench.folder / "few.txt").write_text(
         "".join(f"This is line {n}, again.\n" for n in "ABCDEFGH")
     )
-    backends = f"{server('sound', audio_s=0.4)},{server('crossed', audio_s=0.4, crossed=1)}"
+    backends = f"{server('sound', audio_s=0.8)},{server('crossed', audio_s=0.8, crossed=1)}"
     report = load(bench, backends, "--listeners 3 --duration 1 --corpus few.txt")
     sound, crossed = report["backends"].values()
     assert [row["load"]["levels"][0]["grade"] for row in (sound, crossed)] == ["matches", "broken"]

@@ -21,6 +21,7 @@ from markdown_it import MarkdownIt
 
 from bench._cli.main import build_parser, main
 from bench._environments import Environment
+from bench._record.file_names import default_audio_folder
 from bench._runner.process import plugin_code
 from command import ROOT
 from project_with_history import Project
@@ -136,6 +137,9 @@ def supply_files(arguments, record):
 
     for path in named("runs", "sources", "old", "new", "resume"):
         shutil.copy(record, path)
+    for path in named("run"):
+        shutil.copy(record, path)
+        default_audio_folder(path).mkdir()
     for path in named("corpus", "traffic"):
         is_json = path.suffix == ".jsonl"
         path.write_text("\n".join(json.dumps({"text": s}) if is_json else s for s in SENTENCES))

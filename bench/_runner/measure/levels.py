@@ -1,6 +1,7 @@
 """Plays a load test's levels. The variants take turns, on the same schedule and texts."""
 
 import statistics
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -28,6 +29,8 @@ from bench._worker.schedule import LevelPlan
 
 _CHARACTERS_A_SECOND = 15
 _LEAST_DRAIN_S = 5
+_REST_S = 0.5
+"""Before each level: a server may hold a slot for a moment after its last answer."""
 _GRADED = {"none": 0, "few": 5, "all": 100}
 _LONGEST_CONFIRMATION = 3
 """In levels' lengths."""
@@ -76,6 +79,7 @@ class Levels:
         self._played: dict[ReadyVariant, list[Level]] = defaultdict(list)
 
     def play(self) -> None:
+        self._observer.progress("", 0, None)  # Nobody knows how long a search will take.
         for index, (step, variants) in enumerate(self._steps()):
             if index == MOST_LEVELS * len(self._variants) or not self._ledger.writer.has_room:
                 break
@@ -168,6 +172,7 @@ class Levels:
         self, process: MeasuredProcess, step: _Step, plan: LevelPlan, deck: _Deck
     ) -> tuple[Level, int]:
         sentences, folder = deck.from_here(), self._context.workspace.new_folder()
+        time.sleep(_REST_S)
         played, memory = process.under_load(plan, sentences, folder)
         if any(request.failure == UNANSWERED for request in played.requests):
             # Its backlog would be charged to the next level.

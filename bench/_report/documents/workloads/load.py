@@ -148,4 +148,7 @@ def _notes(label: str, load: LoadFigures) -> Iterator[str]:
             "met. If it caches, its figures are too good: give a larger --corpus."
         )
     if graded := sum(level.graded for level in load.levels):
-        yield f"{graded:,} outputs of {name} under load were graded against their text said alone."
+        yield (
+            f"{name}'s grade under load rests on {counted(graded, 'output')}, each held "
+            "against the same text spoken alone."
+        )
