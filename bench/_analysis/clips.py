@@ -23,19 +23,20 @@ class Clicks:
     """A click is a variant's fault if another rendering of the sentence does without it."""
 
     def __init__(self, record: Record) -> None:
+        self._takes_text = {each.label for each in record.header.variants if each.takes_text}
         self._fewest: dict[str, dict[str | None, int]] = defaultdict(dict)
-        for clip in record.all(Clip):
+        for clip in (clip for clip in record.all(Clip) if clip.sound == "speech"):
             counts = self._fewest[clip.sentence]
             counts[clip.variant] = min(len(clip.clicks), counts.get(clip.variant, len(clip.clicks)))
 
     def faulty(self, log: VariantLog) -> Iterator[Clip]:
+        has_own_model = log.info.takes_text
+        # Another model's rendering says nothing of the clicks that the stock model makes.
+        apart = {log.label} if has_own_model else {log.label, *self._takes_text}
         for clip in (clip for clip in log.clips if clip.clicks):
-            others = {k: n for k, n in self._fewest[clip.sentence].items() if k != log.label}
-            if others:
-                is_faulty = len(clip.clicks) > others.get(None, min(others.values()))
-            else:  # A stock model's click is no backend's fault, and a tone's onset is no click.
-                is_faulty = log.info.takes_text and clip.sound == "speech"
-            if is_faulty:
+            others = {k: n for k, n in self._fewest[clip.sentence].items() if k not in apart}
+            excused = others.get(None, min(others.values(), default=0))
+            if (others or has_own_model) and len(clip.clicks) > excused:
                 yield clip
 
 

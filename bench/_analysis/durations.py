@@ -26,14 +26,17 @@ class StockDurations:
         # Where the model cannot say, the earliest listed variant that spoke it stands in.
         self._of_model = _first_heard([log for log in logs if not log.info.takes_text])
         # A backend that takes text has its own voice, of which the model says nothing.
-        taking_text = [log for log in logs if log.info.takes_text]
-        self._of_text = _longest_heard(taking_text)
-        spreads = [_spread(log) for log in taking_text]
-        self._spreads = {
-            process.identity.id: max(spread, spreads[0])
-            for log, spread in zip(taking_text, spreads, strict=True)
-            for process in log.processes
-        }
+        groups = defaultdict(list)
+        for log in (log for log in logs if log.info.takes_text):
+            groups[header.baseline_of(log.label)].append(log)
+        self._of_text: dict[int, dict[str, Sample]] = {}
+        self._spreads: dict[int, float] = {}
+        for group in groups.values():
+            heard, first_spread = _longest_heard(group), _spread(group[0])
+            for log in group:
+                processes = [process.identity.id for process in log.processes]
+                self._of_text |= dict.fromkeys(processes, heard)
+                self._spreads |= dict.fromkeys(processes, max(_spread(log), first_spread))
 
     def took_text(self, sample: Sample) -> bool:
         return sample.process in self._spreads
@@ -41,7 +44,7 @@ class StockDurations:
     def seconds(self, sample: Sample) -> float | None:
         of_model = self._of_model.get(sample.sentence)
         if self.took_text(sample):
-            if (of_text := self._of_text.get(sample.sentence)) is None:
+            if (of_text := self._of_text[sample.process].get(sample.sentence)) is None:
                 return None
             # Beside the model's own backends, it is given their silence, so trimming costs nothing.
             return _seconds(of_text) + (_extra_silence_s(of_model, of_text) if of_model else 0)
@@ -53,7 +56,9 @@ class StockDurations:
 
     def share(self, sample: Sample) -> float:
         """Return its length over the expected one."""
-        if self.took_text(sample) and (wanted := self._of_text.get(sample.sentence)):
+        if self.took_text(sample) and (
+            wanted := self._of_text[sample.process].get(sample.sentence)
+        ):
             # Hiss can hide where silence ends, so the kinder of the two readings counts.
             lengths = (_seconds(sample), _seconds(sample) + _extra_silence_s(wanted, sample))
             return min((s / _seconds(wanted) for s in lengths), key=lambda share: abs(share - 1))

@@ -66,7 +66,7 @@ class Headline(Struct, frozen=True):
 
 
 class HeardHeadline(Struct, frozen=True):
-    """Where a backend streams, the rival that a listener would like best against a baseline."""
+    """Where a backend streams, how a rival sounds to a listener against a baseline."""
 
     baseline: str
     backend: str
@@ -75,9 +75,13 @@ class HeardHeadline(Struct, frozen=True):
 
 
 def heard_headlines(
-    logs: Mapping[str, VariantLog], comparisons: Sequence[Comparison], min_effect: float
+    logs: Mapping[str, VariantLog],
+    comparisons: Sequence[Comparison],
+    by_time: Sequence[Headline],
+    min_effect: float,
 ) -> list[HeardHeadline]:
-    """Return one for each baseline against which a listener is shown to hear a difference."""
+    """Return the differences that a listener is shown to hear, for the best rival by ear and
+    the best by time. The quickest to finish may be the last to be heard."""
     waits: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for c in comparisons:
         if c.scenario in HEARD and c.caveat is None:
@@ -85,13 +89,15 @@ def heard_headlines(
                 times(logs[c.backend], c.scenario).values()
             )
     tests, found = len(HEARD) * sum(map(len, waits.values())), []
-    for baseline, rivals in waits.items():
-        pair = (logs[baseline], logs[min(rivals, key=rivals.__getitem__)])
+    named = [(baseline, min(rivals, key=rivals.__getitem__)) for baseline, rivals in waits.items()]
+    named += [(h.baseline, h.backend) for h in by_time if h.backend in waits[h.baseline]]
+    for baseline, rival in dict.fromkeys(named):
+        pair = (logs[baseline], logs[rival])
         audible, stall = (
             _agreed(times(pair[0], name), times(pair[1], name), tests, min_effect) for name in HEARD
         )
         if any(map(streams, pair)) and {audible, stall} & set(DIFFERENT):
-            found.append(HeardHeadline(baseline, pair[1].label, audible, stall))
+            found.append(HeardHeadline(baseline, rival, audible, stall))
     return found
 
 

@@ -192,6 +192,7 @@ def summarize(
         for its_baseline, log in pairs
         for comparison in measure(its_baseline, log, min_effect)
     ]
+    by_time = headlines(header, by_label, comparisons, min_effect)
     return Summary(
         weights=header.weights,
         model=header.settings.model,
@@ -212,8 +213,8 @@ def summarize(
         texts={name: s.text for name, s in header.sentences.items() if name in named and s.text},
         sampled=header.sampled,
         measures=header.measures,
-        headlines=headlines(header, by_label, comparisons, min_effect),
-        heard_headlines=heard_headlines(by_label, comparisons, min_effect),
+        headlines=by_time,
+        heard_headlines=heard_headlines(by_label, comparisons, by_time, min_effect),
     )
 
 

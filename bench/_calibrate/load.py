@@ -5,12 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from bench._analysis.summary import summarize
-from bench._calibrate.trial import Check, trial
-from bench._plan.choices import format_choice
+from bench._calibrate.trial import Check, planted_servers
 from bench._record.events import Level, LoadRequest
-from bench._record.header import Choice
 from bench._record.record import Record
-from bench._registry import Registry
 from bench._runner.observer import Observer
 
 _SERVICE_MS, _UTILISATION, _QUEUE_S = 10, 0.7, 120
@@ -23,14 +20,7 @@ def check_load(observer: Observer) -> list[Check]:
 
 
 def _load(servers: Mapping[str, Mapping[str, float]], observer: Observer, **changes: Any) -> Record:
-    registry = Registry.discover()
-    name, start = next(
-        (k, s.planted_server) for k, s in registry.backends.items() if s.planted_server
-    )
-    choices = (Choice(backend=name, label=k, options=start(costs)) for k, costs in servers.items())
-    backends = ",".join(map(format_choice, choices))
-    model = registry.default_model([name])
-    return trial(model, backends, observer, processes=1, sentences=3, **changes)
+    return planted_servers(servers, observer, processes=1, sentences=3, **changes)
 
 
 def _capacities(observer: Observer) -> Check:

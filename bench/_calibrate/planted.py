@@ -1,10 +1,11 @@
 """Plants a known time and a known memory spike, and looks at what comes back."""
 
+import math
 import statistics
 import time
 
 from bench._analysis.summary import summarize
-from bench._calibrate.trial import Check, planted
+from bench._calibrate.trial import Check, planted, planted_servers
 from bench._record.events import Sample
 from bench._record.scenarios import BASIC, NOVEL
 from bench._runner.observer import Observer
@@ -42,6 +43,23 @@ def check_spike() -> list[Check]:
             abs(found / _SPIKE_MIB - 1) <= 0.05,
             {"found_mib": found, "request_ms": request_ms},
         )
+    ]
+
+
+def check_heard() -> list[Check]:
+    servers = {"silent": {"silence_ms": 250}, "stalling": {"stall_ms": 120}}
+    silent, stalling = summarize(
+        planted_servers(servers, processes=2, sentences=5)
+    ).backends.values()
+    found = (
+        ("250 ms of silence: time to sound", silent.novel.audible_ms, 250),
+        ("a stall of 120 ms", stalling.novel.stall_ms, 120),
+        ("no stall", silent.novel.stall_ms, 0),
+    )
+    return [
+        Check(name, f"{ms:.1f} ms", "within 5 ms", abs(ms - truth) <= 5, {"ms": ms})
+        for name, reading, truth in found
+        for ms in [math.inf if reading is None else reading]
     ]
 
 

@@ -10,8 +10,8 @@ from msgspec import Struct
 from bench._analysis.grouping import group
 from bench._api.errors import BenchError
 from bench._api.specs import BackendSpec
-from bench._plan.choices import parse_choices
-from bench._record.header import Settings
+from bench._plan.choices import format_choice, parse_choices
+from bench._record.header import Choice, Settings
 from bench._record.record import Record
 from bench._record.scenarios import NOVEL
 from bench._registry import Registry
@@ -51,6 +51,21 @@ def planted(options: Mapping[str, str], observer: Observer | None = None, **chan
     model = next(spec for spec in Registry.discover().models.values() if backend.form in spec.forms)
     backends = ",".join(f"{label}={backend.name}[{given}]" for label, given in options.items())
     return trial(model.name, backends, observer, **changes)
+
+
+def planted_servers(
+    costs: Mapping[str, Mapping[str, float]], observer: Observer | None = None, **changes: Any
+) -> Record:
+    """Run synthetic servers, given the costs of each by its label."""
+    registry = Registry.discover()
+    name, start = next(
+        (name, spec.planted_server)
+        for name, spec in registry.backends.items()
+        if spec.planted_server
+    )
+    choices = (Choice(name, label, start(planted)) for label, planted in costs.items())
+    backends = ",".join(map(format_choice, choices))
+    return trial(registry.default_model([name]), backends, observer, **changes)
 
 
 def trial(model: str, backends: str, observer: Observer | None = None, **changes: Any) -> Record:

@@ -14,7 +14,7 @@ from bench._probes.machine import describe_machine
 from bench._registry import Registry
 from bench._suggest import unknown
 
-_CHECKS = ("costs", "spike", "overhead", "verdicts", "power", "crowd", "gate", "faults")
+_CHECKS = ("costs", "spike", "heard", "overhead", "verdicts", "power", "crowd", "gate", "faults")
 _SLOW_CHECKS = ("load",)
 
 
@@ -41,6 +41,7 @@ def execute(arguments: argparse.Namespace) -> int:
         runners: dict[str, Callable[[], list[Check]]] = {
             "costs": planted.check_costs,
             "spike": planted.check_spike,
+            "heard": planted.check_heard,
             "overhead": planted.check_overhead,
             "verdicts": lambda: verdicts.check_false_verdicts(count, observer),
             "power": lambda: verdicts.check_power(max(1, count * 2 // 5), observer),

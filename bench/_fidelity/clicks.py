@@ -38,7 +38,9 @@ def find_clicks(audio: Waveform, seams: Collection[int] = ()) -> list[Click]:
 def _prominence(audio: Waveform, size: int) -> Floats:
     """Return how far each millisecond's highest jump stands above those around it."""
     # The fourth difference leaves little of a voice, and a step comes out at three times its size.
-    jumps = np.abs(np.diff(audio.samples, 4, prepend=np.full(4, audio.samples[0]))) / 3
+    # The padding continues the slope, since audio that was trimmed may begin inside a wave.
+    padded = np.pad(audio.samples, (4, 0), "reflect", reflect_type="odd")
+    jumps = np.abs(np.diff(padded, 4)) / 3
     heights = np.pad(jumps, (0, -len(jumps) % size)).reshape(-1, size).max(axis=1)
     windows = sliding_window_view(np.pad(heights, _AROUND_MS), 2 * _AROUND_MS + 1)
     apart = np.abs(np.arange(-_AROUND_MS, _AROUND_MS + 1)) >= _WIDEST_MS

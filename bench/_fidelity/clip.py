@@ -26,15 +26,16 @@ def describe(output: Output, sentence: str, text: str, seams: Collection[int] = 
         return None
     centred = audio.samples - audio.samples.mean()
     power = speaking(band_power(centred, audio.rate, _TOP_HZ) + 1e-20)
-    seconds = len(power) * HOP_S
+    seconds, sound = len(power) * HOP_S, kind_of_sound(power)
     return Clip(
         variant=None,
         sentence=sentence,
         scenario=NOVEL,
-        sound=kind_of_sound(power),
+        sound=sound,
         seconds=round(seconds, 3),
         pace=round(spoken_length(text) / seconds, 1),
         level_db=round(10 * math.log10(speech_level(power)) + audio.peak_db, 1),
         fingerprint=fingerprint(power),
-        clicks=tuple(find_clicks(audio, seams)[:20]),
+        # Each change of a pure tone's pitch would count as one.
+        clicks=tuple(find_clicks(audio, seams)[:20]) if sound == "speech" else (),
     )

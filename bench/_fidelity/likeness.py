@@ -12,7 +12,8 @@ Sound = Literal["speech", "noise", "tone"]
 
 _LEAST_SWING_DB = 8.0
 """Syllables make the level rise and fall. Unbroken noise and held notes do not."""
-_MOST_TONE_BANDS = 4.0
+_MOST_TONE_BANDS = 10.0
+"""A hum with many harmonics fills about five of the 64 bands, and noise over twenty."""
 _EDGE_S = 0.05
 _SILENCE_DB = -35.0
 

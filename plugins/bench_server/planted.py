@@ -31,6 +31,10 @@ class Planted:
     """The number of the request at which everything stops for two seconds."""
     crossed: float = 0
     """If set, streams that overlap get the audio of the one before."""
+    silence_ms: float = 0
+    """At the start of the audio."""
+    stall_ms: float = 0
+    """If set, the second chunk comes this long after the first has been played."""
 
     def __post_init__(self) -> None:
         self._slots = asyncio.Semaphore(int(self.slots))
@@ -55,6 +59,7 @@ class Planted:
         if self._requests == self.freeze_at:
             time.sleep(2)
         own = _audio(zlib.crc32(text.encode()) % _VOICES, self.audio_s)
+        own = bytes(2 * round(_RATE * self.silence_ms / 1000)) + own
         audio, self._last = self._last if self.crossed and self._open else own, own
         if self.service_ms:
             # Reckoned and not slept for in turn, so that late wake-ups do not add up.
@@ -73,7 +78,10 @@ class Planted:
         began, size = time.monotonic(), 2 * round(_RATE * _CHUNK_S)
         writer.write(_head(len(audio)))
         for number, start in enumerate(range(0, len(audio), size)):
-            await asyncio.sleep(began + number * _CHUNK_S - _LEAD_S - time.monotonic())
+            earliest = _CHUNK_S + self.stall_ms / 1000 if number and self.stall_ms else 0
+            await asyncio.sleep(
+                began + max(earliest, number * _CHUNK_S - _LEAD_S) - time.monotonic()
+            )
             writer.write(audio[start : start + size])
         writer.write_eof()
         # The slot is held until just before its listener has heard the stream out.

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from bench import Output
+from bench._fidelity.clip import describe
 from bench._fidelity.speech import score
 from fidelity import edits
 
@@ -186,3 +187,20 @@ def test_its_quantized_file_is_not_broken(short):
 def test_random_weights_match_themselves_across_seeds(untrained):
     first, second = (Output(untrained.take(seed=seed), RATE) for seed in (0, 1))
     assert verdict(score(first, second, None)) == ("matches",)
+
+
+def clicks(audio, seams=()):
+    return [(c.place, c.at_s) for c in describe(Output(audio, RATE), "", "", seams).clicks]
+
+
+def test_clean_speech_has_no_click_wherever_it_is_cut(speech):
+    assert clicks(speech.audio, range(480, len(speech.audio), 480)) == []
+
+
+def test_clicks_are_placed(short):
+    audio, seam = short.audio.copy(), short.middle_word[0] + RATE // 10
+    for start in (RATE // 10, seam, len(audio) - 6):
+        audio[start : start + 6] += 0.3
+    places, times = zip(*clicks(audio, [seam]), strict=True)
+    assert places == ("silence", "seam", "end")
+    assert times == pytest.approx([0.1, seam / RATE, len(audio) / RATE], abs=0.002)

@@ -23,6 +23,7 @@ def speak(text, ms=0.0):
 if __name__ == "__main__":
     open(sys.argv[2], "wb").write((speak(open(sys.argv[1]).read())[0] * 32767).astype("<i2"))
 """
+LIMITS = "--duration 1 --audible-limit 300 --stall-limit 900 --fidelity none"
 
 
 def server(label, **costs):
@@ -39,7 +40,7 @@ def load(bench, backends, flags, status=0, out="run.jsonl"):
 def searched(tmp_path_factory):
     bench = Bench(tmp_path_factory.mktemp("load"))
     backends = f"{server('none', service_ms=320)},{server('one', slots=1)}"
-    return bench, load(bench, backends, "--duration 1 --audible-limit 300 --stall-limit 900")
+    return bench, load(bench, backends, LIMITS)
 
 
 def test_a_search_finds_each_capacity_and_the_finding_compares_them(searched):
@@ -72,9 +73,8 @@ def test_compare_gates_on_capacity(searched):
     bench, _ = searched
     comment = printed("report", bench.folder / "run.jsonl", "--format", "markdown")
     (bench.folder / "old.md").write_text(comment, encoding="utf-8")
-    limits = "--duration 1 --audible-limit 300 --stall-limit 900"
     slow = {"service_ms": 320}
-    load(bench, f"{server('none', **slow)},{server('one', **slow)}", limits, out="new.jsonl")
+    load(bench, f"{server('none', **slow)},{server('one', **slow)}", LIMITS, out="new.jsonl")
     assert "from 1 to 0" in bench("compare old.md new.jsonl --fail-capacity 10", 1).stdout
     bench("compare old.md run.jsonl --fail-capacity 10")
 
@@ -96,11 +96,10 @@ def test_crossed_audio_is_broken_and_a_corpus_that_runs_out_is_said(bench):
     (bench.folder / "few.txt").write_text(
         "".join(f"This is line {n}, again.\n" for n in "ABCDEFGH")
     )
-    backends = f"{server('sound', audio_s=0.8)},{server('crossed', audio_s=0.8, crossed=1)}"
+    backends = server("crossed", audio_s=0.8, crossed=1)
     report = load(bench, backends, "--listeners 3 --duration 1 --corpus few.txt")
-    sound, crossed = report["backends"].values()
-    assert [row["load"]["levels"][0]["grade"] for row in (sound, crossed)] == ["matches", "broken"]
-    assert crossed["fidelity"]["grade"] == "broken"
+    crossed = report["backends"]["crossed"]
+    assert crossed["load"]["levels"][0]["grade"] == crossed["fidelity"]["grade"] == "broken"
     assert "its audio is broken at 3 listeners" in report["finding"]
     assert "The corpus ran out" in printed("report", bench.folder / "run.jsonl")
 

@@ -21,7 +21,8 @@ from markdown_it import MarkdownIt
 
 from bench._cli.main import build_parser, main
 from bench._environments import Environment
-from bench._record.file_names import default_audio_folder
+from bench._record.file_names import audio_name, default_audio_folder
+from bench._record.record import read_record
 from bench._runner.process import plugin_code
 from command import ROOT
 from project_with_history import Project
@@ -139,7 +140,11 @@ def supply_files(arguments, record):
         shutil.copy(record, path)
     for path in named("run"):
         shutil.copy(record, path)
+        header = read_record(record).header
         default_audio_folder(path).mkdir()
+        (
+            default_audio_folder(path) / audio_name(header, next(iter(header.sentences)), None)
+        ).touch()
     for path in named("corpus", "traffic"):
         is_json = path.suffix == ".jsonl"
         path.write_text("\n".join(json.dumps({"text": s}) if is_json else s for s in SENTENCES))
