@@ -9,6 +9,7 @@ import itertools
 import statistics
 import sys
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -17,10 +18,17 @@ from bench import Output
 from bench._analysis.clips import USUAL_PACE
 from bench._decide.audio_change import distance_db
 from bench._fidelity.clip import describe
+from bench._fidelity.waveform import Floats
 from bench._record.events import Clip
 from scripts.clean_speech import Rendering, renderings
 
 _CHUNK_S = 0.02
+_CHANCE = np.random.default_rng(0)
+_PLACES: dict[str, Callable[[Floats], int]] = {
+    "at the end": len,
+    "in silence": lambda values: int(np.convolve(values**2, np.ones(1200), "valid").argmin()) + 600,
+    "anywhere": lambda values: int(_CHANCE.integers(len(values))),
+}
 
 
 def _clip(rendering: Rendering, audio: Output, *, is_chunked: bool = False) -> Clip:
@@ -31,10 +39,10 @@ def _clip(rendering: Rendering, audio: Output, *, is_chunked: bool = False) -> C
     return clip
 
 
-def _with_click(audio: Output, place: float) -> Output:
+def _with_click(audio: Output, place: Callable[[Floats], int]) -> Output:
     """Plant a step of a quarter of a millisecond, half as high as the highest sample."""
     values, width = audio.values.copy(), round(audio.rate / 4000)
-    start = round(place * (values.size - width))
+    start = min(place(values), values.size - width)
     values[start : start + width] += np.abs(values).max() / 2
     return Output(values, audio.rate)
 
@@ -42,8 +50,6 @@ def _with_click(audio: Output, place: float) -> Output:
 def _describe(model: str, clean: list[Rendering]) -> None:
     clips = [_clip(each, each.audio) for each in clean]
     chunked = [_clip(each, each.audio, is_chunked=True) for each in clean]
-    places = np.random.default_rng(0).random(len(clean))
-    planted = [_clip(r, _with_click(r.audio, at)) for r, at in zip(clean, places, strict=True)]
     paces = defaultdict(list)
     for rendering, clip in zip(clean, clips, strict=True):
         paces[rendering.name.partition(".")[0]].append(clip.pace)
@@ -52,7 +58,9 @@ def _describe(model: str, clean: list[Rendering]) -> None:
     print(f"  with a click: {[clip.sentence for clip in clips if clip.clicks]}")
     print(f"  with a click, in chunks: {[clip.sentence for clip in chunked if clip.clicks]}")
     print(f"  not speech: {sum(clip.sound != 'speech' for clip in clips)}")
-    print(f"  planted clicks found: {sum(bool(clip.clicks) for clip in planted)}")
+    for name, place in _PLACES.items():
+        planted = (_clip(each, _with_click(each.audio, place)) for each in clean)
+        print(f"  clicks found {name}: {sum(bool(clip.clicks) for clip in planted)}")
     print(f"  the voices' paces: {usual[0]:.1f} to {usual[-1]:.1f}, against {USUAL_PACE}")
     apart = [distance_db(a.fingerprint, b.fingerprint) for a, b in itertools.pairwise(clips)]
     print(f"  other sentences' fingerprints: {min(apart):.1f} to {max(apart):.1f} dB apart")

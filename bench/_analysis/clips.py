@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from bench._analysis.grouping import VariantLog
 from bench._record.events import Click, Clip
 from bench._record.record import Record
+from bench._record.scenarios import NOVEL
 
 USUAL_PACE = (10.5, 22.0)
 """Characters a second, from the first sound to the last. Kokoro's and Piper's voices lie inside."""
@@ -59,7 +60,9 @@ def clip_notes(record: Record, measured: Sequence[VariantLog]) -> Iterator[str]:
             what = "a tone" if sound == "tone" else sound
             yield f"The audio of {name} is not speech, but {what}."
             continue
-        pace, (slowest, fastest) = statistics.median(clip.pace for clip in speech), USUAL_PACE
+        # The warm-up's sentences are too brief to have a pace.
+        paces = [clip.pace for clip in speech if clip.scenario == NOVEL]
+        pace, (slowest, fastest) = statistics.median(paces or USUAL_PACE), USUAL_PACE
         if not slowest <= pace <= fastest:
             yield (
                 f"{name} has an odd pace: {pace:.0f} characters a second, where speech has "

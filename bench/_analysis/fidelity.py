@@ -90,10 +90,10 @@ class Grader:
         heard, has_no_rendering = self._transcripts(log), self._has_only_itself(log)
         found = _worst(
             [
+                *self._by_themselves(log, has_no_rendering),
                 *map(_of, graded),
                 *under_load,
                 *_failed_checks(log, self._durations),
-                *self._by_themselves(log, has_no_rendering),
                 *(
                     (NOVEL, name, Fidelity("broken", deviations=(why,)))
                     for name, why in heard.faults()
@@ -196,13 +196,15 @@ def _worst(judged: Iterable[_Judged]) -> FidelityFigures:
     scenario, sentence, worst = max(listed, key=lambda item: item[2].severity)
     # A fault that new sentences have too is no one path's.
     is_everywhere = any(name == NOVEL and each.grade == worst.grade for name, _, each in listed)
+    # Several checks may fault one output, and a click can be the cause of a spectrum that is off.
+    alike = (f for *where, f in listed if where == [scenario, sentence] and f.grade == worst.grade)
     return FidelityFigures(
         grade=worst.grade,
         correlation=extreme("correlation", lambda r: -r),
         spectral_correlation=extreme("spectral_correlation", lambda r: -r),
         gain_db=extreme("gain_db", abs),
         length_ratio=extreme("length_ratio", lambda ratio: abs(ratio - 1)),
-        deviations=worst.deviations,
+        deviations=tuple(dict.fromkeys(name for each in alike for name in each.deviations)),
         worst_sentence=sentence,
         sentences=len(listed),
         scored=len(listed),

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from bench._analysis.grouping import VariantLog
 from bench._analysis.heard import streams
+from bench._analysis.lists import listed
 from bench._analysis.workloads import analysis_of
 from bench._api.output import VARIATION_DB
 from bench._record.header import Header, Settings
@@ -67,4 +68,4 @@ def _could_have_streamed(log: VariantLog) -> bool:
 
 
 def _listed(logs: Sequence[VariantLog]) -> str:
-    return " and ".join(f"`{log.label}`" for log in logs)
+    return listed([log.label for log in logs], most=len(logs))

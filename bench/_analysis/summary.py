@@ -237,7 +237,7 @@ def _backend(log: VariantLog, header: Header, durations: StockDurations, grader:
     fullest = max(reversed(evidence_events), key=lambda event: event.audited, default=None)
     unscored = "--fidelity none was given" if header.settings.fidelity == "none" else None
     if info.takes_text and not unscored:
-        unscored = "it is the first that takes text, and spoke no scored sentence twice"
+        unscored = "it is what the others are held against"
     outside = None
     if info.device and not info.host.is_started_by_run:
         outside = "; ".join(filter(None, ["bench did not start the server", info.device.remedy]))

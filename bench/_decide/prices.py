@@ -117,7 +117,7 @@ class Prices:
         self, repeat_rate: ArrayLike, requests: ArrayLike, capacities: Mapping[str, float]
     ) -> dict[str, Floats]:
         mixes = dict.fromkeys(self._names, mix(repeat_rate, requests, 0.0))
-        if self.curve is None:
+        if self.curve is None or not capacities:
             return mixes
         served = np.multiply(requests, np.subtract(1, repeat_rate))
         for name, capacity in capacities.items():

@@ -15,7 +15,9 @@ _WIDEST_MS = 2
 _LEAST_HEIGHT = 0.1
 """Of the speech's RMS level."""
 _PROMINENCE = 10.0
-"""The sharpest stop consonants reach 7."""
+_AT_ONSET = 3.0
+"""The release of a stop such as /p/ reaches a prominence of 15, but more sound follows it than
+went before. A jump at such an onset must be this many times as prominent."""
 _PROMINENCE_AT_SEAM = 4.0
 _LEAST_SHARE_OF_SEAMS = 0.05
 """A stop may fall on one seam by chance, so fainter clicks count only if they recur."""
@@ -31,7 +33,12 @@ def find_clicks(audio: Waveform, seams: Collection[int] = ()) -> list[Click]:
     faint = sorted(at_seams.intersection(np.flatnonzero(prominence > _PROMINENCE_AT_SEAM)))
     if len(_firsts(faint)) < max(2, _LEAST_SHARE_OF_SEAMS * len(seams)):
         faint = []
-    found = _firsts(sorted([*np.flatnonzero(prominence > _PROMINENCE).tolist(), *faint]))
+    sharp = [
+        ms
+        for ms in np.flatnonzero(prominence > _PROMINENCE).tolist()
+        if prominence[ms] > _AT_ONSET * _PROMINENCE or not _is_onset(audio.samples, ms * size, size)
+    ]
+    found = _firsts(sorted([*sharp, *faint]))
     return [_placed(audio, ms * size, is_at_seam=ms in at_seams) for ms in found]
 
 
@@ -46,6 +53,12 @@ def _prominence(audio: Waveform, size: int) -> Floats:
     apart = np.abs(np.arange(-_AROUND_MS, _AROUND_MS + 1)) >= _WIDEST_MS
     around = np.maximum(windows[:, apart].max(axis=1), 1e-9)
     return np.where(heights > _LEAST_HEIGHT * audio.speech_rms, heights / around, 0)
+
+
+def _is_onset(samples: Floats, at: int, size: int) -> bool:
+    near, far = _WIDEST_MS * size, _AROUND_MS * size
+    before, after = samples[max(0, at - far) : max(0, at - near)], samples[at + near : at + far]
+    return bool(before.size and after.size and after.std() > 2 * before.std())
 
 
 def _firsts(milliseconds: Sequence[int]) -> list[int]:

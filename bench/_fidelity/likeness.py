@@ -13,7 +13,8 @@ Sound = Literal["speech", "noise", "tone"]
 _LEAST_SWING_DB = 8.0
 """Syllables make the level rise and fall. Unbroken noise and held notes do not."""
 _MOST_TONE_BANDS = 10.0
-"""A hum with many harmonics fills about five of the 64 bands, and noise over twenty."""
+_MOST_SPEECH_BANDS = 20.0
+"""A vowel or a hum fills about five bands, and white noise nearly thirty."""
 _EDGE_S = 0.05
 _SILENCE_DB = -35.0
 
@@ -30,10 +31,17 @@ def speaking(power: Floats) -> Floats:
 
 def kind_of_sound(power: Floats) -> Sound:
     """Judge the band power of `speaking`."""
-    if swing_db(power) >= _LEAST_SWING_DB:
+    bands = bands_filled(power)
+    if bands < _MOST_SPEECH_BANDS and swing_db(power) >= _LEAST_SWING_DB:
         return "speech"
-    shares = power / power.sum(axis=1, keepdims=True)
-    return "tone" if np.median(1 / (shares**2).sum(axis=1)) < _MOST_TONE_BANDS else "noise"
+    return "tone" if bands < _MOST_TONE_BANDS else "noise"
+
+
+def bands_filled(power: Floats) -> float:
+    """Return over how many of the 64 bands the loud frames spread their power."""
+    frames = power.sum(axis=1, keepdims=True)
+    shares = (power / frames)[frames.ravel() >= speech_level(power) / 10]
+    return float(np.median(1 / (shares**2).sum(axis=1)))
 
 
 def swing_db(power: Floats) -> float:

@@ -27,7 +27,7 @@ def whole(text, fault="", only=""):
     faults = {
         "click": numpy.append(audio, [0.4, -0.4]),
         "hiss": audio + 0.05 * noise,
-        "noise": 0.1 * noise,
+        "floats": numpy.where(abs(audio) > 1e-3, audio, 0).astype("<f4").view("<i2"),
         "half": audio[: len(audio) // 2],
         "other": syllables(text[::-1]),
     }

@@ -27,7 +27,7 @@ def test_a_lone_backend_never_matches_and_its_noise_is_broken(listen):
     lone = listen("lone", ONCE, a="whole")["backends"]["a"]["fidelity"]
     assert lone["grade"] is None
     assert "--transcribe" in lone["reason"]
-    noise = listen("noise", ONCE, a="whole,fault=noise")["backends"]["a"]["fidelity"]
+    noise = listen("noise", ONCE, a="whole,fault=floats")["backends"]["a"]["fidelity"]
     assert (noise["grade"], noise["deviations"]) == ("broken", ["not speech"])
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from bench._analysis.heard import STALL_ALLOWANCE_MS
+from bench._analysis.lists import listed
 from bench._decide.next_run import UNKNOWN_OPTIONS
 from bench._decide.results import Decision, Group, Margin, Outcome, Overall
 from bench._decide.traffic import Traffic
@@ -11,7 +12,7 @@ from bench._plan.choices import format_options
 from bench._record.scenarios import AUDIBLE, STALL
 from bench._report.blocks import Block, Code, Folded, Notes, Paragraph, Table
 from bench._report.documents import provenance
-from bench._report.documents.decision_words import answer, listed, thresholds
+from bench._report.documents.decision_words import answer, thresholds
 from bench._report.text import counted, judged_ratio, size, times
 
 _GROUPS_IN_FULL, _GROUPS_IN_A_TABLE = 8, 50

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 
+from bench._analysis.lists import joined, listed
 from bench._decide.choosing import NOT_ENOUGH
 from bench._decide.crossings import Crossing
 from bench._decide.results import Group, Margin, OpenCache, Outcome, Overall
@@ -54,15 +55,6 @@ def thresholds(group: Group, traffic: Traffic) -> Iterator[str]:
         yield f"{_who_wins(change, margin, group)} {when}."
 
 
-def listed(names: Sequence[str], conjunction: str = "and", *, most: int = 3) -> str:
-    words = [f"`{name}`" for name in names[:most]]
-    return _joined(words + ([f"{len(names) - most} more"] if names[most:] else []), conjunction)
-
-
-def _joined(words: Sequence[str], conjunction: str) -> str:
-    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if words[1:] else words[0]
-
-
 def _no_default(outcome: Outcome, baseline: Margin | None) -> Iterator[str]:
     others, leader = outcome.best[1:], f"`{outcome.leader}`"
     if not (others or (baseline and outcome.unlinked)):
@@ -108,7 +100,7 @@ def _elsewhere(by_hardware: Mapping[str, str]) -> Iterator[str]:
         places[name].append(hardware)
     for name, kinds in islice(places.items(), 3):
         more = [f"{len(kinds) - 2} more kinds of hardware"] if kinds[3:] else kinds[2:]
-        yield f"On {_joined([*kinds[:2], *more], 'and')}, use `{name}`."
+        yield f"On {joined([*kinds[:2], *more], 'and')}, use `{name}`."
 
 
 def _exceptions(outcome: Outcome, traffic: Traffic) -> Iterator[str]:

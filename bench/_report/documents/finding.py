@@ -1,11 +1,13 @@
 """The few words that say what a run found."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from bench._analysis.comparison import Comparison
 from bench._analysis.headline import Headline, HeardHeadline
+from bench._analysis.lists import listed
 from bench._analysis.stats.ratio import DIFFERENT, Verdict
 from bench._analysis.summary import Summary
 from bench._decide.traffic import Traffic
@@ -185,21 +187,21 @@ def _bare(verdict: Verdict) -> str:
 
 
 def _cached(summary: Summary) -> Iterator[str]:
+    by_share = defaultdict(list)
     for label, backend in summary.backends.items():
         if found := backend.cached_answers:
-            share = f"{found.count} of the {backend.novel.n} new sentences"
-            yield f"`{label}` may have answered {share} from a cache."
+            by_share[f"{found.count} of the {backend.novel.n} new sentences"].append(label)
+    for share, labels in by_share.items():
+        yield f"{listed(labels)} may have answered {share} from a cache."
 
 
 def _real_time(summary: Summary) -> Iterator[str]:
     measured = {label: b for label, b in summary.backends.items() if b.status == "ok"}
-    slow = [f"`{label}`" for label, b in measured.items() if (b.novel.rtf or 0) > 1]
+    slow = [label for label, b in measured.items() if (b.novel.rtf or 0) > 1]
     if len(slow) == len(measured) > 1:
         yield "Every backend is slower than real time."
-    elif len(slow) > 1:
-        yield f"{', '.join(slow[:-1])} and {slow[-1]} are slower than real time."
     elif slow:
-        yield f"{slow[0]} is slower than real time."
+        yield f"{listed(slow, most=len(slow))} {'are' if slow[1:] else 'is'} slower than real time."
 
 
 def _audio(summary: Summary, name: str) -> str:

@@ -1,0 +1,12 @@
+"""Names in a sentence: "`a`, `b` and `c`"."""
+
+from collections.abc import Sequence
+
+
+def listed(names: Sequence[str], conjunction: str = "and", *, most: int = 3) -> str:
+    words = [f"`{name}`" for name in names[:most]]
+    return joined(words + ([f"{len(names) - most} more"] if names[most:] else []), conjunction)
+
+
+def joined(words: Sequence[str], conjunction: str = "and") -> str:
+    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if words[1:] else words[0]
