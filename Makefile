@@ -12,7 +12,7 @@ test: .venv/ready-dev
 test-all: .venv/ready-dev
 	$(BIN)/pytest -m ""
 
-test-hardware: .venv/ready-dev
+test-hardware: .venv/ready-hardware
 	$(BIN)/pytest tests/hardware -m hardware -s -rfEs --tb=short
 
 results: .venv/ready
@@ -30,6 +30,10 @@ lint: .venv/ready-dev
 
 .venv/ready-dev: pyproject.toml constraints.txt
 	$(PYTHON) scripts/set_up_venv.py dev
+	touch .venv/ready $@
+
+.venv/ready-hardware: pyproject.toml constraints.txt
+	$(PYTHON) scripts/set_up_venv.py hardware
 	touch .venv/ready $@
 
 snapshots: .venv/ready-dev

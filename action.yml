@@ -34,7 +34,7 @@ runs:
   steps:
     - name: Install bench
       shell: bash
-      run: python "$GITHUB_ACTION_PATH/action/install.py"
+      run: python "$GITHUB_ACTION_PATH/scripts/install_without_torch.py"
 
     - name: Measure the base and the head
       id: measure

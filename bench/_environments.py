@@ -104,7 +104,12 @@ def _build(folder: Path, requirements: Sequence[str], base: str) -> Environment:
     if not shutil.which(base):
         raise InputError(f"There is no Python at {base}.", "Give --python an interpreter.")
     python = str(folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python"))
-    _run([base, "-m", "venv", "--clear", str(folder)], "On Debian or Ubuntu, install python3-venv.")
+    create = [base, "-m", "venv", "--clear"]
+    if subprocess.run(
+        [base, "-c", "import ensurepip"], capture_output=True
+    ).returncode and shutil.which("uv"):
+        create = ["uv", "venv", "--seed", "--allow-existing", "--python", base]
+    _run([*create, str(folder)], "Install uv, or on Debian or Ubuntu python3-venv.")
     install = [python, "-m", "pip", "install", "--no-user", "--disable-pip-version-check", "--"]
     _run([*install, *requirements, *_WORKER_NEEDS], "Correct the requirements.")
     version = _run([python, "--version"], "Choose another --python.").removeprefix("Python ")
@@ -125,5 +130,7 @@ def _run(command: Sequence[str], remedy: str) -> str:
     )
     if done.returncode:
         tail = "\n".join(done.stdout.splitlines()[-12:])
-        raise BenchError(f"`python {' '.join(command[1:3])}` failed:\n{tail}\n{remedy}")
+        raise BenchError(
+            f"`{Path(command[0]).stem} {' '.join(command[1:3])}` failed:\n{tail}\n{remedy}"
+        )
     return done.stdout.strip()

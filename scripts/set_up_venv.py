@@ -18,7 +18,9 @@ WHY = "bench needs Python 3.10, 3.11 or 3.12: the kokoro package does not instal
 VENV = Path(".venv")
 VENV_PYTHON = str(VENV / "bin" / "python")
 LINK = "reused_torch.pth"
+AMD_DEVICE, NVIDIA_DEVICE = Path("/dev/kfd"), Path("/dev/nvidiactl")
 
+_ROCM_TORCH = "import torch; print(torch.version.hip or '')"
 _GPU_TORCH = """
 import importlib.metadata, os, torch
 if torch.version.cuda or torch.version.hip:
@@ -56,14 +58,30 @@ def suitable_python(*, has_gpu_torch: bool) -> str:
     sys.exit(f"{WHY}\nInstall one, then run `make PYTHON=/path/to/python3.12`.")
 
 
+def refuse_the_wrong_torch() -> None:
+    """PyPI's torch is a CUDA build: gigabytes that an AMD card cannot use."""
+    has_only_amd = AMD_DEVICE.exists() and not NVIDIA_DEVICE.exists()
+    has_torch = version_of(VENV_PYTHON) in SUPPORTED or ask(sys.executable, _ROCM_TORCH)
+    if has_only_amd and not has_torch and not os.environ.get("ANY_TORCH"):
+        sys.exit(
+            "This machine has an AMD GPU, but the active Python has no ROCm build of torch.\n"
+            "Install one, with the ROCm version that https://pytorch.org lists, and run make again:\n"
+            "    pip install torch --index-url https://download.pytorch.org/whl/rocm6.4\n"
+            "To measure only the CPU, run `make ANY_TORCH=1`."
+        )
+
+
 def create_venv() -> Path:
     """Return its site-packages folder."""
     if version_of(VENV_PYTHON) not in SUPPORTED:
         has_gpu_torch = bool(ask(sys.executable, _GPU_TORCH))
         python = suitable_python(has_gpu_torch=has_gpu_torch)
-        if subprocess.run([python, "-m", "venv", "--clear", str(VENV)]).returncode:
+        create = [python, "-m", "venv", "--clear"]
+        if not ask(python, "import ensurepip; print(1)") and shutil.which("uv"):
+            create = ["uv", "venv", "--quiet", "--seed", "--allow-existing", "--python", python]
+        if subprocess.run([*create, str(VENV)]).returncode:
             shutil.rmtree(VENV, ignore_errors=True)
-            sys.exit("Could not create .venv. On Debian or Ubuntu, install python3-venv.")
+            sys.exit("Could not create .venv. Install uv, or on Debian or Ubuntu python3-venv.")
         if has_gpu_torch:
             version, _, folder = ask(sys.executable, _GPU_TORCH).partition(" ")
             print(f"Reusing torch {version} from {folder}.")
@@ -84,6 +102,9 @@ def plan_install(site_packages: Path, extras: list[str]) -> list[str]:
         if not reused:
             sys.exit("The torch that .venv reused is gone. Remove .venv and run make again.")
         pins = [f"torch=={reused}" if pin.startswith("torch==") else pin for pin in pins]
+        # A torch that was built for NumPy 1 cannot use NumPy 2.
+        if numpy := ask(VENV_PYTHON, "import numpy; print(numpy.__version__)"):
+            pins = [pin for pin in pins if not pin.startswith("onnx==")] + [f"numpy=={numpy}"]
         # The CPU package would hide a GPU build of ONNX Runtime that is there too.
         needs_onnxruntime = importlib.util.find_spec("onnxruntime") is None
     constraints = VENV / "constraints.txt"
@@ -104,6 +125,8 @@ def install_with_uv(arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
+    if "dev" not in sys.argv[1:]:  # The tests need no GPU.
+        refuse_the_wrong_torch()
     site_packages = create_venv()
     arguments = plan_install(site_packages, sys.argv[1:])
     print("Installing packages. The first time, this takes a few minutes.", flush=True)

@@ -19,7 +19,8 @@ from bench._record.scenarios import NOVEL, REPEAT, RESTART, REVISIT, SEEN_SHAPE
 _FOREIGN_SHARE = 0.1
 _STOLEN_SHARE = 0.03
 _JITTER = 0.15
-_BUSY_GPU_PERCENT = 10
+_BUSY_GPU_PERCENT = 20
+"""A round waits until the load is below this, so less may be the run's own, fading."""
 
 
 def footnotes(

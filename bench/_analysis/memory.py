@@ -54,9 +54,12 @@ class Peaks(Struct, frozen=True):
 
     def by_name(self) -> dict[str, int]:
         """Return the host's peak, then the best GPU figure that there is, under its own name."""
-        named = ((kind.name, getattr(self, kind.key)) for kind in MEMORY_KINDS if kind.name)
-        host, *on_gpu = ({name: count} if count else {} for name, count in named)
-        return host | next(filter(None, on_gpu), {})
+        host, *on_gpu = ((k.name, getattr(self, k.key) or 0) for k in MEMORY_KINDS if k.name)
+        # A driver that reports less than the allocator holds has missed some, as on an APU.
+        credible = [
+            (name, count) for name, count in on_gpu if count >= (self.peak_reserved_bytes or 1)
+        ]
+        return {name: count for name, count in (host, *credible[:1]) if count}
 
 
 class MemoryUse(Peaks, frozen=True):

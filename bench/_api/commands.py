@@ -16,4 +16,5 @@ def split_command(command: str) -> list[str]:
         raise InputError(
             "Its `command` does not begin with a program.", "Set variables with `env.NAME=VALUE`."
         )
-    return words
+    # Windows' way of splitting keeps backslashes, and also the quotes round a word.
+    return [word.strip('"') for word in words] if os.name == "nt" else words

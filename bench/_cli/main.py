@@ -40,7 +40,7 @@ def build_parser(wanted: Container[str] = _COMMANDS) -> argparse.ArgumentParser:
     parser = Parser(
         prog="bench",
         description="Benchmarks text-to-speech inference on new and repeated sentences.",
-        epilog="example:\n  bench run --backends rocm,rocm-miopen",
+        epilog="example:\n  bench run --backends rocm,rocm-miopen-fast,rocm-miopen",
     )
     parser.add_argument("--version", action="version", version=f"bench {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

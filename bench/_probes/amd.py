@@ -1,6 +1,7 @@
 """An AMD card through amdsmi, which ships with ROCm. Any of its figures may be "N/A"."""
 
 import io
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import redirect_stdout
 from typing import Any
@@ -9,6 +10,8 @@ from bench._api.engine import Device
 from bench._probes.card import NoCard, ProcessMemory
 
 _FILTERS = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
+_VERSION = re.compile(r"\d+(\.\d+)+")
+_GENERIC_NAME = "AMD Radeon Graphics"
 
 
 class AmdCard:
@@ -24,18 +27,21 @@ class AmdCard:
         except Exception as error:
             raise NoCard(
                 f"amdsmi is not usable ({type(error).__name__}); "
-                "install the one that comes with ROCm, not the one on PyPI"
+                "on Linux, install /opt/rocm/share/amd_smi and not the one on PyPI"
             ) from error
         self._handle = self._find(handles, device, environment)
-        self.driver = _text(self._ask("driver_info", {}).get("driver_version"))
-        self.name = _text(self._ask("asic_info", {}).get("market_name"))
+        # With the kernel's own driver this is all of /proc/version, with its builder's user@host.
+        driver = _VERSION.search(_text(self._ask("driver_info", {}).get("driver_version")))
+        self.driver = driver[0] if driver else ""
+        names = (device.name, _text(self._ask("asic_info", {}).get("market_name")))
+        self.name = next((n for n in names if n and not n.startswith(_GENERIC_NAME)), device.name)
 
     def processes(self) -> dict[int, ProcessMemory] | None:
         listed = self._ask("process_list", None)
         if listed is None:
             return None
         return {
-            entry["pid"]: ProcessMemory(_number(use.get("vram_mem")), _number(use.get("gtt_mem")))
+            entry["pid"]: _held(_number(use.get("vram_mem")), _number(use.get("gtt_mem")))
             for entry in listed
             if isinstance(entry, dict) and isinstance(use := entry.get("memory_usage"), dict)
         }
@@ -43,7 +49,12 @@ class AmdCard:
     def memory(self) -> tuple[int, int] | None:
         usage = self._ask("vram_usage", {})
         used, total = _number(usage.get("vram_used")), _number(usage.get("vram_total"))
-        return None if used is None or not total else (used << 20, total << 20)
+        if used is None or not total:
+            return None
+        gtt_used, gtt_total = (self._gtt(figure) for figure in ("usage", "total"))
+        # A discrete card can map host memory too, but that gives its models no room.
+        is_apu = gtt_used > used << 20
+        return (used << 20) + gtt_used, (total << 20) + (gtt_total if is_apu else gtt_used)
 
     def busy_percent(self) -> float | None:
         return _number(self._ask("activity", {}).get("gfx_activity"))
@@ -68,11 +79,20 @@ class AmdCard:
             raise NoCard("amdsmi cannot tell which card is in use; check HIP_VISIBLE_DEVICES")
         return cards[device.index][1]
 
-    def _ask(self, subject: str, otherwise: Any) -> Any:
+    def _gtt(self, figure: str) -> int:
+        kind = getattr(getattr(self._smi, "AmdSmiMemoryType", None), "GTT", None)
+        return _number(self._ask(f"memory_{figure}", None, kind)) or 0
+
+    def _ask(self, subject: str, otherwise: Any, *arguments: Any) -> Any:
         try:
-            return getattr(self._smi, f"amdsmi_get_gpu_{subject}")(self._handle)
+            return getattr(self._smi, f"amdsmi_get_gpu_{subject}")(self._handle, *arguments)
         except Exception:  # Functions and exception types both vary between releases.
             return otherwise
+
+
+def _held(vram: int | None, gtt: int | None) -> ProcessMemory:
+    """An APU keeps a model in GTT, which is host memory, and only a few MiB in VRAM."""
+    return ProcessMemory((vram or 0) + (gtt or 0) or None, gtt)
 
 
 def _visible(cards: Sequence[tuple[str, Any]], names: str) -> Iterator[tuple[str, Any]]:

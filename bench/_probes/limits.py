@@ -1,5 +1,7 @@
 """The CPU and memory that this process may really use, inside a container too."""
 
+import platform
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -33,8 +35,16 @@ def cpu_quota() -> float | None:
 
 
 def common_threads() -> int:
-    quota = cpu_quota()
-    return usable_cores() if quota is None else max(1, min(usable_cores(), int(quota)))
+    quota, cores = cpu_quota(), _performance_cores() or usable_cores()
+    return cores if quota is None else max(1, min(cores, int(quota)))
+
+
+def _performance_cores() -> int:
+    """On a Mac, stock torch leaves the efficiency cores out. Elsewhere, return 0."""
+    if platform.system() != "Darwin":
+        return 0
+    ask = ("/usr/sbin/sysctl", "-n", "hw.perflevel0.physicalcpu")
+    return int(subprocess.run(ask, capture_output=True).stdout or 0)
 
 
 def available_memory() -> int:

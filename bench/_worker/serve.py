@@ -31,6 +31,8 @@ _KINDS: dict[ErrorKind, type[BenchError]] = {
     "request": RequestFailed,
 }
 
+_FRAMES = 6
+
 
 def serve() -> None:
     requests, replies = _claim_pipes()
@@ -49,7 +51,8 @@ def serve() -> None:
             send(replies, Message({"result": result}, getattr(result, "payload", b"")))
         except Exception as error:
             if not isinstance(error, BenchError):
-                traceback.print_exc()
+                # A runtime may print the cause just before, and the log keeps only its end.
+                traceback.print_exc(limit=-_FRAMES)
             sys.stdout.flush()
             send(replies, Message({"error": _describe(error)}))
 

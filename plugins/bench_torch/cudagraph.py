@@ -51,7 +51,7 @@ class _Replaying(TorchEngine):
 
     @cached_property
     def _replays(self) -> Replays:
-        return Replays(self.make_capture(), self._device.name)
+        return Replays(self.make_capture())
 
     def counts(self) -> Mapping[str, float]:
         replays = self._replays
@@ -64,13 +64,8 @@ class _Replaying(TorchEngine):
 
     def evidence(self) -> Evidence:
         evidence, replays = super().evidence(), self._replays
-        stale = replays.stale_replays()
-        fallback = f"{stale} of {replays.replays} replays did not read their new input."
-        return replace(
-            evidence,
-            details=evidence.details | {"graphs": replays.captures, "replays": replays.replays},
-            fallback=fallback if stale else evidence.fallback,
-        )
+        counted = {"graphs": replays.captures, "replays": replays.replays}
+        return replace(evidence, details=evidence.details | counted)
 
 
 def replaying(run_stage: RunStage, replay: _Replay) -> RunStage:

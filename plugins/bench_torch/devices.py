@@ -203,7 +203,13 @@ class Rocm(_Gpu):
             )
 
     def _describe(self, properties: "torch._C._CudaDeviceProperties") -> Device:
-        return Device("rocm", properties.name, properties.gcnArchName.partition(":")[0], self.index)
+        # Runs are pooled by these two, so they must tell cards apart.
+        name, architecture = properties.name, properties.gcnArchName.partition(":")[0]
+        if name == "AMD Radeon Graphics":  # Any card, where amdgpu.ids is missing or old.
+            name += f", {properties.multi_processor_count} multiprocessors"
+        if os.environ.get("HSA_OVERRIDE_GFX_VERSION"):
+            architecture += " by override"
+        return Device("rocm", name, architecture, self.index)
 
 
 class Mps(TorchDevice):

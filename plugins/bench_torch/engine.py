@@ -21,6 +21,7 @@ from bench import (
     Output,
     Span,
     Unavailable,
+    Unspeakable,
 )
 from bench_torch import heap, profiling
 from bench_torch.devices import device_for
@@ -53,6 +54,13 @@ class TorchEngine(Engine):
                 raise InputError(f"`{name}` does nothing on this device.", "Leave it out.")
         if self.context.options.get("heap") == "retain" and not heap.can_retain():
             raise Unavailable("`heap=retain` needs glibc.", "Leave it out.")
+        try:
+            torch.zeros(1).numpy()
+        except RuntimeError as error:
+            raise Unavailable(
+                f"torch {torch.__version__} cannot use this NumPy ({error}).",
+                "A torch that was built for NumPy 1 needs `pip install 'numpy<2'`.",
+            ) from error
         return self._device.check()
 
     def configure(self) -> None:
@@ -164,6 +172,13 @@ class WholeAudioEngine(TorchEngine):
         """Return the audio, on the device."""
 
     def synthesize(self, request: Any) -> Output:
-        with self._serving():
-            audio = self._speak(request)
+        try:
+            with self._serving():
+                audio = self._speak(request)
+        except NotImplementedError as error:
+            if self._device.kind == "mps" and "65536" in str(error):
+                raise Unspeakable(
+                    "Before macOS 15.1, MPS cannot make so long an output."
+                ) from error
+            raise
         return Output(audio.float().cpu().numpy().reshape(-1), self._sample_rate)

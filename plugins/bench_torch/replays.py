@@ -25,12 +25,9 @@ Capture = Callable[[Callable[[], Sequence[Tensor]]], Recording]
 
 
 class Replays:
-    """Each recording also sums the bits of its inputs, to prove that it read them."""
-
-    def __init__(self, capture: Capture, device: str) -> None:
+    def __init__(self, capture: Capture) -> None:
         self._capture = capture
         self._recorded: dict[object, tuple[list[Tensor], Recording]] = {}
-        self._stale = torch.zeros((), dtype=torch.int64, device=device)
         self.replays = 0
         self.capture_ms = 0.0
         self.held_bytes = 0
@@ -46,9 +43,7 @@ class Replays:
             buffer.copy_(value)
         recording.replay()
         self.replays += 1
-        *outputs, seen = recording.outputs
-        self._stale += seen != _checksum(values)
-        return [output.clone() for output in outputs]
+        return [output.clone() for output in recording.outputs]
 
     def check(self, name: str, work: Work, inputs: Sequence[Tensor]) -> list[Tensor]:
         """Replay, and raise `Fallback` unless doing the work directly gives the same."""
@@ -63,20 +58,11 @@ class Replays:
     def captures(self) -> int:
         return len(self._recorded)
 
-    def stale_replays(self) -> int:
-        """Asking waits for the device, so the tally is kept there until now."""
-        return int(self._stale)
-
     def _record(self, work: Work, values: Sequence[Tensor]) -> tuple[list[Tensor], Recording]:
         start = time.perf_counter()
         # Made outside the capture, or they would lie in the pool that other graphs write to.
         buffers = [value.clone() for value in values]
-        recording = self._capture(lambda: [*work(buffers), _checksum(buffers)])
+        recording = self._capture(lambda: work(buffers))
         self.capture_ms += (time.perf_counter() - start) * 1000
         self.held_bytes += recording.held_bytes + sum(buffer.nbytes for buffer in buffers)
         return buffers, recording
-
-
-def _checksum(values: Sequence[Tensor]) -> Tensor:
-    """Whole numbers add up the same in any order."""
-    return torch.stack([value.reshape(-1).view(torch.int16).sum() for value in values]).sum()

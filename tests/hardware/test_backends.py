@@ -164,5 +164,4 @@ def test_the_driver_sees_the_process(case, row):
             pytest.skip(reason)
     else:
         assert case.kind in ("cuda", "rocm")
-        # An APU keeps the weights in GTT.
-        assert memory["peak_device_bytes"] + (memory["peak_gtt_bytes"] or 0) in PLAUSIBLE_BYTES
+        assert memory["peak_device_bytes"] in PLAUSIBLE_BYTES

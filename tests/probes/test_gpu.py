@@ -9,6 +9,7 @@ import pynvml
 import pytest
 
 from bench import Device
+from bench._analysis.memory import Peaks
 from bench._probes.card import NoCard, ProcessMemory
 from bench._probes.gpu import DeviceMemory, open_card
 from bench._runner.measure.isolation import tight_memory
@@ -126,7 +127,7 @@ def amdsmi(monkeypatch):
 def test_amd_figures_have_their_units_and_their_gaps(amdsmi):
     found = open_card(Device("rocm"), {})
     assert found.memory() == (3 * MIB, 512 * MIB)
-    assert found.processes() == {OURS: ProcessMemory(None, 5 * MIB)}
+    assert found.processes() == {OURS: ProcessMemory(5 * MIB, 5 * MIB)}
     assert (found.busy_percent(), found.driver) == (None, "")
 
 
@@ -171,3 +172,41 @@ def test_an_amdsmi_that_cannot_start_is_a_reason(tmp_path, monkeypatch, capsys, 
         open_card(Device("rocm"), {})
     sys.modules.pop("amdsmi", None)
     assert capsys.readouterr().out == ""
+
+
+def test_an_apus_memory_is_its_gtt(amdsmi):
+    """The readings are those published for gfx1150 and gfx1151."""
+    use = {"vram_mem": 5348 << 10, "gtt_mem": 1800 * MIB}
+    amdsmi.amdsmi_get_gpu_process_list = lambda handle: [{"pid": OURS, "memory_usage": use}]
+    amdsmi.AmdSmiMemoryType = SimpleNamespace(GTT=2)
+    amdsmi.amdsmi_get_gpu_memory_usage = lambda handle, kind: {2: 1800 * MIB}[kind]
+    amdsmi.amdsmi_get_gpu_memory_total = lambda handle, kind: {2: 30_000 * MIB}[kind]
+    found = open_card(Device("rocm"), {})
+    assert found.processes()[OURS].device // MIB == 1805
+    assert found.memory() == (1803 * MIB, 30_512 * MIB)
+
+    amdsmi.amdsmi_get_gpu_vram_usage = lambda handle: {"vram_used": 20_000, "vram_total": 24_000}
+    used, total = found.memory()
+    assert total - used == 4000 * MIB
+
+
+def test_a_drivers_figure_below_the_allocators_is_not_shown():
+    assert Peaks(9, peak_device_bytes=5, peak_reserved_bytes=1500).by_name() == {
+        "host": 9,
+        "GPU reserved": 1500,
+    }
+    assert Peaks(peak_device_bytes=1800, peak_reserved_bytes=1500).by_name() == {"GPU": 1800}
+
+
+def test_the_drivers_version_does_not_name_who_built_the_kernel(amdsmi):
+    version = "Linuxversion6.19.8-200.fc43.x86_64(someone@somewhere)(gcc(GCC)15.2.1)#1SMP"
+    amdsmi.amdsmi_get_gpu_driver_info = lambda handle: {"driver_version": version}
+    assert open_card(Device("rocm"), {}).driver == "6.19.8"
+
+
+def test_amdsmis_name_replaces_only_a_generic_one(amdsmi):
+    generic = "AMD Radeon Graphics, 6 multiprocessors"
+    assert open_card(Device("rocm", "Radeon RX 7600"), {}).name == "Radeon RX 7600"
+    assert open_card(Device("rocm", generic), {}).name == "card 0"
+    amdsmi.amdsmi_get_gpu_asic_info = lambda handle: {"market_name": "AMD Radeon Graphics"}
+    assert open_card(Device("rocm", generic), {}).name == generic

@@ -172,7 +172,9 @@ def test_it_installs_into_a_bare_python_without_torch(tmp_path):
     source = shutil.copytree(
         ROOT, tmp_path / "action", ignore=shutil.ignore_patterns(".*", "tests")
     )
-    subprocess.run([tmp_path / "bare/bin/python", source / "action/install.py"], check=True)
+    subprocess.run(
+        [tmp_path / "bare/bin/python", source / "scripts/install_without_torch.py"], check=True
+    )
     project = Project(tmp_path / "tts")
     project.commit({"tts.py": voice()})
     run = ["run", "--backends=function[call=tts.py:speak]", "--revisions=HEAD,.", "--quick"]

@@ -65,3 +65,17 @@ def test_python_3_13_gets_a_clear_word(monkeypatch):
     for has_gpu_torch in (False, True):
         with pytest.raises(SystemExit, match=r"does not install on 3\.13"):
             set_up_venv.suitable_python(has_gpu_torch=has_gpu_torch)
+
+
+def test_make_stops_for_an_amd_card_that_has_no_rocm_torch(monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    monkeypatch.chdir(tmp_path)
+    import set_up_venv
+
+    monkeypatch.setattr(set_up_venv, "AMD_DEVICE", tmp_path)
+    monkeypatch.setattr(set_up_venv, "NVIDIA_DEVICE", tmp_path / "absent")
+    monkeypatch.setattr(set_up_venv, "ask", lambda python, program: "")
+    with pytest.raises(SystemExit, match="pip install torch --index-url"):
+        set_up_venv.refuse_the_wrong_torch()
+    monkeypatch.setenv("ANY_TORCH", "1")
+    set_up_venv.refuse_the_wrong_torch()

@@ -136,3 +136,13 @@ def test_what_a_library_prints_or_reads_disturbs_nothing(bench):
     assert "result" not in done.stdout + done.stderr
     planted = bench.json("report run.jsonl")["backends"]["planted"]
     assert planted["runtime_warnings"] == ["switching to native kernels"]
+
+
+def test_a_deep_traceback_leaves_the_runtimes_own_message_in_the_log(bench):
+    calls = "".join(f"def f{n}():\n    return 1 + f{n + 1}()\n" for n in range(30))
+    fails = (
+        "def f30():\n    print('MIOpen(HIP): Error [Compile]')\n    raise RuntimeError('status')\n"
+    )
+    (bench.folder / "tts.py").write_text(f"{calls}{fails}def speak(text):\n    f0()\n")
+    bench.run("--backends 'function[call=tts.py:speak]' --quick", status=1)
+    assert "MIOpen(HIP): Error [Compile]" in (bench.folder / "run.jsonl").read_text()

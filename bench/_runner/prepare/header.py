@@ -120,7 +120,7 @@ def _variant(
     return replace(
         info,
         device=replace_field(
-            device, uuid="", pids=(), name=device.name or (card.name if card else "")
+            device, uuid="", pids=(), name=(card.name if card else "") or device.name
         ),
         driver=card.driver if card else "",
         artifact={name: scrubber.prose(text) for name, text in found.artifact.details.items()},

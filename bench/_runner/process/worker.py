@@ -26,7 +26,7 @@ from bench._worker.protocol import GREETING, Error, Message, receive, send
 
 POLL_S = 0.1
 FLOOD_BYTES = 16 << 20
-_TAIL_BYTES = 4000
+_TAIL_BYTES, _TAIL_LINES = 8000, 50
 _EXIT_GRACE_S = 10
 _SHUTDOWN_GRACE_S = 2
 _CHILD_GRACE_S = 5
@@ -132,7 +132,7 @@ class Worker:
         tail = self._tail
         if len(tail) == _TAIL_BYTES:  # Half a path or token would get past the scrubber.
             tail = tail.partition(b"\n")[2]
-        return "\n".join(tail.decode(errors="replace").splitlines()[-25:])
+        return "\n".join(tail.decode(errors="replace").splitlines()[-_TAIL_LINES:])
 
     def close(self, *, gracefully: bool = False) -> None:
         """End the worker. A graceful end lets libraries write out their disk caches."""

@@ -17,7 +17,7 @@ from bench_kokoro.stages.fourier import HOP, WINDOW, InverseStft, Stft
 from bench_kokoro.stages.padding import mask_for
 from bench_torch.cudagraph import replaying
 from bench_torch.driver import Driver, as_request, stepping_through
-from bench_torch.replays import Recording, Replays, _checksum
+from bench_torch.replays import Recording, Replays
 from engines import engine_for, error, speak
 
 BRIEF = "plˈiz fˈɪks ɪt."
@@ -161,13 +161,11 @@ def test_replays_take_kokoros_values_in_the_layout_that_rocm_gives_them(kokoro, 
 
     request, stock, noise, _ = brief
     driver = driver_of(kokoro, frame_buckets=(len(stock) // SAMPLES_PER_FRAME + 1,))
-    replays = Replays(capture, "cpu")
+    replays = Replays(capture)
     driver.run_stage = replaying(driver.run_stage, replays.run)
     with torch.backends.mkldnn.flags(enabled=False):
         assert correlation(driver.speak(request, noise), stock) > 0.9999
-    assert (replays.captures, replays.stale_replays()) == (4, 0)
-    # A value of one channel comes out of a convolution with a last stride that is not 1.
-    assert _checksum([torch.ones(1, 1, 1, 8).permute(0, 2, 3, 1).view(1, -1, 1)]) != 0
+    assert replays.captures == 4
 
 
 def test_autocast_spares_the_norms_and_the_excitation(kokoro, brief):

@@ -51,7 +51,8 @@ def test_a_replay_that_ignores_its_input_is_a_fallback(graphs):
         return lambda work: Recording(lambda: None, work())
 
     engine = graphs(replaying_nothing)
-    assert "replays did not read their new input" in engine.evidence().fallback
+    with pytest.raises(Fallback, match="does not follow its input"):
+        engine.audit(engine.stage(SHORT))
 
 
 def test_the_audit_catches_a_length_that_was_frozen_into_a_graph(graphs, monkeypatch):

@@ -10,6 +10,7 @@ from torch.autograd.profiler_util import FunctionEvent
 
 from bench import InputError, Unavailable
 from bench_torch import profiling
+from bench_torch.devices import Rocm
 from command import SMALL
 from engines import engine_for
 
@@ -346,3 +347,23 @@ def test_rocm_workers_get_their_own_variables_and_caches(bench):
     assert bench.lines("header")[0]["variants"][1]["overridden"] == {"MIOPEN_FIND_MODE": "3"}
     # The weights never left the CPU, and the evidence must say so.
     assert {backend["status"] for backend in report["backends"].values()} == {"fallback"}
+
+
+def test_amd_cards_that_torch_calls_alike_are_told_apart(monkeypatch):
+    def described(count):
+        known = {"name": "AMD Radeon Graphics", "multi_processor_count": count}
+        return Rocm({})._describe(SimpleNamespace(**vars(PROPERTIES) | known))
+
+    assert described(6).name != described(48).name
+    stock = described(6).architecture
+    monkeypatch.setenv("HSA_OVERRIDE_GFX_VERSION", "11.0.0")
+    assert (stock, described(6).architecture) == ("gfx1100", "gfx1100 by override")
+
+
+def test_a_torch_that_cannot_use_numpy_is_unavailable(monkeypatch):
+    def refuse(tensor):
+        raise RuntimeError("Numpy is not available")
+
+    monkeypatch.setattr(torch.Tensor, "numpy", refuse)
+    with pytest.raises(Unavailable, match="cannot use this NumPy"):
+        engine_for("cpu").check()

@@ -1,19 +1,27 @@
-"""Installs bench beside the project's packages, without what only its own models need."""
+"""Installs bench into this Python, without torch and what else only its own models need."""
 
 import subprocess
 import sys
 from importlib import invalidate_caches, metadata
+from importlib.util import find_spec
 from pathlib import Path
 
 _FOR_MODELS = ("kokoro", "onnx", "torch")
 
 
 def pip_install(*arguments: str) -> None:
-    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", *arguments], check=True)
+    # An environment that uv made has no pip.
+    with_pip, with_uv = (
+        (sys.executable, "-m", "pip", "install"),
+        ("uv", "pip", "install", "--python", sys.executable),
+    )
+    subprocess.run(
+        [*(with_pip if find_spec("pip") else with_uv), "--quiet", *arguments], check=True
+    )
 
 
 if __name__ == "__main__":
-    # An earlier step may have installed all of it, for a built-in model.
+    # A whole install, made for a built-in model, stays as it is.
     if not metadata.entry_points(group="bench"):
         pip_install("--no-deps", str(Path(__file__).parents[1]))
         invalidate_caches()
