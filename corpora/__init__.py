@@ -1,10 +1,19 @@
-"""The built-in sentence sets: model-written English, with Kokoro's phonemes frozen."""
+"""The built-in sentence sets: model-written. The English ones have Kokoro's phonemes frozen."""
 
 import json
 from functools import partial
 from pathlib import Path
 
 from bench import CorpusSpec, Sentence, hookimpl
+
+_LANGUAGES = {"es": "Spanish", "fr": "French", "hi": "Hindi", "it": "Italian"}
+_LANGUAGES |= {"ja": "Japanese", "pt": "Brazilian Portuguese", "zh": "Mandarin Chinese"}
+_WARM_UP, _TIMED = slice(3), slice(3, None)
+
+
+def _lines(language: str, part: slice) -> list[Sentence]:
+    text = Path(__file__).with_name(f"{language}.txt").read_text(encoding="utf-8")
+    return list(map(Sentence, text.splitlines()[part]))
 
 
 def _read(*names: str) -> list[Sentence]:
@@ -19,9 +28,17 @@ def _read(*names: str) -> list[Sentence]:
 def bench_corpora() -> list[CorpusSpec]:
     everything = partial(_read, "short", "medium", "long")
     return [
-        CorpusSpec("default", "short, medium and long together", everything),
-        CorpusSpec("short", "up to 60 characters", partial(_read, "short")),
-        CorpusSpec("medium", "61 to 160 characters", partial(_read, "medium")),
-        CorpusSpec("long", "over 160 characters", partial(_read, "long")),
-        CorpusSpec("reserved", "the first request and the warm-up", partial(_read, "reserved")),
+        CorpusSpec("default", "short, medium and long together", everything, "en"),
+        CorpusSpec("short", "up to 60 characters", partial(_read, "short"), "en"),
+        CorpusSpec("medium", "61 to 160 characters", partial(_read, "medium"), "en"),
+        CorpusSpec("long", "over 160 characters", partial(_read, "long"), "en"),
+        CorpusSpec(
+            "reserved", "the first request and the warm-up", partial(_read, "reserved"), "en"
+        ),
+        *(
+            CorpusSpec(
+                code, name, partial(_lines, code, _TIMED), code, partial(_lines, code, _WARM_UP)
+            )
+            for code, name in _LANGUAGES.items()
+        ),
     ]

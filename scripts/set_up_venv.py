@@ -65,7 +65,7 @@ def refuse_the_wrong_torch() -> None:
     if has_only_amd and not has_torch and not os.environ.get("ANY_TORCH"):
         sys.exit(
             "This machine has an AMD GPU, but the active Python has no ROCm build of torch.\n"
-            "Install one, with the ROCm version that https://pytorch.org lists, and run make again:\n"
+            "Install one, in the version that https://pytorch.org lists, then run make again:\n"
             "    pip install torch --index-url https://download.pytorch.org/whl/rocm6.4\n"
             "To measure only the CPU, run `make ANY_TORCH=1`."
         )

@@ -11,6 +11,7 @@ from bench._analysis.heard import ONE_CHUNK_MS
 from bench._record.events import Sample
 from bench._record.header import Header
 from bench._record.scenarios import COLD_PARTS
+from bench.languages import primary
 
 LENGTH_CLASSES = ("short", "medium", "long")
 _SAMPLES_BEYOND_A_PERCENTILE = 5
@@ -60,8 +61,10 @@ class Start(Struct, frozen=True):
     reason: str | None = None
 
 
-def length_class(characters: int) -> str:
-    return LENGTH_CLASSES[(characters > 60) + (characters > 160)]
+def length_class(characters: int, language: str | None = None) -> str:
+    # A character of these takes as long to say as several letters.
+    letters = characters * {"ja": 2.3, "zh": 3.2}.get(primary(language), 1)
+    return LENGTH_CLASSES[(letters > 60) + (letters > 160)]
 
 
 def summarize_latency(
@@ -71,7 +74,8 @@ def summarize_latency(
         return Latency(reason=why_none)
     classes: dict[str, list[Sample]] = {name: [] for name in LENGTH_CLASSES}
     for sample in samples:
-        classes[length_class(header.sentences[sample.sentence].characters)].append(sample)
+        characters = header.sentences[sample.sentence].characters
+        classes[length_class(characters, header.language)].append(sample)
     by_length = {n: _latency(found, header, durations) for n, found in classes.items() if found}
     return replace(_latency(samples, header, durations), by_length=by_length)
 

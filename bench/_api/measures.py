@@ -78,4 +78,5 @@ class Transcriber(ABC):
         """Load the model. Raise `InputError` or `Unavailable` with the remedy if that fails."""
 
     @abstractmethod
-    def score(self, text: str, audio: Output) -> WordErrors: ...
+    def score(self, text: str, audio: Output, language: str | None) -> WordErrors:
+        """`language` is the run's tag, or None if it is not known."""

@@ -47,6 +47,8 @@ class Prepared:
     """What `Sentence.frozen` must hold for this model to give the same inputs anywhere."""
     changes: Sequence[str] = ()
     """What was done to the text, such as "emoji were dropped". They never quote it."""
+    frozen_as: str | None = None
+    """The key of `Sentence.frozen`, if not the model's name: each language needs its own."""
 
     @property
     def parts(self) -> list[Any]:
@@ -70,6 +72,8 @@ class ModelContext:
     cache: Cache
     say: Callable[[str], None]
     """Tells the user of slow or surprising work, such as a download."""
+    language: str | None = None
+    """That of the text, as a tag such as "es" or "en-gb"."""
 
 
 class Model(ABC):

@@ -46,6 +46,9 @@ class ModelSpec:
     bare_scripts: Mapping[str, str] = field(default_factory=dict)
     """By backend, a module that times the model without the harness, for `bench calibrate`. It is
     run with the backend and a thread count, and turns a JSON list of texts into one of times."""
+    voice_language: Callable[[Options, str | None], str | None] | None = None
+    """Returns the language of the voice that the options choose. It is also given the language
+    that the user asked for, and raises `InputError` if it cannot speak that. It must be quick."""
 
 
 @dataclass(frozen=True)
@@ -173,3 +176,6 @@ class CorpusSpec:
     name: str
     summary: str
     sentences: Callable[[], Sequence[Sentence]]
+    language: str | None = None
+    warm_up: Callable[[], Sequence[Sentence]] | None = None
+    """A corpus that is named after its language is that language's default, with this warm-up."""

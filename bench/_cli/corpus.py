@@ -66,10 +66,8 @@ def freeze(arguments: argparse.Namespace) -> int:
         refuse_unwritable_folder(out.absolute().parent, "--out")
     registry = Registry.discover(arguments.plugins)
     settings = settings_from(vars(arguments), registry)
-    model = registry.model(settings.model)
-    corpus = load_and_tell(arguments.corpus, arguments, registry)
     with shown_progress() as observer:
-        lines = frozen_lines(corpus, model, settings.model_options, observer)
+        lines = frozen_lines(settings, registry, observer)
     if out is None:
         sys.stdout.writelines(lines)
         return 0

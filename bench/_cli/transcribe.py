@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from bench._analysis.summary import summarize
@@ -44,7 +45,7 @@ def execute(arguments: argparse.Namespace) -> int:
             out,
             arguments.audio or default_audio_folder(source),
             {sentence_id(sentence): sentence.text for sentence in own},
-            choose_transcriber(arguments.model, (), registry),
+            replace(choose_transcriber(arguments.model, (), registry), language=arguments.language),
             observer,
         )
     terminal.draw(terminal_document(summarize(record), with_details=False), sys.stdout)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from bench._api.errors import InputError
 from bench._api.model import Sentence
+from bench._api.specs import CorpusSpec
 from bench._corpus.readers import read_layout
 from bench._corpus.readers.reading import Reading, Unreadable, excerpt
 from bench._corpus.text import STDIN, read_text
@@ -34,6 +35,7 @@ class Corpus:
     layout: str = "built in"
     remarks: tuple[str, ...] = ()  # What was not read, and why. They quote no sentence.
     encoding: str = ""  # Empty for UTF-8.
+    conflicts: tuple[str, ...] = ()  # With the run's language.
 
     @property
     def duplicates(self) -> int:
@@ -53,11 +55,12 @@ class Corpus:
     def account(self) -> list[str]:
         """Tell the user how a file of theirs was understood."""
         if not self.is_private or not self.sentences:
-            return []
+            return list(self.conflicts)
         count, first = len(self.sentences), excerpt(self.sentences[0].text, 100)
         found = f"{count:,} distinct {'sentence' if count == 1 else 'sentences'}"
         how = f"{self.layout}, in {self.encoding}" if self.encoding else self.layout
-        return [f"Read {self.name} as {how}: {found}. The first is {first}", *self.remarks]
+        read = f"Read {self.name} as {how}: {found}. The first is {first}"
+        return [read, *self.remarks, *self.conflicts]
 
 
 def sentence_id(sentence: Sentence) -> str:
@@ -83,6 +86,10 @@ def load_corpus(
     is_guess = used and not encoding and not used.lower().startswith("utf")
     doubt = [f"{used} is a guess. If letters are wrong, give --encoding."] if is_guess else []
     return replace(corpus, encoding=used, remarks=(*corpus.remarks, *doubt))
+
+
+def warm_up_of(spec: CorpusSpec) -> Corpus:
+    return _distinct(spec.name, spec.warm_up() if spec.warm_up else (), is_private=False)
 
 
 def _from_text(name: str, text: str, layout: str | None, column: str | None) -> Corpus:

@@ -9,6 +9,7 @@ from bench._decide.gates import blind_spots, tripped_gates
 from bench._decide.measure_changes import measure_changes
 from bench._record.scenarios import NOVEL
 from bench._share.digest import Digest, VariantDigest
+from bench.languages import primary
 
 
 def compare_runs(
@@ -95,6 +96,9 @@ def _shared_rounds(old: Digest, new: Digest) -> list[tuple[int, int]]:
     if (old.model, old.weights.kind) != (new.model, new.weights.kind):
         runs = (f"{run.model} with {run.weights.kind} weights" for run in (old, new))
         raise InputError(f"The workloads differ: {' against '.join(runs)}.", remedy)
+    if primary(old.language) != primary(new.language):
+        languages = f"`{primary(old.language)}` against `{primary(new.language)}`"
+        raise InputError(f"The languages differ: {languages}.", "Give both the same --language.")
     places = {work: index for index, work in enumerate(new.rounds)}
     shared = [(index, places[work]) for index, work in enumerate(old.rounds) if work in places]
     if _are_separate_draws(old, new):

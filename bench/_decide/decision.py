@@ -80,6 +80,7 @@ def _across(
         model=groups[0].model,
         weights=groups[0].weights,
         weights_sha256=groups[0].weights_sha256,
+        language=groups[0].language,
         runs=sum(group.runs for group in groups),
         default=winner.default,
         leader=winner.leader,

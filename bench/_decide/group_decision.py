@@ -15,6 +15,7 @@ from bench._decide.run_costs import RunCosts
 from bench._decide.traffic import TIME, Traffic
 from bench._record.scenarios import REVISIT
 from bench._share.digest import VariantDigest
+from bench.languages import primary
 
 
 class GroupDecision:
@@ -68,6 +69,7 @@ class GroupDecision:
             model=first.model,
             weights=first.weights.kind,
             weights_sha256=first.weights.sha256,
+            language=primary(first.language),
             runs=len(self.group.runs),
             default=winner.default,
             leader=winner.leader,

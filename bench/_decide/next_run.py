@@ -18,6 +18,7 @@ from bench._plan.flags import command_words
 from bench._record.header import Choice, Settings
 from bench._record.scenarios import NOVEL, REVISIT, SEEN_SHAPE
 from bench._share.digest import Digest, VariantDigest
+from bench.languages import ENGLISH, primary
 
 UNKNOWN_OPTIONS = {"OPTIONS": "..."}
 
@@ -62,6 +63,7 @@ def settling_command(
         revisions=revisions,
         spellings={k: v for k, v in like.spellings.items() if k.partition(".")[0] in _SPELLED},
         corpus=None if like.corpus in ("", "-") else like.corpus,
+        language=like.language if primary(like.language) != ENGLISH else None,
         processes=max([_USUAL_ROUNDS, *rounds]),
         scenarios=tuple(scenarios),
         shape_cache_s=60.0 * minutes or None,

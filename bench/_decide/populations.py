@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bench._share.digest import Digest, VariantDigest
+from bench.languages import primary
 
 Identity = tuple[tuple[str, str], ...]
 
@@ -23,10 +24,12 @@ class HardwareGroup:
 
 
 def by_population(runs: Iterable[Digest]) -> list[list[Digest]]:
-    """By model and weights. Nothing is ever pooled across these."""
+    """By model, weights and language. Nothing is ever pooled across these."""
     populations = defaultdict(list)
     for run in sorted(runs, key=lambda run: (run.started, run.run_id)):
-        populations[run.model, run.weights.kind, run.weights.sha256].append(run)
+        populations[run.model, run.weights.kind, run.weights.sha256, primary(run.language)].append(
+            run
+        )
     return [populations[key] for key in sorted(populations)]
 
 

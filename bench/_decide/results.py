@@ -52,6 +52,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
     excluded: dict[str, str]
     unmeasured: list[str]
     weights_sha256: str
+    language: str
     baseline: str | None
     """The backend that most of the rounds had first, among those that may win."""
     best: list[str]
@@ -89,5 +90,5 @@ class Decision(Struct, frozen=True):
     traffic: Traffic
     groups: list[Group]
     overall: list[Overall]
-    """One for each model and set of weights."""
+    """One for each model, set of weights and language."""
     problems: list[str]

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from bench._corpus.layouts import LAYOUTS
 from bench._plan.choices import format_choice
 from bench._plan.quantities import (
     byte_size,
@@ -20,8 +21,7 @@ from bench._plan.quantities import (
     share,
 )
 from bench._record.header import Settings
-
-_LAYOUTS = ("lines", "prose", "markdown", "csv", "tsv", "pipe", "brackets", "json", "jsonl")
+from bench.languages import tag
 
 
 @dataclass(frozen=True)
@@ -137,14 +137,15 @@ LAYOUT = (
     Flag(
         "corpus-format",
         "LAYOUT",
-        f"{', '.join(_LAYOUTS)}; default: told from the content",
-        choices=_LAYOUTS,
+        f"{', '.join(LAYOUTS)}; default: told from the content",
+        choices=LAYOUTS,
         goes_with="corpus",
     ),
     Flag(
         "text-column", "NAME|N", "a column or a JSON key; numbers count from 1", goes_with="corpus"
     ),
     Flag("encoding", "NAME", "such as cp1251 or gbk; default: detected", goes_with="corpus"),
+    Flag("language", "CODE", "such as es or en-gb; default: the voice's", tag, is_fixed=True),
 )
 CORPUS = (
     Flag(

@@ -20,6 +20,8 @@ class Transcription:
     scorer: str
     model: str
     """A name on the hub, or a folder."""
+    language: str | None = None
+    """In place of the record's."""
 
 
 @dataclass(frozen=True)

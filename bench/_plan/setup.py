@@ -10,10 +10,11 @@ from bench._api.errors import InputError
 from bench._api.hosts import HOSTS
 from bench._api.options import Options
 from bench._api.specs import ModelSpec
-from bench._corpus.corpus import Corpus, load_corpus
+from bench._corpus.corpus import Corpus
 from bench._corpus.text import STDIN
 from bench._plan import variants
 from bench._plan.instruments import Instruments, choose_instruments, public_model
+from bench._plan.language import choose_text
 from bench._plan.revisions import at_revisions, settled_revisions
 from bench._plan.size import asked_size, fit_corpus
 from bench._plan.variants import Variant
@@ -39,6 +40,7 @@ class Setup:
     as_read: Corpus
     """The corpus before the workload adapted it."""
     reserved: Corpus
+    language: str | None
     private_values: tuple[str, ...]
     """Those of the options that are declared private."""
     instruments: Instruments
@@ -97,10 +99,8 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
             )
 
     workload = workload_of(settings)(settings, model)
-    name = settings.corpus or workload.default_corpus()
-    reserved = load_corpus(model.warm_up_corpus, registry)
-    layout = (settings.corpus_format, settings.text_column, settings.encoding)
-    as_read = load_corpus(name, registry, *layout).without(reserved)
+    text = choose_text(settings, model, model_options, workload.default_corpus(), registry)
+    name, as_read = text.name, text.corpus.without(text.reserved)
     corpus = workload.adapted(as_read)
     fit_corpus(settings, len(corpus.sentences), corpus.name, asked_size(settings))
 
@@ -129,7 +129,8 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
         reference=reference,
         corpus=corpus,
         as_read=as_read,
-        reserved=reserved,
+        reserved=text.reserved,
+        language=text.language,
         private_values=tuple(filter(None, private)),
         instruments=choose_instruments(settings, model, registry),
     )

@@ -27,6 +27,9 @@ class Data(Struct, frozen=True, kw_only=True):
     """Readers pass over fields that they do not know, so a new one needs only a default."""
 
 
+Language = Annotated[str, Meta(pattern="^[a-z0-9-]{2,50}$")]
+
+
 class Choice(Data, frozen=True):
     """One item of `--backends`, as typed."""
 
@@ -92,6 +95,8 @@ class Settings(Data, frozen=True):
     fail_memory: NonNegative | None = None
     transcribe: str | None = None
     """The model that transcribes the scored outputs."""
+    language: Language | None = None
+    """As given. `Header.language` is what the run settled on."""
 
     @property
     def chose_its_seed(self) -> bool:
@@ -249,6 +254,7 @@ class Header(Data, frozen=True, tag="header", tag_field="type"):
     minor: Count = 0
     measures: tuple[Measure, ...] = ()
     """Those that plugins add."""
+    language: Language | None = None
 
     @property
     def peers(self) -> list[str]:

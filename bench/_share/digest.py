@@ -15,7 +15,7 @@ from bench._api.engine import Device
 from bench._api.measures import Measure
 from bench._api.model import Weights
 from bench._plan.choices import MAX_VARIANTS
-from bench._record.header import Choice, Count, Machine, NonNegative, Status
+from bench._record.header import Choice, Count, Language, Machine, NonNegative, Status
 from bench._record.scenarios import COMPARED, HEARD, NOVEL
 from bench._share.sounds import Sound
 
@@ -112,6 +112,7 @@ class Digest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The fewest distinct shapes that any round's new sentences had, if that is known."""
     load_terms: tuple[NonNegative, ...] = ()
     """What a capacity depends on: the audible limit, the stall limit and the repeat rate."""
+    language: Language | None = None
 
     def __post_init__(self) -> None:
         if len(self.characters) not in (0, len(self.rounds)):

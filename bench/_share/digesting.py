@@ -64,6 +64,7 @@ def make_digest(record: Record) -> Digest | None:
         tool_version=header.tool_version,
         model=header.settings.model,
         weights=header.weights,
+        language=header.language,
         machine=replace(header.machine, tuning_advice=()),
         corpus=header.settings.corpus or "",
         cache=header.settings.cache,

@@ -35,7 +35,7 @@ def export_all(
     with explaining_disk_errors("export", lambda: "try again"), Workspace() as workspace:
         context = PreparationContext(workspace, observer)
         observer.stage(f"Preparing {setup.model.name}")
-        with open_model(setup.model, setup.model_options, context) as model:
+        with open_model(setup.model, setup.model_options, setup.language, context) as model:
             example = model.example(setup.reserved)
             artifacts = {variant: model.provide(variant) for variant in setup.variants}
         exports = Exports(setup, model.weights, context)

@@ -5,6 +5,7 @@ import itertools
 from bench._analysis.shapes import Shapes, WarmUp, curve_points
 from bench._api.errors import InputError
 from bench._corpus.corpus import Corpus, load_corpus
+from bench._plan.language import choose_text
 from bench._plan.pool import Pool, spread_by_length
 from bench._plan.variants import parse_options
 from bench._record.header import Settings
@@ -27,10 +28,8 @@ def survey_shapes(
             "`bench run` counts them as `step_shapes`.",
         )
     options = parse_options(spec.options, settings.model_options, spec.name)
-    name = settings.corpus or spec.corpus
-    corpus = load_corpus(
-        name, registry, settings.corpus_format, settings.text_column, settings.encoding
-    )
+    text = choose_text(settings, spec, options, spec.corpus, registry)
+    corpus = text.corpus
     warm = None if warm_up is None else load_corpus(warm_up, registry)
     if warm and len(warm.sentences) > _MOST_WARM_UP_SENTENCES:
         limit = f"{_MOST_WARM_UP_SENTENCES:,} sentences"
@@ -41,7 +40,7 @@ def survey_shapes(
     observer.stage("Predicting durations")
     with (
         Workspace() as workspace,
-        open_model(spec, options, PreparationContext(workspace, observer)) as model,
+        open_model(spec, options, text.language, PreparationContext(workspace, observer)) as model,
     ):
         # The warm-up's own sentences would be repeats, and would flatter its coverage.
         lengths = _lengths(corpus.without(warm) if warm else corpus, most, model, observer)

@@ -27,8 +27,8 @@ class Preparer:
         self._say = say
         self._methods_used: set[str] = set()
 
-    def open(self, model: str, options: Options, cache: Path) -> Weights:
-        made: Model = resolve_name(model)(ModelContext(options, Cache(cache), self._say))
+    def open(self, model: str, options: Options, cache: Path, language: str | None) -> Weights:
+        made: Model = resolve_name(model)(ModelContext(options, Cache(cache), self._say, language))
         self._model = made
         return made.weights()
 

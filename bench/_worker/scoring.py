@@ -29,10 +29,10 @@ class Scorers:
     def load_transcriber(self, scorer: str, model: str) -> None:
         self._transcriber = resolve_name(scorer)(model)
 
-    def transcribe(self, text: str, wav: Path) -> WordErrors:
+    def transcribe(self, text: str, wav: Path, language: str | None) -> WordErrors:
         from bench._worker.output_files import load_wav  # NumPy is the backend's to import.
 
-        return self._transcriber.score(text, load_wav(wav))
+        return self._transcriber.score(text, load_wav(wav), language)
 
 
 def _floats(values: Values) -> dict[str, float | None]:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bench import (
     Artifact,
@@ -20,14 +20,13 @@ from bench import (
     file_sha256,
 )
 from bench.forms import STAGES, TORCH_MODULE
-from bench_kokoro import voices, weights
+from bench.languages import ENGLISH, primary
+from bench_kokoro import languages, voices, weights
 from bench_kokoro.config import MAX_PHONEMES, SAMPLES_PER_FRAME, VOCABULARY, token_ids
 from bench_kokoro.hub import COMMUNITY_GRAPHS
 from bench_kokoro.parts import split_phonemes
+from bench_kokoro.phonemes import Phonemizer
 from bench_kokoro.text import speakable
-
-if TYPE_CHECKING:
-    from bench_kokoro.phonemes import Phonemizer
 
 _MOST_PHONEMES = 30_000
 _NOT_THEIRS = (
@@ -39,6 +38,7 @@ _NOT_THEIRS = (
 class Kokoro(Model):
     def __init__(self, context: ModelContext) -> None:
         super().__init__(context)
+        self._language = languages.spoken(context.language)
         self._voice = voices.load(context.options["voice"], context.say)
         self._checkpoint = weights.locate(context)
 
@@ -53,9 +53,15 @@ class Kokoro(Model):
         )
 
     def prepare(self, sentence: Sentence) -> Prepared:
-        phonemes, method, changes = sentence.frozen.get("kokoro"), "frozen", list[str]()
+        key = languages.frozen_key(self._language)
+        phonemes, method, changes = sentence.frozen.get(key), "frozen", list[str]()
         if phonemes is None:
-            text, changes = speakable(sentence.text)
+            is_english = primary(self._language) == ENGLISH
+            text, changes = speakable(sentence.text) if is_english else (sentence.text, [])
+            if any(other.partition("/")[0] == "kokoro" for other in sentence.frozen):
+                changes.append(
+                    f"phonemes frozen for another --language were made anew for `{self._language}`"
+                )
             phonemes, method = self._phonemize(text), self._phonemizer.name
         if len(phonemes) > _MOST_PHONEMES:
             raise Unspeakable(
@@ -72,7 +78,9 @@ class Kokoro(Model):
             changes.append(f"over {MAX_PHONEMES} phonemes were spoken in parts, and timed whole")
         first, *others = ({"phonemes": p, "style": self._voice.style(len(p))} for p in parts)
         length = sum(len(token_ids(part)) for part in parts)
-        return Prepared(first, length, method, others, frozen=phonemes, changes=changes)
+        return Prepared(
+            first, length, method, others, frozen=phonemes, changes=changes, frozen_as=key
+        )
 
     def output_lengths(self, inputs: Sequence[Any]) -> list[int]:
         def predict(target: Path) -> None:
@@ -116,15 +124,8 @@ class Kokoro(Model):
             raise Unspeakable(f"{phonemizer.name} raised {type(error).__name__}") from error
 
     @cached_property
-    def _phonemizer(self) -> "Phonemizer":
-        try:
-            from bench_kokoro.phonemes import Phonemizer
-        except ImportError as error:
-            raise Unavailable(
-                f"Turning text into phonemes needs {error.name}.",
-                "Run `pip install 'misaki[en]'`, or use a built-in corpus.",
-            ) from error
-        return Phonemizer()
+    def _phonemizer(self) -> Phonemizer:
+        return Phonemizer(self._language)
 
     @cached_property
     def _stock(self) -> Any:

@@ -1,27 +1,56 @@
-"""English text to phonemes, for sentences that have none frozen. Slow to import."""
+"""Text to phonemes as Kokoro's own pipeline does it, for sentences that have none frozen."""
 
 import re
+from collections.abc import Callable
 from types import SimpleNamespace
+from typing import Any
 
-import spacy.util
-from misaki import en, espeak
+from bench import Unavailable
+from bench_kokoro.languages import AMERICAN, BRITISH
+
+_Convert = Callable[[str], tuple[Any, Any]]
+_EXTRAS = {
+    "ja": "`pip install 'misaki[ja]'` and `python -m unidic download`",
+    "zh": "`pip install 'misaki[zh]'`",
+}
 
 
 class Phonemizer:
-    """misaki where its spaCy model is installed, else espeak. misaki would install it unasked."""
-
-    def __init__(self) -> None:
-        self._espeak = espeak.EspeakFallback(british=False)
-        has_tagger = spacy.util.is_package("en_core_web_sm")
-        self._misaki = en.G2P(fallback=self._espeak, unk="") if has_tagger else None
-        self.name = "misaki" if has_tagger else "espeak"
+    def __init__(self, language: str = AMERICAN) -> None:
+        try:
+            self.name, self._convert = _converter(language)
+        except (ImportError, RuntimeError) as error:  # The second is for a missing dictionary.
+            install = _EXTRAS.get(language, "`pip install 'misaki[en]'`")
+            missing = getattr(error, "name", None) or "its dictionary"
+            raise Unavailable(
+                f"Turning `{language}` text into phonemes needs {missing}.", f"Run {install}."
+            ) from error
 
     def __call__(self, text: str) -> str:
-        if self._misaki:
-            phonemes, _ = self._misaki(text)
-        else:
-            phonemes, _ = self._espeak(SimpleNamespace(text=_numbers_without_punctuation(text)))
-        return " ".join(str(phonemes or "").split())
+        return " ".join(str(self._convert(text)[0] or "").split())
+
+
+def _converter(language: str) -> tuple[str, _Convert]:
+    """Each is slow to import."""
+    if language == "ja":
+        from misaki import ja
+
+        return "misaki", ja.JAG2P()
+    if language == "zh":
+        from misaki import zh
+
+        return "misaki", zh.ZHG2P()
+    from misaki import espeak
+
+    if language not in (AMERICAN, BRITISH):
+        return "espeak", espeak.EspeakG2P(language)
+    import spacy.util
+    from misaki import en
+
+    fallback = espeak.EspeakFallback(british=language == BRITISH)
+    if spacy.util.is_package("en_core_web_sm"):  # misaki would install it unasked.
+        return "misaki", en.G2P(british=language == BRITISH, fallback=fallback, unk="")
+    return "espeak", lambda text: fallback(SimpleNamespace(text=_numbers_without_punctuation(text)))
 
 
 def _numbers_without_punctuation(text: str) -> str:

@@ -3,6 +3,7 @@ from pathlib import Path
 from bench import ModelSpec, Option, hookimpl
 from bench.forms import ONNX_FILE, STAGES, TORCH_MODULE
 from bench_kokoro.config import SAMPLE_RATE
+from bench_kokoro.languages import voice_language
 
 
 @hookimpl
@@ -10,7 +11,7 @@ def bench_models() -> list[ModelSpec]:
     return [
         ModelSpec(
             name="kokoro",
-            summary="Kokoro-82M, 24 kHz English speech",
+            summary="Kokoro-82M, 24 kHz speech in eight languages",
             model="bench_kokoro.model:Kokoro",
             forms={
                 TORCH_MODULE: "bench_kokoro.torch_form:StockKokoro",
@@ -29,13 +30,14 @@ def bench_models() -> list[ModelSpec]:
                     "voice",
                     Path,
                     None,
-                    "an official voice's name, or a .pt or .bin file",
+                    "an official voice's name, a .pt or .bin file, PACK:NAME, or a blend",
                     executes=False,
                 ),
             ),
             output_rate=SAMPLE_RATE,
             packages=("kokoro", "transformers"),
             default_for="any",
+            voice_language=voice_language,
             bare_scripts=dict.fromkeys(("cpu", "onnx"), "bench_kokoro.bare"),
         )
     ]

@@ -3,6 +3,7 @@ from importlib.util import find_spec
 import numpy as np
 
 from bench import InputError, Output, Transcriber, Unavailable, WordErrors
+from bench.languages import primary
 
 _RATE = 16_000
 _WINDOW_S = 30
@@ -29,12 +30,13 @@ class Whisper(Transcriber):
                 "safetensors files.",
             ) from error
 
-    def score(self, text: str, audio: Output) -> WordErrors:
+    def score(self, text: str, audio: Output, language: str | None) -> WordErrors:
         from bench_transcribe.words import word_errors
 
-        return word_errors(text, self._transcript(audio) if audio.values.any() else "")
+        heard = self._transcript(audio, language) if audio.values.any() else ""
+        return word_errors(text, heard, language)
 
-    def _transcript(self, audio: Output) -> str:
+    def _transcript(self, audio: Output, language: str | None) -> str:
         length = max(1, round(audio.values.size * _RATE / audio.rate))
         samples = np.fft.irfft(np.fft.rfft(audio.values), length) * _RATE / audio.rate
         is_long = length > _WINDOW_S * _RATE
@@ -47,7 +49,9 @@ class Whisper(Transcriber):
             padding="longest" if is_long else "max_length",
         )
         # Left to choose, it may translate.
+        asked = {"task": "transcribe", "language": language and primary(language)}
         is_multilingual = getattr(self._model.generation_config, "is_multilingual", False)
-        task = "transcribe" if is_multilingual else None
-        tokens = self._model.generate(**inputs, task=task, return_timestamps=is_long)
+        tokens = self._model.generate(
+            **inputs, **asked if is_multilingual else {}, return_timestamps=is_long
+        )
         return str(self._processor.batch_decode(tokens, skip_special_tokens=True)[0])

@@ -7,14 +7,18 @@ import jiwer
 from whisper_normalizer.english import EnglishTextNormalizer
 
 from bench import WordErrors
+from bench.languages import ENGLISH, primary
 
-_NORMALISE = EnglishTextNormalizer()
+_FOR_ENGLISH = EnglishTextNormalizer()
+# Whisper's own for other languages would take the vowel signs out of Hindi.
+_FOR_OTHERS = jiwer.Compose([jiwer.ToLowerCase(), jiwer.RemovePunctuation()])
 # Chinese and Japanese put no spaces between words, so each character counts as one.
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3040-\u30ff\u3400-\u9fff]+")
 
 
-def word_errors(text: str, transcript: str) -> WordErrors:
-    written, heard = (_WORD.findall(_NORMALISE(each)) for each in (text, transcript))
+def word_errors(text: str, transcript: str, language: str | None = None) -> WordErrors:
+    normalise = _FOR_ENGLISH if primary(language) == ENGLISH else _FOR_OTHERS
+    written, heard = (_WORD.findall(normalise(each)) for each in (text, transcript))
     (steps,) = jiwer.process_words(" ".join(written), " ".join(heard)).alignments
     changes = []
     for is_equal, run in itertools.groupby(steps, key=lambda step: step.type == "equal"):

@@ -14,7 +14,7 @@ _OTHER_NAMES = frozenset(
     | {"name", "title", "label", "source", "note", "comment"}
 )
 
-_STOP = re.compile(r"""[.!?…。！？]["'”’)\]」』*_]{0,4}$""")
+_STOP = re.compile(r"""[.!?…。！？।][ »"'”’)\]」』*_]{0,4}$""")
 _PATH = re.compile(r"\.(?:wav|mp3|flac|ogg|opus|m4a|sph|webm|npy|pt)$|^\S*[/\\]\S*$", re.IGNORECASE)
 _ID = re.compile(r"(?=\D*\d)[\w#./\\:+-]+|\d[\d\s./:,TZ+-]*|[0-9a-f]{8,}")
 _PHONEMES = re.compile(r"[ˈˌːɐ-ʯ]|\b[AEIOU][A-Z][012]\b")

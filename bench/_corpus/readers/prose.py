@@ -8,9 +8,12 @@ from collections.abc import Sequence
 from bench._corpus.readers.cells import ends_a_sentence
 from bench._corpus.readers.reading import Reading, Source, share
 
-_BOUNDARY = re.compile(r"""[.!?…]["'”’)\]]{0,3}(?=\s+["'“‘(\[]{0,3}([^\W_]))|[。！？][」』”]?""")
+_BOUNDARY = re.compile(
+    r"""[.!?…](?: ?»|["'”’)\]]{0,3})(?=\s+(?:« ?)?["'“‘(\[¿¡]{0,3}([^\W_]))|[。！？।][」』”]?"""
+)
 _NEVER_LAST = re.compile(
-    r"\b(?:Mr|Mrs|Ms|Dr|Prof|Rev|Gen|Col|Capt|Lt|Sgt|Sen|Gov|St|Mt|vs|cf|e\.g|i\.e|U\.[SKN]|[A-HJ-Z])\.$"
+    r"\b(?:Sr|Sra|Srta|Dra|Mme|Mlle|MM|Sig|Dott|"
+    r"Mr|Mrs|Ms|Dr|Prof|Rev|Gen|Col|Capt|Lt|Sgt|Sen|Gov|St|Mt|vs|cf|e\.g|i\.e|U\.[SKN]|[A-HJ-Z])\.$"
 )
 _BEFORE_A_NUMBER = re.compile(
     r"(?i)\b(?:no|nos|fig|vol|pp?|ch|sec|approx|ca|est|jan|feb|mar|apr|aug|sept?|oct|nov|dec)\.$"

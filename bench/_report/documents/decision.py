@@ -14,6 +14,7 @@ from bench._report.blocks import Block, Code, Folded, Notes, Paragraph, Table
 from bench._report.documents import provenance
 from bench._report.documents.decision_words import answer, thresholds
 from bench._report.text import counted, judged_ratio, size, times
+from bench.languages import ENGLISH
 
 _GROUPS_IN_FULL, _GROUPS_IN_A_TABLE = 8, 50
 _HEARD = {
@@ -24,12 +25,13 @@ _HEARD = {
 
 def decision_document(decision: Decision) -> list[Block]:
     traffic = decision.traffic
-    sets_of_weights = Counter((overall.model, overall.weights) for overall in decision.overall)
+    sets_of_weights = Counter((o.model, o.weights, o.language) for o in decision.overall)
+    has_languages = any(overall.language != ENGLISH for overall in decision.overall)
     blocks: list[Block] = []
     for overall in sorted(decision.overall, key=lambda o: (o.weights != "real", -o.runs)):
         groups = [group for group in decision.groups if _population(group) == _population(overall)]
-        subject, apart = overall.model, []
-        if sets_of_weights[overall.model, overall.weights] > 1:
+        subject, apart = overall.model + f" in `{overall.language}`" * has_languages, []
+        if sets_of_weights[overall.model, overall.weights, overall.language] > 1:
             subject += f" with the weights {overall.weights_sha256[:7]}"
             apart = [f"Runs of {overall.model} with other weights are kept apart from these."]
         subject += f", by `{traffic.by}`" * (traffic.by in _HEARD)
@@ -52,8 +54,8 @@ def _assumed(traffic: Traffic) -> str:
     )
 
 
-def _population(outcome: Outcome) -> tuple[str, str, str]:
-    return outcome.model, outcome.weights, outcome.weights_sha256
+def _population(outcome: Outcome) -> tuple[str, ...]:
+    return outcome.model, outcome.weights, outcome.weights_sha256, outcome.language
 
 
 def _group(

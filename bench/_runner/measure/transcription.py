@@ -52,12 +52,13 @@ def transcribe(
     if not clips:
         return
     observer.stage(f"Transcribing with {model}")
+    language = transcription.language or header.language
     known: dict[tuple[str, str], WordErrors] = {}
     with _loaded(transcription, workspace) as call:
         for index, ((sentence, label), path) in enumerate(clips.items()):
             observer.progress(f"{label or 'the reference'}: words", index / len(clips), None)
             if (key := (sentence, file_sha256(path))) not in known:
-                known[key] = call(Scorers.transcribe, texts[sentence], path)
+                known[key] = call(Scorers.transcribe, texts[sentence], path, language)
             found, is_public = known[key], header.sentences[sentence].text is not None
             writer.append(
                 Words(

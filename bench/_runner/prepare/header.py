@@ -85,6 +85,7 @@ def describe(prepared: PreparedRun, machine: Machine, run_id: str) -> Header:
         notes=tuple(map(scrubber.prose, prepared.context.notes)),
         measures=setup.instruments.measures,
         sampled=setup.model.is_sampled,
+        language=setup.language,
     )
 
 

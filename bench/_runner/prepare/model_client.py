@@ -20,22 +20,29 @@ from bench._worker.preparing import Preparer
 
 @contextmanager
 def open_model(
-    spec: ModelSpec, options: Options, context: PreparationContext
+    spec: ModelSpec, options: Options, language: str | None, context: PreparationContext
 ) -> Iterator["ModelClient"]:
     with context.workspace.preparer(spec) as worker:
-        yield ModelClient(worker, spec, options, context)
+        yield ModelClient(worker, spec, options, language, context)
 
 
 class ModelClient:
     def __init__(
-        self, worker: Worker, spec: ModelSpec, options: Options, context: PreparationContext
+        self,
+        worker: Worker,
+        spec: ModelSpec,
+        options: Options,
+        language: str | None,
+        context: PreparationContext,
     ) -> None:
         self._spec = spec
         self._stopwatch = context.stopwatch
         # No time limit: a download takes as long as it takes.
         self._call = Caller(worker, None, say=context.observer.say)
         with self._doing("weights"):
-            self.weights = self._call(Preparer.open, spec.model, options, context.cache.root)
+            self.weights = self._call(
+                Preparer.open, spec.model, options, context.cache.root, language
+            )
 
     def provide(self, variant: Variant) -> Artifact:
         """Raises a `WorkerFault` with the status "unavailable" if the form cannot be had."""

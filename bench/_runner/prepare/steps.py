@@ -58,7 +58,7 @@ def prepare(setup: Setup, context: PreparationContext, stored: Plan | None = Non
     observer, timeout_s = context.observer, setup.settings.timeout_s
     for line in setup.corpus.account():
         observer.say(line)
-    context.notes.extend(setup.corpus.remarks)
+    context.notes.extend((*setup.corpus.remarks, *setup.corpus.conflicts))
     setup = replace(setup, variants=checked_out(setup.variants, context))
     observer.stage("Checking backends")
     wanted = [*setup.variants, *filter(None, [setup.reference])]
@@ -72,7 +72,7 @@ def prepare(setup: Setup, context: PreparationContext, stored: Plan | None = Non
         check_transcriber(transcriber, context.workspace)
 
     observer.stage(f"Preparing {setup.model.name}")
-    with open_model(setup.model, setup.model_options, context) as model:
+    with open_model(setup.model, setup.model_options, setup.language, context) as model:
         variants = {v: provide(v, checks[v], model, setup, context) for v in wanted}
         provided = PreparedRun(setup, context, variants, model.weights)
         if not (ready := provided.ready):
