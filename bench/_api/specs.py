@@ -7,7 +7,7 @@ from typing import Literal
 from bench._api.hosts import RunsIn
 from bench._api.measures import Measure
 from bench._api.model import Sentence
-from bench._api.options import Option, OptionValue
+from bench._api.options import Option, Options, OptionValue
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from bench._analysis.comparison import Comparison
+from bench._analysis.fidelity import FidelityFigures
 from bench._analysis.headline import Headline, HeardHeadline
 from bench._analysis.lists import listed
 from bench._analysis.stats.ratio import DIFFERENT, Verdict
@@ -48,10 +49,12 @@ def _alone(label: str, summary: Summary) -> str:
     if summary.backends[label].streams:
         stalls = f"stalls for {duration(novel.stall_ms)}" if novel.stall_ms else "never stalls"
         heard = f"is heard after {duration(novel.audible_ms)}, {stalls}, and "
-    rivals = [summary.backends[c.backend] for c in summary.comparisons if c.scenario == NOVEL]
+    rivals = {c.backend: summary.backends[c.backend] for c in summary.comparisons}
     others = ""
-    if any(rival.failed_requests for rival in rivals):
+    if any(rival.failed_requests for rival in rivals.values()):
         others = f"; no other backend gave the right {summary.graded} every time"
+    elif worded := [name for name, b in rivals.items() if _differs_in_sound_alone(b.fidelity)]:
+        others = f"; the audio of {listed(worded)} differs, but has the same words"
     elif rivals:
         others = f"; no other backend's {summary.graded} is right"
     return f"`{label}` {heard}takes {usual} on a new sentence{_audio(summary, label)}{others}."
@@ -204,6 +207,10 @@ def _real_time(summary: Summary) -> Iterator[str]:
         yield f"{listed(slow, most=len(slow))} {'are' if slow[1:] else 'is'} slower than real time."
 
 
+def _differs_in_sound_alone(fidelity: FidelityFigures) -> bool:
+    return fidelity.grade == "differs" and fidelity.keeps_words
+
+
 def _audio(summary: Summary, name: str) -> str:
     backend, label = summary.backends[name], f"`{name}`"
     fidelity = backend.fidelity
@@ -213,5 +220,5 @@ def _audio(summary: Summary, name: str) -> str:
         return ""
     state = "differs" if fidelity.grade == "differs" else f"is {fidelity.grade}"
     deviations = ", ".join(fidelity.deviations)
-    kept = ", but has the same words" * (fidelity.grade == "differs" and fidelity.keeps_words)
+    kept = ", but has the same words" * _differs_in_sound_alone(fidelity)
     return f"; the {summary.graded} of {label} {state}{fidelity.where} ({deviations}){kept}"
