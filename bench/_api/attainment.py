@@ -12,6 +12,11 @@ def is_hopeless(missed: int, requests: int) -> bool:
     return missed >= 4 and _at_least(missed, requests, 1 - WANTED_SHARE) < 0.001
 
 
+def is_shown_short(missed: int, requests: int) -> bool:
+    """Whether so many misses rule out the wanted share, at one-sided 95% confidence."""
+    return _at_least(missed, requests, 1 - WANTED_SHARE) < 0.05
+
+
 def least_share(met: int, requests: int) -> float:
     """Return the share that is shown at one-sided 95% confidence (Clopper-Pearson)."""
     low, high = 0.0, 1.0

@@ -13,8 +13,8 @@ Sound = Literal["speech", "noise", "tone"]
 _LEAST_SWING_DB = 8.0
 """Syllables make the level rise and fall. Unbroken noise and held notes do not."""
 _MOST_TONE_BANDS = 10.0
-_MOST_SPEECH_BANDS = 20.0
-"""A vowel or a hum fills about five bands, and white noise nearly thirty."""
+_MOST_SPEECH_BANDS = 16.0
+"""A hum fills about five bands, speech up to twelve, and white noise nearly thirty."""
 _EDGE_S = 0.05
 _SILENCE_DB = -35.0
 

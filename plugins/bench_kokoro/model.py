@@ -69,7 +69,7 @@ class Kokoro(Model):
             )
         # KModel drops unknown symbols itself; doing it here gives every form the same input.
         known = "".join(symbol for symbol in phonemes if symbol in VOCABULARY)
-        if known != phonemes:
+        if known != phonemes.replace("¿", "").replace("¡", ""):
             changes.append("phonemes that Kokoro does not know were dropped")
         parts = [part for part in split_phonemes(known) if any(map(str.isalpha, part))]
         if not parts:

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import unicodedata
 
 import jiwer
 from whisper_normalizer.english import EnglishTextNormalizer
@@ -10,14 +11,12 @@ from bench import WordErrors
 from bench.languages import ENGLISH, primary
 
 _FOR_ENGLISH = EnglishTextNormalizer()
-# Whisper's own for other languages would take the vowel signs out of Hindi.
-_FOR_OTHERS = jiwer.Compose([jiwer.ToLowerCase(), jiwer.RemovePunctuation()])
 # Chinese and Japanese put no spaces between words, so each character counts as one.
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3040-\u30ff\u3400-\u9fff]+")
 
 
 def word_errors(text: str, transcript: str, language: str | None = None) -> WordErrors:
-    normalise = _FOR_ENGLISH if primary(language) == ENGLISH else _FOR_OTHERS
+    normalise = _FOR_ENGLISH if primary(language) == ENGLISH else _without_punctuation
     written, heard = (_WORD.findall(normalise(each)) for each in (text, transcript))
     (steps,) = jiwer.process_words(" ".join(written), " ".join(heard)).alignments
     changes = []
@@ -34,3 +33,8 @@ def word_errors(text: str, transcript: str, language: str | None = None) -> Word
         lost=sum(len(said) for said, got in changes if not got),
         changes=tuple((" ".join(said), " ".join(got)) for said, got in changes),
     )
+
+
+def _without_punctuation(text: str) -> str:
+    """Whisper's normaliser for other languages would also take the vowel signs out of Hindi."""
+    return "".join(" " if unicodedata.category(c)[0] == "P" else c for c in text.lower())

@@ -49,7 +49,8 @@ def test_a_search_finds_each_capacity_and_the_finding_compares_them(searched):
     assert [each["capacity"] for each in loads] == [0, 1]
     assert [level["listeners"] for level in loads[1]["levels"]] == [1, 2]
     assert loads[1]["levels"][0]["audio_s_per_s"] == pytest.approx(1, abs=0.25)
-    assert report["finding"].startswith("`one` serves 1 listener; `none` cannot serve even one")
+    assert report["finding"].startswith("`one` serves 1 listener")
+    assert "`none` cannot serve even one" in report["finding"]
 
 
 def test_variants_get_the_same_new_texts(searched):

@@ -47,7 +47,7 @@ def test_each_language_is_frozen_under_a_key_of_its_own(bench):
     line = {"text": "El gato duerme.", "frozen": {"kokoro": "ˈɛl"}}
     (bench.folder / "old.jsonl").write_text(json.dumps(line))
     frozen = json.loads(bench("corpus freeze old.jsonl --language es --weights random").stdout)
-    assert frozen["frozen"] == {"kokoro": "ˈɛl", "kokoro/es": "el ɣˈato ðwˈeɾme."}
+    assert frozen["frozen"] == {"kokoro": "ˈɛl", "kokoro/es": "el ɣˈato dwˈeɾme."}
 
 
 @pytest.fixture

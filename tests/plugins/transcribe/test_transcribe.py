@@ -67,3 +67,8 @@ def test_whisper_grades_a_lone_backend_now_or_later_and_keeps_the_words_private(
     assert later["grade"] == "broken"
     assert "lost" in later["deviations"][0]
     assert "horses" not in (bench.folder / "words.jsonl").read_text()
+
+
+def test_other_languages_lose_only_case_and_punctuation():
+    assert word_errors("¿Dónde está Ana?", "dónde está ana", "es").errors == 0
+    assert word_errors("आज ठंड है।", "आज ठंडा है", "hi").changes == (("ठंड", "ठंडा"),)

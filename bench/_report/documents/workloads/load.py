@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bench._analysis.summary import Backend, Summary
 from bench._analysis.workloads.load import LevelFigures, LoadFigures
-from bench._api.attainment import ENOUGH_REQUESTS, WANTED_SHARE
+from bench._api.attainment import ENOUGH_REQUESTS, WANTED_SHARE, is_shown_short
 from bench._plan import flags
 from bench._report.blocks import Table
 from bench._report.documents.workloads.standard import Presentation
@@ -94,6 +94,8 @@ def _served(label: str, backend: Backend, load: LoadFigures) -> str:
         )
     else:
         text = "has no level with figures"
+    if is_beaten and (missed := _few_misses(above[0])):
+        text += f", though it missed only {missed} of {above[0].n} requests with {_load(above[0])}"
     if broken := next((level for level in load.levels if level.grade == "broken"), None):
         text += f", but its audio is broken at {_load(broken)}"
     elif backend.fidelity.grade == "broken":
@@ -101,6 +103,12 @@ def _served(label: str, backend: Backend, load: LoadFigures) -> str:
     if backend.status != "ok":
         text += f", and then ended ({backend.status})"
     return f"`{label}` {text}"
+
+
+def _few_misses(level: LevelFigures) -> int:
+    """Return how many requests missed the limits, if that could be bad luck. Otherwise, 0."""
+    missed = round(level.n * (1 - (level.met_share or 0)))
+    return 0 if is_shown_short(missed, level.n) else missed
 
 
 def _load(level: LevelFigures) -> str:
