@@ -19,8 +19,8 @@ _AT_ONSET = 3.0
 """The release of a stop such as /p/ reaches a prominence of 15, but more sound follows it than
 went before. A jump at such an onset must be this many times as prominent."""
 _PROMINENCE_AT_SEAM = 4.0
-_LEAST_SHARE_OF_SEAMS = 0.05
-"""A stop may fall on one seam by chance, so fainter clicks count only if they recur."""
+_FEW_SEAMS, _LEAST_SHARE_OF_SEAMS = 5, 0.05
+"""A stop may fall on one of many seams by chance, so there fainter clicks must recur."""
 _END_S = 0.01
 _SILENCE = 0.03
 
@@ -31,7 +31,9 @@ def find_clicks(audio: Waveform, seams: Collection[int] = ()) -> list[Click]:
     prominence = _prominence(audio, size)
     at_seams = {ms for seam in seams for ms in (seam // size, (seam + 4) // size)}
     faint = sorted(at_seams.intersection(np.flatnonzero(prominence > _PROMINENCE_AT_SEAM)))
-    if len(_firsts(faint)) < max(2, _LEAST_SHARE_OF_SEAMS * len(seams)):
+    if len(_firsts(faint)) < max(
+        min(2, len(seams) / _FEW_SEAMS), _LEAST_SHARE_OF_SEAMS * len(seams)
+    ):
         faint = []
     sharp = [
         ms

@@ -69,6 +69,6 @@ def untrained():
     return Recording(Speaker("random"), phonemes("short", 3))
 
 
-@pytest.fixture(params=["short", "long"])
+@pytest.fixture(params=["short", pytest.param("long", marks=pytest.mark.slow)])
 def speech(request):
     return request.getfixturevalue(request.param)

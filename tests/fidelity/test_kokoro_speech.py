@@ -18,6 +18,7 @@ def verdict(fidelity):
     return fidelity.grade, *fidelity.deviations
 
 
+@pytest.mark.slow
 def test_the_long_sentence_lasts_twenty_seconds(long):
     assert len(long.audio) >= 20 * RATE
 
@@ -47,6 +48,7 @@ def test_an_extra_predicted_frame_matches(short):
     assert verdict(short.score(audio)) == ("matches",)
 
 
+@pytest.mark.slow
 def test_drift_and_an_extra_frame_ruin_only_the_waveform_correlation(long):
     fidelity = long.score(long.audio)
     assert len(long.audio) == len(long.take(seed=0)) + 600
@@ -123,7 +125,9 @@ def test_one_nan_is_broken(speech):
 
 
 @pytest.mark.parametrize("drop", [edits.cut, edits.silenced])
-@pytest.mark.parametrize("sentence", ["short", "long", "other"])
+@pytest.mark.parametrize(
+    "sentence", ["short", pytest.param("long", marks=pytest.mark.slow), "other"]
+)
 def test_a_dropped_last_word_is_broken(request, sentence, drop):
     speech = request.getfixturevalue(sentence)
     audio = drop(speech.audio, speech.edges[-2], len(speech.audio))
@@ -147,6 +151,7 @@ def test_another_sentence_is_broken(speech, other):
     assert speech.score(other.audio).grade == "broken"
 
 
+@pytest.mark.slow
 def test_other_speech_of_the_same_length_is_broken(speech, long):
     audio = np.roll(long.audio, len(long.audio) // 2)[: len(speech.audio)]
     assert verdict(speech.score(audio)) == ("broken", "other speech")

@@ -70,6 +70,7 @@ def test_the_comment_and_the_page(searched):
     assert 'alt="Stalls against load"' in page
 
 
+@pytest.mark.slow
 def test_compare_gates_on_capacity(searched):
     bench, _ = searched
     comment = printed("report", bench.folder / "run.jsonl", "--format", "markdown")
@@ -93,6 +94,7 @@ def test_a_queue_counts_from_when_requests_were_due(bench):
     assert one["load"]["capacity"] is None
 
 
+@pytest.mark.slow
 def test_crossed_audio_is_broken_and_a_corpus_that_runs_out_is_said(bench):
     (bench.folder / "few.txt").write_text(
         "".join(f"This is line {n}, again.\n" for n in "ABCDEFGH")

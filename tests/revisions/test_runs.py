@@ -112,6 +112,7 @@ def test_a_side_that_ran_other_code_is_a_fallback(history):
     assert report["comparisons"] == []
 
 
+@pytest.mark.slow
 def test_a_killed_run_leaves_the_repository_alone_and_resumes(history, tmp_path):
     bench, before, record = Bench(history.folder), history.state(), tmp_path / "run.jsonl"
     (scratch := tmp_path / "scratch").mkdir()

@@ -97,6 +97,7 @@ def test_what_cannot_export_is_refused_with_what_can(bench):
     assert "There is no file" in bench.refuses("export --inspect absent.pte")
 
 
+@pytest.mark.slow
 def test_one_run_crosses_exporting_and_running_environments(bench):
     bench.environment["PIP_COMPILE"] = "no"  # Workers import little of NumPy.
     bench("env create small six")

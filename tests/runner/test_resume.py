@@ -118,6 +118,7 @@ def test_a_record_cut_within_any_scenario_resumes(bench, finished, scenario):
     assert_whole(bench)
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_stops_the_run_and_loses_nothing(bench, finished):
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (len(finished) // 2,) * 2)

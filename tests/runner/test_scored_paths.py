@@ -23,9 +23,9 @@ def test_every_scenario_has_a_scored_output(ran):
     assert fidelity.scenarios == (
         *("novel", "repeat", "revisit", "seen-shape", "restart-seen", "restart-unseen"),
     )
-    scores = [s for s in record.all(Score) if (s.variant, s.against) == ("right", "reference")]
+    scores = {(s.scenario, s.sentence) for s in record.all(Score) if s.variant == "right"}
     assert (fidelity.grade, fidelity.scored) == ("matches", len(scores))
-    assert f"rests on {len(scores)} scored outputs" in ran("report run.jsonl").stdout
+    assert f"{len(scores)} scored outputs" in ran("report run.jsonl").stdout
 
 
 @pytest.mark.parametrize(("label", "path"), [("text", "repeat"), ("shape", "seen-shape")])

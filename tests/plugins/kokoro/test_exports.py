@@ -16,6 +16,7 @@ from engines import error
 FEW = "--corpus short --processes 1 --sentences 2 --scenarios novel"
 
 
+@pytest.mark.slow
 def test_the_prosody_stage_runs_in_executorch_at_any_length(kokoro, tmp_path):
     flow, limit = kokoro.form.flow, 200
     request = as_request(kokoro.form, kokoro.input_for("plˈiz fˈɪks ɪt."))

@@ -43,6 +43,7 @@ def test_a_missing_extra_is_named(monkeypatch):
         Phonemizer("zh")
 
 
+@pytest.mark.slow
 def test_each_language_is_frozen_under_a_key_of_its_own(bench):
     line = {"text": "El gato duerme.", "frozen": {"kokoro": "ˈɛl"}}
     (bench.folder / "old.jsonl").write_text(json.dumps(line))

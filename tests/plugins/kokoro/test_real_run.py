@@ -40,6 +40,7 @@ def test_the_record_names_its_sources_and_predicts_lengths_exactly(real):
             )
 
 
+@pytest.mark.slow
 def test_a_second_run_makes_nothing_again_and_needs_no_network(real, private_cache):
     def cached():
         return {

@@ -124,6 +124,7 @@ class OnlyOn(TorchDispatchMode):
         return result
 
 
+@pytest.mark.slow
 def test_each_stage_can_be_captured(kokoro, brief):
     """Fake tensors hold no data, so a synchronisation or a data-dependent shape raises."""
     elsewhere, traced = torch.device("meta"), []

@@ -170,6 +170,7 @@ def test_a_bad_voice_is_refused(tmp_path, content):
         voices.load(str(tmp_path / "bad.bin"), print)
 
 
+@pytest.mark.slow
 def test_a_worker_and_frozen_text_need_no_text_stack():
     program = """if True:
         import sys

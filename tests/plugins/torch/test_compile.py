@@ -17,6 +17,7 @@ def totals(backend, when):
     return backend["counts"][when]["totals"]
 
 
+@pytest.mark.slow
 def test_static_shapes_compile_for_each_new_sentence_and_not_for_its_repeat(bench):
     # Scalar code spares the trial compilations by which Inductor picks its vector instructions.
     bench.environment["TORCHINDUCTOR_VEC_ISA_OK"] = "0"

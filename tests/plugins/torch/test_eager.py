@@ -352,7 +352,7 @@ def test_rocm_workers_get_their_own_variables_and_caches(bench):
 def test_amd_cards_that_torch_calls_alike_are_told_apart(monkeypatch):
     def described(count):
         known = {"name": "AMD Radeon Graphics", "multi_processor_count": count}
-        return Rocm({})._describe(SimpleNamespace(**vars(PROPERTIES) | known))
+        return Rocm({"gpu": 0})._describe(SimpleNamespace(**vars(PROPERTIES) | known))
 
     assert described(6).name != described(48).name
     stock = described(6).architecture
