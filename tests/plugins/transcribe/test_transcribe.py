@@ -14,12 +14,12 @@ from bench.forms import ONNX_FILE
 from bench_piper.form import OnnxPiper
 from bench_piper.model import Piper
 
-model = Piper(ModelContext({"voice": None}, Cache.default(), print))
+model = Piper(ModelContext({"voice": "en_US-ljspeech-medium"}, Cache.default(), print))
 form = OnnxPiper(model.provide(ONNX_FILE, {}))
 session = onnxruntime.InferenceSession(form.path)
 
 def speak(text, skip=0):
-    part = model.prepare(Sentence(" ".join(text.split()[skip:]))).input
+    part = model.prepare(Sentence(" ".join(text.split()[skip:]) or text)).input
     audio = form.output(session.run(None, form.feeds(part)))
     return audio.values, audio.rate
 """
