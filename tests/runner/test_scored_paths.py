@@ -25,7 +25,7 @@ def test_every_scenario_has_a_scored_output(ran):
     )
     scores = {(s.scenario, s.sentence) for s in record.all(Score) if s.variant == "right"}
     assert (fidelity.grade, fidelity.scored) == ("matches", len(scores))
-    assert f"{len(scores)} scored outputs" in ran("report run.jsonl").stdout
+    assert f"rests on {len(scores)} to " in ran("report run.jsonl").stdout
 
 
 @pytest.mark.parametrize(("label", "path"), [("text", "repeat"), ("shape", "seen-shape")])
