@@ -10,7 +10,7 @@ from bench._record.record import Record
 from bench._record.scenarios import NOVEL
 
 USUAL_PACE = (10.5, 22.0)
-"""Characters a second, from the first sound to the last. Kokoro's and Piper's voices lie inside."""
+"""Characters a second, from the first sound to the last. Nearly all voices lie inside."""
 _SHORTEST_NOISE_S = 0.5
 _PLACES = {
     "end": "at the end",

@@ -5,17 +5,11 @@ import shlex
 import sys
 from pathlib import Path
 
-from bench._analysis.summary import summarize
 from bench._cli import arguments as types
-from bench._cli.progress import shown_progress
+from bench._cli.measuring import measure_and_show
 from bench._plan import flags
-from bench._plan.request import run_settings
 from bench._record.file_names import new_result_path
 from bench._record.scenarios import NOVEL
-from bench._registry import Registry
-from bench._report.documents.run import terminal_document
-from bench._report.formats import terminal
-from bench._runner.run import run
 
 
 def add_arguments(parser: types.Parser) -> None:
@@ -27,18 +21,8 @@ def add_arguments(parser: types.Parser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    registry = Registry.discover(arguments.plugins)
     path = arguments.out or new_result_path("load", ".jsonl")
-    settings = run_settings(vars(arguments), registry, path)
     report = f"bench report {shlex.quote(str(path))}"
-    try:
-        with shown_progress() as observer:
-            summary = summarize(run(settings, path, registry, observer))
-    except KeyboardInterrupt:
-        advice = f" For the levels that were finished: {report}" if path.exists() else ""
-        print(f"Interrupted.{advice}", file=sys.stderr)
-        raise
-    terminal.draw(terminal_document(summary, with_details=False), sys.stdout)
-    sys.stdout.flush()
+    summary = measure_and_show(arguments, path, f" For the levels that were finished: {report}")
     print(f"\nRecorded. For the plots: {report} --format html > load.html", file=sys.stderr)
     return int(not summary.all_measured)

@@ -5,19 +5,13 @@ import shlex
 import sys
 from pathlib import Path
 
-from bench._analysis.summary import summarize
 from bench._cli import arguments as types
-from bench._cli.progress import shown_progress
+from bench._cli.measuring import measure_and_show
 from bench._plan import flags
-from bench._plan.request import run_settings
 from bench._record.file_names import new_result_path
 from bench._record.scenarios import NOVEL
-from bench._registry import Registry
-from bench._report.documents.run import terminal_document
 from bench._report.documents.workloads.soak import leak_faults
 from bench._report.escaping import printable
-from bench._report.formats import terminal
-from bench._runner.run import run
 
 
 def add_arguments(parser: types.Parser) -> None:
@@ -31,20 +25,9 @@ def add_arguments(parser: types.Parser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    registry, path = (
-        Registry.discover(arguments.plugins),
-        arguments.out or new_result_path("run", ".jsonl"),
-    )
-    settings = run_settings(vars(arguments), registry, path)
+    path = arguments.out or new_result_path("run", ".jsonl")
     advice = f" For the plots: bench report {shlex.quote(str(path))} --format html > soak.html"
-    try:
-        with shown_progress() as observer:
-            summary = summarize(run(settings, path, registry, observer))
-    except KeyboardInterrupt:
-        print(f"Interrupted.{advice if path.exists() else ''}", file=sys.stderr)
-        raise
-    terminal.draw(terminal_document(summary, with_details=False), sys.stdout)
-    sys.stdout.flush()
+    summary = measure_and_show(arguments, path, advice)
     print(f"\nRecorded.{advice}", file=sys.stderr)
     faults = list(leak_faults(summary)) if arguments.fail_leak else []
     for fault in faults:

@@ -31,7 +31,7 @@ class Text:
     """None if nothing says, as with servers and the user's own sentences."""
     name: str
     corpus: Corpus
-    """Its remarks tell of any conflict."""
+    """Its `conflicts` say where it or the voice disagrees with the language."""
     reserved: Corpus
 
 
