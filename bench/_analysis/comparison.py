@@ -94,11 +94,12 @@ def compare(
     min_effect: float,
     scenarios: Sequence[str] = COMPARED,
 ) -> Iterator[Comparison]:
+    tests = max(baseline.tests, backend.tests)
     for scenario in scenarios:
         below, above = times(baseline, scenario), times(backend, scenario)
         if clusters := paired(below, above):
             labels, totals = (baseline.label, backend.label), _totals(below, above)
-            yield judge_pairs(*labels, scenario, clusters, min_effect, totals)
+            yield judge_pairs(*labels, scenario, clusters, min_effect, totals, tests)
 
 
 def compare_heard(
@@ -112,17 +113,24 @@ def compare_memory(
 ) -> Iterator[Comparison]:
     below, above = peaks_by_round(baseline), peaks_by_round(backend)
     rounds = [(below[index], peaks) for index, peaks in above.items() if index in below]
-    return judge_peaks(baseline.label, backend.label, rounds, min_effect)
+    tests = max(baseline.tests, backend.tests)
+    return judge_peaks(baseline.label, backend.label, rounds, min_effect, tests)
 
 
 def judge_peaks(
-    baseline: str, backend: str, rounds: Sequence[tuple[_Peaks, _Peaks]], min_effect: float
+    baseline: str,
+    backend: str,
+    rounds: Sequence[tuple[_Peaks, _Peaks]],
+    min_effect: float,
+    tests: float,
 ) -> Iterator[Comparison]:
     """Compare each kind of memory, given the baseline's and the backend's peaks in each round."""
     for kind in dict.fromkeys(kind for _, above in rounds for kind in above):
         if peaks := [(a[kind], b[kind]) for a, b in rounds if kind in a and kind in b]:
             clusters = [Cluster.of([math.log(above / below)]) for below, above in peaks]
-            found = judge_pairs(baseline, backend, f"{kind} memory", clusters, min_effect, peaks)
+            found = judge_pairs(
+                baseline, backend, f"{kind} memory", clusters, min_effect, peaks, tests
+            )
             yield replace(
                 found, verdict=of_a_size(found.verdict), mean_verdict=of_a_size(found.mean_verdict)
             )
@@ -135,9 +143,10 @@ def judge_pairs(
     clusters: Sequence[Cluster],
     min_effect: float,
     totals: Sequence[tuple[float, float]] = (),
+    tests: float = 1,
 ) -> Comparison:
     """`totals` holds each round's total for the baseline and for the backend."""
-    found = estimate(clusters)
+    found = estimate(clusters, tests)
     verdict = found.verdict(min_effect)
     needed = found.rounds_needed(min_effect) if verdict == "undecided" else None
     total = estimate_of_totals(totals, like=found).judged(min_effect).fields() if totals else {}
@@ -154,10 +163,18 @@ def judge_pairs(
     )
 
 
-def estimates(below: Times, above: Times, tests: int = 1) -> tuple[Estimate, Estimate]:
+def estimates(below: Times, above: Times, tests: float = 1) -> tuple[Estimate, Estimate]:
     """Return the ratio of the typical pair, and that of the totals."""
     typical = estimate(paired(below, above), tests)
     return typical, estimate_of_totals(_totals(below, above), like=typical)
+
+
+def agreed(below: Times, above: Times, tests: float, min_effect: float) -> Verdict:
+    """Return the verdict that the typical pair and the totals share, if they do."""
+    if below.keys().isdisjoint(above):
+        return "undecided"
+    typical, total = (found.verdict(min_effect) for found in estimates(below, above, tests))
+    return typical if typical == total else "undecided"
 
 
 def times(log: VariantLog, scenario: str) -> dict[tuple[int, str], float]:

@@ -11,6 +11,7 @@ from bench._analysis.comparison import times
 from bench._analysis.grouping import VariantLog
 from bench._analysis.host_notes import external_notes, text_notes
 from bench._analysis.shape_cache import cache_notes
+from bench._analysis.stopping import stopping_notes
 from bench._analysis.workloads import analysis_of
 from bench._record.events import Alternation, Conditions, Resumed
 from bench._record.record import Record
@@ -30,6 +31,7 @@ def footnotes(
     return [
         *(header.weights.caveats if header.weights else ()),
         *_completeness(record, measured),
+        *stopping_notes(record, measured),
         *record.header.notes,
         *disturbances(record, logs),
         *(() if has_chosen_baseline else _stand_in_baseline(logs)),

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from bench._analysis.stats.looks import tests_at_early_look, tests_at_last_look
 from bench._record.events import (
     Clip,
     EvidenceEvent,
     Failure,
+    Finished,
     Idle,
     Level,
     Miss,
@@ -18,7 +20,7 @@ from bench._record.events import (
     Score,
     Skip,
 )
-from bench._record.header import Header, Status, VariantInfo
+from bench._record.header import Header, Status, StoppingRule, VariantInfo
 from bench._record.record import Record
 from bench._record.scenarios import COLD_PARTS, NOVEL, SHAPE_PROBE
 
@@ -61,6 +63,9 @@ class VariantLog:
     idles: list[Idle] = field(default_factory=list)
     skips: list[Skip] = field(default_factory=list)
     failure: Failure | None = None
+    finished: Finished | None = None
+    tests: float = 1
+    """How much the run's stopping rule widens this variant's intervals, as `Estimate.tests`."""
     by_scenario: dict[str, dict[tuple[int, str], Sample]] = field(
         default_factory=lambda: defaultdict(dict)
     )
@@ -140,6 +145,11 @@ def group(record: Record) -> list[VariantLog]:
                 variants[event.variant].readings.append(event)
             case Failure():
                 variants[event.variant].failure = event
+            case Finished():
+                variants[event.variant].finished = event
+    if rule := record.header.plan.stopping:
+        for log in variants.values():
+            log.tests = _tests(rule, log, record.header)
     # Whatever ran in place of the named backend, its figures are not that backend's.
     return [
         VariantLog(log.info, failure=log.failure) if log.status == "fallback" else log
@@ -147,5 +157,14 @@ def group(record: Record) -> list[VariantLog]:
     ]
 
 
-def planned_novel(header: Header) -> int:
-    return sum(len(round_.novel) for round_ in header.plan.rounds)
+def planned_novel(header: Header, log: VariantLog | None = None) -> int:
+    rounds = header.plan.rounds[: log.finished.rounds if log and log.finished else None]
+    return sum(len(round_.novel) for round_ in rounds)
+
+
+def _tests(rule: StoppingRule, log: VariantLog, header: Header) -> float:
+    if header.baseline_of(log.label) == log.label:
+        return 1  # It plays for as long as its rivals do, so their looks are the ones that count.
+    if log.finished and log.finished.reason in ("decided", "slower"):
+        return tests_at_early_look(rule, max(rule.first_look, log.finished.rounds))
+    return tests_at_last_look(rule, len({index for index, _ in log.by_scenario.get(NOVEL, ())}))

@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from msgspec import Struct
 
-from bench._analysis.comparison import Comparison, Times, estimates, times
+from bench._analysis.comparison import Comparison, Times, agreed, estimates, times
 from bench._analysis.grouping import VariantLog
 from bench._analysis.heard import streams
 from bench._analysis.stalls import stalled, stalls_more
@@ -93,8 +93,10 @@ def heard_headlines(
     named += [(h.baseline, h.backend) for h in by_time if h.backend in waits[h.baseline]]
     for baseline, rival in dict.fromkeys(named):
         pair = (logs[baseline], logs[rival])
+        looks = max(log.tests for log in pair)
         audible, stall = (
-            _agreed(times(pair[0], name), times(pair[1], name), tests, min_effect) for name in HEARD
+            agreed(times(pair[0], name), times(pair[1], name), tests * looks, min_effect)
+            for name in HEARD
         )
         if any(map(streams, pair)) and {audible, stall} & set(DIFFERENT):
             found.append(HeardHeadline(baseline, rival, audible, stall))
@@ -120,18 +122,21 @@ def headlines(
 def _headline(
     header: Header, baseline: VariantLog, rival: VariantLog, rivals: int, min_effect: float
 ) -> Headline:
-    def agreed(scenario: str, tests: int) -> Verdict:
-        return _agreed(times(baseline, scenario), times(rival, scenario), tests, min_effect)
+    looks = max(baseline.tests, rival.tests)
+    aside = _ASIDE * rivals * looks
+
+    def verdict_on(scenario: str, tests: float) -> Verdict:
+        return agreed(times(baseline, scenario), times(rival, scenario), tests * looks, min_effect)
 
     below, above = times(baseline, NOVEL), times(rival, NOVEL)
     # If even the best is slower, all are, and picking it flatters nothing.
-    tests = 1 if agreed(NOVEL, 1) == "slower" else rivals
-    verdict = agreed(NOVEL, tests)
+    tests = 1 if verdict_on(NOVEL, 1) == "slower" else rivals
+    verdict = verdict_on(NOVEL, tests)
     stalls = stalled(baseline, NOVEL) | stalled(rival, NOVEL)
     smooth = {key: ms for key, ms in above.items() if key in below and key not in stalls} or above
-    total = estimates(below, above, tests)[1].verdict(min_effect)
-    typical = estimates(below, smooth, _ASIDE * rivals)[0].verdict(min_effect)
-    starts_otherwise = {verdict, agreed(COLD, 1)} == set(DIFFERENT)
+    total = estimates(below, above, tests * looks)[1].verdict(min_effect)
+    typical = estimates(below, smooth, aside)[0].verdict(min_effect)
+    starts_otherwise = {verdict, verdict_on(COLD, 1)} == set(DIFFERENT)
     characters = {
         key: header.sentences[rival.by_scenario[NOVEL][key].sentence].characters for key in smooth
     }
@@ -140,28 +145,19 @@ def _headline(
         backend=rival.label,
         rivals=rivals,
         verdict=verdict,
-        usual=_usual(below, above, smooth, _ASIDE * rivals, min_effect)
-        if verdict == "undecided"
-        else None,
+        usual=_usual(below, above, smooth, aside, min_effect) if verdict == "undecided" else None,
         total=total,
-        outweighed=_outweighed(baseline, rival, typical, _ASIDE * rivals, min_effect),
-        crossover=_crossover(below, smooth, characters, min_effect),
-        repeat=agreed(REPEAT, _ASIDE),
+        outweighed=_outweighed(baseline, rival, typical, aside, min_effect),
+        crossover=_crossover(below, smooth, characters, looks, min_effect),
+        repeat=verdict_on(REPEAT, max(1, _ASIDE / looks)),
         repaid_after=-_mean_gap(baseline, rival, COLD) / _mean_gap(baseline, rival, NOVEL)
         if starts_otherwise
         else None,
     )
 
 
-def _agreed(below: Times, above: Times, tests: int, min_effect: float) -> Verdict:
-    if below.keys().isdisjoint(above):
-        return "undecided"
-    typical, total = (found.verdict(min_effect) for found in estimates(below, above, tests))
-    return typical if typical == total else "undecided"
-
-
 def _usual(
-    below: Times, above: Times, smooth: Times, tests: int, min_effect: float
+    below: Times, above: Times, smooth: Times, tests: float, min_effect: float
 ) -> Verdict | None:
     """Return the verdict on the `smooth` pairs, if the total of all pairs is clearly apart."""
     usual, total = estimates(below, smooth, tests)[0], estimates(below, above, tests)[1]
@@ -172,7 +168,7 @@ def _usual(
 
 
 def _outweighed(
-    baseline: VariantLog, rival: VariantLog, usual: Verdict, tests: int, min_effect: float
+    baseline: VariantLog, rival: VariantLog, usual: Verdict, tests: float, min_effect: float
 ) -> Outweighed | None:
     """A run's few stalls fall on new sentences or on repeats by luck, so all of them count."""
     if usual not in DIFFERENT:
@@ -181,10 +177,10 @@ def _outweighed(
     own, other = (_pooled(stalled, log) for log in (rival, baseline))
     smooth = {key: ms for key, ms in above.items() if key not in own and key not in other}
     stalls, fewer = (len(own), len(other)) if usual == "faster" else (len(other), len(own))
-    total = estimates(below, above)[1]
+    total = estimates(below, above, max(baseline.tests, rival.tests))[1]
     if (
         stalls_more(stalls, fewer)
-        and _agreed(below, smooth, tests, min_effect) == usual
+        and agreed(below, smooth, tests, min_effect) == usual
         and {usual, total.verdict(min_effect)} == set(DIFFERENT)
     ):
         return Outweighed(usual, total.ratio, stalls, len(above if usual == "faster" else below))
@@ -205,7 +201,11 @@ def _mean_gap(baseline: VariantLog, rival: VariantLog, scenario: str) -> float:
 
 
 def _crossover(
-    below: Times, above: Times, characters: Mapping[tuple[int, str], int], min_effect: float
+    below: Times,
+    above: Times,
+    characters: Mapping[tuple[int, str], int],
+    tests: float,
+    min_effect: float,
 ) -> Crossover | None:
     """A line through the differences proposes a length. Each side of it must then bear it out."""
     keys = [key for key in above if key in below]
@@ -216,5 +216,5 @@ def _crossover(
     at = -line.intercept / line.slope
     shorter = {key: above[key] for key in keys if characters[key] < at}
     longer = {key: above[key] for key in keys if characters[key] >= at}
-    sides = [_agreed(below, side, 1, min_effect) for side in (shorter, longer)]
+    sides = [agreed(below, side, tests, min_effect) for side in (shorter, longer)]
     return Crossover(at, sides[0]) if set(sides) == set(DIFFERENT) else None

@@ -265,7 +265,7 @@ def _backend(log: VariantLog, header: Header, durations: StockDurations, grader:
         ),
         request_stalls=summarize_stalls(log),
         cached_answers=cached_answers(log),
-        skipped=planned_novel(header) - len(log.by_scenario.get(NOVEL, ())),
+        skipped=planned_novel(header, log) - len(log.by_scenario.get(NOVEL, ())),
         device=info.device,
         driver=info.driver,
         threads=info.threads,

@@ -18,3 +18,9 @@ def split_command(command: str) -> list[str]:
         )
     # Windows' way of splitting keeps backslashes, and also the quotes round a word.
     return [word.strip('"') for word in words] if os.name == "nt" else words
+
+
+def quoted(path: object) -> str:
+    """Return a path as it is typed in this system's shell."""
+    text = str(path)
+    return f'"{text}"' if os.name == "nt" else shlex.quote(text)

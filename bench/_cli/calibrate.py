@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from functools import partial
 
-from bench._calibrate import agreement, load, misbehaviour, planted, verdicts
+from bench._calibrate import agreement, load, misbehaviour, planted, stopping, verdicts
 from bench._calibrate.document import calibration_document
 from bench._calibrate.trial import ENOUGH_COMPARISONS, Check
 from bench._cli import arguments as types
@@ -15,7 +15,7 @@ from bench._registry import Registry
 from bench._suggest import unknown
 
 _CHECKS = ("costs", "spike", "heard", "overhead", "verdicts", "power", "crowd", "gate", "faults")
-_SLOW_CHECKS = ("load",)
+_SLOW_CHECKS = ("stopping", "load")
 
 
 def add_arguments(parser: types.Parser) -> None:
@@ -48,6 +48,7 @@ def execute(arguments: argparse.Namespace) -> int:
             "crowd": lambda: misbehaviour.check_crowd(count, observer),
             "gate": lambda: misbehaviour.check_gate(max(1, count // 5), observer),
             "faults": misbehaviour.check_faults,
+            "stopping": lambda: stopping.check_stopping(count, observer),
             "load": lambda: load.check_load(observer),
         }
         for name, model in models.items():

@@ -1,10 +1,10 @@
 """`bench load`."""
 
 import argparse
-import shlex
 import sys
 from pathlib import Path
 
+from bench._api.commands import quoted
 from bench._cli import arguments as types
 from bench._cli.measuring import measure_and_show
 from bench._plan import flags
@@ -22,7 +22,7 @@ def add_arguments(parser: types.Parser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     path = arguments.out or new_result_path("load", ".jsonl")
-    report = f"bench report {shlex.quote(str(path))}"
+    report = f"bench report {quoted(path)}"
     summary = measure_and_show(arguments, path, f" For the levels that were finished: {report}")
     print(f"\nRecorded. For the plots: {report} --format html > load.html", file=sys.stderr)
     return int(not summary.all_measured)

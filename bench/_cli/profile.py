@@ -1,11 +1,11 @@
 """`bench profile`."""
 
 import argparse
-import shlex
 import sys
 from dataclasses import replace
 from pathlib import Path
 
+from bench._api.commands import quoted
 from bench._api.errors import BenchError, InputError
 from bench._cli import arguments as types
 from bench._cli.output import show
@@ -59,4 +59,4 @@ def _write(path: Path, trace: str) -> None:
             f"Cannot write {path}: {error.strerror}.", "Give another --out."
         ) from error
     sys.stdout.flush()
-    print(f"\nTrace: {shlex.quote(str(path))}. Open it at ui.perfetto.dev.", file=sys.stderr)
+    print(f"\nTrace: {quoted(path)}. Open it at ui.perfetto.dev.", file=sys.stderr)

@@ -1,12 +1,12 @@
 """`bench run`."""
 
 import argparse
-import shlex
 import sys
 from contextlib import suppress
 from pathlib import Path
 
 from bench._analysis.summary import summarize
+from bench._api.commands import quoted
 from bench._api.errors import InputError
 from bench._cli import arguments as types
 from bench._cli.progress import shown_progress
@@ -49,7 +49,7 @@ def execute(arguments: argparse.Namespace) -> int:
         sys.stdout.flush()
     finally:  # With no report, the way to the record matters all the more.
         if record.header.plan.rounds or arguments.out or arguments.resume:
-            _tell_of_record(shlex.quote(str(path)))
+            _tell_of_record(quoted(path))
         else:
             path.unlink()  # Nothing ran, and nobody asked for the file.
             if not had_folder:
@@ -61,6 +61,6 @@ def execute(arguments: argparse.Namespace) -> int:
     return int(not summary.all_measured or bool(gate and gate.tripped))
 
 
-def _tell_of_record(quoted: str) -> None:
-    print(f"\nRecord: {quoted}. To post it on pull request N:", file=sys.stderr)
-    print(f"  bench report {quoted} --format markdown | gh pr comment N -F -", file=sys.stderr)
+def _tell_of_record(path: str) -> None:
+    print(f"\nRecord: {path}. To post it on pull request N:", file=sys.stderr)
+    print(f"  bench report {path} --format markdown | gh pr comment N -F -", file=sys.stderr)

@@ -1,10 +1,10 @@
 """`bench soak`."""
 
 import argparse
-import shlex
 import sys
 from pathlib import Path
 
+from bench._api.commands import quoted
 from bench._cli import arguments as types
 from bench._cli.measuring import measure_and_show
 from bench._plan import flags
@@ -26,7 +26,7 @@ def add_arguments(parser: types.Parser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     path = arguments.out or new_result_path("run", ".jsonl")
-    advice = f" For the plots: bench report {shlex.quote(str(path))} --format html > soak.html"
+    advice = f" For the plots: bench report {quoted(path)} --format html > soak.html"
     summary = measure_and_show(arguments, path, advice)
     print(f"\nRecorded.{advice}", file=sys.stderr)
     faults = list(leak_faults(summary)) if arguments.fail_leak else []

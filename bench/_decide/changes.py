@@ -125,7 +125,7 @@ def change_within_run(
     """The intervals are those of the run's own report."""
     rounds = [(index, index) for index in range(len(variant.rounds))]
     typical = {
-        scenario: estimate([Cluster(*row) for row in rows])
+        scenario: estimate([Cluster(*row) for row in rows], variant.tests)
         for scenario, rows in variant.pairs.items()
         if rows
     }
@@ -142,6 +142,7 @@ def _change(
     widen: _Widen,
     typical: Mapping[str, Estimate],
 ) -> BackendChange:
+    rounds = [(i, j) for i, j in rounds if i < len(old.rounds) and j < len(new.rounds)]
     tallies = [(old.rounds[i], new.rounds[j]) for i, j in rounds]
     # Where both lost requests, equal counts could be of different sentences.
     scenarios = () if old.failed_requests and new.failed_requests else (*BASIC, COLD)
@@ -198,7 +199,7 @@ def _time_change(
     totals = [(old[scenario].total_ms, new[scenario].total_ms) for old, new in shared]
     total = widen(estimate_of_totals(totals, like=typical))
     smooth_totals = [(_smooth_ms(old, scenario), _smooth_ms(new, scenario)) for old, new in shared]
-    smooth = widen(estimate_of_totals(smooth_totals))
+    smooth = widen(estimate_of_totals(smooth_totals, tests=total.tests))
     count = sum(old[scenario].n for old, _ in shared)
     old_ms, new_ms = map(math.fsum, zip(*totals, strict=True))
     old_stalls, new_stalls = (

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bench._analysis.stats.ratio import Cluster, Floats, paired_spread
+from bench._analysis.stats.student import critical_value
 from bench._decide.observation import Observation
 from bench._decide.traffic import NOVEL_MEAN, REVISIT_MEAN, mean_costs
 from bench._record.scenarios import NOVEL
@@ -25,7 +26,8 @@ class RunCosts:
 
     @classmethod
     def of(cls, run: Digest, variants: dict[str, VariantDigest]) -> "RunCosts":
-        means = {name: mean_costs(v.rounds) for name, v in variants.items() if v.rounds}
+        longest = max(variants.values(), key=lambda v: len(v.rounds), default=None)
+        means = {name: _means(v, longest or v) for name, v in variants.items() if v.rounds}
         if run.replay:  # Its revisits are of other sentences, so no mix may use them.
             for own in means.values():
                 own[:, REVISIT_MEAN] = np.nan
@@ -52,6 +54,25 @@ class RunCosts:
         errors[0] = errors[0] or min(errors[1:])  # The baseline has no pairs of its own.
         logs = self.logs(names, mixes)[..., 0]
         return Observation.of_jackknife(names, logs, self.requests, np.array(errors))
+
+
+def _means(variant: VariantDigest, longest: VariantDigest) -> Floats:
+    """Return `mean_costs` as if the variant had taken as many rounds as the longest.
+
+    Under a stopping rule it may have spoken fewer sentences, so it is priced by its ratio to the
+    longest on those. The jackknife rows are spread out to give the interval that the rule allows.
+    """
+    own, count, most = mean_costs(variant.rounds), len(variant.rounds), len(longest.rounds)
+    if count == most and variant.tests == 1:
+        return own
+    beside, whole = mean_costs(longest.rounds[:count]), mean_costs(longest.rounds)
+    padding = [0] * (most - count)
+    rows = [*range(count + 1), *padding]
+    wider = critical_value(max(1, count - 1), variant.tests) / critical_value(max(1, most - 1))
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        ratios = (own / beside)[rows]
+        means = whole * ratios[0] * (ratios / ratios[0]) ** wider
+    return np.where(np.isfinite(means), means, own[rows])
 
 
 def _paired_error(variant: VariantDigest) -> float:

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from bench._plan.pool import Utterance
-from bench._plan.size import Size
+from bench._plan.size import Size, has_open_rounds
 from bench._plan.turns import Turn, main_turns, restart_turns
-from bench._record.header import Plan, Round, Settings, Twin
+from bench._record.header import Plan, Round, Settings, StoppingRule, Twin
 from bench._record.scenarios import RESTART, SEEN_SHAPE
 
 # How far to look past a sentence whose shape the round already has.
@@ -41,11 +41,17 @@ def draw_plan(
     if SEEN_SHAPE in scenarios:
         twins = _draw_twins(deck, novel, search_limit)
         rounds = [replace(r, twins=tuple(found)) for r, found in zip(rounds, twins, strict=True)]
-    turns = [t for r in rounds for t in (*main_turns(r, scenarios), *restart_turns(r, scenarios))]
+    # A run with a deadline is sure of its first round alone.
+    wants_few = settings.fidelity == "few" and not settings.transcribe
+    sure = 1 if settings.deadline_s and wants_few else len(rounds)
+    turns = [
+        t for r in rounds[:sure] for t in (*main_turns(r, scenarios), *restart_turns(r, scenarios))
+    ]
     plan = Plan(
         reserved=tuple(utterance.id for utterance in reserved),
         rounds=tuple(rounds),
-        scored=choose_scored([u for drawn in novel for u in drawn], settings, turns),
+        scored=choose_scored([u for drawn in novel[:sure] for u in drawn], settings, turns),
+        stopping=StoppingRule() if has_open_rounds(settings) else None,
     )
     if seconds := settings.shape_cache_s:  # Preparing sentences takes time too.
         limit = min(search_limit * math.ceil(seconds / 60), _MOST_PROBED)

@@ -158,11 +158,15 @@ CORPUS = (
 )
 SEED = Flag("seed", "N", "draw other sentences", integer, is_fixed=True)
 SIZE = (
-    Flag("quick", None, "a few short sentences", is_printed=False),
+    Flag("quick", None, "short sentences, and a deadline of four minutes", is_printed=False),
     Flag("sentences", "N", "novel sentences per process", count, is_fixed=True),
     Flag("processes", "N", "rounds, each with fresh workers", count, is_fixed=True),
     _duration(
-        "budget", "TIME", "size the run to a time such as 5m", sets="budget_s", is_printed=False
+        "budget",
+        "TIME",
+        "a deadline, such as 5m; the run stops sooner if its results are clear",
+        sets="budget_s",
+        is_printed=False,
     ),
     Flag(
         "scenarios",

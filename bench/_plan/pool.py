@@ -46,8 +46,14 @@ def spread_by_length(sentences: Sequence[Sentence], seed: int) -> list[Sentence]
 
 class Pool:
     def __init__(
-        self, sentences: Sequence[Sentence], prepare: Prepare, taken: Iterable[Utterance] = ()
+        self,
+        sentences: Sequence[Sentence],
+        prepare: Prepare,
+        taken: Iterable[Utterance] = (),
+        is_enough: Callable[[int], bool] = lambda ready: False,
     ) -> None:
+        """`is_enough` may end the pool early, given how many sentences are ready."""
+        self._is_enough = is_enough
         self._sentences = sentences
         self._prepare = prepare
         self._position = 0
@@ -67,7 +73,8 @@ class Pool:
         return [f"Left out of {corpus}: {n} where {why}." for why, n in self._left_out.items()]
 
     def _prepare_more(self) -> bool:
-        before = len(self.ready)
+        if self._is_enough(before := len(self.ready)):
+            return False
         while len(self.ready) == before and self._position < len(self._sentences):
             size = min(max(_FIRST_BATCH, self._position // 4), _LARGEST_BATCH)
             batch = self._sentences[self._position : self._position + size]

@@ -1,11 +1,9 @@
 """How many rounds and sentences a run has."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from bench._api.errors import InputError
 from bench._record.header import Settings
-from bench._record.scenarios import REPEAT, RESTART, REVISIT, SEEN_SHAPE
 
 
 @dataclass(frozen=True)
@@ -25,33 +23,36 @@ class Size:
 STANDARD = Size(rounds=6, sentences=6)
 QUICK = Size(rounds=4, sentences=2)
 _MOST_ROUNDS = 30
+_BUDGET_FOR_A_SENTENCE_S = 150
+"""A short budget gets short rounds, since more rounds are what narrows an interval."""
 
 
-@dataclass(frozen=True)
-class Pace:
-    """Seconds that all variants together took in a pilot, on a sentence of average length."""
+def has_open_rounds(settings: Settings) -> bool:
+    """Whether the stopping rule says how many rounds there are."""
+    is_counted = settings.processes or (settings.sentences and not settings.budget_s)
+    is_plain = not (settings.replay or settings.shape_cache_s)
+    return bool(settings.deadline_s and is_plain and not is_counted)
 
-    start: float
-    novel: float
-    repeat: float
-    wait: float
-    """For the workers to fall quiet after a turn."""
 
-    def seconds(self, size: Size, scenarios: Sequence[str]) -> float:
-        # Without a pilot for them, revisits and twins are priced as the dearer novel turn.
-        turns = 1 + (REVISIT in scenarios) + (SEEN_SHAPE in scenarios) / 2
-        sentence = turns * (self.novel + self.wait) + self.repeat * (REPEAT in scenarios)
-        restart = (self.start + 2 * self.novel) * (RESTART in scenarios)
-        return size.rounds * (self.start + self.wait + restart + size.sentences * sentence)
+def usual_size(settings: Settings) -> Size:
+    return QUICK if settings.quick else STANDARD
 
 
 def asked_size(settings: Settings) -> Size:
-    default = QUICK if settings.quick else STANDARD
-    return Size(settings.processes or default.rounds, settings.sentences or default.sentences)
+    """With open rounds, this is the most that the run may take."""
+    usual = usual_size(settings)
+    if has_open_rounds(settings):
+        affordable = max(
+            QUICK.sentences, int((settings.deadline_s or 0) / _BUDGET_FOR_A_SENTENCE_S)
+        )
+        return Size(_MOST_ROUNDS, settings.sentences or min(usual.sentences, affordable))
+    return Size(settings.processes or usual.rounds, settings.sentences or usual.sentences)
 
 
 def fit_corpus(settings: Settings, available: int, corpus: str, size: Size) -> Size:
     """Shrink whichever count the user left open until no sentence is needed twice."""
+    if size.total > available and has_open_rounds(settings):
+        size = Size(max(QUICK.rounds, available // size.sentences), size.sentences)
     if size.total > available and not settings.sentences:
         size = Size(size.rounds, max(1, available // size.rounds))
     if size.total > available and not settings.processes:
@@ -63,28 +64,3 @@ def fit_corpus(settings: Settings, available: int, corpus: str, size: Size) -> S
             "Lower --sentences or --processes, or use a larger corpus.",
         )
     return size
-
-
-def fit_budget(settings: Settings, available: int, pace: Pace, seconds: float) -> Size:
-    """Return the largest size that fits the time, or the smallest if none does."""
-    sizes = [
-        Size(settings.processes or size.rounds, settings.sentences or size.sentences)
-        for size in _growing_sizes(available)
-    ]
-    fitting = [
-        size
-        for size in sizes
-        if size.total <= available and pace.seconds(size, settings.scenarios or ()) <= seconds
-    ]
-    return fitting[-1] if fitting else Size(settings.processes or 1, settings.sentences or 1)
-
-
-def _growing_sizes(available: int) -> Iterator[Size]:
-    """Rounds lead, since they are what narrows an interval."""
-    rounds = sentences = 1
-    while sentences <= available:
-        yield Size(rounds, sentences)
-        if rounds < min(sentences + 2, _MOST_ROUNDS):
-            rounds += 1
-        else:
-            sentences += 1

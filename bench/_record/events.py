@@ -307,6 +307,24 @@ class Conditions(_Line, frozen=True):
     """Both read before the round's first worker started."""
 
 
+class Finished(_Line, frozen=True):
+    """A variant takes no further round, since the stopping rule has its answer."""
+
+    variant: str
+    rounds: Count
+    reason: Literal["decided", "slower", "memory", "audio", "requests", "runner-up"]
+
+
+class Stopped(_Line, frozen=True):
+    """The run ends without the rest of its plan."""
+
+    reason: Literal["decided", "deadline"]
+    cut_off: str | None = None
+    """The variant that was at work when the deadline ended it."""
+    cut_off_ms: NonNegative = 0.0
+    """How long that step had taken by then."""
+
+
 class Resumed(_Line, frozen=True):
     at: str
 
@@ -334,6 +352,8 @@ Event = (
     | Level
     | Alternation
     | Conditions
+    | Finished
+    | Stopped
     | Resumed
     | End
 )

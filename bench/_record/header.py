@@ -12,6 +12,7 @@ from bench._api.model import Weights
 FORMAT = 1
 MINOR = 1
 """Counts the additions to a format. `upgrade.py` fills them in for earlier records."""
+QUICK_DEADLINE_S = 240.0
 
 # Bounded, so that no arithmetic on an edited record can overflow.
 Count = Annotated[int, Meta(ge=0, le=2**53)]
@@ -97,6 +98,10 @@ class Settings(Data, frozen=True):
     """The model that transcribes the scored outputs."""
     language: Language | None = None
     """As given. `Header.language` is what the run settled on."""
+
+    @property
+    def deadline_s(self) -> float | None:
+        return self.budget_s or (QUICK_DEADLINE_S if self.quick else None)
 
     @property
     def chose_its_seed(self) -> bool:
@@ -204,6 +209,15 @@ class Round(Data, frozen=True):
     """The requests of a log, in order, repeats included."""
 
 
+class StoppingRule(Data, frozen=True):
+    """How a run whose number of rounds is open decides that it has enough."""
+
+    first_look: Annotated[int, Meta(ge=2, le=1000)] = 3
+    """After how many rounds it may first stop."""
+    early_share: Annotated[float, Meta(ge=0.01, le=0.99)] = 0.6
+    """How much of the 5% chance of error goes to stopping early. The rest is for the last look."""
+
+
 class Plan(Data, frozen=True):
     """Sentences are named by the hash of their text."""
 
@@ -217,6 +231,8 @@ class Plan(Data, frozen=True):
     """Whether the search for those stopped before the end of the corpus."""
     under_load: tuple[str, ...] = ()
     """The texts of a load test's levels, which follow the rounds."""
+    stopping: StoppingRule | None = None
+    """If set, `rounds` are the most that the run may take."""
 
     def sentence_ids(self) -> list[str]:
         ids = [*self.reserved, *self.scored, *self.shape_probe, *self.under_load]

@@ -25,6 +25,7 @@ from bench._record.events import (
     Words,
 )
 from bench._record.header import FORMAT, Header
+from bench._record.played import as_played
 from bench._record.upgrade import upgraded
 
 MAX_BYTES = 256 << 20
@@ -111,7 +112,8 @@ def parse_record(data: bytes, name: str) -> Record:
         events.append(event)
     ends = [event for event in events if isinstance(event, End)]
     edited = bool(ends) and ends[0].sha256 != checksum(line for _, line in numbered[:-1])
-    return Record(*upgraded(header, events), edited)
+    header, whole = upgraded(header, events)
+    return Record(as_played(header, whole), whole, edited)
 
 
 def checksum(lines: Iterable[bytes]) -> str:

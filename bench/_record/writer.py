@@ -12,6 +12,7 @@ from bench._api.errors import InputError
 from bench._record.events import End, Event
 from bench._record.header import Header
 from bench._record.json_bytes import to_json
+from bench._record.played import as_played
 from bench._record.record import MAX_BYTES, Record, checksum
 
 
@@ -115,7 +116,7 @@ class RecordWriter:
         os.fsync(self._file.fileno())
 
     def snapshot(self) -> Record:
-        return Record(self.header, tuple(self.events))
+        return Record(as_played(self.header, self.events), tuple(self.events))
 
     def close(self) -> None:
         self._file.close()

@@ -2,7 +2,6 @@
 
 import dataclasses
 import secrets
-import shlex
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from bench._api.cache import Cache
+from bench._api.commands import quoted
 from bench._api.errors import InputError
 from bench._plan import flags
 from bench._plan.request import Values, given_settings, run_settings, with_run_table
@@ -28,6 +28,7 @@ from bench._record.writer import (
     sole_writer,
 )
 from bench._registry import Registry
+from bench._runner.deadline import Deadline
 from bench._runner.disk_errors import explaining_disk_errors
 from bench._runner.measure.ledger import Ledger
 from bench._runner.measure.levels import Levels
@@ -37,7 +38,7 @@ from bench._runner.measure.transcription import transcribe
 from bench._runner.observer import Observer
 from bench._runner.prepare.context import PreparationContext
 from bench._runner.prepare.header import describe, now, settled_settings
-from bench._runner.prepare.sent_sentences import sent_to_servers, with_sent_before
+from bench._runner.prepare.sent_sentences import forget_unsent, sent_to_servers, with_sent_before
 from bench._runner.prepare.steps import PreparedRun, inspect_programs, prepare
 from bench._runner.process.workspace import Workspace
 from bench._runner.run_state import RunState
@@ -53,22 +54,28 @@ def start(values: Values, path: Path, is_resuming: bool, observer: Observer) -> 
 
 
 def run(settings: Settings, out: Path, registry: Registry, observer: Observer) -> Record:
+    deadline = Deadline(settings)
     setup = set_up(settings, registry)
     refuse_unwritable(out)
     if settings.save_audio:
         refuse_unwritable_folder(Path(settings.save_audio), "--save-audio")
     cache, run_id = Cache.default(), secrets.token_hex(8)
     state = RunState(cache, run_id)
-    with _resumable(out), Workspace() as workspace:
+    with _resumable(out), Workspace(deadline) as workspace:
         context = PreparationContext(workspace, observer, cache)
         prepared = prepare(setup, context)
         inspections = inspect_programs(prepared.ready, setup, context)
+        if moved := deadline.leave_time_to_measure():
+            observer.say(f"Preparing took long, so the run has {moved:.0f} s more than is usual.")
+        servers = sent_to_servers(prepared.ready, cache)
         header = replace(describe(prepared, describe_machine(), run_id), inspections=inspections)
-        header = with_sent_before(header, sent_to_servers(prepared.ready, cache))
+        header = with_sent_before(header, servers)
         with state.kept():
             state.save(settled_settings(prepared))
             with closing(RecordWriter.create(out, header)) as writer, sole_writer(out):
-                return _measure(prepared, writer, state)
+                record = _measure(prepared, writer, state)
+        forget_unsent(header, record, servers)
+        return record
 
 
 def resume(
@@ -83,7 +90,9 @@ def resume(
         raise InputError(why_not, "`bench report` shows it as far as it got.")
     cache = Cache.default()
     state = RunState(cache, record.header.run_id)
-    with _resumable(path), sole_writer(path), state.kept(), Workspace() as workspace:
+    budget_s = changes.get("budget_s", record.header.settings.budget_s)
+    deadline = Deadline(replace(record.header.settings, budget_s=budget_s))
+    with _resumable(path), sole_writer(path), state.kept(), Workspace(deadline) as workspace:
         record = read_record(path)  # Again, now that nobody else can be writing it.
         settings = _settings_to_resume(record.header, state, changes, registry)
         if settings.plugins and "plugins" not in changes:  # From this machine's own state.
@@ -98,7 +107,7 @@ def resume(
 
 
 def resume_command(path: Path) -> str:
-    return f"bench run --resume {shlex.quote(str(path))}"
+    return f"bench run --resume {quoted(path)}"
 
 
 def _measure(prepared: PreparedRun, writer: RecordWriter, state: RunState) -> Record:

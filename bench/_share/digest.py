@@ -55,9 +55,9 @@ class VariantDigest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     memory: dict[str, _AtLeastOne] = {}
     """Peak bytes: `host`, and on a GPU the best figure that there was."""
     rounds: tuple[dict[str, Tally], ...] = ()
-    """One for each of the digest's rounds, by scenario. `cold` is the start, and `anchor` the
-    revisits whose shapes the seen-shape samples share. `audible` and `stall` are as `heard_ms`
-    gives them. See also `stalls_in`."""
+    """One for each of the digest's rounds that it took, by scenario. `cold` is the start, and
+    `anchor` the revisits whose shapes the seen-shape samples share. `audible` and `stall` are as
+    `heard_ms` gives them. See also `stalls_in`."""
     peaks: tuple[dict[str, _AtLeastOne], ...] = ()
     """As `memory`, for each of the digest's rounds."""
     pairs: dict[str, tuple[tuple[_AtLeastOne, _Sum, _Sum], ...]] = {}
@@ -76,6 +76,10 @@ class VariantDigest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     varies: bool = False
     capacity: Count | None = None
     capacity_may_be_higher: bool = False
+    tests: Annotated[float, Meta(ge=1, le=1e9)] = 1
+    """As in `VariantLog`."""
+    finished_early: bool = False
+    """If so, it took only the first of the digest's rounds."""
 
     @property
     def device_kind(self) -> str:
@@ -118,11 +122,11 @@ class Digest(Struct, frozen=True, kw_only=True, omit_defaults=True):
         if len(self.characters) not in (0, len(self.rounds)):
             raise ValueError("a round lacks its length")
         for variant in self.measured:
-            if len(variant.rounds) != len(self.rounds) or any(
-                NOVEL not in r for r in variant.rounds
-            ):
+            taken, most = len(variant.rounds), len(self.rounds)
+            least = min(1, most) if variant.finished_early else most
+            if not least <= taken <= most or any(NOVEL not in r for r in variant.rounds):
                 raise ValueError("a variant lacks a round")
-            if len(variant.peaks) not in (0, len(self.rounds)):
+            if len(variant.peaks) not in (0, taken):
                 raise ValueError("a variant lacks a round's memory")
 
     @property
@@ -168,16 +172,17 @@ def _compare_times(
         if clusters := [Cluster(*row) for row in variant.pairs.get(scenario, ())]:
             totals = [
                 (below[scenario].total_ms, above[scenario].total_ms)
-                for below, above in zip(baseline.rounds, variant.rounds, strict=True)
+                for below, above in zip(baseline.rounds, variant.rounds, strict=False)
                 if scenario in below
                 and scenario in above
                 and below[scenario].n == above[scenario].n
             ]
-            yield judge_pairs(baseline.label, variant.label, scenario, clusters, min_effect, totals)
+            labels = (baseline.label, variant.label)
+            yield judge_pairs(*labels, scenario, clusters, min_effect, totals, variant.tests)
 
 
 def _compare_memory(
     baseline: VariantDigest, variant: VariantDigest, min_effect: float
 ) -> Iterator[Comparison]:
     rounds = list(zip(baseline.peaks, variant.peaks, strict=False))
-    return judge_peaks(baseline.label, variant.label, rounds, min_effect)
+    return judge_peaks(baseline.label, variant.label, rounds, min_effect, variant.tests)

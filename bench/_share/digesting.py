@@ -131,8 +131,13 @@ def _finished_rounds(header: Header, logs: Sequence[VariantLog]) -> Iterator[tup
     for index, round_ in enumerate(header.plan.rounds):
         novel = tuple(name for name in round_.novel if name not in skipped)
         owed = [(index, name) for name in novel if name not in failed]
-        if owed and all(key in log.by_scenario[NOVEL] for log in logs for key in owed):
+        playing = [log for log in logs if _takes(log, index)]
+        if owed and all(key in log.by_scenario[NOVEL] for log in playing for key in owed):
             yield index, replace(round_, novel=novel)
+
+
+def _takes(log: VariantLog, index: int) -> bool:
+    return not log.finished or index < log.finished.rounds
 
 
 def with_few_sounds(digest: Digest, most: int) -> Digest:
@@ -203,6 +208,7 @@ def _variant(
     has_own_interpreter = {"python", "env"} & info.choice.options.keys() and not is_told_by_commit
     if log.status != "ok":
         return replace(row, runtime={} if has_own_interpreter else _runtime(log))
+    taken = [(index, round_) for index, round_ in finished if _takes(log, index)]
     own, load = measured[log.label], summarize_load(log, header.settings)
     memory, fidelity = summarize_memory(log, ""), grader.summarize(log)
     peaks, stalls = peaks_by_round(log), {scenario: stalled(log, scenario) for scenario in BASIC}
@@ -220,14 +226,16 @@ def _variant(
         versions=info.versions | _runtime(log),
         driver=info.driver,
         threads=info.threads,
-        skipped=max(0, planned_novel(header) - len(own[NOVEL])),
+        skipped=max(0, planned_novel(header, log) - len(own[NOVEL])),
         failed_requests=len(log.misses),
         fidelity=FidelityFigures(
             *(getattr(fidelity, name) for name in FidelityFigures.__struct_fields__)
         ),
         memory=memory.by_name(),
-        rounds=tuple(_tallies(log, own, stalls, measured.values(), *round_) for round_ in finished),
-        peaks=tuple(peaks.get(index, {}) for index, _ in finished),
+        rounds=tuple(_tallies(log, own, stalls, measured.values(), *round_) for round_ in taken),
+        peaks=tuple(peaks.get(index, {}) for index, _ in taken),
+        tests=log.tests,
+        finished_early=len(taken) < len(finished),
     )
 
 
@@ -274,6 +282,8 @@ def _tallies(
     index: int,
     round_: Round,
 ) -> dict[str, Tally]:
+    everyone = [t for t in everyone if any(place == index for place, _ in t[NOVEL])]
+
     def shared(scenario: str, names: Iterable[str]) -> list[str]:
         """Means can be compared only over sentences that every variant spoke."""
         return [name for name in names if all((index, name) in t[scenario] for t in everyone)]

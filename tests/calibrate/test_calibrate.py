@@ -54,3 +54,10 @@ def test_agreement_is_met_only_when_it_is_shown(ratios, met):
 @pytest.mark.slow
 def test_the_planted_faults_get_the_right_verdicts(bench):
     assert [check["met"] for check in calibrate(bench, "--only faults")] == [True] * 4
+
+
+@pytest.mark.slow
+def test_the_stopping_rule_is_tried_on_runs_that_look_several_times(bench):
+    verdicts, _, rounds = calibrate(bench, "--only stopping --comparisons 2")
+    assert verdicts["figures"]["of"] == 2
+    assert rounds["figures"]["rounds"] >= 3

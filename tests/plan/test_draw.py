@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from bench import Prepared, Sentence
 from bench._plan.draw import draw_plan
 from bench._plan.pool import Pool, Utterance, spread_by_length
-from bench._plan.size import Pace, Size, fit_budget
+from bench._plan.size import Size
 from bench._plan.turns import Request, balanced, primers
 from bench._record.header import Settings
 from bench._record.scenarios import SWITCHES
@@ -85,14 +85,3 @@ def test_every_variant_takes_every_place_equally_often(count):
 )
 def test_primers_put_a_process_in_the_state_that_a_scenario_names(scenario, history, expected):
     assert primers(Request(scenario, "s", after="s"), list(history), spacer="r") == list(expected)
-
-
-@given(st.floats(20, 1000), st.floats(0.1, 3))
-def test_a_budget_is_kept_and_mostly_used(seconds, request):
-    pace = Pace(start=1, novel=request, repeat=request, wait=0)
-    size = fit_budget(EVERYTHING, 10**4, pace, seconds)
-    assert (
-        seconds / 2.1
-        < pace.seconds(size, SWITCHES)
-        <= max(seconds, pace.seconds(Size(1, 1), SWITCHES))
-    )

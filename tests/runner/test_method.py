@@ -202,15 +202,6 @@ def test_sweeps_and_named_variants(bench):
     assert "overrode OMP_SCHEDULE=static" in " ".join(report["warnings"])
 
 
-def test_a_budget_fixes_the_work_before_the_run(bench):
-    report = bench.tone("synthetic[ms=100]", "--budget 0.1 --quick")
-    assert (
-        report["settings"]["processes"],
-        report["backends"]["synthetic[ms=100]"]["novel"]["n"],
-    ) == (1, 1)
-    assert "overrun the budget" in report["warnings"][0]
-
-
 def test_a_small_corpus_shrinks_the_open_count(bench):
     (bench.folder / "mine.txt").write_text("".join(f"Line {n}.\n" for n in (1, 2, 3, 4, 5, 5)))
     report = bench.tone("synthetic", "--corpus mine.txt --processes 2")

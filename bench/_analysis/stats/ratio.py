@@ -58,7 +58,7 @@ class Estimate:
     error: float | None
     rounds: int
     least_half_width: float = 0.0
-    tests: int = 1
+    tests: float = 1
     """How many intervals are to hold together with this one."""
 
     @property
@@ -114,7 +114,7 @@ def of_a_size(verdict: Verdict) -> Verdict:
     return words.get(verdict, verdict)
 
 
-def estimate(clusters: Sequence[Cluster], tests: int = 1) -> Estimate:
+def estimate(clusters: Sequence[Cluster], tests: float = 1) -> Estimate:
     """The round is the unit, since a process has a bias that all its samples share.
 
     A few rounds can agree by luck, so the interval is never narrower than the one that the
@@ -138,7 +138,7 @@ def paired_spread(clusters: Sequence[Cluster]) -> float:
 
 
 def estimate_of_totals(
-    rounds: Sequence[tuple[float, float]], like: Estimate | None = None
+    rounds: Sequence[tuple[float, float]], like: Estimate | None = None, tests: float = 1
 ) -> Estimate:
     """Return the second total over the first, given both for each round.
 
@@ -152,7 +152,7 @@ def estimate_of_totals(
     below, above = map(math.fsum, zip(*rounds, strict=True))
     without_each = [log_ratio(below - first, above - second) for first, second in rounds]
     error = math.sqrt(jackknife_variance(without_each)) if len(rounds) > 1 else None
-    least, tests = (like.least_half_width, like.tests) if like else (0.0, 1)
+    least, tests = (like.least_half_width, like.tests) if like else (0.0, tests)
     return Estimate(log_ratio(below, above), error, len(rounds), least, tests)
 
 

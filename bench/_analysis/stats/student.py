@@ -8,7 +8,7 @@ _LARGEST_EXACT = 200
 
 
 @cache
-def critical_value(degrees: int, tests: int = 1) -> float:
+def critical_value(degrees: int, tests: float = 1) -> float:
     """Return the half-width, in standard errors, of a two-sided 95% interval.
 
     With several `tests` it is wider, so that all of them hold together 95 times in 100.

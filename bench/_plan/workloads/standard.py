@@ -62,6 +62,8 @@ class Workload:
 
     def describe(self, plan: Plan, size: Size, variants: int) -> str:
         """Complete the line "Plan: … for cpu, onnx"."""
+        if plan.stopping:
+            return f"up to {size}, until the results are clear or the time is up,"
         return str(size)
 
     def turns(self, plan: Plan) -> list[list[Turn]]:

@@ -34,6 +34,9 @@ class Forecast:
             total += units * (pace or 0)
         return total
 
+    def seconds_for(self, kind: Kind, units: float) -> float:
+        return units * (self._pace(kind) or 0)
+
     def share_done(self) -> float:
         spent, left = sum(self._seconds.values()), self.seconds_left()
         return spent / (spent + left) if spent and left is not None else 0.0

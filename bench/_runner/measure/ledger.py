@@ -15,6 +15,9 @@ class Ledger:
     def __init__(self, writer: RecordWriter) -> None:
         self.writer = writer
         self.failed: set[str] = set()
+        self.finished: set[str] = set()
+        """Those that the stopping rule needs no more of."""
+        self.has_stopped = False
         self.audited: set[str] = set()
         self.scored: set[tuple[str, str, str, str]] = set()
         """Variant, scenario, sentence, and against what or by which scorer."""
@@ -43,10 +46,16 @@ class Ledger:
     def next_process_id(self) -> int:
         return max(self._labels, default=-1) + 1
 
+    def is_playing(self, label: str) -> bool:
+        return label not in self.failed and label not in self.finished
+
+    def has_timed(self, label: str) -> bool:
+        return any(key[:2] == (label, NOVEL) for key in self.samples)
+
     def pending(self, label: str, turns: Iterable[Turn]) -> list[Turn]:
         """Return the steps that the variant still owes, by turn."""
         owed = (tuple(step for step in turn if self._owes(label, step)) for turn in turns)
-        return [] if label in self.failed else [turn for turn in owed if turn]
+        return [turn for turn in owed if turn] if self.is_playing(label) else []
 
     def _owes(self, label: str, step: Request) -> bool:
         if label in self._external and step.scenario in AFTER_RESTART:
@@ -80,6 +89,10 @@ class Ledger:
                 self.audited.add(self._labels[event.process])
             case events.Failure():
                 self.failed.add(event.variant)
+            case events.Finished():
+                self.finished.add(event.variant)
+            case events.Stopped():
+                self.has_stopped = True
             case events.Score():
                 self.scored.add((event.variant, event.scenario, event.sentence, event.against))
                 self._note_grade(event)

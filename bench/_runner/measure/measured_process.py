@@ -72,7 +72,7 @@ class MeasuredProcess:
 
     @classmethod
     def unrecorded(cls, ready: ReadyVariant, context: RunContext) -> "MeasuredProcess":
-        """Return a process that is started as a run's would be, for a pilot or a profile."""
+        """Return a process that is started as a run's would be, for a trial or a profile."""
         identity = Process(id=0, variant=ready.label, round=0, caches="empty")
         return cls(ready, identity, context, emit=lambda event: None)
 
@@ -226,6 +226,11 @@ class MeasuredProcess:
             reason=scrub(str(fault))[:_LONGEST],
             log="" if self.has_private_log else self.log_tail(),
         )
+
+    @property
+    def busy_ms(self) -> float:
+        """How long the step that is under way has taken, or 0 if there is none."""
+        return self._worker.busy_s * 1000 if self._worker else 0.0
 
     @property
     def has_private_log(self) -> bool:

@@ -9,18 +9,22 @@ from pathlib import Path
 from typing import Literal
 
 from bench._plan.shape_probe import probe_requests
-from bench._plan.turns import Turn, balanced, restart_turns
+from bench._plan.turns import Turn, balanced
 from bench._probes.load import LoadMeter
-from bench._record.events import Alternation, Conditions, Process
+from bench._record.events import Alternation, Conditions, Process, Stopped
 from bench._record.scenarios import PRIMER
+from bench._runner.deadline import OutOfTime
 from bench._runner.measure import isolation
 from bench._runner.measure.context import ReadyVariant, RunContext
-from bench._runner.measure.forecast import Forecast
 from bench._runner.measure.ledger import Ledger
 from bench._runner.measure.measured_process import MeasuredProcess
+from bench._runner.measure.schedule import Schedule
 from bench._runner.measure.scoring import Scoring
+from bench._runner.measure.stopping import review
 from bench._runner.observer import Observer
 from bench._runner.process.faults import WorkerFault
+
+_MOST_FOR_A_START = 2 / 3
 
 
 class Rounds:
@@ -39,26 +43,69 @@ class Rounds:
         self._scoring = scoring
         self._observer = observer
         self._rounds = ledger.writer.header.plan.rounds
-        scenarios = context.settings.scenarios or ()
-        self._main = context.setup.workload.turns(ledger.writer.header.plan)
-        self._restart = [restart_turns(round_, scenarios) for round_ in self._rounds]
+        self._deadline = context.workspace.deadline
+        self._schedule = Schedule([ready.label for ready in variants], context, ledger, observer)
         self._time_limit_s = context.setup.workload.time_limit_s
-        self._forecast = Forecast()
         self._folders: dict[ReadyVariant, Path] = {}
         self._live: list[MeasuredProcess] = []
         self._index = 0
 
     def play(self) -> None:
-        self._expect_work()
         if reason := isolation.known_beforehand(self._context.setup, self._variants):
             self._alternate(reason)
+        ledger, schedule = self._ledger, self._schedule
         for index in range(len(self._rounds)):
             self._index = index
-            if order := [e for e in balanced(self._variants, index) if self._owes(e, index)]:
-                self._observer.stage(f"Round {index + 1} of {len(self._rounds)}")
-                self._play_round(order)
-            self._scoring.score(self._main[index] + self._restart[index])
-            self._ledger.writer.sync()
+            with schedule.round(index):
+                try:
+                    self._play_if_owed()
+                except OutOfTime:
+                    self._cut_off()
+                self._deadline.lift()  # Outputs that were timed are always scored.
+                self._scoring.score(schedule.turns(index))
+            ledger.writer.sync()
+            if not ledger.has_stopped and not self._was_begun(index + 1):
+                self._review(index + 1)
+
+    def _play_if_owed(self) -> None:
+        index, rounds = self._index, len(self._rounds)
+        if order := [ready for ready in balanced(self._variants, index) if self._owes(ready)]:
+            if index:
+                self._deadline.hold()
+            is_open = self._ledger.writer.header.plan.stopping
+            self._observer.stage(f"Round {index + 1}" + ("" if is_open else f" of {rounds}"))
+            self._scoring.render_references(self._schedule.turns(index))
+            self._play_round(order)
+
+    def _was_begun(self, index: int) -> bool:
+        """A resumed run does not look at its earlier rounds a second time."""
+        return any(isinstance(e, Process) and e.round >= index for e in self._ledger.writer.events)
+
+    def _review(self, played: int) -> None:
+        """Decide whether the run goes on, and with which variants."""
+        ledger, is_last = self._ledger, played == len(self._rounds)
+        if self._schedule.is_shortened if is_last else not self._schedule.has_time_for(played):
+            ledger.emit(Stopped(reason="deadline"))
+        elif not is_last and ledger.writer.header.plan.stopping:
+            for event in review(ledger.writer.snapshot(), played):
+                ledger.emit(event)
+            for label in ledger.finished:
+                self._schedule.cancel(label)
+            if not any(ledger.is_playing(ready.label) for ready in self._variants):
+                ledger.emit(Stopped(reason="decided"))
+
+    def _cut_off(self) -> None:
+        """The deadline came in the middle of a step."""
+        busy = next((process for process in self._live if process.busy_ms), None)
+        stop = Stopped(reason="deadline")
+        if busy and self._ledger.has_timed(busy.label):
+            stop = Stopped(reason="deadline", cut_off=busy.label, cut_off_ms=busy.busy_ms)
+        for process in self._live:
+            if not self._ledger.has_timed(process.label):
+                self._ledger.emit(process.fail(_too_slow()))
+            process.close()
+        self._live.clear()
+        self._ledger.emit(stop)
 
     def _play_round(self, order: Sequence[ReadyVariant]) -> None:
         gpu_load = {card: isolation.settled_gpu_percent(card) for card in self._cards}
@@ -74,7 +121,7 @@ class Rounds:
         self._take_turns()
         self._finish_live()
         for ready in order:
-            if self._ledger.pending(ready.label, self._restart[self._index]):
+            if self._ledger.pending(ready.label, self._schedule.restart[self._index]):
                 self._start(ready, restart=True)
                 self._finish_live()
         load = meter.read()
@@ -94,7 +141,7 @@ class Rounds:
 
     def _take_turns(self) -> None:
         """Interleave the live workers, for as long as there are several and they can share."""
-        for position, turn in enumerate(self._main[self._index]):
+        for position, turn in enumerate(self._schedule.main[self._index]):
             in_listed_order = sorted(self._live, key=lambda p: self._variants.index(p.ready))
             for process in balanced(in_listed_order, self._index + position):
                 if len(self._live) < 2 or self._must_alternate():
@@ -108,9 +155,9 @@ class Rounds:
         """Let each live worker do all that it still owes, then end it. A busy one is first."""
         for process in list(self._live):
             label, is_restart = process.label, process.identity.restart
-            restart = self._restart[self._index]
+            restart = self._schedule.restart[self._index]
             with self._guarded(process):
-                turns = restart if is_restart else self._main[self._index]
+                turns = restart if is_restart else self._schedule.main[self._index]
                 for turn in self._while_there_is_time(self._ledger.pending(label, turns)):
                     self._take(process, turn)
                 if not is_restart and self._index == len(self._rounds) - 1:
@@ -119,7 +166,9 @@ class Rounds:
                 owed = (step for turn in self._ledger.pending(label, restart) for step in turn)
                 if any(step.sentence == seen for step in owed) and seen not in process.history:
                     process.attempt(PRIMER, seen)  # Resumed: the disk caches have yet to meet it.
-                self._scoring.force(process, turns)
+                self._scoring.force(
+                    process, restart if is_restart else self._schedule.main[self._index]
+                )
                 self._scoring.variations.top_up(process)
                 process.record_evidence(audit=label not in self._ledger.audited)
                 process.close(gracefully=True)
@@ -159,13 +208,30 @@ class Rounds:
             ready, identity, self._context, self._ledger.emit, self._scoring.keep
         )
         self._live.append(process)
-        with self._guarded(process), self._working(ready.label, "start", 1):
+        with (
+            self._guarded(process),
+            self._schedule.working(ready.label, None),
+            self._its_share(ready),
+        ):
             process.start(self._folders[ready])
         return process
 
+    @contextmanager
+    def _its_share(self, ready: ReadyVariant) -> Iterator[None]:
+        """A first start that takes most of the time would leave none for the other variants."""
+        if len(self._variants) < 2 or self._ledger.has_timed(ready.label):
+            yield
+            return
+        try:
+            with self._deadline.limited_to(_MOST_FOR_A_START):
+                yield
+        except OutOfTime:
+            raise _too_slow() from None
+
     def _take(self, process: MeasuredProcess, turn: Turn) -> None:
-        with self._working(process.label, turn[0].scenario, self._units(turn)):
-            process.take(turn)
+        if self._schedule.admits(self._index, turn):
+            with self._schedule.working(process.label, turn):
+                process.take(turn)
 
     def _await_quiet(self, process: MeasuredProcess, gpu_before: float | None = None) -> None:
         if self._ledger.alternating or len(self._variants) < 2:
@@ -201,40 +267,24 @@ class Rounds:
             failure = process.fail(fault)
             self._live.remove(process)
             self._ledger.emit(failure)
-            self._forecast.cancel(failure.variant)
+            self._schedule.cancel(failure.variant)
             self._observer.say(f"{failure.variant}: {failure.status}. {failure.reason}")
             if process.has_private_log and (log := process.log_tail().strip()):
                 self._observer.say("Its log may quote your text, so it is not recorded. It ends:")
                 for line in log.splitlines():
                     self._observer.say(line)
 
-    @contextmanager
-    def _working(self, label: str, what: str, units: float) -> Iterator[None]:
-        forecast = self._forecast
-        left = forecast.seconds_left()
-        if left is not None and self._time_limit_s:
-            left = min(left, max(0.0, self._context.opened + self._time_limit_s - time.monotonic()))
-        self._observer.progress(f"{label}: {what}", forecast.share_done(), left)
-        start = time.monotonic()
-        yield
-        forecast.observe((label, what), units, time.monotonic() - start)
-
-    def _owes(self, ready: ReadyVariant, index: int) -> bool:
-        ledger, label = self._ledger, ready.label
+    def _owes(self, ready: ReadyVariant) -> bool:
+        ledger, label, index = self._ledger, ready.label, self._index
         is_last = index == len(self._rounds) - 1
-        return label not in ledger.failed and bool(
+        return (ledger.is_playing(label) and not ledger.has_stopped) and bool(
             (is_last and label not in ledger.audited)
-            or ledger.pending(label, self._main[index] + self._restart[index])
-            or self._scoring.still_to_force(label, self._main[index])
+            or ledger.pending(label, self._schedule.turns(index))
+            or self._scoring.still_to_force(label, self._schedule.main[index])
         )
 
-    def _expect_work(self) -> None:
-        for label in (ready.label for ready in self._variants):
-            for turns in (*self._main, *self._restart):
-                owed = self._ledger.pending(label, turns)
-                self._forecast.expect((label, "start"), bool(owed))
-                for turn in owed:
-                    self._forecast.expect((label, turn[0].scenario), self._units(turn))
 
-    def _units(self, turn: Turn) -> int:
-        return sum(self._context.utterances[step.sentence].prepared.length for step in turn)
+def _too_slow() -> WorkerFault:
+    return WorkerFault(
+        "timeout", "It had no time to speak a new sentence before the deadline.", "Raise --budget."
+    )

@@ -60,6 +60,12 @@ class Scoring:
             save_output(output, path.with_suffix(".partial"))
             path.with_suffix(".partial").replace(path)
 
+    def render_references(self, turns: Iterable[Turn]) -> None:
+        """Render those that the turns need and the preparation left for later."""
+        asked = dict.fromkeys(request.sentence for turn in turns for request in turn)
+        due = [name for name in asked if name in self._spool.chosen - self._references.keys()]
+        self._render(due)
+
     def still_to_force(self, label: str, turns: Iterable[Turn]) -> list[Request]:
         """A sampled model's timed output is one draw of many, so it is scored on a forced one.
 
@@ -125,10 +131,13 @@ class Scoring:
         """Two outputs that disagree do not show which is wrong."""
         added = len(self._references.keys() - self._spool.chosen)
         if sentence not in self._references and (is_grave or added < _MOST_FURTHER_REFERENCES):
-            try:
-                self._references.add([self._context.utterances[sentence]])
-            except WorkerFault as fault:
-                self._observer.say(f"Scoring failed: the reference was not rendered. {fault}")
+            self._render([sentence])
+
+    def _render(self, sentences: Sequence[str]) -> None:
+        try:
+            self._references.add(self._context.utterances[name] for name in sentences)
+        except WorkerFault as fault:
+            self._observer.say(f"Scoring failed: the reference was not rendered. {fault}")
 
     def _describe(self, sentence: str, outputs: Outputs) -> list[Clip]:
         found = (self._describe_one(*key, sentence, path) for key, path in outputs.items())

@@ -14,6 +14,8 @@ from bench._runner.process.worker import Caller, Worker
 from bench._runner.process.workspace import Workspace
 from bench._worker.checking import Checker
 
+_WHAT_TO_SEND = "To report it, send this message and the output of `bench doctor`."
+
 
 @dataclass(frozen=True)
 class BackendCheck:
@@ -43,7 +45,9 @@ def check_backends(
                         del waiting[0]
             except WorkerFault as fault:  # The rest get a new process.
                 checks[waiting.pop(0)] = BackendCheck(
-                    cause=f"Checking it failed: {fault.cause}", remedy=fault.remedy, is_fault=True
+                    cause=f"Checking it failed: {fault.cause}",
+                    remedy=fault.remedy or _WHAT_TO_SEND,
+                    is_fault=True,
                 )
     return checks
 

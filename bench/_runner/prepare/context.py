@@ -1,6 +1,5 @@
 """What the steps that prepare a run share."""
 
-import time
 from dataclasses import dataclass, field
 
 from bench._api.cache import Cache
@@ -16,7 +15,6 @@ class PreparationContext:
     cache: Cache = field(default_factory=Cache.default)
     stopwatch: Stopwatch = field(default_factory=Stopwatch)
     notes: list[str] = field(default_factory=list)
-    began: float = field(default_factory=time.monotonic)
 
     def note(self, text: str) -> None:
         """Tell the user now, and keep it for the report."""

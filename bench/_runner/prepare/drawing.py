@@ -10,12 +10,14 @@ from bench._api.model import Sentence
 from bench._corpus.corpus import sentence_id
 from bench._plan.pool import Pool, Utterance
 from bench._plan.setup import Setup
-from bench._plan.size import asked_size
+from bench._plan.size import QUICK, asked_size, has_open_rounds
 from bench._record.header import Plan
 from bench._runner.measure.context import ReadyVariant
 from bench._runner.prepare.context import PreparationContext
 from bench._runner.prepare.model_client import ModelClient
-from bench._runner.prepare.pilot import size_for_budget
+
+_MOST_OF_A_DEADLINE = 0.1
+"""After this share of it, no more sentences are prepared than the run cannot do without."""
 
 
 @dataclass(frozen=True)
@@ -31,15 +33,18 @@ def draw(
     corpus, workload = setup.corpus, setup.workload
     reserved = _all_prepared(model, setup.reserved.sentences)
     prepare = model.prepare if workload.predicts_lengths else model.prepare_without_lengths
-    pool = Pool(workload.order(corpus), prepare, taken=reserved)
-    wanted = asked_size(setup.settings)
-    if budget_s := setup.settings.budget_s:
-        wanted = size_for_budget(budget_s, variants, pool, reserved, setup, context)
+    wanted, deadline = asked_size(setup.settings), context.workspace.deadline
+    least = QUICK.rounds * wanted.sentences if has_open_rounds(setup.settings) else wanted.total
+
+    def is_enough(ready: int) -> bool:
+        return ready >= least and deadline.share_used > _MOST_OF_A_DEADLINE
+
+    pool = Pool(workload.order(corpus), prepare, reserved, is_enough)
     usable = len(list(itertools.islice(pool, wanted.total)))
     for note in pool.notes(corpus.name):
         context.note(note)
     size = workload.size(wanted, usable, corpus)
-    if size != wanted:
+    if size != wanted and usable < least:
         context.note(f"{corpus.name} has {usable} usable sentences, enough for {size}.")
 
     plan, utterances = workload.draw(pool, corpus, reserved, size)

@@ -14,6 +14,7 @@ from bench._fidelity.checks import find_flaw
 from bench._fidelity.variation import wants_another
 from bench._plan.pool import Utterance
 from bench._plan.setup import Setup
+from bench._record.header import Plan
 from bench._runner.measure.context import ReadyVariant
 from bench._runner.measure.engine_client import EngineClient
 from bench._runner.prepare.checks import BackendCheck
@@ -72,7 +73,10 @@ def render_reference(
     assert setup.reference is not None
     try:
         references = References(render)
-        references.add(drawn.utterances[name] for name in drawn.plan.scored)
+        # Under a deadline, later rounds have theirs rendered if they come.
+        first = Plan(rounds=drawn.plan.rounds[:1]).sentence_ids()
+        due = (name for name in drawn.plan.scored if name in first or not setup.settings.deadline_s)
+        references.add(drawn.utterances[name] for name in due)
     except WorkerFault as fault:
         cause = f"The reference, {setup.reference.label}, could not be rendered. {fault.cause}"
         if setup.settings.reference:

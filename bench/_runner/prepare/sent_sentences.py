@@ -12,8 +12,9 @@ from msgspec.structs import replace
 from bench._api.cache import Cache, fingerprint
 from bench._corpus.corpus import sentence_id
 from bench._plan.setup import Setup
-from bench._plan.size import asked_size
+from bench._plan.size import asked_size, has_open_rounds, usual_size
 from bench._record.header import Header
+from bench._record.record import Record
 from bench._runner.measure.context import ReadyVariant
 
 _REMEMBERED = 20_000
@@ -38,7 +39,12 @@ class SentSentences:
 
     def add(self, names: Iterable[str]) -> None:
         new = dict.fromkeys(names)
-        kept = [*(name for name in self.read() if name not in new), *new][-_REMEMBERED:]
+        self._write([*(name for name in self.read() if name not in new), *new][-_REMEMBERED:])
+
+    def remove(self, names: set[str]) -> None:
+        self._write([name for name in self.read() if name not in names])
+
+    def _write(self, kept: list[str]) -> None:
         with suppress(OSError):  # The next run then has only its random seed to go by.
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.path.write_text("\n".join(kept), encoding="ascii")
@@ -67,12 +73,22 @@ def with_sent_before(header: Header, servers: Mapping[str, SentSentences]) -> He
     return replace(header, variants=tuple(variants))
 
 
+def forget_unsent(planned: Header, record: Record, servers: Mapping[str, SentSentences]) -> None:
+    """A run that stopped early leaves the rest of its sentences new."""
+    played = replace(record.header.plan, scored=())
+    unsent = set(planned.plan.sentence_ids()) - set(played.sentence_ids())
+    for variant in (v for v in planned.variants if v.label in servers and unsent):
+        servers[variant.label].remove(unsent - set(variant.sent_before))
+
+
 def with_own_seed(setup: Setup, servers: Sequence[SentSentences]) -> Setup:
     """Choose a seed whose sentences the servers were never sent, or else were sent longest ago."""
     if not (servers and setup.settings.seed_is_open and setup.workload.draws_by_seed):
         return setup
     recency = {name: place for sent in servers for place, name in enumerate(sent.read(), 1)}
-    reach = round(_SPARE * asked_size(setup.settings).total)
+    size = asked_size(setup.settings)
+    rounds = usual_size(setup.settings).rounds if has_open_rounds(setup.settings) else size.rounds
+    reach = round(_SPARE * rounds * size.sentences)
     tried: list[tuple[int, Setup]] = []
     for _ in range(min(_MOST_SEEDS, 1 + _MOST_SORTED // len(setup.corpus.sentences))):
         other = setup.reseeded(1 + secrets.randbelow(999_999))

@@ -12,8 +12,15 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
+
+APART_FROM_CTRL_C: dict[str, Any] = {
+    "start_new_session": True,
+    "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+}
+"""Options of `Popen`, for POSIX and for Windows. Ctrl-C is the runner's to handle."""
 
 
 class Guardian:
@@ -24,7 +31,7 @@ class Guardian:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             bufsize=0,
-            start_new_session=True,
+            **APART_FROM_CTRL_C,
         )
 
     def watch(self, pid: int) -> None:

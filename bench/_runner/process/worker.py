@@ -18,8 +18,14 @@ import msgspec
 
 from bench import _worker
 from bench._probes.limits import oom_kills
+from bench._runner.deadline import Deadline
 from bench._runner.process.faults import WorkerFault, exception_for
-from bench._runner.process.guardian import Guardian, ask_children_to_end, kill_tree
+from bench._runner.process.guardian import (
+    APART_FROM_CTRL_C,
+    Guardian,
+    ask_children_to_end,
+    kill_tree,
+)
 from bench._runner.process.plugin_code import lent_origins, lent_versions
 from bench._worker.checking import Checker
 from bench._worker.protocol import GREETING, Error, Message, receive, send
@@ -77,6 +83,7 @@ class Worker:
         environment: Mapping[str, str],
         folder: Path,
         guardian: Guardian,
+        deadline: Deadline,
     ) -> None:
         """Start a worker that can import each "module:attribute" of `targets`."""
         boot = Path(_worker.__file__).with_name("boot.py")
@@ -85,6 +92,7 @@ class Worker:
         )
         lent = lent_origins(targets, is_own_environment=is_own)
         self._guardian = guardian
+        self._deadline = deadline
         self._oom_kills_before = oom_kills()
         try:
             self._process = subprocess.Popen(
@@ -94,7 +102,7 @@ class Worker:
                 stderr=subprocess.PIPE,
                 env=environment,
                 cwd=folder,
-                start_new_session=True,  # Ctrl-C is the runner's to handle.
+                **APART_FROM_CTRL_C,
             )
         except OSError as error:
             raise WorkerFault("failed", f"Cannot start {python}: {error.strerror}.") from error
@@ -104,6 +112,8 @@ class Worker:
         self._tail = b""
         self._logged = 0
         self._closed = False
+        self.busy_s = 0.0
+        """How long the request that is under way has been waited for."""
         self._log_reader = _in_background(self._read_log, self._process.stderr)
         _in_background(self._read_replies, self._process.stdout)
 
@@ -117,13 +127,15 @@ class Worker:
             try:
                 reply = self._replies.get(timeout=POLL_S)
             except queue.Empty:
-                self._check_health(time.monotonic() - start, caller.timeout_s)
+                self.busy_s = time.monotonic() - start
+                self._check_health(self.busy_s, caller.timeout_s)
+                self._deadline.check()
                 caller.watch()
                 continue
             if reply is None:
                 raise self._crash()
             if "say" not in reply.fields:
-                self._logged = 0
+                self._logged, self.busy_s = 0, 0.0
                 return reply
             caller.say(reply.fields["say"])
 

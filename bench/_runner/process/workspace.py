@@ -11,6 +11,7 @@ from pathlib import Path
 from bench._api.specs import DiskCache, ModelSpec
 from bench._plan.interpreters import home_of
 from bench._plan.variants import Variant
+from bench._runner.deadline import Deadline
 from bench._runner.process import disk_caches
 from bench._runner.process.guardian import Guardian
 from bench._runner.process.worker import Worker
@@ -18,6 +19,9 @@ from bench._runner.process.worker import Worker
 
 class Workspace:
     """Leaving it ends every worker and removes every folder."""
+
+    def __init__(self, deadline: Deadline | None = None) -> None:
+        self.deadline = deadline or Deadline()
 
     def __enter__(self) -> "Workspace":
         self._root = Path(tempfile.mkdtemp(prefix="bench-"))
@@ -60,8 +64,9 @@ class Workspace:
     def _start(
         self, python: str, targets: Iterable[str], environment: Mapping[str, str], folder: Path
     ) -> Worker:
-        self._workers.append(Worker(python, targets, environment, folder, self._guardian))
-        return self._workers[-1]
+        worker = Worker(python, targets, environment, folder, self._guardian, self.deadline)
+        self._workers.append(worker)
+        return worker
 
 
 def variant_environment(variant: Variant) -> dict[str, str]:

@@ -196,14 +196,6 @@ def test_beside_a_local_backend_a_server_is_not_held_to_the_models_lengths(bench
     assert "cannot be the --reference" in bench.refuses(f"run --reference '{one}'")
 
 
-def test_a_pilots_sentence_is_not_novel_to_a_running_server(bench, server):
-    (bench.folder / "mine.txt").write_text("One.\nTwo.\nSix.\n")
-    flags = "--corpus mine.txt --budget 10m --processes 1 --scenarios novel --fidelity none"
-    assert run(bench, f"a=server[url={server.url}]", flags)["backends"]["a"]["novel"]["n"] == 2
-    spoken = [body["input"] for _, _, body in server.seen]
-    assert [spoken.count(text) for text in spoken[-2:]] == [1, 1]
-
-
 def test_a_record_never_chooses_a_command_or_an_address(bench, server):
     run(bench, f"server[url={server.url}]")
     record = bench.folder / "run.jsonl"

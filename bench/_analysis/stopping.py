@@ -1,0 +1,48 @@
+"""Which comparisons of a run are decided, and what its report says of how it ended."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from bench._analysis.comparison import agreed, estimates, times
+from bench._analysis.grouping import VariantLog
+from bench._analysis.lists import listed
+from bench._record.events import Stopped
+from bench._record.record import Record
+from bench._record.scenarios import NOVEL, REPEAT
+
+_NOTABLE_REVERSAL = math.log(1.25)
+
+
+def is_decided(
+    baseline: VariantLog, rival: VariantLog, rivals: int, tests: float, min_effect: float
+) -> bool:
+    """New sentences need a verdict. So do repeats, if they point well the other way."""
+    novel, repeat = ((times(baseline, s), times(rival, s)) for s in (NOVEL, REPEAT))
+    verdict = agreed(*novel, tests, min_effect)
+    if verdict != "slower":  # It may be the best of several by luck.
+        verdict = agreed(*novel, tests * rivals, min_effect)
+    if verdict == "undecided" or repeat[0].keys().isdisjoint(repeat[1]):
+        return verdict != "undecided"
+    on_novel, on_repeat = (estimates(*pair)[0].mean for pair in (novel, repeat))
+    is_reversed = abs(on_repeat) > _NOTABLE_REVERSAL and (
+        verdict == "same" or on_novel * on_repeat < 0
+    )
+    return not is_reversed or agreed(*repeat, tests, min_effect) != "undecided"
+
+
+def stopping_notes(record: Record, measured: Sequence[VariantLog]) -> Iterator[str]:
+    header = record.header
+    for stop in record.all(Stopped):
+        if stop.cut_off:
+            yield (
+                f"The deadline cut `{stop.cut_off}` off after {stop.cut_off_ms / 1000:.0f} s of "
+                "one step. That step is in no figure, so a stall may be hidden. Raise --budget."
+            )
+        elif stop.reason == "deadline" and not header.plan.stopping:
+            yield "The deadline came before the work that was asked for was done. Raise --budget."
+    rounds = len(header.plan.rounds)
+    if early := [log.label for log in measured if log.finished and log.finished.rounds < rounds]:
+        yield (
+            f"{listed(early)} needed fewer rounds than the others, and so spoke fewer sentences. "
+            "Compare backends by their ratios, which use only the sentences that both spoke."
+        )

@@ -1,0 +1,37 @@
+"""Cuts the plan of a run that stopped early down to what was asked of the backends."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from bench._record.events import Event, Miss, Process, Sample, Skip, Stopped
+from bench._record.header import Header, Round
+from bench._record.scenarios import NOVEL
+
+
+def as_played(header: Header, events: Sequence[Event]) -> Header:
+    """The rest of the plan is then not taken for work that is missing."""
+    if not any(isinstance(event, Stopped) for event in events):
+        return header
+    asked = {e.sentence for e in events if isinstance(e, Sample | Miss | Skip)}
+    rounds_of = {e.id: e.round for e in events if isinstance(e, Process)}
+    timed = (e for e in events if isinstance(e, Sample | Miss) and e.scenario == NOVEL)
+    count = 1 + max((rounds_of[event.process] for event in timed), default=0)
+    rounds = tuple(_asked_of(round_, asked) for round_ in header.plan.rounds[:count])
+    sentences = max((len(round_.novel) for round_ in rounds), default=0)
+    return replace(
+        header,
+        plan=replace(header.plan, rounds=rounds),
+        settings=replace(
+            header.settings, processes=len(rounds), sentences=sentences or header.settings.sentences
+        ),
+    )
+
+
+def _asked_of(round_: Round, asked: set[str]) -> Round:
+    return replace(
+        round_,
+        novel=tuple(name for name in round_.novel if name in asked),
+        twins=tuple(twin for twin in round_.twins if twin.sentence in asked),
+        restart_unseen=round_.restart_unseen if round_.restart_unseen in asked else None,
+    )

@@ -1,0 +1,33 @@
+"""Between rounds, ends the variants of which a run with open rounds knows enough."""
+
+from bench._analysis.comparison import with_baselines
+from bench._analysis.grouping import group
+from bench._analysis.stats.looks import tests_at_early_look
+from bench._analysis.stopping import is_decided
+from bench._plan.size import usual_size
+from bench._record.events import Event, Finished
+from bench._record.record import Record
+
+
+def review(record: Record, rounds: int) -> list[Event]:
+    """Return what follows from the first `rounds`, given that there is time for another."""
+    settings, rule = record.header.settings, record.header.plan.stopping
+    if rule is None or rounds < rule.first_look:
+        return []
+    measured = [log for log in group(record) if log.status == "ok"]
+    pairs = with_baselines(measured)
+    if not pairs and rounds < usual_size(settings).rounds:
+        return []
+    tests = tests_at_early_look(rule, rounds)
+    undecided = {
+        log.label
+        for pair in pairs
+        if not any(log.finished for log in pair)
+        and not is_decided(*pair, len(pairs), tests, settings.min_effect)
+        for log in pair
+    }
+    return [
+        Finished(variant=log.label, rounds=rounds, reason="decided")
+        for log in measured
+        if not log.finished and log.label not in undecided
+    ]
