@@ -6,7 +6,16 @@ from importlib import invalidate_caches, metadata
 from importlib.util import find_spec
 from pathlib import Path
 
-_FOR_MODELS = ("kokoro", "onnx", "torch")
+_FOR_MODELS = (
+    "attrs",
+    "espeakng",
+    "kokoro",
+    "loguru",
+    "onnx",
+    "phonemizer",
+    "torch",
+    "transformers",
+)
 
 
 def pip_install(*arguments: str) -> None:

@@ -13,8 +13,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-SUPPORTED = ("3.11", "3.12", "3.10")  # In order of preference.
-WHY = "bench needs Python 3.10, 3.11 or 3.12: the kokoro package does not install on 3.13 or later."
+SUPPORTED = ("3.11", "3.12", "3.13", "3.14", "3.10")  # In order of preference.
+WHY = "bench needs a Python from 3.10 to 3.14."
 VENV = Path(".venv")
 VENV_PYTHON = str(VENV / "bin" / "python")
 LINK = "reused_torch.pth"

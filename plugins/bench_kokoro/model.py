@@ -1,6 +1,5 @@
 """Prepares a run of Kokoro: weights, voice, phonemes and files."""
 
-import json
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -24,6 +23,7 @@ from bench.languages import ENGLISH, primary
 from bench_kokoro import languages, voices, weights
 from bench_kokoro.config import MAX_PHONEMES, SAMPLES_PER_FRAME, VOCABULARY, token_ids
 from bench_kokoro.hub import COMMUNITY_GRAPHS
+from bench_kokoro.lengths import Lengths
 from bench_kokoro.parts import split_phonemes
 from bench_kokoro.phonemes import Phonemizer
 from bench_kokoro.text import speakable
@@ -41,6 +41,7 @@ class Kokoro(Model):
         self._language = languages.spoken(context.language)
         self._voice = voices.load(context.options["voice"], context.say)
         self._checkpoint = weights.locate(context)
+        self.lengths = Lengths(self._checkpoint, context.cache)
 
     def weights(self) -> Weights:
         source = self._checkpoint.source
@@ -83,17 +84,7 @@ class Kokoro(Model):
         )
 
     def output_lengths(self, inputs: Sequence[Any]) -> list[int]:
-        def predict(target: Path) -> None:
-            from bench_kokoro.stock import frame_count
-
-            frames = [
-                frame_count(self._stock, token_ids(i["phonemes"]), i["style"]) for i in inputs
-            ]
-            target.write_text(json.dumps(frames))
-
-        key = [self._checkpoint.sha256, inputs]
-        entry = self.context.cache.obtain("kokoro/frames/batch.json", key, predict)
-        return [frames * SAMPLES_PER_FRAME for frames in json.loads(entry.path.read_bytes())]
+        return [frames * SAMPLES_PER_FRAME for frames in self.lengths.frames(inputs)]
 
     def provide(self, form: str, backend_options: Options) -> Artifact:
         if form in (TORCH_MODULE, STAGES):
@@ -126,12 +117,6 @@ class Kokoro(Model):
     @cached_property
     def _phonemizer(self) -> Phonemizer:
         return Phonemizer(self._language)
-
-    @cached_property
-    def _stock(self) -> Any:
-        from bench_kokoro import stock
-
-        return stock.load(self._checkpoint.path)
 
 
 def _as_graph(file: CachedFile, **details: str) -> Artifact:

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable
+from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import Any
 
 from bench import Unavailable
 from bench_kokoro.languages import AMERICAN, BRITISH
+from bench_kokoro.wheels import make_importable
 
 _Convert = Callable[[str], tuple[Any, Any]]
 _EXTRAS = {
@@ -32,6 +34,7 @@ class Phonemizer:
 
 def _converter(language: str) -> tuple[str, _Convert]:
     """Each is slow to import."""
+    make_importable("misaki")
     if language == "ja":
         from misaki import ja
 
@@ -44,11 +47,10 @@ def _converter(language: str) -> tuple[str, _Convert]:
 
     if language not in (AMERICAN, BRITISH):
         return "espeak", espeak.EspeakG2P(language)
-    import spacy.util
-    from misaki import en
-
     fallback = espeak.EspeakFallback(british=language == BRITISH)
-    if spacy.util.is_package("en_core_web_sm"):  # misaki would install it unasked.
+    if find_spec("en_core_web_sm"):  # misaki would install it unasked.
+        from misaki import en
+
         return "misaki", en.G2P(british=language == BRITISH, fallback=fallback, unk="")
     return "espeak", lambda text: fallback(SimpleNamespace(text=_numbers_without_punctuation(text)))
 

@@ -11,6 +11,7 @@ import torch
 from loguru import logger
 
 from bench_kokoro.config import CONFIG
+from bench_kokoro.wheels import make_importable
 
 
 def _import_kmodel() -> Any:
@@ -18,9 +19,9 @@ def _import_kmodel() -> Any:
     # forget it afterwards so that a later `import kokoro` gets the whole of it.
     if "kokoro" in sys.modules:
         return importlib.import_module("kokoro.model").KModel
+    make_importable("kokoro")
     spec = importlib.util.find_spec("kokoro")
-    if spec is None:
-        raise ModuleNotFoundError("No module named 'kokoro'", name="kokoro")
+    assert spec is not None
     sys.modules["kokoro"] = importlib.util.module_from_spec(spec)
     try:
         return importlib.import_module("kokoro.model").KModel

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bench import CachedFile, InputError, ModelContext, Unavailable, file_sha256
 from bench_kokoro.hub import COMMUNITY_GRAPHS, OFFICIAL_CHECKPOINT
+from bench_kokoro.wheels import make_importable
 
 # torch is imported only to build an entry, so a run with a filled cache starts seconds sooner.
 
@@ -25,6 +26,7 @@ class Checkpoint:
 
 
 def locate(context: ModelContext) -> Checkpoint:
+    make_importable("kokoro")
     chosen = context.options["weights"]
     if chosen is None:
         return _from_hub(context)

@@ -31,7 +31,11 @@ def scratch(tmp_path):
 
 @pytest.mark.parametrize(
     ("version", "sources", "old_torch"),
-    [("3.10", ("git", "wheel"), "2.6.0"), ("3.12", ("wheel", "git"), None)],
+    [
+        ("3.10", ("git", "wheel"), "2.6.0"),
+        ("3.13", ("wheel", "git"), None),
+        ("3.14", ("wheel",), None),
+    ],
 )
 def test_a_quick_run_works_from_an_empty_folder_and_cache(scratch, version, sources, old_torch):
     (empty := scratch / "empty").mkdir()

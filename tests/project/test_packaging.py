@@ -57,13 +57,13 @@ def test_make_reuses_a_rocm_build_and_pip_keeps_it(clone, tmp_path):
     assert "already satisfied" in subprocess.check_output(pip, text=True)
 
 
-def test_python_3_13_gets_a_clear_word(monkeypatch):
+def test_an_old_python_gets_a_clear_word(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "scripts")
     import set_up_venv
 
-    monkeypatch.setattr(set_up_venv, "version_of", lambda python: "3.13")
+    monkeypatch.setattr(set_up_venv, "version_of", lambda python: "3.9")
     for has_gpu_torch in (False, True):
-        with pytest.raises(SystemExit, match=r"does not install on 3\.13"):
+        with pytest.raises(SystemExit, match=r"from 3\.10 to 3\.14"):
             set_up_venv.suitable_python(has_gpu_torch=has_gpu_torch)
 
 

@@ -1,0 +1,45 @@
+"""Makes `kokoro` and `misaki` importable where pip will not install them.
+
+Both are pure Python, but declare that they need a Python older than 3.13. Their wheels are
+fetched into the cache, checked against these hashes, and imported from there.
+"""
+
+import sys
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+from bench import Cache, Unavailable, file_sha256
+
+_VERSION = "0.9.4"
+_WHEELS = {
+    "kokoro": (
+        "ea/cc/75f41633c75224ba820a4533163bc8b070b6bf25416014074c63284c2d4e",
+        "a129dc6364a286bd6a92c396e9862459d3d3e45f2c15596ed5a94dcee5789efd",
+    ),
+    "misaki": (
+        "82/ec/0ee4110ddb54278b8f21c40a140370ae8f687036c4edf578316602697c56",
+        "90e2eeb169786c014c429e5058d2ea6bcd02d651f2a24450ba6c9ffc0f8da15a",
+    ),
+}
+
+
+def make_importable(package: str) -> None:
+    if find_spec(package) is None:
+        build = partial(download, package)
+        sys.path.append(str(Cache.default().obtain(f"kokoro/{package}.whl", _VERSION, build).path))
+
+
+def download(package: str, target: Path) -> None:
+    from urllib.request import urlopen
+
+    folder, sha256 = _WHEELS[package]
+    name = f"{package}-{_VERSION}-py3-none-any.whl"
+    remedy = f"Run `pip install --no-deps --ignore-requires-python {package}=={_VERSION}`."
+    try:
+        with urlopen(f"https://files.pythonhosted.org/packages/{folder}/{name}", timeout=60) as got:
+            target.write_bytes(got.read())
+    except OSError as error:
+        raise Unavailable(f"Could not download {name} from PyPI ({error}).", remedy) from error
+    if file_sha256(target) != sha256:
+        raise Unavailable(f"The download of {name} is not the published file.", remedy)
