@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: bench test test-all test-hardware lint results snapshots
+.PHONY: bench test test-all test-hardware test-hardware-offline lint results snapshots
 
 bench: .venv/ready
 	$(BIN)/bench run --quick
@@ -14,6 +14,10 @@ test-all: .venv/ready-dev
 
 test-hardware: .venv/ready-hardware
 	$(BIN)/pytest tests/hardware -m hardware -s -rfEs --tb=short
+
+# For a machine without a network: it installs nothing, so PYTHON must have bench and pytest.
+test-hardware-offline:
+	BENCH_OFFLINE=1 HF_HUB_OFFLINE=1 $(PYTHON) -m pytest tests/hardware -m hardware -s -rfEs --tb=short
 
 results: .venv/ready
 	$(BIN)/python scripts/write_results.py

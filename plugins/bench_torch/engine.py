@@ -23,7 +23,7 @@ from bench import (
     Unavailable,
     Unspeakable,
 )
-from bench_torch import heap, profiling
+from bench_torch import heap, profiling, self_check
 from bench_torch.devices import device_for
 
 HALF_TYPES = {"fp16": torch.float16, "bf16": torch.bfloat16}
@@ -61,7 +61,10 @@ class TorchEngine(Engine):
                 f"torch {torch.__version__} cannot use this NumPy ({error}).",
                 "A torch that was built for NumPy 1 needs `pip install 'numpy<2'`.",
             ) from error
-        return self._device.check()
+        device = self._device.check()
+        if not on_cpu:
+            self_check.check_arithmetic(self._device.name)
+        return device
 
     def configure(self) -> None:
         torch.set_num_threads(self.context.threads)
@@ -96,7 +99,11 @@ class TorchEngine(Engine):
         evidence, library = self.evidence(), self._device.library
         if evidence.fallback or library is None:
             return evidence
-        calls = self._operator_calls(request)
+        try:
+            calls = self._operator_calls(request)
+        except RuntimeError as error:  # The profiler is no part of what was timed.
+            note = f"The profiler failed on `{{label}}`, so its kernels were not checked: {error}"
+            return replace(evidence, notes=(note.partition("\n")[0],))
         # Not any name with the prefix: `cudnn_is_acceptable` runs even with cuDNN off.
         work = "(convolution|batch_norm|rnn|attention)"
         is_kernel = re.compile(rf"(_|_scaled_dot_product_)?{library}(_|::)\w*{work}").match

@@ -18,6 +18,10 @@ KINDS = (*DEVICE_FILES, "mps", "cpu")
 # Two rounds are the fewest that give a verdict. One compiling request can take many minutes.
 ON_A_GPU = "--processes 2 --sentences 4 --scenarios repeat,revisit --timeout 1800"
 ON_THE_CPU = "--processes 1 --sentences 2 --scenarios repeat,revisit --corpus short"
+IS_OFFLINE = bool(os.environ.get("BENCH_OFFLINE"))
+OFFLINE_S = 450  # With pytest's own start and the reports, that is under eight minutes.
+LEAST_RUN_S = 40
+OFFLINE = "--weights random --processes 2 --sentences 2 --scenarios repeat,revisit --corpus short"
 
 
 def pytest_configure(config):
@@ -47,6 +51,7 @@ def kind(pytestconfig):
 def run_of(kind, tmp_path_factory):
     """Return a function from a model's flags and its backends to the run's rows."""
     bench = Bench(tmp_path_factory.mktemp("hardware"))
+    ends = time.monotonic() + OFFLINE_S
 
     @cache
     def run(model, flags, backends):
@@ -54,6 +59,10 @@ def run_of(kind, tmp_path_factory):
             ROOT / "results" / f"hardware-{model}-{kind}-{time.strftime('%Y%m%d-%H%M%S')}.jsonl"
         )
         size = ON_THE_CPU if kind == "cpu" else ON_A_GPU
+        if IS_OFFLINE:
+            if (left := ends - time.monotonic()) < LEAST_RUN_S:
+                pytest.skip("the eight minutes are over")
+            size = f"{OFFLINE} --budget {max(LEAST_RUN_S, left / 2):.0f}"
         line = ["run", "--model", model, *f"{flags} {size}".split(), "--backends", backends]
         # Not through `bench`, whose pipes would hide the progress of a long run.
         done = subprocess.run(

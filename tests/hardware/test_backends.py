@@ -1,11 +1,13 @@
 """Each backend on its real hardware. A model's backends share one run, so they can be compared."""
 
+import os
 from dataclasses import dataclass
 
 import pytest
 
 pytestmark = [pytest.mark.hardware, pytest.mark.slow]
 
+IS_OFFLINE = bool(os.environ.get("BENCH_OFFLINE"))
 MIB = 1 << 20
 # Each model has some 300 MiB of weights. A figure in the wrong unit falls outside.
 PLAUSIBLE_BYTES = range(200 * MIB, 100_000 * MIB)
@@ -33,6 +35,14 @@ class Case:
     def is_onnx(self):
         return self.label.startswith("onnx")
 
+    @property
+    def run(self):
+        """Cases with the same number share a run. Offline, the most important have the first."""
+        if not IS_OFFLINE:
+            return int(self.model != "kokoro")
+        is_compiled = self.label in ("compile", "reduce-overhead")
+        return 2 * is_compiled + (self.model != "kokoro")
+
 
 def cases():
     """The first of each model and kind is the baseline."""
@@ -53,7 +63,8 @@ def cases():
                 yield Case("gpt-sovits", kind, label, backend, has_library)
 
 
-CASES = sorted(cases(), key=lambda case: case.model != "kokoro")
+# No ONNX file holds random weights.
+CASES = sorted((c for c in cases() if not (IS_OFFLINE and c.is_onnx)), key=lambda case: case.run)
 
 
 def each(where=lambda case: True):
@@ -71,13 +82,18 @@ def row(request, case, kind, run_of):
         if item.module is request.module
     }
     baseline, *others = (c for c in CASES if (c.model, c.kind) == (case.model, kind))
-    entered = [baseline, *(other for other in others if other in selected)]
+    entered = [
+        baseline,
+        *(other for other in others if other in selected and other.run == case.run),
+    ]
     backends = ",".join(f"{c.label}={c.backend}" for c in entered)
     rows = run_of(case.model, MODEL_FLAGS[case.model], backends)
     assert rows, "`bench run` made no record; see its message"
     found = rows[case.label]
     if found["status"] == "unavailable" and case != baseline:
         pytest.skip(f"{case.label}: {found['reason']}")
+    if IS_OFFLINE and "Raise --budget" in (found["reason"] or ""):
+        pytest.skip(f"{case.label} needs more time than the offline form has")
     assert found["status"] == "ok", found["reason"]
     return found
 

@@ -1,4 +1,4 @@
-"""The example GitHub Actions workflow."""
+"""The GitHub Actions workflows."""
 
 import os
 import re
@@ -15,8 +15,9 @@ from records import MIOPEN, write_run
 WORKFLOW = ROOT / "docs/examples/matrix.yml"
 
 
-def test_actionlint_accepts_it(program):
-    done = subprocess.run([program("actionlint"), WORKFLOW], capture_output=True, text=True)
+@pytest.mark.parametrize("workflow", [WORKFLOW, ROOT / ".github/workflows/first-run.yml"])
+def test_actionlint_accepts_it(program, workflow):
+    done = subprocess.run([program("actionlint"), workflow], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")
 
 

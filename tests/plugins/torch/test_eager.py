@@ -9,7 +9,7 @@ from torch.autograd import DeviceType
 from torch.autograd.profiler_util import FunctionEvent
 
 from bench import InputError, Unavailable
-from bench_torch import profiling
+from bench_torch import profiling, self_check
 from bench_torch.devices import Rocm
 from command import SMALL
 from engines import engine_for
@@ -73,6 +73,7 @@ def card(monkeypatch):
     monkeypatch.setattr(torch.backends.cudnn, "is_available", lambda: True)
     monkeypatch.setattr(torch.backends.cudnn, "version", lambda: 3005001)
     monkeypatch.setattr(Module, "to", lambda self, device: calls.append(("to", device)) or self)
+    monkeypatch.setattr(self_check, "check_arithmetic", lambda device: None)
     on_card = SimpleNamespace(device=torch.device("cuda"))
     monkeypatch.setattr(Module, "parameters", lambda self: [on_card])
     return pretend
@@ -367,3 +368,13 @@ def test_a_torch_that_cannot_use_numpy_is_unavailable(monkeypatch):
     monkeypatch.setattr(torch.Tensor, "numpy", refuse)
     with pytest.raises(Unavailable, match="cannot use this NumPy"):
         engine_for("cpu").check()
+
+
+def test_a_profiler_that_fails_costs_a_note_and_not_the_timings(monkeypatch):
+    def fail(**_):
+        raise RuntimeError("Kineto is unwell")
+
+    monkeypatch.setattr(torch.autograd.profiler, "profile", fail)
+    evidence = loaded("cpu")[0].audit(())
+    assert evidence.fallback is None
+    assert evidence.notes[0].endswith("not checked: Kineto is unwell")
