@@ -29,6 +29,8 @@ class Program:
     delegated_nodes: int | None = None
     planned_bytes: int | None = None
     """The buffers that the runtime will set aside, apart from weights and delegates' own."""
+    use: str = ""
+    """A sentence on where else the file can be used, for the report."""
 
 
 class Exporter(ABC):

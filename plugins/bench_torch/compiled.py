@@ -16,6 +16,7 @@ from bench_torch.decoder import DecoderEngine
 from bench_torch.driver import RunStage, stretched
 from bench_torch.eager import EagerEngine
 from bench_torch.engine import TorchEngine
+from bench_torch.rewriting import Rewrite
 from bench_torch.row_products import generate_row_products
 from bench_torch.staged import StagedEngine
 
@@ -90,6 +91,9 @@ class CompiledStages(_Compiled, StagedEngine):
             tokens, frames = map(median_high, (flow.token_buckets, flow.frame_buckets))
             with self._compiler.insisting(), torch.no_grad(), self._precision():
                 self._driver.speak_for(stretched(self._example, tokens), frames)
+
+    def _native(self) -> Rewrite:
+        raise Unavailable("Native kernels leave nothing to compile.", "Use `cpu[shapes=exact]`.")
 
     def _can_pack(self) -> bool:
         return self._scope == "blocks" and super()._can_pack()

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 _UNFUSED: tuple[str, list[float], str] = ("none", [], "")
 _TYPICAL_ROWS = 256
@@ -38,3 +39,26 @@ class PackedLinear(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         output: Tensor = torch.ops.mkldnn._linear_pointwise(x, self._weight, self.bias, *_UNFUSED)
         return output
+
+
+class RowConvolution(nn.Module):
+    """A convolution along a row, as a linear layer over each position's window.
+
+    Without AVX-512, oneDNN wants another layout of a convolution's weights at some lengths, and
+    converts them on every such call. For wide layers that takes many times as long as the work.
+    """
+
+    def __init__(self, layer: nn.Conv2d) -> None:
+        super().__init__()
+        self._margin, dilation = int(layer.padding[1]), layer.dilation[1]
+        self._offsets = range(0, 2 * self._margin + 1, dilation)
+        linear = nn.Linear(1, 1, device="meta")
+        weight = layer.weight[:, :, 0].transpose(1, 2).flatten(1)
+        linear.weight, linear.bias = nn.Parameter(weight, requires_grad=False), layer.bias
+        self._linear = PackedLinear(linear)
+
+    def forward(self, x: Tensor) -> Tensor:
+        rows, length = functional.pad(x[0, :, 0].T, (0, 0, self._margin, self._margin)), x.shape[3]
+        windows = torch.cat([rows[offset : offset + length] for offset in self._offsets], dim=1)
+        output: Tensor = self._linear(windows.contiguous())
+        return output[None, None].permute(0, 3, 1, 2)

@@ -5,6 +5,9 @@ from collections.abc import Callable
 from torch import nn
 
 from bench_torch import onednn, spectral
+from bench_torch.transforms import keeps_length
+
+_WIDE = 256
 
 Rewrite = Callable[[nn.Module], nn.Module | None]
 """Returns a layer's replacement, or None to leave it."""
@@ -39,5 +42,6 @@ def spectral_convolution(layer: nn.Module) -> nn.Module | None:
 
 def packed(layer: nn.Module) -> nn.Module | None:
     if type(layer) is nn.Conv2d and layer.padding_mode == "zeros":
-        return onednn.PackedConvolution(layer)
+        is_wide = keeps_length(layer) and layer.in_channels >= _WIDE
+        return onednn.RowConvolution(layer) if is_wide else onednn.PackedConvolution(layer)
     return onednn.PackedLinear(layer) if type(layer) is nn.Linear else None

@@ -1,14 +1,14 @@
 """Runs a model's shape-stable stages, at their exact length or padded to buckets."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from bench import Device, InputError, OptionValue
+from bench import Device, InputError, OptionValue, Unavailable
 from bench.forms import Flow, StagesForm
 from bench_torch import onednn, profiling, rewriting
 from bench_torch.driver import Driver, Values, as_request, parse_buckets, stepping_through
@@ -25,7 +25,7 @@ class StagedEngine(WholeAudioEngine):
         if options["buckets"] and not self._is_padded:
             raise InputError("`buckets` needs `shapes=bucketed`.", "Add that, or leave it out.")
         parse_buckets(options["buckets"])
-        if options.get("kernels") in ("packed", "spectral") and not self._can_pack():
+        if options.get("kernels") in ("packed", "spectral", "native") and not self._can_pack():
             raise InputError(
                 f"`kernels={options['kernels']}` needs fp32, oneDNN and layers that run eagerly.",
                 "Leave it out.",
@@ -71,10 +71,19 @@ class StagedEngine(WholeAudioEngine):
         return replace(self._form.flow, frame_buckets=chosen) if chosen else self._form.flow
 
     def _rewrite(self, modules: nn.Module) -> None:
+        self._kernels = self.context.options.get("kernels") or "plain"
+        if not self.context.options.get("kernels") and self._can_pack():
+            self._kernels = "spectral"
+            with suppress(Unavailable):
+                rewriting.replace_layers(modules, self._native())
+                self._kernels = "native"
+        elif self._kernels == "native":
+            rewriting.replace_layers(modules, self._native())
+
         def rewrite(layer: nn.Module) -> nn.Module | None:
             if isinstance(layer, self._form.blocks):  # A compiler could not trace packed weights.
                 return layer
-            spectral = self._kernels == "spectral" and rewriting.spectral_convolution(layer)
+            spectral = self._kernels != "packed" and rewriting.spectral_convolution(layer)
             return spectral or rewriting.packed(layer)
 
         if self._kernels != "plain":
@@ -85,10 +94,11 @@ class StagedEngine(WholeAudioEngine):
         is_plain_cpu = (self._device.kind, options["dtype"]) == ("cpu", "fp32")
         return is_plain_cpu and options["library"] and onednn.is_available()
 
-    @property
-    def _kernels(self) -> str:
-        fastest = "spectral" if self._can_pack() else "plain"
-        return str(self.context.options.get("kernels") or fastest)
+    def _native(self) -> rewriting.Rewrite:
+        if not hasattr(self._form, "native"):
+            raise Unavailable("The model has no native kernels.", "Leave out `kernels`.")
+        rewrite: rewriting.Rewrite = self._form.native()
+        return rewrite
 
     @property
     def _is_padded(self) -> bool:

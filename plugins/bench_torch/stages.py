@@ -6,6 +6,8 @@
 
 from bench_torch.driver import Driver, RunStage, Values, as_request, stepping_through, stretched
 from bench_torch.profiling import naming_steps, spans_of
+from bench_torch.rewriting import replace_layers
+from bench_torch.transforms import convolution_transforms
 from bench_torch.whole import DynamicModel, PaddedModel
 
 __all__ = [
@@ -15,7 +17,9 @@ __all__ = [
     "RunStage",
     "Values",
     "as_request",
+    "convolution_transforms",
     "naming_steps",
+    "replace_layers",
     "spans_of",
     "stepping_through",
     "stretched",

@@ -31,7 +31,9 @@ def _of_backend(label: str, outcome: ExportOutcome) -> Iterator[Block]:
         )
         yield from (_steps(export.steps), _programs(export))
         made = f"{assignments(export.options)}; {provenance.versions([export.versions])}"
-        yield Notes([f"Made with {made.removeprefix('; ')}."])
+        yield Notes(
+            [*(p.use for p in export.programs if p.use), f"Made with {made.removeprefix('; ')}."]
+        )
     if outcome.steps_to_failure:
         yield _steps(outcome.steps_to_failure)
     if outcome.log.strip() and outcome.status == "failed":

@@ -1,6 +1,6 @@
 """The form `bench.forms.STAGES`. Torch is imported late, since an export may run without it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,8 @@ from bench_kokoro.config import (
     VOCABULARY,
 )
 from bench_kokoro.onnx_form import feeds
+
+_ONNX_USE = "model.onnx runs as it is in the `kokoro-onnx` package, faster than its own file."
 
 
 def _step(module: str, inputs: str, output: str) -> Step:
@@ -84,6 +86,19 @@ class StagedKokoro:
 
         return load_modules(self._checkpoint)
 
+    def native(self) -> Callable[[Any], Any]:
+        from bench_kokoro.stages.native import NativeSnakeBlock, library
+        from bench_kokoro.stages.vocoder import SnakeBlock
+
+        library()
+        return lambda layer: NativeSnakeBlock(layer) if isinstance(layer, SnakeBlock) else None
+
+    def portable(self) -> Callable[[Any], Any]:
+        from bench_kokoro.stages.portable import PortableSnakeBlock
+        from bench_kokoro.stages.vocoder import SnakeBlock
+
+        return lambda layer: PortableSnakeBlock(layer) if isinstance(layer, SnakeBlock) else None
+
     def inputs(self, model_input: Any) -> dict[str, Any]:
         return feeds(model_input)
 
@@ -91,4 +106,9 @@ class StagedKokoro:
         from bench_kokoro.voices import built_in
 
         constants = {"style": [built_in().style(1)], "speed": [1.0]}
-        return {"vocabulary": VOCABULARY, "boundary_token": 0, "default_constants": constants}
+        return {
+            "vocabulary": VOCABULARY,
+            "boundary_token": 0,
+            "default_constants": constants,
+            "onnx_use": _ONNX_USE,
+        }

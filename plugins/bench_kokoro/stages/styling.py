@@ -11,7 +11,7 @@ from bench_kokoro.stages.padding import masked, mean_over_time
 from bench_kokoro.stages.precision import in_full
 from bench_kokoro.stages.tensors import Tensors, convolution, linear, transposed_convolution
 
-_EPSILON = 1e-5
+EPSILON = 1e-5
 _LEAK = 0.2
 
 
@@ -49,7 +49,7 @@ class StyledNorm(nn.Module):
     def forward(self, x: Tensor, style: Tensor, mask: Tensor | None) -> Tensor:
         x = in_full(x)
         centred = x - mean_over_time(x, mask)
-        spread = torch.rsqrt(mean_over_time(centred * centred, mask) + _EPSILON)
+        spread = torch.rsqrt(mean_over_time(centred * centred, mask) + EPSILON)
         scale: Tensor = self.scale(style).view(1, -1, 1, 1)
         shift: Tensor = self.shift(style).view(1, -1, 1, 1)
         return centred.mul_(spread * scale).add_(shift)

@@ -54,7 +54,8 @@ class SnakeLayer(nn.Module):
 class SnakeBlock(nn.Module):
     def __init__(self, tensors: Tensors) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(SnakeLayer(tensors, i) for i in range(len(_DILATIONS)))
+        self.each = [SnakeLayer(tensors, index) for index in range(len(_DILATIONS))]
+        self.layers = nn.ModuleList(self.each)
 
     def forward(self, x: Tensor, style: Tensor, mask: Tensor | None) -> Tensor:
         for layer in self.layers:

@@ -10,7 +10,7 @@ import torch
 from bench import Exporter, ExportStep, Program
 from bench.forms import StagesForm
 from bench_onnx.export import FILE
-from bench_torch.stages import DynamicModel, as_request
+from bench_torch.stages import DynamicModel, as_request, replace_layers
 
 _OPSET = 17
 
@@ -21,6 +21,8 @@ class OnnxExporter(Exporter):
     ) -> Iterator[ExportStep | Program]:
         yield ExportStep("", "", "load")
         model, request, path = DynamicModel(form), as_request(form, example), folder / FILE
+        if hasattr(form, "portable"):
+            replace_layers(model, form.portable())
         names = ["input_ids", *form.flow.constants]
         yield ExportStep("model", "model", "trace")
         with torch.no_grad():
@@ -36,4 +38,4 @@ class OnnxExporter(Exporter):
             )
         yield ExportStep("model", "model", "check")
         onnx.checker.check_model(path)
-        yield Program("model", FILE)
+        yield Program("model", FILE, use=str(form.manifest().get("onnx_use", "")))

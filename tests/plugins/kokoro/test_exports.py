@@ -76,3 +76,19 @@ def test_the_onnx_export_has_no_gain_error_and_replaces_the_communitys_file(benc
     for found in report["backends"].values():
         assert found["fidelity"]["grade"] == "matches"
         assert abs(found["fidelity"]["gain_db"]) < 0.2
+
+
+@pytest.mark.slow
+def test_the_onnx_export_runs_unchanged_in_the_kokoro_onnx_package(bench):
+    from scripts import example_files
+
+    bench("env create theirs kokoro-onnx")
+    example_files.write(bench.folder)
+    bench("export --backend onnx --out app")
+    package = "function[call=with_kokoro_onnx.py:Speaker,voice=built_in,env=theirs"
+    report = bench.run(
+        f"--backends 'community={package}],ours={package},model=app/model.onnx]' {FEW}"
+    )
+    ours = report["backends"]["ours"]
+    assert (ours["status"], ours["novel"]["n"]) == ("ok", 2)
+    assert ours["fidelity"]["grade"] in ("matches", "close")  # The community's is 3 dB louder.

@@ -31,6 +31,15 @@ def test_a_spectral_convolution_is_the_direct_one(width, dilation, length, has_b
     assert error(spectral.SpectralConvolution(layer)(x), layer(x)) < 1e-5
 
 
+@needs_onednn
+@given(width=st.sampled_from([1, 3]), dilation=st.integers(1, 3), length=st.integers(1, 40))
+@torch.no_grad()
+def test_a_convolution_over_rows_is_the_direct_one(width, dilation, length):
+    layer = nn.Conv2d(5, 4, (1, width), 1, (0, dilation * (width // 2)), (1, dilation))
+    x = torch.randn(1, 5, 1, length)
+    assert error(onednn.RowConvolution(layer)(x), layer(x)) < 1e-5
+
+
 @pytest.mark.parametrize(
     "change",
     [
