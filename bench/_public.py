@@ -19,6 +19,7 @@ from bench._api.options import Option, Options, OptionValue
 from bench._api.output import Decoded, Deferred, Encoded, Fidelity, Grade, Output, Steps
 from bench._api.specs import (
     BackendSpec,
+    Candidate,
     CorpusSpec,
     DiskCache,
     ExportSpec,
@@ -38,6 +39,7 @@ __all__ = [
     "BenchError",
     "Cache",
     "CachedFile",
+    "Candidate",
     "CorpusSpec",
     "Decoded",
     "Deferred",

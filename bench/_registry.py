@@ -17,7 +17,15 @@ import pluggy
 
 from bench import hooks
 from bench._api.errors import InputError
-from bench._api.specs import BackendSpec, CorpusSpec, FormSpec, ModelSpec, ProbeSpec, ScorerSpec
+from bench._api.specs import (
+    BackendSpec,
+    Candidate,
+    CorpusSpec,
+    FormSpec,
+    ModelSpec,
+    ProbeSpec,
+    ScorerSpec,
+)
 from bench._suggest import unknown
 from bench.forms import ONNX_FILE, ONNX_FILE_OPTIONS, TEXT
 
@@ -34,6 +42,7 @@ class Registry:
     probes: dict[str, ProbeSpec] = field(default_factory=dict)
     scorers: dict[str, ScorerSpec] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
+    _proposers: list[pluggy.HookCaller] = field(default_factory=list)
 
     @classmethod
     def discover(cls, files: Iterable[str] | None = None) -> "Registry":
@@ -95,6 +104,10 @@ class Registry:
             if b not in usual and any(r.form in model.forms and not r.when for r in b.routes)
         ]
 
+    def candidates(self, model: ModelSpec, threads: int) -> list[Candidate]:
+        proposals = (p for hook in self._proposers for p in hook(model=model, threads=threads))
+        return [candidate for proposal in proposals for candidate in proposal]
+
     def _add_file(self, path: Path) -> None:
         """The user asked for this one, so the command does not go on without it."""
         known = len(self.problems)
@@ -138,7 +151,8 @@ class Registry:
         for known, spec in offered:
             if known.setdefault(spec.name, spec) is not spec:
                 self.problems.append(f"Plugin {name} offers `{spec.name}`, a name already taken.")
-        return len(offered)
+        self._proposers.append(manager.hook.bench_candidates)
+        return len(offered) + len(manager.hook.bench_candidates.get_hookimpls())
 
 
 def _file_spec(path: Path) -> ModuleSpec:

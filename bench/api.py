@@ -1,6 +1,6 @@
-"""Runs a plan and loads a record; see docs/python.md.
+"""Runs a plan, loads a record, or makes a speaker of one variant; see docs/python.md.
 
-Both functions return what `bench report --format json` prints, and raise `bench.BenchError`.
+Each function raises `bench.BenchError`.
 """
 
 import json
@@ -13,18 +13,21 @@ from msgspec.structs import asdict
 
 from bench._analysis.summary import summarize
 from bench._decide.gates import gate_of
-from bench._plan.request import read_keywords
+from bench._plan.request import read_keywords, settings_from
+from bench._plan.setup import set_up
 from bench._record.record import Record, read_record
+from bench._registry import Registry
 from bench._report.documents.finding import with_finding
 from bench._report.formats import json_format
 from bench._runner.observer import Observer
 from bench._runner.run import start
+from bench._runner.speaker import Speaker
 
-__all__ = ["load", "run"]
+__all__ = ["Speaker", "load", "run", "speaker"]
 
 
 def run(record: str | os.PathLike[str], *, resume: bool = False, **flags: object) -> dict[str, Any]:
-    """Measure into a new file, or with `resume` complete it, and return the figures.
+    """Measure into a new file, or with `resume` complete it, and return the JSON report.
 
     `flags` are those of `bench run`, as in `backends="cpu,onnx", memory_limit="4G", quick=True`.
     A backend that fails raises nothing: its row has a `status` and a `reason`.
@@ -37,6 +40,18 @@ def run(record: str | os.PathLike[str], *, resume: bool = False, **flags: object
 def load(record: str | os.PathLike[str]) -> dict[str, Any]:
     """Return the figures of a recorded run. `complete` and `edited` say whether to trust them."""
     return _figures(read_record(Path(record)))
+
+
+def speaker(backend: str, **flags: object) -> Speaker:
+    """Load a variant in this process, and return a function from text to `(samples, rate)`.
+
+    `backend` is an item of `--backends`, or a name from bench.toml. `flags` are those of
+    `bench run` that choose a model, as in `model="piper", voice=..., threads=4`. The variant's
+    threads, environment variables and allocator settings then hold for the whole process.
+    """
+    values = read_keywords({**flags, "backends": backend, "fidelity": "none", "processes": 1})
+    registry = Registry.discover(values.get("plugins"))
+    return Speaker(set_up(settings_from(values, registry), registry), _Logged())
 
 
 def _figures(record: Record, *limits: float | None) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from bench._api.decoding import Generation, StepDecoderForm
+from bench._api.feeds import fitted_feeds
 from bench._api.flow import Flow, Stage, Step
 from bench._api.options import Option
 from bench._api.pacing import Pacing
@@ -35,6 +36,7 @@ __all__ = [
     "Step",
     "StepDecoderForm",
     "TorchModuleForm",
+    "fitted_feeds",
 ]
 
 TORCH_MODULE = "torch-module"
@@ -68,6 +70,10 @@ class StagesForm(Protocol):
     """A model that predicts durations, as torch modules whose shapes follow their inputs' alone.
 
     Making this form must not load weights: a backend that runs an export wants only `inputs`.
+
+    Two further methods are optional. Each returns a function from a submodule to a faster one, or
+    to None: `native()` for fp32 on this CPU, which may raise `Unavailable`, and `portable()` for a
+    graph that is exported without padding.
     """
 
     @property

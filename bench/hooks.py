@@ -9,7 +9,15 @@ from collections.abc import Iterable
 
 import pluggy
 
-from bench._api.specs import BackendSpec, CorpusSpec, FormSpec, ModelSpec, ProbeSpec, ScorerSpec
+from bench._api.specs import (
+    BackendSpec,
+    Candidate,
+    CorpusSpec,
+    FormSpec,
+    ModelSpec,
+    ProbeSpec,
+    ScorerSpec,
+)
 
 hookimpl = pluggy.HookimplMarker("bench")
 _hookspec = pluggy.HookspecMarker("bench")
@@ -24,6 +32,12 @@ def bench_models() -> Iterable[ModelSpec]:
 @_hookspec
 def bench_backends() -> Iterable[BackendSpec]:
     """Return the backends that `--backends` can name."""
+    return ()
+
+
+@_hookspec
+def bench_candidates(model: ModelSpec, threads: int) -> Iterable[Candidate]:
+    """Return variants that `bench tune` should try, beside the default backends."""
     return ()
 
 

@@ -96,7 +96,7 @@ def compare(
 ) -> Iterator[Comparison]:
     tests = max(baseline.tests, backend.tests)
     for scenario in scenarios:
-        below, above = times(baseline, scenario), times(backend, scenario)
+        below, above = times(baseline, scenario), backend.fair(times(backend, scenario))
         if clusters := paired(below, above):
             labels, totals = (baseline.label, backend.label), _totals(below, above)
             yield judge_pairs(*labels, scenario, clusters, min_effect, totals, tests)

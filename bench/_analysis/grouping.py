@@ -1,10 +1,12 @@
 """Sorts a record's events by variant."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from bench._analysis.stats.looks import tests_at_early_look, tests_at_last_look
 from bench._record.events import (
+    Chosen,
     Clip,
     EvidenceEvent,
     Failure,
@@ -64,6 +66,9 @@ class VariantLog:
     skips: list[Skip] = field(default_factory=list)
     failure: Failure | None = None
     finished: Finished | None = None
+    chosen_after: int | None = None
+    """For the winner of a search, how many rounds chose it. They flatter it, and so are left out
+    of its ratios."""
     tests: float = 1
     """How much the run's stopping rule widens this variant's intervals, as `Estimate.tests`."""
     by_scenario: dict[str, dict[tuple[int, str], Sample]] = field(
@@ -102,6 +107,11 @@ class VariantLog:
         if self.failure:
             return self.failure.status
         return "ok" if self.evidence_events and self.by_scenario.get(NOVEL) else "failed"
+
+    def fair(self, by_round: Mapping[tuple[int, str], float]) -> dict[tuple[int, str], float]:
+        """Leave out the rounds that chose it, if any followed them."""
+        later = {key: v for key, v in by_round.items() if key[0] >= (self.chosen_after or 0)}
+        return later or dict(by_round)
 
     def cold_starts(self) -> dict[int, dict[str, float]]:
         """By round. A resumed round has two; the first counts, as it ran beside its rivals'."""
@@ -147,6 +157,8 @@ def group(record: Record) -> list[VariantLog]:
                 variants[event.variant].failure = event
             case Finished():
                 variants[event.variant].finished = event
+            case Chosen():
+                variants[event.variant].chosen_after = event.rounds
     if rule := record.header.plan.stopping:
         for log in variants.values():
             log.tests = _tests(rule, log, record.header)
@@ -165,6 +177,8 @@ def planned_novel(header: Header, log: VariantLog | None = None) -> int:
 def _tests(rule: StoppingRule, log: VariantLog, header: Header) -> float:
     if header.baseline_of(log.label) == log.label:
         return 1  # It plays for as long as its rivals do, so their looks are the ones that count.
+    if log.chosen_after:
+        return 1
     if log.finished and log.finished.reason in ("decided", "slower"):
         return tests_at_early_look(rule, max(rule.first_look, log.finished.rounds))
     return tests_at_last_look(rule, len({index for index, _ in log.by_scenario.get(NOVEL, ())}))

@@ -41,6 +41,8 @@ def stopping_notes(record: Record, measured: Sequence[VariantLog]) -> Iterator[s
         elif stop.reason == "deadline" and not header.plan.stopping:
             yield "The deadline came before the work that was asked for was done. Raise --budget."
     rounds = len(header.plan.rounds)
+    if header.settings.is_tuning:
+        return
     if early := [log.label for log in measured if log.finished and log.finished.rounds < rounds]:
         yield (
             f"{listed(early)} needed fewer rounds than the others, and so spoke fewer sentences. "

@@ -31,7 +31,7 @@ from bench._analysis.workloads.soak import Soak
 from bench._api.engine import Device, Evidence
 from bench._api.measures import Measure
 from bench._api.model import Weights
-from bench._record.events import Failure
+from bench._record.events import Failure, Finished
 from bench._record.header import Header, Inspection, Machine, Settings, Status
 from bench._record.record import Record
 from bench._record.scenarios import (
@@ -99,6 +99,10 @@ class Backend(Struct, frozen=True):
     """With `--revisions`, a new side has the label of its old one."""
     streams: bool = False
     """Whether its audio for a new sentence came over time, and not at once."""
+    finished: Finished | None = None
+    """When and why a stopping rule ended its part."""
+    chosen_after: int | None = None
+    """For the winner of `bench tune`, how many rounds chose it."""
 
     def latency(self, scenario: str) -> Latency:
         return {
@@ -284,6 +288,8 @@ def _backend(log: VariantLog, header: Header, durations: StockDurations, grader:
         commit=info.commit,
         baseline=info.baseline,
         streams=streams(log),
+        finished=log.finished,
+        chosen_after=log.chosen_after,
         **analysis_of(header.settings).figures(log, header, durations, reason or "it was not run"),
     )
 

@@ -139,6 +139,17 @@ class BackendSpec:
 
 
 @dataclass(frozen=True)
+class Candidate:
+    """A variant for `bench tune` to try. One that the model or the machine lacks is passed over."""
+
+    backend: str
+    options: Mapping[str, str] = field(default_factory=dict)
+    """As they would be typed."""
+    is_stock: bool = False
+    """Whether it is what people run untuned. The first such that can run is the baseline."""
+
+
+@dataclass(frozen=True)
 class FormSpec:
     name: str
     options: Sequence[Option] = ()

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from functools import partial
 
-from bench._calibrate import agreement, load, misbehaviour, planted, stopping, verdicts
+from bench._calibrate import agreement, load, misbehaviour, planted, stopping, tuning, verdicts
 from bench._calibrate.document import calibration_document
 from bench._calibrate.trial import ENOUGH_COMPARISONS, Check
 from bench._cli import arguments as types
@@ -15,7 +15,7 @@ from bench._registry import Registry
 from bench._suggest import unknown
 
 _CHECKS = ("costs", "spike", "heard", "overhead", "verdicts", "power", "crowd", "gate", "faults")
-_SLOW_CHECKS = ("stopping", "load")
+_SLOW_CHECKS = ("stopping", "tuning", "load")
 
 
 def add_arguments(parser: types.Parser) -> None:
@@ -49,6 +49,7 @@ def execute(arguments: argparse.Namespace) -> int:
             "gate": lambda: misbehaviour.check_gate(max(1, count // 5), observer),
             "faults": misbehaviour.check_faults,
             "stopping": lambda: stopping.check_stopping(count, observer),
+            "tuning": lambda: tuning.check_tuning(max(1, count * 2 // 5), observer),
             "load": lambda: load.check_load(observer),
         }
         for name, model in models.items():

@@ -19,6 +19,7 @@ from bench._report.escaping import printable_lines
 _OF_OUTPUT = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF, errno.EIO)
 _COMMANDS = {
     "run": "measure backends side by side",
+    "tune": "find the fastest settings for this machine whose audio is right",
     "soak": "follow memory and latency over many new sentences, and tell a leak from a cache",
     "load": "find how many listeners a backend can serve without a stutter",
     "report": "show a recorded run",

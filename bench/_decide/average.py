@@ -22,7 +22,7 @@ class Average:
                 linked = group.linked(name)
                 places[name].append((linked.index(name) + 0.5) / len(linked))
         self._place = {name: fmean(own) for name, own in places.items()}
-        self._known: dict[tuple[str, str, int], LogRatio | None] = {}
+        self._known: dict[tuple[str, str, float], LogRatio | None] = {}
         self._linked: dict[str, list[str]] = {}
 
     def linked(self, name: str) -> list[str]:
@@ -31,7 +31,7 @@ class Average:
             self._linked[name] = sorted(others, key=self._place.__getitem__) or [name]
         return self._linked[name]
 
-    def ratio(self, first: str, second: str, tests: int = 1) -> LogRatio | None:
+    def ratio(self, first: str, second: str, tests: float = 1) -> LogRatio | None:
         if (key := (first, second, tests)) not in self._known:
             groups = min(self._groups[first], self._groups[second], key=len)
             found = {group: ratio for group in groups if (ratio := group.ratio(first, second))}
@@ -47,7 +47,7 @@ def _counting(found: dict[Ratios, LogRatio]) -> list[Ratios]:
 
 
 def _average(
-    groups: Sequence[Ratios], found: dict[Ratios, LogRatio], first: str, second: str, tests: int
+    groups: Sequence[Ratios], found: dict[Ratios, LogRatio], first: str, second: str, tests: float
 ) -> LogRatio | None:
     if len(groups) < 2:
         return groups[0].ratio(first, second, tests) if groups else None

@@ -37,7 +37,7 @@ class LogRatio:
 
 
 class Ratios(Protocol):
-    def ratio(self, first: str, second: str, tests: int = 1) -> LogRatio | None:
+    def ratio(self, first: str, second: str, tests: float = 1) -> LogRatio | None:
         """Return the first's cost over the second's, if any runs link the two.
 
         The interval is wide enough for that many `tests` to hold together.

@@ -42,13 +42,13 @@ class Network:
         self._sets: dict[int, list[str]] = {}
         for name in sorted(table.column_of, key=lambda n: self._fit.effects[table.column_of[n]]):
             self._sets.setdefault(table.sets[table.column_of[name]], []).append(name)
-        self._known: dict[tuple[str, str, int], LogRatio] = {}
+        self._known: dict[tuple[str, str, float], LogRatio] = {}
 
     def linked(self, name: str) -> list[str]:
         column = self._table.column_of.get(name)
         return [name] if column is None else self._sets[self._table.sets[column]]
 
-    def ratio(self, first: str, second: str, tests: int = 1) -> LogRatio | None:
+    def ratio(self, first: str, second: str, tests: float = 1) -> LogRatio | None:
         if first == second or second not in self.linked(first):
             return None
         if (key := (first, second, tests)) not in self._known:
@@ -84,7 +84,7 @@ class Network:
         deviations = (self._deviations * coefficients[self._run_of_row]).sum(axis=1)
         return np.bincount(self._run_of_row, deviations**2).astype(float)
 
-    def _estimate(self, first: str, second: str, tests: int) -> LogRatio:
+    def _estimate(self, first: str, second: str, tests: float) -> LogRatio:
         if len(self.runs) == 1:
             return self.runs[0].ratio(first, second, tests)
         table, weighting = self._table, self._weighting
@@ -123,7 +123,7 @@ class Network:
         return LogRatio(mean, pooled, below, above)
 
 
-def _satterthwaite(variances: Floats, degrees: Floats, tests: int) -> tuple[int, float]:
+def _satterthwaite(variances: Floats, degrees: Floats, tests: float) -> tuple[int, float]:
     """Return the degrees of freedom of a sum of variances, and the half-width that it gives."""
     total = variances.sum()
     if not total:

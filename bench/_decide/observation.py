@@ -38,7 +38,7 @@ class Observation:
         logs, deviations = np.array([found.mean, 0]), np.array([[found.error, 0]])
         return cls((first, second), logs, deviations, found.degrees, found.degrees + 1, np.zeros(2))
 
-    def ratio(self, first: str, second: str, tests: int = 1) -> LogRatio:
+    def ratio(self, first: str, second: str, tests: float = 1) -> LogRatio:
         above, below = self.names.index(first), self.names.index(second)
         mean = float(self.logs[above] - self.logs[below])
         if not self.degrees:

@@ -327,6 +327,45 @@ LOAD = (
     ),
     Flag("repeat-rate", "SHARE", "of requests that repeat an earlier text, such as 0.3", share),
 )
+TRAFFIC = (
+    Flag(
+        "repeat-rate",
+        "SHARE",
+        "of requests that repeat an earlier text, such as 0.3 or 30%",
+        share,
+        default="0",
+    ),
+    Flag("requests", "N", "that one process serves in its life", count, "life_requests"),
+    Flag(
+        "max-memory",
+        "SIZE",
+        "on the host and on the GPU, such as 4G",
+        byte_size,
+        "max_memory_bytes",
+        spell="{}b".format,
+    ),
+    MIN_EFFECT,
+    Flag("allow-differs", None, "let audio that is graded `differs` win"),
+    Flag("allow-same-words", None, "the same, but only if `--transcribe` found the right words"),
+    Flag(
+        "by",
+        None,
+        "what to minimise: a request's whole time, the wait for its first sound, or its pauses",
+        choices=("time", "audible", "stall"),
+    ),
+)
+TUNE = (
+    *MODEL,
+    replace(BACKENDS, help="as for `bench run`; default: all that the plugins propose here"),
+    SWEEP,
+    CONFIG,
+    *CORPUS,
+    _duration("budget", "TIME", "a deadline for the whole search", sets="budget_s", default="20m"),
+    *(flag for flag in RUN if flag.name in ("sentences", "scenarios", "reference", "fidelity")),
+    SEED,
+    *WORKERS,
+    *(flag for flag in TRAFFIC if flag.name != "allow-same-words"),
+)
 
 
 def command_words(

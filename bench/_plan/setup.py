@@ -64,8 +64,8 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
         raise InputError(f"`{name}` is set for each backend.", f"Write `--backends '{item}'`.")
     model_options = variants.parse_options(model.options, settings.model_options, model.name)
     threads = settings.threads or common_threads()
-    defaults = (b for b in backends if b.default and (b.quick or not settings.quick))
-    choices = settings.backends or [Choice(backend=backend.name) for backend in defaults]
+    workload = workload_of(settings)(settings, model)
+    choices = settings.backends or workload.default_choices(registry, threads)
     if not choices:
         raise InputError(f"No backend runs {model.name} by default.", "Name one with --backends.")
     choices = variants.expand_sweeps(choices, settings.sweeps, model, registry)
@@ -98,7 +98,6 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
                 "List it first in --backends, and the others that take text are graded against it.",
             )
 
-    workload = workload_of(settings)(settings, model)
     text = choose_text(settings, model, model_options, workload.default_corpus(), registry)
     name, as_read = text.name, text.corpus.without(text.reserved)
     corpus = workload.adapted(as_read)

@@ -22,6 +22,7 @@ class Size:
 
 STANDARD = Size(rounds=6, sentences=6)
 QUICK = Size(rounds=4, sentences=2)
+TUNING = Size(rounds=14, sentences=3)
 _MOST_ROUNDS = 30
 _BUDGET_FOR_A_SENTENCE_S = 150
 """A short budget gets short rounds, since more rounds are what narrows an interval."""
@@ -31,7 +32,7 @@ def has_open_rounds(settings: Settings) -> bool:
     """Whether the stopping rule says how many rounds there are."""
     is_counted = settings.processes or (settings.sentences and not settings.budget_s)
     is_plain = not (settings.replay or settings.shape_cache_s)
-    return bool(settings.deadline_s and is_plain and not is_counted)
+    return settings.is_tuning or bool(settings.deadline_s and is_plain and not is_counted)
 
 
 def usual_size(settings: Settings) -> Size:
@@ -41,6 +42,8 @@ def usual_size(settings: Settings) -> Size:
 def asked_size(settings: Settings) -> Size:
     """With open rounds, this is the most that the run may take."""
     usual = usual_size(settings)
+    if settings.is_tuning:
+        return Size(TUNING.rounds, settings.sentences or TUNING.sentences)
     if has_open_rounds(settings):
         affordable = max(
             QUICK.sentences, int((settings.deadline_s or 0) / _BUDGET_FOR_A_SENTENCE_S)

@@ -15,6 +15,7 @@ Reading = Annotated[float, Meta(ge=-1e15, le=1e15)]
 Fingerprint = Annotated[bytes, Meta(min_length=64, max_length=64)]
 """Levels in 16 stretches of time by 4 bands."""
 FINGERPRINT_STEPS_PER_DB = 2
+Ending = Literal["decided", "slower", "barred", "runner-up", "confirmed"]
 
 
 class Memory(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -312,7 +313,16 @@ class Finished(_Line, frozen=True):
 
     variant: str
     rounds: Count
-    reason: Literal["decided", "slower", "memory", "audio", "requests", "runner-up"]
+    reason: Ending
+    detail: str = ""
+    """Why it is barred."""
+
+
+class Chosen(_Line, frozen=True):
+    """A search has its winner. Only the rounds from here on say how good that is."""
+
+    variant: str
+    rounds: Count
 
 
 class Stopped(_Line, frozen=True):
@@ -353,6 +363,7 @@ Event = (
     | Alternation
     | Conditions
     | Finished
+    | Chosen
     | Stopped
     | Resumed
     | End

@@ -98,6 +98,13 @@ class Settings(Data, frozen=True):
     """The model that transcribes the scored outputs."""
     language: Language | None = None
     """As given. `Header.language` is what the run settled on."""
+    is_tuning: bool = False
+    """Makes the run a search for the best variant. The rest are its traffic and its limits."""
+    life_requests: Annotated[int, Meta(ge=1, le=2**53)] = 1000
+    max_memory_bytes: Count | None = None
+    allow_differs: bool = False
+    by: Literal["time", "audible", "stall"] = "time"
+    traffic_lengths: tuple[Count, ...] = ()
 
     @property
     def deadline_s(self) -> float | None:
@@ -110,7 +117,12 @@ class Settings(Data, frozen=True):
     @property
     def workload(self) -> str:
         """The name of the modules, one in each `workloads` package, that define the run."""
-        marks = {"load": self.level_s, "soak": self.soak_s, "replay": self.replay}
+        marks = {
+            "load": self.level_s,
+            "soak": self.soak_s,
+            "replay": self.replay,
+            "tune": self.is_tuning,
+        }
         return next((name for name, mark in marks.items() if mark), "standard")
 
 

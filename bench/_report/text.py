@@ -42,6 +42,11 @@ def size(count: float | None) -> str:
     return f"{mebibytes:.0f} MiB" if mebibytes < 9999.5 else f"{mebibytes / 1024:.1f} GiB"
 
 
+def peaks(by_kind: Mapping[str, int]) -> str:
+    shown = (size(n) if kind == "host" else f"{size(n)} {kind}" for kind, n in by_kind.items())
+    return " + ".join(shown) or MISSING
+
+
 def optional(value: float | None, spec: str = "") -> str:
     if value is None:
         return MISSING

@@ -77,7 +77,8 @@ class VariantDigest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     capacity: Count | None = None
     capacity_may_be_higher: bool = False
     tests: Annotated[float, Meta(ge=1, le=1e9)] = 1
-    """As in `VariantLog`."""
+    chosen_after: Count = 0
+    """Both as in `VariantLog`."""
     finished_early: bool = False
     """If so, it took only the first of the digest's rounds."""
 
@@ -168,11 +169,12 @@ def _compare_times(
     min_effect: float,
     scenarios: Sequence[str] = COMPARED,
 ) -> Iterator[Comparison]:
+    rounds = list(zip(baseline.rounds, variant.rounds, strict=False))
     for scenario in scenarios:
         if clusters := [Cluster(*row) for row in variant.pairs.get(scenario, ())]:
             totals = [
                 (below[scenario].total_ms, above[scenario].total_ms)
-                for below, above in zip(baseline.rounds, variant.rounds, strict=False)
+                for below, above in rounds[variant.chosen_after :] or rounds
                 if scenario in below
                 and scenario in above
                 and below[scenario].n == above[scenario].n

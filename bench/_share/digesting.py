@@ -52,7 +52,9 @@ def make_digest(record: Record) -> Digest | None:
     ok = [log for log in logs if log.status == "ok"]
     measured = {log.label: {s: times(log, s) for s in (*COMPARED, *HEARD)} for log in ok}
     pairs = {
-        log.label: _pairs(measured[baseline.label], measured[log.label])
+        log.label: _pairs(
+            measured[baseline.label], {s: log.fair(t) for s, t in measured[log.label].items()}
+        )
         for baseline, log in with_baselines(ok)
     }
     finished = list(_finished_rounds(header, ok))
@@ -174,6 +176,7 @@ def coarsened(digest: Digest, factor: int) -> Digest:
                 {kind: max(peaks.get(kind, 0) for peaks in block) for kind in block[0]}
                 for block in blocks(variant.peaks)
             ),
+            chosen_after=variant.chosen_after // factor,
             pairs={
                 scenario: tuple(tuple(map(sum, zip(*block, strict=True))) for block in blocks(rows))
                 for scenario, rows in variant.pairs.items()
@@ -235,6 +238,7 @@ def _variant(
         rounds=tuple(_tallies(log, own, stalls, measured.values(), *round_) for round_ in taken),
         peaks=tuple(peaks.get(index, {}) for index, _ in taken),
         tests=log.tests,
+        chosen_after=log.chosen_after or 0,
         finished_early=len(taken) < len(finished),
     )
 

@@ -21,8 +21,7 @@ from bench import (
     Span,
     Unavailable,
 )
-from bench.forms import OnnxFileForm
-from bench_onnx.inputs import fitted
+from bench.forms import OnnxFileForm, fitted_feeds
 from bench_onnx.profiling import read_placement, read_spans
 from bench_onnx.sessions import CPU, CUDA, MIGRAPHX, find_provider, open_session, provider_options
 
@@ -66,7 +65,7 @@ class OnnxEngine(Engine):
         self._session = open_session(form.path, self._provider, self.context)
 
     def stage(self, model_input: Any) -> Mapping[str, Any]:
-        return fitted(self._form.feeds(model_input), self._session.get_inputs())
+        return fitted_feeds(self._form.feeds(model_input), self._session.get_inputs())
 
     def synthesize(self, request: Mapping[str, Any]) -> Output:
         # `run` returns once the results are on the host, so there is nothing to synchronise.

@@ -1,6 +1,7 @@
+from collections.abc import Iterator
 from dataclasses import replace
 
-from bench import BackendSpec, DiskCache, ExportSpec, Option, Route, caches, hookimpl
+from bench import BackendSpec, Candidate, DiskCache, ExportSpec, Option, Route, caches, hookimpl
 from bench.forms import ONNX_FILE, ONNX_FILE_OPTIONS, STAGES
 
 _OPTIONS = (
@@ -66,3 +67,13 @@ def bench_backends() -> list[BackendSpec]:
         for provider, vendor, kind in (("cuda", "NVIDIA", "cuda"), ("migraphx", "AMD", "rocm"))
     ]
     return [_ONNX, *on_gpus]
+
+
+@hookimpl
+def bench_candidates(threads: int) -> Iterator[Candidate]:
+    yield Candidate("onnx", {"export": "true"})
+    yield Candidate("onnx", {"arena": "false"})
+    yield Candidate("onnx", {"precision": "int8"})
+    if threads >= 4:
+        yield Candidate("onnx", {"threads": str(threads // 2)})
+    yield Candidate("onnx-cuda", {"conv_search": "heuristic"})

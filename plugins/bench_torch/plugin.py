@@ -1,6 +1,7 @@
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 
-from bench import BackendSpec, Option, Route, caches, hookimpl
+from bench import BackendSpec, Candidate, Option, Route, caches, hookimpl
 from bench.forms import STAGES, STEP_DECODER, TORCH_MODULE
 
 _DTYPE = Option(
@@ -28,7 +29,7 @@ _KERNELS = Option(
     str,
     None,
     "for a rewritten model or a compiled step on a CPU; unset is the fastest that applies",
-    choices=("plain", "packed", "spectral"),
+    choices=("plain", "packed", "spectral", "native"),
 )
 _HEAP = Option(
     "heap",
@@ -176,3 +177,27 @@ def bench_backends() -> list[BackendSpec]:
         _compile(),
         _cudagraph(),
     ]
+
+
+@hookimpl
+def bench_candidates(threads: int) -> Iterator[Candidate]:
+    yield from (Candidate(name, is_stock=True) for name in ("cuda", "rocm-miopen", "mps", "cpu"))
+    rewritten = {"shapes": "exact"}
+    yield Candidate("cpu", rewritten)
+    if threads >= 4:  # Short sentences may not keep them all busy.
+        yield Candidate("cpu", rewritten | {"threads": str(threads // 2)})
+    if _cpu_has_bf16():
+        yield Candidate("cpu", rewritten | {"dtype": "bf16"})
+    yield Candidate("cuda-no-cudnn")
+    for gpu in ("cuda", "rocm-miopen-fast", "mps"):
+        yield Candidate(gpu, {"shapes": "bucketed"})
+        yield Candidate(gpu, {"shapes": "bucketed", "dtype": "fp16"})
+    yield from (Candidate("rocm", rewritten), Candidate("rocm-miopen-fast", {"norm": "native"}))
+    yield from (Candidate("cudagraph"), Candidate("cudagraph", {"dtype": "fp16"}))
+    yield from (Candidate("cudagraph", {"library": "false"}), Candidate("compile"))
+
+
+def _cpu_has_bf16() -> bool:
+    """Without the instructions, torch emulates it slowly. Only Linux lists them."""
+    described = Path("/proc/cpuinfo")
+    return described.exists() and "bf16" in described.read_text()

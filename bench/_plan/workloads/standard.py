@@ -11,8 +11,9 @@ from bench._plan.draw import Drawn, draw_plan
 from bench._plan.pool import Pool, Utterance, spread_by_length
 from bench._plan.size import Size, fit_corpus
 from bench._plan.turns import Turn, main_turns
-from bench._record.header import Plan, Settings
+from bench._record.header import Choice, Plan, Settings
 from bench._record.scenarios import BASIC, COLD, NOVEL, SEEN_SHAPE, SWITCHES, TABLE
+from bench._registry import Registry
 from bench._suggest import unknown
 
 
@@ -33,6 +34,10 @@ class Workload:
     def time_limit_s(self) -> float | None:
         """The time that the variants share for their requests."""
         return None
+
+    def default_choices(self, registry: Registry, threads: int) -> list[Choice]:
+        usual = (b for b in registry.backends_for(self.model) if b.default)
+        return [Choice(backend=b.name) for b in usual if b.quick or not self.settings.quick]
 
     def default_corpus(self) -> str:
         return self.model.quick_corpus if self.settings.quick else self.model.corpus

@@ -1,6 +1,6 @@
 """The report of one run: its finding, its main figures and its warnings."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from bench._analysis.comparison import Comparison
 from bench._analysis.summary import Backend, Summary
@@ -23,8 +23,8 @@ from bench._report.text import (
     judged_ratio,
     judged_time,
     optional,
+    peaks,
     seconds,
-    size,
     time_name,
 )
 from bench._share.digest import Digest
@@ -48,7 +48,7 @@ def terminal_document(summary: Summary, *, with_details: bool) -> list[Block]:
     blocks += [*_measures(summary), Notes(notes(summary)), *_logs(summary)]
     if with_details:
         blocks += [*run_details.figures(summary), *run_details.environment(summary)]
-    return [*blocks, Paragraph(provenance.footer(summary))]
+    return [*blocks, Paragraph(provenance.footer(summary)), *presentation.closing(summary)]
 
 
 def comment_document(summary: Summary, of_gate: Sequence[Block] = ()) -> list[Block]:
@@ -64,6 +64,7 @@ def comment_document(summary: Summary, of_gate: Sequence[Block] = ()) -> list[Bl
         *_measures(summary),
         Paragraph(provenance.footer(summary)),
         Notes(notes(summary)),
+        *presentation.closing(summary),
         Code(provenance.command(summary.settings)),
         Folded("All figures", [*ratios, *run_details.figures(summary)]),
         Folded("Environment", [*run_details.environment(summary), *_logs(summary)]),
@@ -72,7 +73,7 @@ def comment_document(summary: Summary, of_gate: Sequence[Block] = ()) -> list[Bl
 
 def recomputed_document(digest: Digest, comparisons: Sequence[Comparison]) -> list[Block]:
     rows = [
-        [v.label, v.status, _memory(v.memory), v.fidelity.grade or MISSING] for v in digest.variants
+        [v.label, v.status, peaks(v.memory), v.fidelity.grade or MISSING] for v in digest.variants
     ]
     caption = f"Recomputed from the data of run {digest.run_id}, of {digest.model}"
     return [
@@ -180,7 +181,7 @@ def _figures(summary: Summary) -> Table:
             *map(duration, medians),
             rtf,
             cold,
-            _memory(backend.memory.by_name()),
+            peaks(backend.memory.by_name()),
             _grade(backend),
         ]
 
@@ -232,7 +233,7 @@ def _compact(summary: Summary) -> Table:
             duration(backend.novel.median_ms),
             duration(backend.repeat.median_ms),
             seconds(backend.cold.total_ms),
-            _memory(backend.memory.by_name()),
+            peaks(backend.memory.by_name()),
             _grade(backend),
             *(["baseline"] * len(ratios) if label in baselines else ratios),
         ]
@@ -253,11 +254,6 @@ def _compact(summary: Summary) -> Table:
 
 def _unmeasured(label: str, backend: Backend, columns: list[str]) -> list[str]:
     return [label, backend.status, *[MISSING] * (len(columns) - 2)]
-
-
-def _memory(peaks: Mapping[str, int]) -> str:
-    shown = (size(count) + (f" {name}" * (name != "host")) for name, count in peaks.items())
-    return " + ".join(shown) or MISSING
 
 
 def _grade(backend: Backend) -> str:

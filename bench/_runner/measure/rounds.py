@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -83,16 +84,23 @@ class Rounds:
 
     def _review(self, played: int) -> None:
         """Decide whether the run goes on, and with which variants."""
-        ledger, is_last = self._ledger, played == len(self._rounds)
-        if self._schedule.is_shortened if is_last else not self._schedule.has_time_for(played):
-            ledger.emit(Stopped(reason="deadline"))
-        elif not is_last and ledger.writer.header.plan.stopping:
-            for event in review(ledger.writer.snapshot(), played):
+        ledger, schedule = self._ledger, self._schedule
+        fits = partial(schedule.has_time_for, played)
+        if ledger.writer.header.plan.stopping:
+            for event in review(ledger.writer.snapshot(), played, fits):
                 ledger.emit(event)
             for label in ledger.finished:
-                self._schedule.cancel(label)
-            if not any(ledger.is_playing(ready.label) for ready in self._variants):
-                ledger.emit(Stopped(reason="decided"))
+                schedule.cancel(label)
+        playing = [ready.label for ready in self._variants if ledger.is_playing(ready.label)]
+        if played == len(self._rounds):
+            is_late = schedule.is_shortened
+        elif ledger.finished and not playing:
+            ledger.emit(Stopped(reason="decided"))
+            return
+        else:
+            is_late = bool(playing) and not fits([playing])
+        if is_late:
+            ledger.emit(Stopped(reason="deadline"))
 
     def _cut_off(self) -> None:
         """The deadline came in the middle of a step."""

@@ -45,11 +45,17 @@ class Schedule:
     def turns(self, index: int) -> list[Turn]:
         return self.main[index] + self.restart[index]
 
-    def has_time_for(self, index: int) -> bool:
-        """Whether a round could start its workers and speak one sentence."""
+    def has_time_for(self, index: int, rounds: Sequence[Sequence[str]]) -> bool:
+        """Whether rounds of these variants fit, the last with no more than one sentence."""
+        if index + len(rounds) > len(self.main):
+            return False
         self._started.clear()
-        first = self.main[index][0][0].sentence
-        return self._seconds(index, {first}) + self._other_s <= self._deadline.left_s
+        total = 0.0
+        for place, labels in enumerate(rounds, index):
+            novel = [turn[0].sentence for turn in self.main[place] if turn[0].scenario == NOVEL]
+            sentences = novel[:1] if place == index + len(rounds) - 1 else novel
+            total += self._seconds(place, set(sentences), labels) + self._other_s
+        return total <= self._deadline.left_s
 
     @contextmanager
     def round(self, index: int) -> Iterator[None]:
@@ -69,7 +75,7 @@ class Schedule:
         is_planned = any(turn[0] in planned for planned in self.turns(index))
         if not is_planned or sentence in self._begun or turn[0].scenario != NOVEL:
             return is_planned
-        needed = self._seconds(index, {*self._begun, sentence})
+        needed = self._seconds(index, {*self._begun, sentence}, self._labels)
         if self._begun and time.monotonic() + needed > self._round_ends:
             self.main[index] = self._of(self.main[index], self._begun)
             self.is_shortened = True
@@ -97,10 +103,10 @@ class Schedule:
         of_workload = self._context.opened + limit - time.monotonic() if limit else math.inf
         return None if left is None else max(0.0, min(left, of_workload, self._deadline.left_s))
 
-    def _seconds(self, index: int, sentences: set[str]) -> float:
+    def _seconds(self, index: int, sentences: set[str], labels: Iterable[str]) -> float:
         """Estimate what is left of a round that has just these new sentences."""
         total, forecast = 0.0, self._forecast
-        for label in filter(self._ledger.is_playing, self._labels):
+        for label in filter(self._ledger.is_playing, labels):
             restart = self._ledger.pending(label, self.restart[index])
             starts = (label not in self._started) + bool(restart)
             total += forecast.seconds_for((label, _START), starts)

@@ -4,17 +4,22 @@ from bench._analysis.comparison import with_baselines
 from bench._analysis.grouping import group
 from bench._analysis.stats.looks import tests_at_early_look
 from bench._analysis.stopping import is_decided
+from bench._decide.search import Fits, review_search
 from bench._plan.size import usual_size
 from bench._record.events import Event, Finished
 from bench._record.record import Record
 
 
-def review(record: Record, rounds: int) -> list[Event]:
-    """Return what follows from the first `rounds`, given that there is time for another."""
+def review(record: Record, rounds: int, fits: Fits) -> list[Event]:
+    """Return what follows from the first `rounds`."""
     settings, rule = record.header.settings, record.header.plan.stopping
-    if rule is None or rounds < rule.first_look:
-        return []
+    if settings.is_tuning:
+        return review_search(record, rounds, fits)
     measured = [log for log in group(record) if log.status == "ok"]
+    # With no time for another round this is the last look, which is the report's to take.
+    is_early = fits([[log.label for log in measured if not log.finished]])
+    if rule is None or rounds < rule.first_look or not is_early:
+        return []
     pairs = with_baselines(measured)
     if not pairs and rounds < usual_size(settings).rounds:
         return []

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import pytest
 
 from bench import Unavailable
+from bench.forms import fitted_feeds
 from bench_kokoro.onnx_form import feeds
-from bench_onnx.inputs import fitted
 
 FEEDS = feeds({"phonemes": "hˈI", "style": [0.5] * 256})
 
@@ -18,10 +18,13 @@ def declared(**types):
 
 
 def test_another_exports_names_and_types_are_fed():
-    found = fitted(FEEDS, declared(tokens="int64", style="float16", speed="int32"))
+    found = fitted_feeds(FEEDS, declared(tokens="int64", style="float16", speed="int32"))
     assert [value.dtype.name for value in found.values()] == ["int64", "float16", "int32"]
     assert found["tokens"].tolist() == FEEDS["input_ids"].tolist()
-    assert list(fitted(FEEDS, declared(input_ids="int64", style="float"))) == ["input_ids", "style"]
+    assert list(fitted_feeds(FEEDS, declared(input_ids="int64", style="float"))) == [
+        "input_ids",
+        "style",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -30,4 +33,4 @@ def test_another_exports_names_and_types_are_fed():
 )
 def test_another_models_file_is_refused(types):
     with pytest.raises(Unavailable, match="The file takes"):
-        fitted(FEEDS, declared(**types))
+        fitted_feeds(FEEDS, declared(**types))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from bench._analysis.summary import Backend, Summary
 from bench._plan import flags
-from bench._report.blocks import Table
+from bench._report.blocks import Block, Table
 from bench._report.text import counted
 
 
@@ -33,6 +33,9 @@ class Presentation:
         return []
 
     def notes(self, summary: Summary) -> list[str]:
+        return []
+
+    def closing(self, summary: Summary) -> list[Block]:
         return []
 
 

@@ -3,15 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from bench import Unavailable
+from bench._api.errors import Unavailable
 
 _TYPES = {"float": "float32", "double": "float64"}
 
 
-def fitted(feeds: Mapping[str, Any], declared: Sequence[Any]) -> dict[str, Any]:
-    """One input may have another name, as `tokens` for `input_ids`, and any another precision."""
+def fitted_feeds(feeds: Mapping[str, Any], declared: Sequence[Any]) -> dict[str, Any]:
+    """One input may have another name, as `tokens` for `input_ids`, and any another precision.
+
+    Each of `declared` has a `name`, a `shape` and a `type`: ONNX Runtime's name, or NumPy's.
+    """
     missing = [each for each in declared if each.name not in feeds]
     spare = [name for name in feeds if name not in {each.name for each in declared}]
     named = dict(feeds)
@@ -31,6 +32,8 @@ def _is_alike(value: Any, declared: Any) -> bool:
     return bool(value.dtype.kind == _type(declared).kind and value.ndim == len(declared.shape))
 
 
-def _type(declared: Any) -> np.dtype[Any]:
+def _type(declared: Any) -> Any:
+    import numpy as np  # It is the backend's to import, on the clock.
+
     name = declared.type.removeprefix("tensor(").removesuffix(")")
     return np.dtype(_TYPES.get(name, name))

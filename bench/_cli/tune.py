@@ -1,0 +1,40 @@
+"""`bench tune`."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from bench._api.commands import quoted
+from bench._cli import arguments as types
+from bench._cli.measuring import measure_and_show
+from bench._cli.traffic import add_traffic_files, repeat_rate
+from bench._plan import flags
+from bench._record.file_names import new_result_path
+from bench._record.scenarios import NOVEL, REVISIT, SEEN_SHAPE
+from bench._registry import Registry
+from bench._report.documents.workloads.tune import winner
+from bench._runner.run import resume_command
+from bench._share.sources import read_shapes
+
+
+def add_arguments(parser: types.Parser) -> None:
+    types.define(parser, execute, "bench tune --max-memory 1G")
+    types.add_flags(parser.add_argument, *flags.TUNE)
+    add_traffic_files(parser)
+    parser.add_argument("--out", type=Path, metavar="FILE", help="default: a new file in ./results")
+    parser.set_defaults(is_tuning=True)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    arguments.repeat_rate = repeat_rate(arguments, Registry.discover(arguments.plugins))
+    # Only what the traffic gives a price is worth timing.
+    needed = [NOVEL, *(arguments.scenarios or ())]
+    needed += [REVISIT] if arguments.repeat_rate else []
+    if arguments.shapes:
+        arguments.traffic_lengths = tuple(max(read_shapes(arguments.shapes).values(), key=len))
+        needed.append(SEEN_SHAPE)
+    arguments.scenarios = tuple(needed)
+    path = arguments.out or new_result_path("run", ".jsonl")
+    summary = measure_and_show(arguments, path, f" To go on: {resume_command(path)}")
+    print(f"\nRecord: {quoted(path)}", file=sys.stderr)
+    return int(winner(summary) is None)

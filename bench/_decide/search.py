@@ -1,0 +1,125 @@
+"""Between the rounds of `bench tune`: who is out, who has won, and when that is confirmed."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from bench._analysis.comparison import times
+from bench._analysis.grouping import VariantLog, group
+from bench._analysis.stats.looks import tests_at_early_look
+from bench._decide.choosing import why_barred
+from bench._decide.heard import priced_by
+from bench._decide.network import Network
+from bench._decide.prices import Prices
+from bench._decide.run_costs import RunCosts
+from bench._decide.traffic import TIME, Traffic
+from bench._record.events import Chosen, Ending, Event, Finished
+from bench._record.header import Settings, StoppingRule
+from bench._record.record import Record
+from bench._record.scenarios import NOVEL
+from bench._share.digest import Digest
+from bench._share.digesting import make_digest
+
+Fits = Callable[[Sequence[Sequence[str]]], bool]
+"""Whether there is time for some more rounds, given who would take each."""
+
+_CONFIRMING_ROUNDS = 4
+_FAR_BEHIND = 1.5
+"""A variant that costs this much more, and is slower on every sentence, needs no interval."""
+
+
+def review_search(record: Record, rounds: int, fits: Fits) -> list[Event]:
+    header, run = record.header, make_digest(record)
+    measured = [log for log in group(record) if log.status == "ok"]
+    playing = {log.label: log for log in measured if not log.finished}
+    if not (run and playing):
+        return []
+    traffic, baseline = _traffic(header.settings), measured[0].label
+    barred = dict(_barred(run, playing, traffic))
+    confirming = min(_CONFIRMING_ROUNDS, len(header.plan.rounds) // 2)
+
+    def finished(label: str, reason: Ending) -> Finished:
+        if label in barred:
+            return Finished(variant=label, rounds=rounds, reason="barred", detail=barred[label])
+        return Finished(variant=label, rounds=rounds, reason=reason)
+
+    if winner := next((log for log in measured if log.chosen_after), None):
+        is_over = rounds >= (winner.chosen_after or 0) + confirming or winner.label in barred
+        return [finished(label, "confirmed") for label in playing if is_over]
+
+    eligible = [label for label in playing if label not in barred]
+    if not eligible:
+        return [finished(label, "barred") for label in playing]
+    network = _network(run, eligible, traffic, header.settings.traffic_lengths)
+    leader = min(eligible, key=lambda label: _log_ratio(network, label, eligible[0]))
+    rule = header.plan.stopping or StoppingRule()
+    out = {
+        label
+        for label in eligible
+        if _cannot_win(playing[label], playing[leader], network, rule, rounds, traffic.min_effect)
+    }
+    left = [label for label in eligible if label not in out]
+    next_rounds = [[*{baseline, *left}], *[[*{baseline, leader}]] * confirming]
+    events: list[Event] = []
+    if len(left) == 1 or rounds + confirming >= len(header.plan.rounds) or not fits(next_rounds):
+        events, left = [Chosen(variant=leader, rounds=rounds)], [leader]
+    staying = {baseline, *left} if left != [baseline] else set()
+    leaving = (label for label in playing if label not in staying)
+    return [
+        *events,
+        *(finished(label, "slower" if label in out else "runner-up") for label in leaving),
+    ]
+
+
+def _traffic(settings: Settings) -> Traffic:
+    return Traffic(
+        repeat_rate=settings.repeat_rate,
+        requests=settings.life_requests,
+        max_memory_bytes=settings.max_memory_bytes,
+        min_effect=settings.min_effect,
+        allow_differs=settings.allow_differs,
+        by=settings.by,
+    )
+
+
+def _barred(
+    run: Digest, playing: Mapping[str, VariantLog], traffic: Traffic
+) -> Iterator[tuple[str, str]]:
+    for variant in (variant for variant in run.measured if variant.label in playing):
+        so_far = replace(variant, skipped=len(playing[variant.label].skips))
+        if why := why_barred(replace(run, complete=True), so_far, traffic):
+            yield variant.label, why
+
+
+def _network(
+    run: Digest, labels: Sequence[str], traffic: Traffic, lengths: Sequence[int]
+) -> Network:
+    if traffic.by != TIME:
+        (run,), _ = priced_by(traffic.by, [run])
+    # Each look sets its own width, below.
+    variants = {v.label: replace(v, tests=1) for v in run.measured if v.label in labels}
+    return Prices([RunCosts.of(run, variants)], traffic, lengths or run.corpus_lengths).network
+
+
+def _log_ratio(network: Network, label: str, other: str) -> float:
+    return found.mean if (found := network.ratio(label, other)) else 0.0
+
+
+def _cannot_win(
+    log: VariantLog,
+    leader: VariantLog,
+    network: Network,
+    rule: StoppingRule,
+    rounds: int,
+    min_effect: float,
+) -> bool:
+    """Whether it is shown to be no better than the leader, by any margin that matters."""
+    tests = tests_at_early_look(rule, max(rounds, rule.first_look))
+    if not (found := network.ratio(log.label, leader.label, tests)):
+        return False
+    own, best = times(log, NOVEL), times(leader, NOVEL)
+    pairs = [ms / best[key] for key, ms in own.items() if key in best]
+    if found.ratio > _FAR_BEHIND and len(pairs) > 1 and min(pairs) > _FAR_BEHIND**0.5:
+        return True
+    low = found.interval[0] if found.interval else 0
+    return rounds >= rule.first_look and low > 1 / (1 + min_effect)

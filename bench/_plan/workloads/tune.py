@@ -1,0 +1,44 @@
+"""A search among variants: short rounds, of which the last confirm the winner."""
+
+from collections.abc import Sequence
+
+from bench._api.errors import InputError
+from bench._api.model import Sentence
+from bench._corpus.corpus import Corpus
+from bench._plan.size import Size, asked_size
+from bench._plan.variants import resolve
+from bench._plan.workloads.standard import Workload
+from bench._record.header import Choice, Plan
+from bench._registry import Registry
+
+
+class Tune(Workload):
+    def default_choices(self, registry: Registry, threads: int) -> list[Choice]:
+        proposed = registry.candidates(self.model, threads)
+        stock = [Choice(backend=c.backend, options=dict(c.options)) for c in proposed if c.is_stock]
+        others = [Choice(backend=c.backend, options=dict(c.options)) for c in proposed]
+        choices: list[Choice] = []
+        for choice in (*stock, *super().default_choices(registry, threads), *others):
+            if choice not in choices and self._suits(choice, registry):
+                choices.append(choice)
+        return choices
+
+    def order(self, corpus: Corpus) -> Sequence[Sentence]:
+        """Memory peaks on the longest sentence, so under a limit that is met before any choice."""
+        sentences = list(super().order(corpus))
+        if self.settings.max_memory_bytes:
+            longest = max(sentences[: asked_size(self.settings).total], key=lambda s: len(s.text))
+            sentences.sort(key=lambda sentence: sentence is not longest)
+        return sentences
+
+    def describe(self, plan: Plan, size: Size, variants: int) -> str:
+        return f"up to {size}, of which the last confirm the winner,"
+
+    def _suits(self, choice: Choice, registry: Registry) -> bool:
+        try:
+            return not resolve(choice, choice.backend, registry, 1, self.model).takes_text
+        except InputError:
+            return False
+
+
+WORKLOAD = Tune

@@ -1,0 +1,165 @@
+"""The report of `bench tune`: the winner, what it was chosen from, and how to use it."""
+
+import json
+import re
+
+from bench._analysis.summary import Backend, Summary
+from bench._plan import flags
+from bench._record.scenarios import COLD, NOVEL, REVISIT
+from bench._report.blocks import Block, Code, Paragraph, Table
+from bench._report.documents.workloads.standard import Presentation
+from bench._report.text import MISSING, counted, judged_ratio, judged_time, optional, peaks, seconds
+
+_NAME = "tuned"
+_SHORT_LIFE = 1000
+"""With fewer requests than this, a quick start may be what wins."""
+
+
+class Tune(Presentation):
+    command = "tune"
+    flags = flags.TUNE
+    compares_variants = False
+
+    def work(self, summary: Summary) -> str:
+        return (
+            f"a search of {counted(len(summary.backends), 'candidate')} in {super().work(summary)}"
+        )
+
+    def finding(self, summary: Summary) -> str:
+        if summary.baseline is None:
+            return ""
+        chosen, stock = _chosen(summary), f"`{summary.baseline}`"
+        if chosen is None:
+            if all(_why_barred(b) for b in summary.backends.values() if b.status == "ok"):
+                return "No candidate qualifies. The table says why: relax a limit, or try others."
+            return "The search ended before it had a winner. Raise --budget."
+        if why := _why_barred(summary.backends[chosen]):
+            return f"`{chosen}` was the fastest, but failed its confirmation: {why}."
+        if chosen == summary.baseline:
+            return f"Keep {stock}: no candidate that qualifies was found to be faster."
+        confirming = (summary.settings.processes or 0) - (
+            summary.backends[chosen].chosen_after or 0
+        )
+        if not confirming:
+            return f"`{chosen}` led the search, but no time was left to confirm it. Raise --budget."
+        gain = f"Against {stock} it is {_gains(summary, chosen)}."
+        if winner(summary) == summary.baseline:
+            return f"Keep {stock}: `{chosen}` led the search, but is not shown to be better. {gain}"
+        return f"Use `{chosen}`. {gain}"
+
+    def tables(self, summary: Summary) -> list[Table]:
+        def row(label: str, backend: Backend) -> list[str]:
+            if backend.status != "ok":
+                return [label, *[MISSING] * 5, backend.status]
+            found = summary.comparison(label, NOVEL)
+            return [
+                label,
+                judged_ratio(found) if found else "baseline",
+                optional(backend.novel.rtf),
+                seconds(backend.cold.total_ms),
+                peaks(backend.memory.by_name()),
+                backend.fidelity.grade or MISSING,
+                _outcome(summary, label),
+            ]
+
+        def rank(label: str) -> tuple[bool, float]:
+            found = summary.comparison(label, NOVEL)
+            return summary.backends[label].status != "ok", found.ratio if found else 1
+
+        columns = ["candidate", "new sentences", "RTF", "start", "memory", summary.graded, "result"]
+        rows = [row(label, summary.backends[label]) for label in sorted(summary.backends, key=rank)]
+        return [Table(self.title(summary), columns, rows, figures=range(2, 5))]
+
+    def notes(self, summary: Summary) -> list[str]:
+        barred = {
+            label: _why_barred(b) for label, b in summary.backends.items() if b.status == "ok"
+        }
+        notes = [f"`{label}` cannot win: {why}." for label, why in barred.items() if why]
+        if (chosen := _chosen(summary)) and chosen != summary.baseline:
+            notes.append(
+                f"The gain of `{chosen}` is from sentences that had no part in choosing it."
+            )
+        return notes
+
+    def closing(self, summary: Summary) -> list[Block]:
+        if (label := winner(summary)) is None:
+            return []
+        backend, settings = summary.backends[label], summary.settings
+        threads = {} if "threads" in settings.implied else {"threads": str(backend.threads)}
+        options = [f"{_key(k)} = {_quoted(v)}" for k, v in (threads | backend.options).items()]
+        lines = [f"[variants.{_NAME}]", f"backend = {_quoted(backend.backend)}"]
+        lines += [f"options = {{ {', '.join(options)} }}"] if options else []
+        blocks: list[Block] = [
+            Paragraph(f"To measure it as `--backends {_NAME}`, add this to bench.toml:"),
+            Code("\n".join(lines)),
+        ]
+        if backend.device and backend.device.address:
+            return blocks
+        given = [f"model={_quoted(summary.model)}"] * ("model" not in settings.implied)
+        chosen = [f"{name}={value}" for name, value in settings.model_options.items()]
+        given += [f"model_option={json.dumps(chosen)}"] if chosen else []
+        given += [f"language={_quoted(settings.language)}"] if settings.language else []
+        use = (
+            "from bench.api import speaker",
+            f"speak = speaker({', '.join([_quoted(_NAME), *given])})",
+            'samples, rate = speak("Good morning.")',
+        )
+        return [*blocks, Paragraph("To use it in your own program:"), Code("\n".join(use))]
+
+
+def winner(summary: Summary) -> str | None:
+    """A choice that its confirmation does not bear out gives way to a baseline that qualifies."""
+    chosen = _chosen(summary)
+    if chosen is None or summary.baseline is None or _why_barred(summary.backends[chosen]):
+        return None
+    found = (summary.comparison(chosen, scenario) for scenario in _scenarios(summary))
+    is_no_better = all(c and (c.verdict == "same" or c.ratio >= 1) for c in found)
+    is_stock_fine = not _why_barred(summary.backends[summary.baseline])
+    return summary.baseline if is_no_better and is_stock_fine else chosen
+
+
+def _chosen(summary: Summary) -> str | None:
+    measured = ((label, b) for label, b in summary.backends.items() if b.status == "ok")
+    return next((label for label, backend in measured if backend.chosen_after), None)
+
+
+def _scenarios(summary: Summary) -> dict[str, str]:
+    settings = summary.settings
+    if settings.by != "time":
+        return {settings.by: "in the wait for sound" if settings.by == "audible" else "in pauses"}
+    scenarios = {NOVEL: "on new sentences"}
+    scenarios |= {REVISIT: "on repeated ones"} if settings.repeat_rate else {}
+    return scenarios | ({COLD: "to start"} if settings.life_requests < _SHORT_LIFE else {})
+
+
+def _gains(summary: Summary, label: str) -> str:
+    return ", and ".join(
+        f"{judged_time(scenario, summary.comparison(label, scenario))} {where}"
+        for scenario, where in _scenarios(summary).items()
+    )
+
+
+def _why_barred(backend: Backend) -> str:
+    return backend.finished.detail if backend.finished else ""
+
+
+def _outcome(summary: Summary, label: str) -> str:
+    backend = summary.backends[label]
+    if label == winner(summary):
+        return "winner"
+    if _why_barred(backend):
+        return "barred"
+    if label == summary.baseline or not backend.finished or backend.chosen_after:
+        return "beaten" if winner(summary) else "open"
+    return f"out after round {backend.finished.rounds}"
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _quoted(name)
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+PRESENTATION = Tune()

@@ -1,0 +1,1 @@
+"""Runs the ONNX form with OpenVINO."""

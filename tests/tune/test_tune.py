@@ -1,0 +1,95 @@
+import re
+import subprocess
+import sys
+
+import pytest
+
+from bench import InputError, api
+
+TONE = "tune --model tone --out run.jsonl"
+PROPOSING = """
+import bench
+
+@bench.hookimpl
+def bench_candidates(model):
+    tuned = [bench.Candidate("synthetic", {"ms": ms}) for ms in ("1", "60")]
+    stock = bench.Candidate("synthetic", {"ms": "30"}, is_stock=True)
+    return [*tuned, stock, bench.Candidate("onnx")]
+"""
+
+
+def tune(bench, backends, flags="", status=0):
+    shown = bench(f"{TONE} --backends '{backends}' {flags}", status).stdout
+    return " ".join(shown.split()), bench.json("report run.jsonl")
+
+
+def test_the_winner_is_the_fastest_that_qualifies_and_is_confirmed_on_other_sentences(bench):
+    backends = (
+        "stock=synthetic[ms=60],slow=synthetic[ms=150],good=synthetic[ms=20],"
+        "quiet=synthetic[ms=1,gain=0],large=synthetic[ms=1,spike_mb=300]"
+    )
+    shown, report = tune(bench, backends, "--max-memory 250M")
+    rows = report["backends"]
+    assert report["finding"].startswith("Use `good`.")
+    assert {label: row["finished"]["reason"] for label, row in rows.items()} == {
+        "stock": "confirmed",
+        "slow": "slower",
+        "good": "confirmed",
+        "quiet": "barred",
+        "large": "barred",
+    }
+    assert "over --max-memory" in shown
+    gain = next(c for c in report["comparisons"] if c["backend"] == "good")
+    assert (gain["rounds"], gain["pairs"], gain["verdict"]) == (4, 12, "faster")
+    assert rows["good"]["novel"]["n"] == 12 + 3 * rows["good"]["chosen_after"]
+    assert rows["slow"]["novel"]["n"] == 3
+    assert bench.json("decide run.jsonl --max-memory 250M")["groups"][0]["leader"] == "good"
+
+
+def test_plugins_propose_and_the_printed_lines_work(bench):
+    bench.add_plugin("proposing", PROPOSING)
+    shown = bench(f"{TONE} --sentences 2").stdout
+    assert bench.json("report run.jsonl")["baseline"] == "synthetic[ms=30]"
+    table, program = re.search(r"(?s)(\[variants.*?\}).*(from bench.*)", shown).groups()
+    assert 'ms = "1"' in table
+    (bench.folder / "bench.toml").write_text(table)
+    lines = [*map(str.strip, program.splitlines()), "print(samples.std() > 0, rate)"]
+    ran = subprocess.check_output([sys.executable, "-c", "\n".join(lines)], cwd=bench.folder)
+    assert ran.split() == [b"True", b"16000"]
+
+
+@pytest.mark.parametrize(
+    ("traffic", "winner"), [("", "Keep `even`"), ("--repeat-rate 95%", "Use `b`")]
+)
+def test_the_traffic_chooses(bench, traffic, winner):
+    backends = "even=synthetic[ms=40],b=synthetic[ms=2,shape_ms=150]"
+    assert tune(bench, backends, f"--fidelity none {traffic}")[1]["finding"].startswith(winner)
+
+
+def test_with_no_candidate_inside_the_limit_it_says_so_and_fails(bench):
+    shown, _ = tune(bench, "synthetic", "--sweep ms=1,2 --max-memory 1M", status=1)
+    assert "No candidate qualifies" in shown
+    assert "bench.toml" not in shown
+
+
+def test_a_speaker_refuses_what_is_not_one_local_variant():
+    for backend, says in {
+        "synthetic,synthetic": "one backend",
+        "server[command=true,url=http://127.0.0.1:{port}]": "is a server",
+    }.items():
+        with pytest.raises(InputError, match=says):
+            api.speaker(backend, model="tone")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("backend", ["cpu[shapes=exact]", "onnx[export=true]", "openvino"])
+def test_a_speaker_of_kokoro_speaks(backend):
+    program = (
+        f"from bench.api import speaker; s, rate = speaker({backend!r})('Good morning to you.')"
+    )
+    ran = subprocess.check_output(
+        [sys.executable, "-c", f"{program}; print(len(s) / rate, s.std())"]
+    )
+    seconds, level = map(float, ran.split())
+    assert 1 < seconds < 3
+    assert 0.01 < level < 0.3
