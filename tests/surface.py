@@ -75,8 +75,8 @@ def options():
 
 def json_keys():
     tone, soak, replay = (STORED / f"{name}.jsonl" for name in ("tone", "soak", "replay"))
-    exported = ROOT / "results/kokoro-executorch-versions.jsonl"
-    compiled = ROOT / "results/gpt-sovits.jsonl"
+    exported = STORED / "exported.jsonl"
+    compiled = STORED / "compiled.jsonl"
     commands = {
         "report": [["report", path] for path in (tone, soak, replay, exported)],
         "report of a comment": [["report", STORED / "tone.comment.md"]],

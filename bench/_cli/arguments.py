@@ -60,7 +60,7 @@ def add_flags(add: Callable[..., object], *flags: Flag, alias: str = "") -> None
             how |= {"nargs": "?", "const": flag.bare}
         text = f"{flag.help}; default: {default}" if default else flag.help
         names = (f"--{name}" for name in (alias, flag.name) if name)
-        add(*names, dest=flag.field, default=flag.default, help=text, **how)
+        add(*names, dest=flag.field, default=flag.default, help=text.replace("%", "%%"), **how)
 
 
 def add_format(parser: argparse.ArgumentParser, *formats: str) -> None:

@@ -33,7 +33,7 @@ _COMMANDS = {
     "list": "list backends, models, corpora and their options",
     "doctor": "describe this machine, and say how to get each backend running",
     "corpus": "look at a set of sentences, or freeze one",
-    "calibrate": "hold the harness against known costs on this machine (about half an hour)",
+    "calibrate": "hold the harness against known costs on this machine (about an hour)",
 }
 
 

@@ -87,7 +87,8 @@ class OpenVinoEngine(Engine):
             "dtype": dtype,
             "file": Path(self._form.path).name if options["file"] else options["precision"],
         }
-        return Evidence(settings, {"openvino": openvino.__version__}, self._details(), fallback)
+        version = openvino.__version__.partition("-")[0]
+        return Evidence(settings, {"openvino": version}, self._details(), fallback)
 
     def _details(self) -> dict[str, OptionValue]:
         if self._device == "NPU":  # Its compiled graph is opaque.

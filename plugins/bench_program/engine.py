@@ -39,7 +39,7 @@ _TEXT_BYTES = bytes(range(32, 127)) + b"\t\r\n"
 _WHERE_TO_WRITE = f"Have it write WAV to stdout or to {_OUTPUT}, or 16-bit PCM and give `rate`."
 
 _INCLUDES_START = (
-    "A program is started for each request, so each request includes its start: loading its "
+    "`{label}` is started for each request, so each request includes its start: loading its "
     "weights, and its text processing too."
 )
 

@@ -19,7 +19,7 @@ _REACH_S = 10
 _MOST_AT_ONCE = 2048
 
 _SHARE_PORTS = "with `{port}` in `url` and `command` they take turns"
-_OWN_MODEL = "A server has its own weights and voice, and its time includes %s and G2P."
+_OWN_MODEL = "A server has its own weights and voice, and its time includes %s and text processing."
 _NOT_A_CHILD = (
     "What answers is not a child of the command, as with `docker run`, so its memory is out of "
     "sight. Start it yourself, and give only `url`."

@@ -54,7 +54,8 @@ class RowConvolution(nn.Module):
         self._offsets = range(0, 2 * self._margin + 1, dilation)
         linear = nn.Linear(1, 1, device="meta")
         weight = layer.weight[:, :, 0].transpose(1, 2).flatten(1)
-        linear.weight, linear.bias = nn.Parameter(weight, requires_grad=False), layer.bias
+        linear.weight = nn.Parameter(weight, requires_grad=False)
+        linear.register_parameter("bias", layer.bias)  # type: ignore[arg-type]
         self._linear = PackedLinear(linear)
 
     def forward(self, x: Tensor) -> Tensor:

@@ -179,13 +179,14 @@ def test_autocast_spares_the_norms_and_the_excitation(kokoro, brief):
         assert error(norm(x, manner, None), wanted[1]) < 1e-2
 
 
-def test_the_tuned_kernels_give_the_same_speech(kokoro, brief):
-    engine = engine_for("cpu[shapes=exact]")
+@pytest.mark.parametrize(("option", "kernels"), [("", "native"), (",kernels=spectral", "spectral")])
+def test_the_tuned_kernels_give_the_same_speech(kokoro, brief, option, kernels):
+    engine = engine_for(f"cpu[shapes=exact{option}]")
     engine.load(kokoro.form)
     request, stock, noise, _ = brief
     with torch.no_grad():
         assert correlation(engine._driver.speak(request, noise), stock) > 0.9999
-    assert engine.evidence().settings["kernels"] == "spectral"
+    assert engine.evidence().settings["kernels"] == kernels
 
 
 @pytest.mark.slow

@@ -285,6 +285,7 @@ def test_an_apple_gpu_has_its_own_name(monkeypatch):
     monkeypatch.setattr(mps, "is_available", lambda: True)
     monkeypatch.setattr(mps, "get_name", lambda: "Apple M4 Max", raising=False)
     monkeypatch.setattr(mps, "get_core_count", lambda: 40, raising=False)
+    monkeypatch.setattr(self_check, "check_arithmetic", lambda device: None)
     device = engine_for("mps").check()
     assert (device.name, device.architecture) == ("Apple M4 Max", "40 cores")
 
