@@ -1,4 +1,4 @@
-"""Runs a plan, loads a record, or makes a speaker of one variant; see docs/python.md.
+"""Runs a plan, loads a record, or makes a speaker of one variant; see docs/formats.md.
 
 Each function raises `bench.BenchError`.
 """

@@ -1,4 +1,4 @@
-"""The conformance test for backends; see docs/conformance.md."""
+"""The conformance test for backends; see docs/plugins.md."""
 
 from bench._api.errors import InputError, Unavailable
 from bench._conformance.faults import find_faults

@@ -1,4 +1,4 @@
-"""Prints the table of measured cases in docs/fidelity.md.
+"""Prints the grades that planted faults get.
 
 python -m scripts.fidelity_margins FOLDER [VOICE_FILE...]
 

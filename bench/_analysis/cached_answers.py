@@ -45,11 +45,11 @@ def cache_warning(log: VariantLog) -> str | None:
     if found.as_quick_as_repeats >= found.sent_before:
         seen = (
             f"`{log.label}` has a cache, and answered {found.count} {of_all} as quickly as "
-            "repeats, so its novel times are too low."
+            "repeats, so its times for them are too low."
         )
     else:
         seen = (
             f"An earlier run sent {found.count} {of_all} to `{log.label}`. If it has a cache, its "
-            "novel times are too low."
+            "times for them are too low."
         )
     return f"{seen} Restart it, or give it other text with a larger --corpus and no --seed."

@@ -9,6 +9,7 @@ from msgspec.structs import asdict, replace
 from bench._analysis import clips, words
 from bench._analysis.durations import StockDurations
 from bench._analysis.grouping import VariantLog
+from bench._analysis.names import plain_name
 from bench._api.output import Fidelity, Grade
 from bench._record.events import Noise, Score
 from bench._record.record import Record
@@ -58,7 +59,8 @@ class FidelityFigures(Struct, frozen=True):
     @property
     def where(self) -> str:
         """Names the path that has the fault, unless it is that of new sentences."""
-        return "" if self.worst_scenario in (None, NOVEL) else f" on the {self.worst_scenario} path"
+        scenario = self.worst_scenario or NOVEL
+        return "" if scenario == NOVEL else f" on {plain_name(scenario)}"
 
 
 class FidelitySummary(FidelityFigures, frozen=True):

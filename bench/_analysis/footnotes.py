@@ -2,14 +2,15 @@
 
 import math
 import statistics
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 
 from bench._analysis.cached_answers import cache_warning
 from bench._analysis.clips import clip_notes
 from bench._analysis.comparison import times
 from bench._analysis.grouping import VariantLog
 from bench._analysis.host_notes import external_notes, text_notes
+from bench._analysis.lists import listed
 from bench._analysis.shape_cache import cache_notes
 from bench._analysis.stopping import stopping_notes
 from bench._analysis.workloads import analysis_of
@@ -17,6 +18,7 @@ from bench._record.events import Alternation, Conditions, Resumed
 from bench._record.record import Record
 from bench._record.scenarios import NOVEL, REPEAT, RESTART, REVISIT, SEEN_SHAPE
 
+_ROW = "{label}"
 _FOREIGN_SHARE = 0.1
 _STOLEN_SHARE = 0.03
 _JITTER = 0.15
@@ -31,18 +33,28 @@ def footnotes(
     return [
         *(header.weights.caveats if header.weights else ()),
         *_completeness(record, measured),
+        *(_failures(log) for log in measured if log.misses),
         *stopping_notes(record, measured),
-        *record.header.notes,
         *disturbances(record, logs),
         *(() if has_chosen_baseline else _stand_in_baseline(logs)),
-        *_method(record, logs),
-        *(_failures(log) for log in measured if log.misses),
-        *cache_notes(header, measured),
-        *_of_plugins(measured),
+        *record.header.notes,
         *clip_notes(record, measured),
+        *_of_plugins(measured),
         *text_notes(header, measured),
         *external_notes(measured, header.settings),
         *(note for log in measured for note in _of_variant(record, log)),
+        *_caches(record),
+        *cache_notes(header, measured),
+    ]
+
+
+def background_notes(record: Record, logs: Sequence[VariantLog]) -> list[str]:
+    """Return what changes no conclusion. A plugin's note that names no row is such."""
+    measured = [log for log in logs if log.status == "ok"]
+    notes = (n for log in measured for event in log.evidence_events for n in event.evidence.notes)
+    return [
+        *dict.fromkeys(note for note in notes if _ROW not in note),
+        *_method(record, logs),
         *_tuning(record),
     ]
 
@@ -66,7 +78,7 @@ def _neighbours(record: Record) -> Iterator[str]:
         if foreign > _FOREIGN_SHARE * machine.cores:
             yield f"Noisy machine: other programs used {foreign:.1f} cores. Close them and rerun."
         if stolen > _STOLEN_SHARE * machine.cores:
-            yield f"Noisy machine: its hypervisor took {stolen:.2f} cores for other guests."
+            yield f"Noisy machine: other virtual machines took {stolen:.2f} of its cores."
     users = max((conditions.gpu_processes or 0 for conditions in rounds), default=0)
     busy = max((conditions.gpu_percent or 0 for conditions in rounds), default=0)
     if users or busy >= _BUSY_GPU_PERCENT:
@@ -93,21 +105,25 @@ def _stand_in_baseline(logs: Sequence[VariantLog]) -> Iterator[str]:
         yield f"`{logs[0].label}` did not finish, so the baseline is `{first.label}`."
 
 
-def _method(record: Record, logs: Sequence[VariantLog]) -> Iterator[str]:
+def _caches(record: Record) -> Iterator[str]:
     settings = record.header.settings
-    for change in record.all(Alternation):
-        yield f"Whole processes alternated from round {change.round + 1}: {change.reason}."
     yield from analysis_of(settings).notes
     if settings.cache == "keep":
         yield "Disk caches were kept across rounds, so only the first start is cold."
     if settings.cache == "user":
         yield "Each process started from a copy of the user's disk caches, so no start is cold."
+
+
+def _method(record: Record, logs: Sequence[VariantLog]) -> Iterator[str]:
+    settings = record.header.settings
+    for change in record.all(Alternation):
+        yield f"Whole processes alternated from round {change.round + 1}: {change.reason}."
     measured = [log for log in logs if log.status == "ok"]
     has_twins = any(round_.twins for round_ in record.header.plan.rounds)
     if measured and SEEN_SHAPE in (settings.scenarios or ()) and not record.header.corpus_lengths:
         yield "The model does not predict its lengths, so seen-shape is missing."
     elif measured and SEEN_SHAPE in (settings.scenarios or ()) and not has_twins:
-        yield "No spare sentence of the corpus had a novel one's shape, so seen-shape is missing."
+        yield "No two sentences of the corpus had one length, so seen-shape is missing."
     has_unseen = any(round_.restart_unseen for round_ in record.header.plan.rounds)
     if measured and RESTART in (settings.scenarios or ()) and not has_unseen:
         yield "The corpus had no spare sentence, so restart-unseen is missing."
@@ -126,13 +142,15 @@ def _failures(log: VariantLog) -> str:
     )
 
 
-def _of_plugins(logs: Sequence[VariantLog]) -> Iterable[str]:
-    return dict.fromkeys(
-        note.replace("{label}", log.label)
-        for log in logs
-        for event in log.evidence_events
-        for note in event.evidence.notes
-    )
+def _of_plugins(logs: Sequence[VariantLog]) -> Iterator[str]:
+    labels: dict[str, list[str]] = defaultdict(list)
+    for log in logs:
+        notes = (note for event in log.evidence_events for note in event.evidence.notes)
+        for note in dict.fromkeys(note for note in notes if _ROW in note):
+            labels[note].append(log.label)
+    for note, (first, *others) in labels.items():
+        also = f" The same goes for {listed(others, most=len(others))}." if others else ""
+        yield note.replace(_ROW, first) + also
 
 
 def _of_variant(record: Record, log: VariantLog) -> Iterator[str]:
@@ -144,8 +162,8 @@ def _of_variant(record: Record, log: VariantLog) -> Iterator[str]:
     if log.skips:
         skipped = len({skip.sentence for skip in log.skips})
         yield (
-            f"`{log.label}` lacks coverage: it left out {skipped} sentence(s), so its medians are "
-            f"not comparable, only its ratios. {log.skips[0].reason}"
+            f"`{log.label}` left out {skipped} sentence(s), so compare it by its ratios and not "
+            f"by its medians. {log.skips[0].reason}"
         )
     # A run that a later release resumed may list further options, unset.
     settings = [
@@ -153,7 +171,7 @@ def _of_variant(record: Record, log: VariantLog) -> Iterator[str]:
         for event in log.evidence_events
     ]
     if any(each != settings[0] for each in settings):
-        yield f"`{log.label}`'s effective settings changed during the run."
+        yield f"`{log.label}`'s effective settings changed, so its times may mix two."
     novel = log.by_scenario[NOVEL].values()
     met = sum(sample.output_seen for sample in novel)
     # A sampled model's shapes do not follow the length of its output.
@@ -161,10 +179,16 @@ def _of_variant(record: Record, log: VariantLog) -> Iterator[str]:
         analysis_of(record.header.settings).expects_new_shapes and not record.header.sampled
     )
     if is_expected and met > len(novel) / 10:
-        yield f"{met} of `{log.label}`'s {len(novel)} novel samples had a shape that it had met."
+        yield (
+            f"{met} of the {len(novel)} answers from `{log.label}` had a length that it had met, "
+            "so this run may understate what a new length costs."
+        )
     twins = log.by_scenario.get(SEEN_SHAPE, {}).values()
     if missed := sum(not sample.output_seen for sample in twins):
-        yield f"{missed} of `{log.label}`'s {len(twins)} seen-shape samples had a new shape."
+        yield (
+            f"{missed} of the {len(twins)} sentences meant to have a known length had a new one "
+            f"for `{log.label}`, so its time for those may be too high."
+        )
 
 
 def _tuning(record: Record) -> Iterator[str]:

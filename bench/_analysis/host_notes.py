@@ -16,7 +16,7 @@ def text_notes(header: Header, measured: Sequence[VariantLog]) -> Iterator[str]:
     if 0 < len(taking_text) < len(measured):
         yield (
             f"Only the time of {_listed(taking_text)} includes turning text into the model's "
-            "input. For the other backends that is outside the clock."
+            "input. For the other backends that is not timed."
         )
     if whole := [log for log in taking_text if _could_have_streamed(log) and not streams(log)]:
         yield (
@@ -59,7 +59,7 @@ def external_notes(measured: Sequence[VariantLog], settings: Settings) -> Iterat
         if len(sharing) > 1:
             yield (
                 f"{_listed(sharing)} are one server, so a sentence is new only to whichever "
-                "asks first. Their novel times can be too low."
+                "asks first. Their times for new sentences can be too low."
             )
 
 

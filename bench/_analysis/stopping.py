@@ -40,7 +40,7 @@ def stopping_notes(record: Record, measured: Sequence[VariantLog]) -> Iterator[s
             )
         elif stop.reason == "deadline" and not header.plan.stopping:
             yield "The deadline came before the work that was asked for was done. Raise --budget."
-    rounds = len(header.plan.rounds)
+    rounds = header.settings.processes or 0
     if header.settings.is_tuning:
         return
     if early := [log.label for log in measured if log.finished and log.finished.rounds < rounds]:

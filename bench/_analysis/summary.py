@@ -16,7 +16,7 @@ from bench._analysis.comparison import (
 from bench._analysis.counts import Counts, summarize_counts
 from bench._analysis.durations import StockDurations
 from bench._analysis.fidelity import FidelitySummary, Grader
-from bench._analysis.footnotes import footnotes
+from bench._analysis.footnotes import background_notes, footnotes
 from bench._analysis.grouping import VariantLog, group, planned_novel
 from bench._analysis.headline import Headline, HeardHeadline, headlines, heard_headlines
 from bench._analysis.heard import streams
@@ -103,6 +103,8 @@ class Backend(Struct, frozen=True):
     """When and why a stopping rule ended its part."""
     chosen_after: int | None = None
     """For the winner of `bench tune`, how many rounds chose it."""
+    takes_text: bool = False
+    """Whether it brings its own model, as a server does."""
 
     def latency(self, scenario: str) -> Latency:
         return {
@@ -140,6 +142,8 @@ class Summary(Struct, frozen=True):
     headlines: list[Headline] = []
     """What the finding rests on."""
     heard_headlines: list[HeardHeadline] = []
+    background: list[str] = []
+    """Those of the warnings that change no conclusion."""
     finding: str = ""
     """Its words are the report's business, which fills them in."""
 
@@ -196,6 +200,7 @@ def summarize(
         for its_baseline, log in pairs
         for comparison in measure(its_baseline, log, min_effect)
     ]
+    minor = background_notes(record, logs)
     by_time = headlines(header, by_label, comparisons, min_effect)
     return Summary(
         weights=header.weights,
@@ -209,7 +214,8 @@ def summarize(
         min_effect=min_effect,
         backends=backends,
         comparisons=comparisons,
-        warnings=footnotes(record, logs, has_chosen_baseline=baseline is not None),
+        warnings=[*footnotes(record, logs, has_chosen_baseline=baseline is not None), *minor],
+        background=minor,
         machine=header.machine,
         settings=header.settings,
         text_methods=header.text_methods,
@@ -288,6 +294,7 @@ def _backend(log: VariantLog, header: Header, durations: StockDurations, grader:
         commit=info.commit,
         baseline=info.baseline,
         streams=streams(log),
+        takes_text=info.takes_text,
         finished=log.finished,
         chosen_after=log.chosen_after,
         **analysis_of(header.settings).figures(log, header, durations, reason or "it was not run"),

@@ -49,7 +49,7 @@ def execute(arguments: argparse.Namespace) -> int:
         sys.stdout.flush()
     finally:  # With no report, the way to the record matters all the more.
         if record.header.plan.rounds or arguments.out or arguments.resume:
-            _tell_of_record(quoted(path))
+            _tell_of_record(quoted(path), has_figures=summary.baseline is not None)
         else:
             path.unlink()  # Nothing ran, and nobody asked for the file.
             if not had_folder:
@@ -61,6 +61,9 @@ def execute(arguments: argparse.Namespace) -> int:
     return int(not summary.all_measured or bool(gate and gate.tripped))
 
 
-def _tell_of_record(path: str) -> None:
+def _tell_of_record(path: str, *, has_figures: bool) -> None:
+    if not has_figures:
+        print(f"\nRecord: {path}", file=sys.stderr)
+        return
     print(f"\nRecord: {path}. To post it on pull request N:", file=sys.stderr)
     print(f"  bench report {path} --format markdown | gh pr comment N -F -", file=sys.stderr)

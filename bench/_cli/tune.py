@@ -31,7 +31,8 @@ def execute(arguments: argparse.Namespace) -> int:
     needed = [NOVEL, *(arguments.scenarios or ())]
     needed += [REVISIT] if arguments.repeat_rate else []
     if arguments.shapes:
-        arguments.traffic_lengths = tuple(max(read_shapes(arguments.shapes).values(), key=len))
+        (lengths,) = read_shapes(arguments.shapes).values()
+        arguments.traffic_lengths = tuple(lengths)
         needed.append(SEEN_SHAPE)
     arguments.scenarios = tuple(needed)
     path = arguments.out or new_result_path("run", ".jsonl")

@@ -127,7 +127,7 @@ def _remarks(corpus: Corpus, reading: Reading, left_out: Counter[str]) -> tuple[
     if corpus.duplicates:
         remarks.append(
             f"{corpus.duplicates:,} of the {len(corpus.requests):,} texts in {name} repeat an "
-            f"earlier one, a repeat rate of {corpus.repeat_rate:.1%}. They never count as novel."
+            f"earlier one, a repeat rate of {corpus.repeat_rate:.1%}. They never count as new."
         )
     return (*remarks, *reading.doubts)
 

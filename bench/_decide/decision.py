@@ -122,7 +122,7 @@ def _losses(
         rivals = [name for name in decision.rows if name not in decision.excluded]
         found = margins(decision.prices.network, leader, rivals, min_effect)
         if best := next((rival for rival in found if rival.verdict == "faster"), None):
-            how = f"where it costs {1 / best.ratio:.2f} times as much as `{best.backend}`"
+            how = f"where it is {1 / best.ratio:.2f}× slower than `{best.backend}`"
             yield decision.group.hardware, how
 
 

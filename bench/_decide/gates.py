@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from bench._analysis.comparison import with_baselines
+from bench._analysis.names import plain_name
 from bench._analysis.stalls import stalls_more
 from bench._analysis.stats.ratio import Ratio
 from bench._api.output import GRADES
@@ -92,7 +93,8 @@ def blind_spots(change: BackendChange, slower: float | None, memory: float | Non
         for time in _gated(change):
             if time.ratio > 1 + slower:
                 yield (
-                    f"{name} looks {time.ratio - 1:.0%} slower{_than(change)} on {time.scenario}, "
+                    f"{name} looks {time.ratio - 1:.0%} slower{_than(change)} on "
+                    f"{plain_name(time.scenario)}, "
                     f"but the times are too noisy to trip the gate. {remedy}"
                 )
         if (least := detectable(change)) and least > 1 + slower:
@@ -123,7 +125,8 @@ def _slowdown(change: BackendChange, time: TimeChange, limit: float) -> str | No
     def says(found: Ratio) -> str:
         if time.scenario in HEARD:
             return _as_heard(change, time)
-        return f"`{change.label}` is {found.ratio - 1:.0%} slower{_than(change)} on {time.scenario}"
+        where = plain_name(time.scenario)
+        return f"`{change.label}` is {found.ratio - 1:.0%} slower{_than(change)} on {where}"
 
     met_more_stalls = time.new_stalls > time.old_stalls
     if met_more_stalls and has_new_stalls(change) and time.ratio > 1 + limit:
@@ -140,7 +143,7 @@ def _slowdown(change: BackendChange, time: TimeChange, limit: float) -> str | No
 def _as_heard(change: BackendChange, time: TimeChange) -> str:
     name, (old, new) = f"`{change.label}`", time.means_ms
     if time.scenario == STALL:
-        return f"{name} stalls more{_than(change)}: {new:.0f} ms a request, against {old:.0f} ms"
+        return f"{name} pauses more{_than(change)}: {new:.0f} ms a request, against {old:.0f} ms"
     why = ". Its answers come whole, and not as a stream" * change.stopped_streaming
     return f"{name} is heard later{_than(change)}: after {new:.0f} ms, against {old:.0f} ms{why}"
 

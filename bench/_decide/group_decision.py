@@ -100,9 +100,9 @@ class GroupDecision:
         rounds = (round_ for rows in self.rows.values() for row in rows for round_ in row.rounds)
         is_whole_time = self._traffic.by == TIME
         if is_whole_time and not any(REVISIT in round_ for round_ in rounds):
-            yield "revisits, so repeats have no price"
+            yield "repeats after other text, so no repeat rate can be judged"
         if is_whole_time and not self.prices.curve:
-            yield "seen shapes, so no per-shape cost is taken to fade"
+            yield "new text of a known length, so each new sentence is taken to cost in full"
         if len(self.group.runs) == 1:
             yield "a second run on this hardware"
         absent = [
@@ -125,8 +125,8 @@ class GroupDecision:
             yield f"Only {usable} of {comparing} runs measured all that this traffic needs."
         if self._traffic.repeat_rate and (cache := self.prices.caches.get(leader)):
             yield (
-                f"A repeat is priced as if `{leader}` still had its shape, but its cache is only "
-                f"known to hold {cache.at_least:,}. A repeat of older text may cost more."
+                f"Repeats are assumed to find their length in the cache of `{leader}`, which is "
+                f"only known to hold {cache.at_least:,}. A repeat of older text may cost more."
             )
 
     def _faulty(self) -> list[VariantDigest]:

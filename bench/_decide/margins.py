@@ -54,7 +54,7 @@ def losses(prices: Prices, leader: str, rivals: Sequence[str], min_effect: float
         found = margins(prices.of_mean(column), leader, rivals, min_effect)
         if best := next((margin for margin in found if margin.verdict == "faster"), None):
             factor = 1 / best.ratio
-            yield f"{situation}, where it takes {factor:.2f} times as long as `{best.backend}`"
+            yield f"{situation}, where it is {factor:.2f}× slower than `{best.backend}`"
     for rival in rivals:
         singly = _run_by_run(prices, leader, rival)
         lost = sum(run.verdict(min_effect) == "slower" for run in singly)

@@ -1,4 +1,4 @@
-"""Scores a sampled model by its logits, on the reference's own tokens; see docs/fidelity.md."""
+"""Scores a sampled model by its logits, on the reference's own tokens; see docs/method.md."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,4 @@
-"""Scores audio against a reference rendering of the same text; see docs/fidelity.md."""
+"""Scores audio against a reference rendering of the same text; see docs/method.md."""
 
 from contextlib import suppress
 

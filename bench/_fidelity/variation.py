@@ -1,4 +1,4 @@
-"""Grades pipelines that speak a sentence differently each time; see docs/fidelity.md."""
+"""Grades pipelines that speak a sentence differently each time; see docs/method.md."""
 
 import statistics
 from collections.abc import Sequence

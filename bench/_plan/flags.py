@@ -159,8 +159,8 @@ CORPUS = (
 SEED = Flag("seed", "N", "draw other sentences", integer, is_fixed=True)
 SIZE = (
     Flag("quick", None, "short sentences, and a deadline of four minutes", is_printed=False),
-    Flag("sentences", "N", "novel sentences per process", count, is_fixed=True),
-    Flag("processes", "N", "rounds, each with fresh workers", count, is_fixed=True),
+    Flag("sentences", "N", "new sentences in each round", count, is_fixed=True),
+    Flag("processes", "N", "rounds; each starts every backend afresh", count, is_fixed=True),
     _duration(
         "budget",
         "TIME",
@@ -320,7 +320,7 @@ LOAD = (
     Flag(
         "stall-limit",
         "MS",
-        "the most stalling in one request; default: 100",
+        "the longest that one request may pause in all; default: 100",
         milliseconds,
         "stall_limit_ms",
         spell="{:g}".format,

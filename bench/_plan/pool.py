@@ -86,5 +86,5 @@ class Pool:
                     self.ready.append(result)
                 else:
                     self.sound_alikes[result.sentence.text] = first
-                    self._left_out["the model's input is that of another, so it is not novel"] += 1
+                    self._left_out["the model's input is that of another, so it is not new"] += 1
         return len(self.ready) > before

@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from bench._record.events import Event, Miss, Process, Sample, Skip, Stopped
 from bench._record.header import Header, Round
-from bench._record.scenarios import NOVEL
 
 
 def as_played(header: Header, events: Sequence[Event]) -> Header:
@@ -14,16 +13,15 @@ def as_played(header: Header, events: Sequence[Event]) -> Header:
     if not any(isinstance(event, Stopped) for event in events):
         return header
     asked = {e.sentence for e in events if isinstance(e, Sample | Miss | Skip)}
-    rounds_of = {e.id: e.round for e in events if isinstance(e, Process)}
-    timed = (e for e in events if isinstance(e, Sample | Miss) and e.scenario == NOVEL)
-    count = 1 + max((rounds_of[event.process] for event in timed), default=0)
-    rounds = tuple(_asked_of(round_, asked) for round_ in header.plan.rounds[:count])
+    begun = 1 + max((event.round for event in events if isinstance(event, Process)), default=0)
+    rounds = tuple(_asked_of(round_, asked) for round_ in header.plan.rounds[:begun])
+    timed = sum(bool(round_.novel) for round_ in rounds)
     sentences = max((len(round_.novel) for round_ in rounds), default=0)
     return replace(
         header,
         plan=replace(header.plan, rounds=rounds),
         settings=replace(
-            header.settings, processes=len(rounds), sentences=sentences or header.settings.sentences
+            header.settings, processes=timed or 1, sentences=sentences or header.settings.sentences
         ),
     )
 

@@ -12,7 +12,9 @@ from bench._record.events import Event, EvidenceEvent, Process
 from bench._record.header import Header, VariantInfo
 
 _EVERY_SCENARIO = ("novel", "repeat", "revisit", "seen-shape", "restart")
-_OWN_MODEL = "A server has its own weights and voice, and its time includes HTTP and G2P."
+_OWN_MODEL = (
+    "A server has its own weights and voice, and its time includes HTTP and text processing."
+)
 _UNMARKED_END = (
     "`{label}` ends its answers by closing the connection. Unless a WAV header gives the true "
     "length, a cut stream cannot be detected, and is timed as a fast answer. Have it send chunks "

@@ -1,8 +1,10 @@
 """What a report says, apart from how it looks. Its text is plain and unescaped."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
+
+from bench._report.text import MISSING
 
 
 @dataclass(frozen=True)
@@ -23,8 +25,22 @@ class Table:
     caption: str
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
-    figures: range = range(0)
+    figures: Container[int] = ()
     """The columns that hold numbers."""
+
+    def trimmed(self) -> "Table":
+        """Return it without the columns that are empty in every row."""
+        kept = [
+            index
+            for index in range(len(self.columns))
+            if any(row[index] not in ("", MISSING) for row in self.rows)
+        ]
+        return Table(
+            self.caption,
+            [self.columns[index] for index in kept],
+            [[row[index] for index in kept] for row in self.rows],
+            {place for place, index in enumerate(kept) if index in self.figures},
+        )
 
 
 @dataclass(frozen=True)

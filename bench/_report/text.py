@@ -3,16 +3,15 @@
 import math
 from collections.abc import Mapping
 
-from bench._analysis.heard import STALL_ALLOWANCE_MS
 from bench._analysis.stats.ratio import DIFFERENT, Ratio
 from bench._record.scenarios import AUDIBLE, STALL
 
 MISSING = "–"
-RATIO_KEY = "95% intervals; ? is undecided"
+RATIO_KEY = "In brackets, the 95% interval. With a ?, the difference may be chance"
 SIZES = ("smaller", "larger")
 _OF_HEARD = {AUDIBLE: ("sooner", "later"), STALL: ("shorter", "longer")}
 _TOO_WIDE = 5
-"""An interval that spans this factor, and 1 with it, says nothing."""
+"""An interval that spans this factor is put in words."""
 
 
 def figure(value: float) -> str:
@@ -80,12 +79,9 @@ def judged_ratio(found: Ratio | None, words: tuple[str, str] = DIFFERENT) -> str
     if found.verdict == "undecided" and found.high > _TOO_WIDE * found.low:
         return "too few rounds to tell"
     low, high = (1 / found.high, 1 / found.low) if is_less else (found.low, found.high)
+    if high > _TOO_WIDE * low:
+        return f"at least {times(low)}× {words[0 if is_less else 1]}"
     return f"{factor}{'?' if found.verdict == 'undecided' else ''} ({times(low)}–{times(high)})"
-
-
-def time_name(scenario: str) -> str:
-    """Name a row of ratios. That of stalls says what is really compared."""
-    return f"{STALL} + {STALL_ALLOWANCE_MS} ms" if scenario == STALL else scenario
 
 
 def judged_time(scenario: str, found: Ratio | None) -> str:

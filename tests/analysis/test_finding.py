@@ -11,13 +11,13 @@ from bench._analysis.summary import summarize
 from bench._record.events import Sample
 from bench._record.record import Record
 from bench._report.documents.finding import finding
-from bench._report.documents.run import notes
+from bench._report.documents.run_notes import background, notes
 from bench._report.text import judged_ratio
 from bench._share.digesting import make_digest
 from simulated import Behaviour, simulate
 
 STALLING = {"even": Behaviour(10), "stally": Behaviour(6, stall_every=20)}
-NAMES_A_WINNER = re.compile(r"times as|is (usually )?(faster|slower) than `")
+NAMES_A_WINNER = re.compile(r"\d× (faster|slower)|is (usually )?(faster|slower) than `")
 
 
 def found(variants, **size):
@@ -46,7 +46,7 @@ def test_a_lead_that_many_rivals_would_explain_is_said_to_be_one():
 
 def test_a_real_lead_survives_many_rivals():
     variants = {f"v{n}": Behaviour() for n in range(19)} | {"best": Behaviour(8)}
-    assert re.match(r"`best` is 1\.2\d times as fast as `v0` on new sentences\.$", found(variants))
+    assert re.match(r"`best` is 1\.2\d× faster than `v0` on new sentences\.$", found(variants))
 
 
 def test_a_backend_that_is_usually_quicker_and_stalls_costs_more_in_all():
@@ -58,7 +58,7 @@ def test_a_backend_that_is_usually_quicker_and_stalls_costs_more_in_all():
     assert novel.mean_ratio == pytest.approx(means[1] / means[0])
     assert finding(summary) == (
         "`stally` is usually faster than `even` on new sentences, but it stalls on 4 of 80 and "
-        f"takes {novel.mean_ratio:.2f} times as long in total."
+        f"is {novel.mean_ratio:.2f}× slower in total."
     )
     assert re.search(
         r"`stally` stalled on 4 of 80 .* cost (5[7-9]|6[01])%", " ".join(notes(summary))
@@ -69,7 +69,7 @@ def test_the_baselines_stalls_are_called_the_baselines():
     record = simulate(STALLING, rounds=4, sentences=20)
     assert re.match(
         r"`even` is usually slower than `stally` on new sentences, but `stally` stalls on 4 of 80, "
-        r"and `even` is 1\.\d\d times as fast in total",
+        r"and `even` is 1\.\d\d× faster in total",
         finding(summarize(record, baseline="stally")),
     )
 
@@ -80,7 +80,7 @@ def test_stalls_that_fell_on_repeats_by_luck_count_too():
     events = (replace(e, ms=6) if e in lucky else e for e in record.events)
     assert re.match(
         r"`stally` is usually faster than `even` on new sentences, but it stalls on 8 of 240 "
-        r"requests and takes 1\.[12]\d times as long in total, repeats included\.",
+        r"requests and is 1\.[12]\d× slower in total, repeats included\.",
         finding(summarize(Record(record.header, tuple(events)))),
     )
 
@@ -88,7 +88,7 @@ def test_stalls_that_fell_on_repeats_by_luck_count_too():
 def test_stalls_alone_can_lose():
     variants = {"a": Behaviour(bias=0.1), "b": Behaviour(bias=0.1, stall_every=20)}
     assert re.match(
-        r"`b` takes 2\.\d\d times as long as `a` on new sentences in total, though",
+        r"`b` is 2\.\d\d× slower than `a` on new sentences in total, though",
         found(variants, sentences=20),
     )
 
@@ -114,7 +114,9 @@ def test_long_sentences_are_not_stalls_and_a_small_run_says_what_it_could_miss()
     summary = summarize(simulate({"a": Behaviour(0, character_ms=1)}))
     assert summary.backends["a"].request_stalls.n == 0
     assert (1 - 1 / 12) ** 36 < 0.05 < (1 - 1 / 13) ** 36
-    assert any("missed a stall that comes once in 13 requests" in note for note in notes(summary))
+    assert any(
+        "missed a stall that comes once in 13 requests" in note for note in background(summary)
+    )
 
 
 def test_a_start_that_outweighs_a_life_of_requests_is_named():

@@ -93,7 +93,13 @@ def test_footnotes_name_what_disturbed_the_run(record):
     machine = replace(record.header.machine, cpu_quota=1.5, tuning_advice=("Turbo Boost: off",))
     disturbed = Record(replace(record.header, machine=machine), (busy, *record.events))
     text = " ".join(summarize(disturbed).warnings)
-    for expected in ("other programs", "hypervisor", "GPU had other users", "quota", "Turbo Boost"):
+    for expected in (
+        "other programs",
+        "other virtual machines",
+        "GPU had other users",
+        "quota",
+        "Turbo Boost",
+    ):
         assert expected in text
 
 
@@ -104,7 +110,7 @@ def test_scatter_in_identical_work_is_called_noise(tmp_path):
 
 @pytest.mark.parametrize("key", ["spectral_distance_db", "local_distance_db"])
 def test_the_distances_that_decide_a_grade_are_reported(key):
-    path = ROOT / "results/kokoro-cpu-backends.jsonl"
+    path = ROOT / "results/kokoro.jsonl"
     scores = [s for s in read_record(path).all(events.Score) if s.against == "reference"]
     worst = max(s.fidelity.measures[key] for s in scores if s.variant == "onnx")
     assert api.load(path)["backends"]["onnx"]["fidelity"][key] == worst > 0

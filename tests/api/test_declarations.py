@@ -53,7 +53,7 @@ def test_a_backend_that_takes_text_in_the_worker_has_memory_and_can_be_the_refer
 
 def test_a_plugins_notes_are_shown_once_each(spoken):
     notes = [note for note in spoken[1]["warnings"] if "hum" in note]
-    assert notes == ["`a` hums.", "All of them hum.", "`b` hums."]
+    assert notes == ["`a` hums. The same goes for `b`.", "All of them hum."]
 
 
 def test_a_private_option_is_in_no_record(spoken):

@@ -11,7 +11,12 @@ BASE = Costs(100, 100)
 @pytest.mark.parametrize(
     ("costs", "flags", "status", "said"),
     [
-        (Costs(150, 100), "--fail-slower 10", 1, "`new` is 50% slower than `old` on novel."),
+        (
+            Costs(150, 100),
+            "--fail-slower 10",
+            1,
+            "`new` is 50% slower than `old` on new sentences.",
+        ),
         (Costs(150, 100), "--fail-slower 60", 0, "No gate tripped."),
         (Costs(150, 100), "--fail-memory 0", 0, "No gate tripped."),
         (Costs(100, 100, rss=2 << 30), "--fail-memory 10", 1, "100% more host memory"),

@@ -78,7 +78,7 @@ def test_a_real_run_repeats_with_its_encoding(bench):
     }
 
 
-@pytest.mark.parametrize("stored", ["results/parler.jsonl", "tests/formats/1/soak.jsonl"])
+@pytest.mark.parametrize("stored", ["tests/formats/1/parler.jsonl", "tests/formats/1/soak.jsonl"])
 def test_an_old_record_names_a_corpus_that_was_not_its_default(stored, tmp_path):
     header = json.loads((ROOT / stored).read_bytes().partition(b"\n")[0])
     header["settings"]["corpus"] = "default"

@@ -26,8 +26,8 @@ def compare(bench):
     ("new", "flags", "status", "message"),
     [
         (Costs(100, 100, noise=0.01), "--fail-slower 5 --fail-memory 5", 0, "No change"),
-        (Costs(120, 100), "", 0, "`cpu` is slower on novel."),
-        (Costs(120, 100), "--fail-slower 10", 1, "20% slower on novel"),
+        (Costs(120, 100), "", 0, "`cpu` is slower on new sentences."),
+        (Costs(120, 100), "--fail-slower 10", 1, "20% slower on new sentences"),
         (Costs(120, 100), "--fail-slower 30", 0, "1.20×"),
         (Costs(100, 100, rss=5 << 28), "--fail-memory 10", 1, "25% more host memory"),
         (Costs(100, 100, rss=5 << 28), "--fail-slower 10", 0, "+25%"),

@@ -72,7 +72,7 @@ def test_the_miopen_case(run):
     assert 0.94 < crossing.low < crossing.at < crossing.high < 0.95
     assert crossing.cheaper_above == "on"
     assert [loss.partition(",")[0] for loss in group.loses] == ["on repeats"]
-    assert "seen shapes" in group.unmeasured[0]
+    assert "a known length" in group.unmeasured[0]
 
 
 @pytest.mark.parametrize(("rate", "default"), [(0.9, "off"), (0.99, "on")])
@@ -93,7 +93,7 @@ def test_a_warm_up_is_repaid(run):
     assert (group.default, group.requests_to_repay) == ("compiled", pytest.approx(600, rel=0.005))
     assert "at a cold start" in group.loses[0]
     assert (
-        "**kokoro: use `compiled`. It is 1.89 times as fast as `eager` (1.89–1.89). "
+        "**kokoro: use `compiled`. It is 1.89× faster than `eager` (1.89–1.89). "
         "But `eager` wins if a process serves under 600 requests.**"
     ) in told(digest, requests=10_000)
 
@@ -284,17 +284,11 @@ def test_a_strangers_options_stay_one_word_of_the_command(run):
 
 
 def test_the_projects_own_results_tell_a_newcomer_what_to_use_for_kokoro():
-    names = ("cpu-backends", "every-scenario", "quick", "executorch-versions", "compile-shapes")
-    records = [ROOT / f"results/kokoro-{name}.jsonl" for name in names]
-    lead = printed("decide", *records, "--format", "markdown").partition("\n")[0]
-    assert "`compile` leads, and is 2." in lead
-    assert "times as fast as `cpu`" in lead
-    shown = printed("decide", ROOT / "results")
-    assert not re.search(r"bench_\w+|cuda|rocm|`mps`", shown)
-    assert any(
-        line.startswith("  bench run --model kokoro") and "--scenarios" in line
-        for line in shown.splitlines()
+    shown = printed("decide", ROOT / "results", "--format", "markdown")
+    assert re.search(
+        r"kokoro[^:]*: use `cpu\[shapes=exact\]`. It is [\d.]+× faster than `cpu`", shown
     )
+    assert not re.search(r"bench_\w+|cuda|rocm|`mps`", shown)
 
 
 def test_backends_that_never_met_get_no_default_and_a_remedy(run):

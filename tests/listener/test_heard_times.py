@@ -33,9 +33,9 @@ def test_silence_delays_the_sound_and_only_an_empty_buffer_stalls(report):
 
 def test_the_finding_the_table_and_the_page_show_them(report, listen):
     assert "`silent` is heard later than `steady`" in report["finding"]
-    assert "`starving` stalls more than `steady`" in report["finding"]
+    assert "`starving` pauses more than `steady`" in report["finding"]
     record = listen.bench.folder / "heard.jsonl"
-    assert "| audible | stall |" in printed("report", record, "--format", "markdown")
+    assert "| first sound | pauses |" in printed("report", record, "--format", "markdown")
     assert "playback" in printed("report", record, "--format", "html")
 
 

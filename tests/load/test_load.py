@@ -67,7 +67,7 @@ def test_the_comment_and_the_page(searched):
     assert "raise --duration" in comment
     page = printed("report", record, "--format", "html")
     assert 'alt="Time to sound against load"' in page
-    assert 'alt="Stalls against load"' in page
+    assert 'alt="Pauses against load"' in page
 
 
 @pytest.mark.slow

@@ -121,7 +121,7 @@ def test_a_slower_pull_request_gets_a_summary_a_record_and_a_failed_gate(job):
     statuses = {name: getattr(done, "returncode", 0) for name, done in job.done.items()}
     assert [name for name, status in statuses.items() if status] == ["Gate"]
     first = Path(job.environment["GITHUB_STEP_SUMMARY"]).read_text().splitlines()[0]
-    assert all(word in first for word in (job.branched[:7], job.head[:7], "times as long")), first
+    assert all(word in first for word in (job.branched[:7], job.head[:7], "× slower than")), first
     assert Path(job.done["Keep the record"]["path"]).read_text().startswith('{"type":"header"')
 
 

@@ -36,7 +36,7 @@ def test_any_measured_backend_can_be_the_baseline(bench):
     novel = [c for c in report["comparisons"] if c["scenario"] == "novel"]
     assert [(c["backend"], c["baseline"]) for c in novel] == [("a", "b"), ("c", "b")]
     assert [c["ratio"] for c in novel] == pytest.approx([0.5, 3])
-    assert "`a` is 2.00 times as fast as `b`" in bench("report run.jsonl --baseline b").stdout
+    assert "`a` is 2.00× faster than `b`" in bench("report run.jsonl --baseline b").stdout
     assert "There are: a, b, c." in bench.refuses("report run.jsonl --baseline gone")
     assert "goes with" in bench.refuses("report run.jsonl --baseline b --format markdown")
 
@@ -48,20 +48,21 @@ def test_the_comment(bench):
     visible = bench("report run.jsonl --format markdown").stdout.partition("<details>")[0]
     assert visible.split("\n\n") == [
         "> **SYNTHETIC: these are synthetic, planted costs. No speech model ran.**",
-        "**`on` takes 9.08 times as long as `off` on new sentences, "
-        "but is 2.37 times as fast as `off` on repeated ones. `on` is slower than real time.**",
-        "kokoro, 6 rounds of 6 sentences from default. "
-        "Medians, and paired ratios (95% intervals; ? is undecided).",
-        "| backend | novel | repeat | cold | memory | audio "
-        "| typical novel | novel in total | typical repeat |\n"
-        "| --- | --: | --: | --: | --: | --- | --- | --- | --- |\n"
-        "| off | 268 ms | 218 ms | 1.00 s | 1024 MiB | matches | baseline | baseline | baseline |\n"
-        "| on | 2433 ms | 92.0 ms | 9.00 s | 1024 MiB | matches "
-        "| 9.08× slower (9.08–9.08) | 9.08× slower (9.08–9.08) | 2.37× faster (2.37–2.37) |",
+        "**`on` is 9.08× slower than `off` on new sentences, "
+        "but is 2.37× faster than `off` on repeated ones. `on` is slower than real time.**",
+        "The better choice depends on your traffic. `bench decide` weighs that for you.",
+        "kokoro, 6 rounds of 6 sentences from `default`",
+        "| backend | new | repeated | RTF | start | memory | audio |\n"
+        "| --- | --: | --: | --: | --: | --: | --- |\n"
+        "| off | 268 ms | 218 ms | 0.134 | 1.00 s | 1024 MiB | matches |\n"
+        "| on | 2433 ms | 92.0 ms | 1.22 | 9.00 s | 1024 MiB | matches |",
+        "new: the median time for a sentence. repeated: the same sentence again. "
+        "RTF: seconds of work for each second of speech. start: from a new process to warmed up.",
+        "Against `off`. In brackets, the 95% interval. With a ?, the difference may be chance.",
+        "| backend | new | repeated |\n| --- | --- | --- |\n"
+        "| on | 9.08× slower (9.08–9.08) | 2.37× faster (2.37–2.37) |",
         "Radeon RX 7900 XTX (gfx1100) · A CPU (8 cores), 8 threads · Linux 6.8 · torch 2.9.1 · "
         "bench 0.1.0",
-        "- Each grade rests on 1 scored output (novel).\n- With 36 new sentences, this run could "
-        "have missed a stall that comes once in 13 requests or less often.",
         "```\nbench run --backends off=rocm,on=rocm --sentences 6 --processes 6 "
         "--scenarios novel,repeat,revisit,seen-shape\n```",
         "",
@@ -72,8 +73,8 @@ def test_broken_audio_is_never_the_finding(bench):
     costs = {"a": Costs(100, 100), "cheat": Costs(1, 1, grade="broken"), "b": Costs(50, 50)}
     write_run(bench.folder / "run.jsonl", costs)
     shown = bench("report run.jsonl").stdout
-    assert "`b` is 2.00 times as fast as `a`" in shown
-    assert "`cheat`, broken output, against `a`" in shown
+    assert "`b` is 2.00× faster than `a`" in shown
+    assert "cheat (broken output)" in shown
 
 
 def test_the_terminal_report_fits_80_columns_with_whole_figures(bench):
@@ -82,7 +83,7 @@ def test_the_terminal_report_fits_80_columns_with_whole_figures(bench):
     bench.environment["COLUMNS"] = "80"
     shown = bench("report run.jsonl --details").stdout
     assert max(map(len, shown.splitlines())) <= 80
-    assert re.search(r"12\.3 s +2433 ms +2433 ms +6\.17 +1\.00 s +1024 MiB +matches", shown)
+    assert re.search(r"12\.3 s +2433 ms +6\.17 +1\.00 s +1024 MiB +matches", shown)
     assert "\x1b" not in shown
 
 

@@ -64,7 +64,7 @@ def test_a_slowdown_is_found_and_trips_the_gate(history, slower):
 
 def test_the_comment_leads_with_time_memory_and_audio(history, slower):
     first = slower[0]("report ../slower.jsonl --format markdown").stdout.splitlines()[0]
-    for words in (history.old[:7], history.new[:7], "times as long", "memory", "audio matches"):
+    for words in (history.old[:7], history.new[:7], "× slower than", "memory", "audio matches"):
         assert words in first
 
 

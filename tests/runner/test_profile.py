@@ -30,8 +30,8 @@ def test_a_cost_of_new_shapes_leads_the_report():
     assert [line.name for line in found.operators] == ["aten::instance_norm", "aten::conv1d"]
     document = profile_document(Profiles(None, "", None, {"miopen": Profile(breakdown=found)}), 10)
     assert document[0].text == (
-        "`miopen`: 2260 ms novel, 92.0 ms repeated. 70 calls of `aten::instance_norm` took "
-        "1570 ms of the novel request, and 7.00 ms of the repeat."
+        "`miopen`: 2260 ms new, 92.0 ms repeated. 70 calls of `aten::instance_norm` took "
+        "1570 ms of the new sentence, and 7.00 ms of the repeat."
     )
     assert "69%" in markdown.render(document)
 

@@ -1,7 +1,10 @@
 """Audio is checked in every scenario that is timed, by default."""
 
+import re
+
 import pytest
 
+from bench._analysis.names import plain_name
 from bench._analysis.summary import summarize
 from bench._record.events import Score
 from bench._record.record import read_record
@@ -25,7 +28,7 @@ def test_every_scenario_has_a_scored_output(ran):
     )
     scores = {(s.scenario, s.sentence) for s in record.all(Score) if s.variant == "right"}
     assert (fidelity.grade, fidelity.scored) == ("matches", len(scores))
-    assert f"rests on {len(scores)} to " in ran("report run.jsonl").stdout
+    assert f"rests on {len(scores)} to " in ran("report run.jsonl --details").stdout
 
 
 @pytest.mark.parametrize(("label", "path"), [("text", "repeat"), ("shape", "seen-shape")])
@@ -34,7 +37,8 @@ def test_a_bad_cache_is_broken_and_its_path_is_named(ran, label, path):
     fidelity = report["backends"][label]["fidelity"]
     assert (fidelity["grade"], fidelity["worst_scenario"]) == ("broken", path)
     assert "no other backend's audio is right" in report["finding"]
-    assert f"`{label}` is graded broken on the {path} path" in ran("report run.jsonl").stdout
+    shown = " ".join(ran("report run.jsonl").stdout.split())
+    assert re.search(rf"`{label}` is broken[^*]* on {plain_name(path)}, at worst", shown)
 
 
 def test_decide_bars_a_bad_cache(ran):

@@ -68,7 +68,7 @@ def test_a_replay_keeps_the_logs_order_and_its_repeats(bench):
     assert {c["scenario"]: c["pairs"] for c in report["comparisons"]}["revisit"] == 4
     assert make_digest(read_record(bench.folder / "run.jsonl")).replay
     assert "57.1%" in " ".join(report["warnings"])
-    assert "cover different sentences" in " ".join(report["warnings"])
+    assert "have different sentences" in " ".join(report["warnings"])
 
 
 def test_a_replay_prices_new_text_but_no_repeats(tmp_path):
@@ -107,8 +107,8 @@ def test_parts_are_timed_whole_and_text_time_is_kept_apart(bench):
     assert max(text_times) < 1000, "loading the phonemiser is not part of it"
     assert (backend["fidelity"]["grade"], backend["fidelity"]["length_ratio"]) == ("matches", 1)
     shown = bench("report run.jsonl").stdout
-    assert "G2P (lower)" in shown
-    assert "first audio" in shown
+    assert "phonemes (lower)" in " ".join(shown.split())
+    assert "first chunk" in shown
 
 
 def test_a_frozen_corpus_is_the_same_work_without_the_phonemiser(bench):

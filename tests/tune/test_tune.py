@@ -38,7 +38,7 @@ def test_the_winner_is_the_fastest_that_qualifies_and_is_confirmed_on_other_sent
         "quiet": "barred",
         "large": "barred",
     }
-    assert "over --max-memory" in shown
+    assert "`large` cannot win: it needs" in shown
     gain = next(c for c in report["comparisons"] if c["backend"] == "good")
     assert (gain["rounds"], gain["pairs"], gain["verdict"]) == (4, 12, "faster")
     assert rows["good"]["novel"]["n"] == 12 + 3 * rows["good"]["chosen_after"]
@@ -75,7 +75,7 @@ def test_with_no_candidate_inside_the_limit_it_says_so_and_fails(bench):
 def test_a_speaker_refuses_what_is_not_one_local_variant():
     for backend, says in {
         "synthetic,synthetic": "one backend",
-        "server[command=true,url=http://127.0.0.1:{port}]": "is a server",
+        "server[command=true {port},url=http://127.0.0.1:{port}]": "is a server",
     }.items():
         with pytest.raises(InputError, match=says):
             api.speaker(backend, model="tone")
@@ -93,3 +93,9 @@ def test_a_speaker_of_kokoro_speaks(backend):
     seconds, level = map(float, ran.split())
     assert 1 < seconds < 3
     assert 0.01 < level < 0.3
+
+
+def test_a_baseline_over_the_limit_loses_to_a_slower_candidate_inside_it(bench):
+    backends = "stock=synthetic[ms=1,spike_mb=120],lean=synthetic[ms=150]"
+    finding = tune(bench, backends, "--max-memory 100M --sentences 1 --fidelity none")[1]["finding"]
+    assert finding.startswith("Use `lean`.")

@@ -12,7 +12,7 @@ from bench._record.scenarios import WARM
 
 class ReplayAnalysis(Analysis):
     notes = (
-        "In a replay, novel, repeat and revisit cover different sentences, so a gap between "
+        "In a replay, new and repeated requests have different sentences, so a gap between "
         "them may be one of length, and shows no cache. Compare backends within a scenario.",
     )
     revisits_novel_sentences = False

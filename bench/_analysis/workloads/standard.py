@@ -25,7 +25,7 @@ class Analysis:
     def interruption(self, header: Header, measured: Sequence[VariantLog]) -> str:
         done = min((len(log.by_scenario[NOVEL]) for log in measured), default=0)
         return (
-            f"The run is incomplete, at {done} of {planned_novel(header)} novel sentences. "
+            f"The run is incomplete, at {done} of {planned_novel(header)} new sentences. "
             "`bench run --resume FILE` finishes it."
         )
 

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from bench._analysis.fidelity import FidelityFigures
+from bench._analysis.lists import joined
+from bench._analysis.names import plain_name
 from bench._analysis.stats.ratio import DIFFERENT
 from bench._decide.audio_change import AudioChange
 from bench._decide.changes import BackendChange, Changes, MemoryChange, TimeChange
@@ -22,15 +24,14 @@ from bench._report.text import (
     judged_time,
     optional,
     size,
-    time_name,
 )
 
 _NOTABLE_MEMORY = 0.05
 _AS_HEARD = {
     (AUDIBLE, "faster"): "is heard sooner",
     (AUDIBLE, "slower"): "is heard later",
-    (STALL, "faster"): "stalls less in playing",
-    (STALL, "slower"): "stalls more in playing",
+    (STALL, "faster"): "pauses less while playing",
+    (STALL, "slower"): "pauses more while playing",
 }
 
 
@@ -44,15 +45,15 @@ def changes_document(changes: Changes) -> list[Block]:
         [name, a or MISSING, b or MISSING] for name, (a, b) in changes.differences.items()
     ]
     caption = (
-        f"Mean time over {counted(changes.rounds, 'round')} ({RATIO_KEY}). The intervals are "
-        "widened, since the runs were not interleaved."
+        f"Mean time over {counted(changes.rounds, 'round')}. {RATIO_KEY}. The intervals "
+        "allow for the machine having drifted between the two runs."
     )
     return [
         *provenance.banners(changes.weights),
         Paragraph(_finding(changes), is_lead=True),
         Notes(changes.tripped),
         Table("Listeners served", ["backend", "old", "new"], capacities, range(1, 3)),
-        Table(caption, ["backend", "scenario", "old", "new", "change"], times, range(2, 4)),
+        Table(caption, ["backend", "what", "old", "new", "change"], times, range(2, 4)),
         changed_measures(changes.measures),
         Table("Peak memory", ["backend", "memory", "old", "new", "round by round"], memory),
         Table("Grade and status", ["backend", "what", "old", "new"], outcomes),
@@ -66,7 +67,7 @@ def changes_document(changes: Changes) -> list[Block]:
 
 def _finding(changes: Changes) -> str:
     if changes.tripped:
-        return "A gate tripped."
+        return "The new run fails a limit that you set."
     moved = [text for backend in changes.backends for text in _time_moves(backend)]
     is_unmoved = not moved
     moved += (
@@ -103,7 +104,7 @@ def _time_moves(backend: BackendChange) -> Iterator[str]:
         elif time.without_stalls and time.without_stalls.verdict in DIFFERENT:
             scenarios[f"usually {time.without_stalls.verdict}"].append(time.scenario)
     for verdict, names in sorted(scenarios.items(), reverse=True):
-        yield f"`{backend.label}` is {verdict} on {', '.join(names)}"
+        yield f"`{backend.label}` is {verdict} on {joined(list(map(plain_name, names)))}"
     for time in backend.times:
         if words := _AS_HEARD.get((time.scenario, time.verdict)):
             yield f"`{backend.label}` {words}"
@@ -120,10 +121,15 @@ def _has_moved(peak: MemoryChange) -> bool:
 
 def _time_rows(label: str, time: TimeChange) -> Iterator[list[str]]:
     means = map(duration, (time.old_mean_ms, time.new_mean_ms))
-    yield [label, time_name(time.scenario), *means, judged_time(time.scenario, time)]
+    yield [label, plain_name(time.scenario), *means, judged_time(time.scenario, time)]
     if time.without_stalls:
         stalls = (counted(count, "stall") for count in (time.old_stalls, time.new_stalls))
-        yield [label, f"{time.scenario}, stalls aside", *stalls, judged_ratio(time.without_stalls)]
+        yield [
+            label,
+            f"{plain_name(time.scenario)}, stalls aside",
+            *stalls,
+            judged_ratio(time.without_stalls),
+        ]
 
 
 def _memory_row(label: str, peak: MemoryChange) -> list[str]:

@@ -19,7 +19,7 @@ from bench.languages import ENGLISH
 _GROUPS_IN_FULL, _GROUPS_IN_A_TABLE = 8, 50
 _HEARD = {
     AUDIBLE: "time to its first audible sound",
-    STALL: f"stalls in playing, plus {STALL_ALLOWANCE_MS} ms so that having none gives a ratio",
+    STALL: f"pauses in playing, plus {STALL_ALLOWANCE_MS} ms so that having none gives a ratio",
 }
 
 
@@ -120,8 +120,10 @@ def _margins(outcome: Outcome, basis: str) -> Block:
         return Paragraph(f"From {basis}.")
     is_group = isinstance(outcome, Group)
     rows = [[m.backend, judged_ratio(m), _by_run(m) if is_group else ""] for m in outcome.margins]
-    columns = ["backend", "cost", "run by run"][: 2 + any(row[2] for row in rows)]
-    caption = f"Mean cost per request against `{outcome.leader}`, with 95% intervals, from {basis}"
+    columns = ["backend", "time", "run by run"][: 2 + any(row[2] for row in rows)]
+    caption = (
+        f"Mean time for a request against `{outcome.leader}`, with 95% intervals, from {basis}"
+    )
     return Table(caption, columns, [row[: len(columns)] for row in rows])
 
 
@@ -139,7 +141,7 @@ def _notes(outcome: Outcome, more_gaps: Sequence[str]) -> Iterator[str]:
         yield f"No runs link `{outcome.leader}` to {listed(outcome.unlinked, 'or', most=8)}."
     yield from outcome.cautions
     if gaps := [*outcome.unmeasured, *more_gaps]:
-        yield f"Nobody has measured: {'; '.join(gaps)}."
+        yield f"Not yet measured: {'; '.join(gaps)}."
 
 
 def _fading(group: Group, traffic: Traffic) -> Iterator[str]:
@@ -149,7 +151,8 @@ def _fading(group: Group, traffic: Traffic) -> Iterator[str]:
     basis = "extrapolated, and so probably too high," if is_beyond else "estimated"
     held = ", ".join(f"{count:,} for `{name}`" for name, count in group.shapes_held.items())
     yield (
-        f"Over the assumed life, {group.seen_shape_share:.0%} of new sentences have a seen "
-        f"shape. That is {basis} from {group.shape_sample:,} sentences; see `bench shapes`. "
+        f"Over the assumed life, {group.seen_shape_share:.0%} of new sentences have a length "
+        f"that the process has met. That is {basis} "
+        f"from {group.shape_sample:,} sentences; see `bench shapes`. "
         f"A cache is taken to hold only as many shapes as a run has shown: {held}."
     )

@@ -91,7 +91,7 @@ def _open_caches(caches: Sequence[OpenCache]) -> Iterator[str]:
 
 def _gain(margin: Margin) -> str:
     interval = f" ({times(margin.low)}–{times(margin.high)})" if margin.low and margin.high else ""
-    return f"{times(margin.ratio)} times as fast as `{margin.backend}`{interval}"
+    return f"{times(margin.ratio)}× faster than `{margin.backend}`{interval}"
 
 
 def _elsewhere(by_hardware: Mapping[str, str]) -> Iterator[str]:

@@ -47,7 +47,7 @@ def _alone(label: str, summary: Summary) -> str:
     novel = summary.backends[label].novel
     usual, heard = duration(novel.median_ms), ""
     if summary.backends[label].streams:
-        stalls = f"stalls for {duration(novel.stall_ms)}" if novel.stall_ms else "never stalls"
+        stalls = f"pauses for {duration(novel.stall_ms)}" if novel.stall_ms else "never pauses"
         heard = f"is heard after {duration(novel.audible_ms)}, {stalls}, and "
     rivals = {c.backend: summary.backends[c.backend] for c in summary.comparisons}
     others = ""
@@ -70,7 +70,7 @@ def _as_heard(headline: HeardHeadline, summary: Summary) -> str:
     if headline.stall in DIFFERENT:
         how = "less" if headline.stall == "faster" else "more"
         figures = f"{duration(own.stall_ms)} a request, against {duration(other.stall_ms)}"
-        parts.append(f"stalls {how}{'' if parts else f' than {baseline}'} in playing ({figures})")
+        parts.append(f"pauses {how}{'' if parts else f' than {baseline}'} in playing ({figures})")
     link = " and " if headline.audible == headline.stall else ", but "
     return f"`{headline.backend}` {link.join(parts)}."
 
@@ -145,7 +145,7 @@ def _on_new_sentences(headline: Headline, summary: Summary) -> str:
         or 1 / _NOTABLE_GAP < novel.mean_ratio / novel.ratio < _NOTABLE_GAP
     ):
         return text
-    return f"{text} ({times(max(novel.mean_ratio, 1 / novel.mean_ratio))} times in total)"
+    return f"{text} ({times(max(novel.mean_ratio, 1 / novel.mean_ratio))}× in total)"
 
 
 def _unproven(headline: Headline, novel: Comparison) -> str:
@@ -178,10 +178,9 @@ def _stalls(headline: Headline, is_own: bool, share: str) -> str:
 def _relation(verdict: Verdict, ratio: float, baseline: str = "") -> str:
     if verdict not in DIFFERENT:
         return f"is {_IN_WORDS[verdict]} {baseline}" if baseline else f"is {_bare(verdict)}"
-    against = f" as {baseline}" if baseline else ""
-    if verdict == "faster":
-        return f"is {times(1 / ratio)} times as fast{against}"
-    return f"takes {times(ratio)} times as long{against}"
+    return f"is {times(max(ratio, 1 / ratio))}× {verdict}" + (
+        f" than {baseline}" if baseline else ""
+    )
 
 
 def _bare(verdict: Verdict) -> str:

@@ -42,7 +42,7 @@ def _of_backend(label: str, found: Breakdown, top: int) -> Iterator[Block]:
             ]
             for line in lines
         ]
-        columns = ["", "calls", "novel", "share", "calls", "repeat", "share"]
+        columns = ["", "calls", "new", "share", "calls", "repeat", "share"]
         return Table(caption, columns, rows, figures=range(1, 7))
 
     yield Paragraph(f"`{label}`: {_finding(found)}", is_lead=True)
@@ -53,14 +53,14 @@ def _of_backend(label: str, found: Breakdown, top: int) -> Iterator[Block]:
 
 
 def _finding(found: Breakdown) -> str:
-    totals = f"{duration(found.novel_ms)} novel, {duration(found.repeat_ms)} repeated."
+    totals = f"{duration(found.novel_ms)} new, {duration(found.repeat_ms)} repeated."
     if not (lines := found.operators or found.stages):
         return totals
     has_cliff = found.novel_ms > _CLIFF * found.repeat_ms
     line = max(lines, key=lambda line: line.novel.ms - has_cliff * line.repeat.ms)
     return (
         f"{totals} {counted(line.novel.calls, 'call')} of `{line.name[:_LONGEST_NAME]}` took "
-        f"{duration(line.novel.ms)} of the novel request, and {duration(line.repeat.ms)} of the "
+        f"{duration(line.novel.ms)} of the new sentence, and {duration(line.repeat.ms)} of the "
         "repeat."
     )
 

@@ -14,13 +14,13 @@ def request_table(summary: Summary) -> Table:
     backends = measured.values()
     columns: dict[str, Callable[[Backend], str]] = {}
     if any(backend.novel.text_ms is not None for backend in backends):
-        columns["G2P"] = lambda backend: duration(backend.novel.text_ms)
+        columns["phonemes"] = lambda backend: duration(backend.novel.text_ms)
     if is_decoded := any(backend.novel.tokens_per_s for backend in backends):
         columns["prefill"] = lambda backend: duration(backend.novel.prefill_ms)
         columns["tokens/s"] = lambda backend: optional(backend.novel.tokens_per_s)
-    if any(backend.novel.longest_gap_ms is not None for backend in backends):
-        first = "first chunk" if summary.sampled else "first audio"
-        columns[first] = lambda backend: duration(backend.novel.first_audio_ms)
+    is_chunked = is_decoded or summary.streams
+    if is_chunked and any(backend.novel.longest_gap_ms is not None for backend in backends):
+        columns["first chunk"] = lambda backend: duration(backend.novel.first_audio_ms)
         columns["longest gap"] = lambda backend: duration(backend.novel.longest_gap_ms)
     if any(backend.failed_requests for backend in backends):
         columns["failed"] = lambda backend: f"{sum(backend.failed_requests.values()):,}"
@@ -28,9 +28,13 @@ def request_table(summary: Summary) -> Table:
     if not columns:
         return Table("", [], [])
     if not is_decoded:
-        columns = {"novel": lambda backend: duration(backend.novel.median_ms), **columns}
+        columns = {"whole": lambda backend: duration(backend.novel.median_ms), **columns}
     methods = "+".join(method for method in summary.text_methods if method != "frozen")
     caption = "New sentences; times are medians" + ", but for the gap" * ("longest gap" in columns)
-    caption += f". G2P ({methods}) is outside the clock" if "G2P" in columns else ""
+    caption += (
+        f". Turning text into phonemes ({methods}) is in no other figure"
+        if "phonemes" in columns
+        else ""
+    )
     rows = [[label, *(cell(b) for cell in columns.values())] for label, b in measured.items()]
     return Table(caption, ["backend", *columns], rows, figures=range(1, len(columns) + 1))

@@ -3,9 +3,10 @@
 from bench._analysis.fidelity import FidelityFigures
 from bench._analysis.latency import Latency, Start
 from bench._analysis.memory import MEMORY_KINDS, PHASES
+from bench._analysis.names import plain_name
 from bench._analysis.summary import Backend, Summary
 from bench._record.scenarios import COLD, COMPARED, NOVEL, RESTART, SEEN_SHAPE
-from bench._report.blocks import Block, Notes, Table
+from bench._report.blocks import Block, Table
 from bench._report.documents import provenance
 from bench._report.documents.footprints import footprint_blocks
 from bench._report.text import MISSING, assignments, duration, optional, size
@@ -35,7 +36,7 @@ def figures(summary: Summary) -> list[Block]:
     ]
 
 
-def environment(summary: Summary) -> list[Block]:
+def environment(summary: Summary) -> list[str]:
     machine, weights = summary.machine, summary.weights
     lines = [
         f"Run {summary.run_id}, started {summary.started}",
@@ -59,7 +60,7 @@ def environment(summary: Summary) -> list[Block]:
             reasons = backend.memory.reasons.items()
             lines += (f"`{label}` has no {key}: {why}" for key, why in reasons if "device" in key)
         lines += (f"`{label}` warned: {warning}" for warning in backend.runtime_warnings)
-    return [Notes(lines)]
+    return lines
 
 
 def sentence(summary: Summary, name: str | None) -> str:
@@ -81,13 +82,18 @@ def _latencies(backends: dict[str, Backend]) -> Table:
         for scenario in (name for name in COMPARED if name != COLD):
             latency = backend.latency(scenario)
             if latency.n:
-                rows.append(row(label, scenario, latency))
+                rows.append(row(label, plain_name(scenario), latency))
             if scenario == SEEN_SHAPE and latency.n:
-                rows.append(row(label, "novel, those shapes", backend.seen_shape_anchors))
+                rows.append(row(label, "new, of those lengths", backend.seen_shape_anchors))
             if scenario == NOVEL and len(latency.by_length) > 1:
-                rows += (row(label, f"novel, {k}", part) for k, part in latency.by_length.items())
-    columns = ["backend", "scenario", "n", "median", "mean", "max", "tail", "RTF"]
-    return Table("Requests", columns, rows, figures=range(2, 8))
+                rows += (row(label, f"new, {k}", part) for k, part in latency.by_length.items())
+    columns = ["backend", "what", "n", "median", "mean", "max", "tail", "RTF"]
+    return Table(
+        "Requests (n counts them; RTF is seconds of work for each second of speech)",
+        columns,
+        rows,
+        figures=range(2, 8),
+    )
 
 
 def _starts(backends: dict[str, Backend]) -> Table:
@@ -109,7 +115,12 @@ def _counts(backends: dict[str, Backend]) -> Table:
     found = [(label, when, c) for label, b in backends.items() for when, c in b.counts.items()]
     names = list(dict.fromkeys(name for *_, counts in found for name in counts.totals))
     rows = [
-        [label, when, str(counts.n), *(f"{counts.totals.get(name, 0):.0f}" for name in names)]
+        [
+            label,
+            plain_name(when),
+            str(counts.n),
+            *(f"{counts.totals.get(name, 0):.0f}" for name in names),
+        ]
         for label, when, counts in found
     ]
     columns = ["backend", "during", "n", *(name.replace("_", " ") for name in names)]

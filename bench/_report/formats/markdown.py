@@ -40,7 +40,7 @@ def _parts(blocks: Iterable[Block]) -> Iterator[str]:
                 yield f"**{_prose(block.text)}**" if block.is_lead else _line(block.text)
             case Table() if block.rows:
                 yield _line(block.caption)
-                yield _table(block)
+                yield _table(block.trimmed())
             case Notes() if block.items:
                 yield "\n".join(f"- {_line(item)}" for item in block.items)
             case Code():

@@ -44,7 +44,7 @@ def _renderables(blocks: Iterable[Block]) -> Iterator[RenderableType]:
                 yield Text(printable(block.text), style="bold" if block.is_lead else "")
             case Table() if block.rows:
                 yield Text(printable(block.caption), style="dim")
-                yield _table(block)
+                yield _table(block.trimmed())
             case Notes() if block.items:
                 yield _notes(block)
             case Code():

@@ -128,8 +128,10 @@ def _tell_of_dropped_defaults(prepared: PreparedRun) -> None:
     outcomes = {variant.label: prepared.variants[variant] for variant in defaults}
     dropped = {label: each for label, each in outcomes.items() if isinstance(each, BackendCheck)}
     if declined := [label for label, check in dropped.items() if not check.is_fault]:
+        # Where the plain backend cannot run, its variants need no mention.
+        named = [n for n in declined if "[" not in n or n.partition("[")[0] not in declined]
         prepared.context.observer.say(
-            f"Not available here: {', '.join(declined)}. See `bench doctor`."
+            f"Not available here: {', '.join(named)}. See `bench doctor`."
         )
     for label, check in dropped.items():
         if check.is_fault:

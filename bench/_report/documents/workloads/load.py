@@ -27,16 +27,23 @@ class LoadPresentation(Presentation):
         told = "; ".join(_served(label, summary.backends[label], loads[label]) for label in ranked)
         return f"{told}. {_limits(summary)}"
 
+    def advice(self, summary: Summary) -> str:
+        if any(not load.highest_met for load in _loads(summary).values()):
+            return "If your listeners would wait longer, raise --audible-limit or --stall-limit."
+        if any(load.capacity for load in _loads(summary).values()):
+            return "Plan for fewer than that: near the limit, waits grow quickly."
+        return ""
+
     def tables(self, summary: Summary) -> list[Table]:
         return [
             Table(
-                f"`{label}` under load: {self.title(summary)}",
+                f"`{label}` under load. {self.title(summary)}",
                 [
                     "a second" if summary.settings.rates else "listeners",
-                    "n",
-                    "met",
-                    "audible",
-                    "stall",
+                    "requests",
+                    "in time",
+                    "first sound",
+                    "pauses",
                     "failed",
                     "audio/s",
                     "memory",
@@ -50,11 +57,11 @@ class LoadPresentation(Presentation):
 
     def notes(self, summary: Summary) -> list[str]:
         legend = (
-            "n counts requests. audible is the median wait for the first sound, stall the mean "
-            "wait after it, and audio/s the seconds of audio served each second."
+            "first sound: the median wait until sound is heard. pauses: the mean wait after that. "
+            "audio/s: seconds of speech served each second."
         )
         found = [note for label, load in _loads(summary).items() for note in _notes(label, load)]
-        return [*found, legend] if _loads(summary) else []
+        return [legend, *found] if _loads(summary) else []
 
 
 PRESENTATION = LoadPresentation()
@@ -67,8 +74,8 @@ def _loads(summary: Summary) -> dict[str, LoadFigures]:
 def _limits(summary: Summary) -> str:
     settings = summary.settings
     return (
-        f"To count as served, {WANTED_SHARE:.0%} of requests must be audible within "
-        f"{settings.audible_limit_ms:g} ms and stall for at most {settings.stall_limit_ms:g} ms."
+        f"To count as served, {WANTED_SHARE:.0%} of requests must be heard within "
+        f"{settings.audible_limit_ms:g} ms and pause for at most {settings.stall_limit_ms:g} ms."
     )
 
 

@@ -25,6 +25,12 @@ class SoakPresentation(Presentation):
             for label, soak in _soaks(summary).items()
         )
 
+    def advice(self, summary: Summary) -> str:
+        verdicts = {g.verdict for soak in _soaks(summary).values() for g in soak.memory.values()}
+        if "leak" in verdicts:
+            return "Until the leak is mended, restart its process before memory runs out."
+        return "For an answer, raise --requests and --duration." if "undecided" in verdicts else ""
+
     def tables(self, summary: Summary) -> list[Table]:
         soaks = _soaks(summary)
         memory = [
@@ -88,7 +94,7 @@ def _finding(label: str, soak: Soak, status: Status) -> str:
     parts = [_of_memory(kind, growth) for kind, growth in soak.memory.items()]
     parts = parts or ["has no memory figures"]
     if soak.latency.verdict == "slower":
-        parts.append(f"ends {times(soak.latency.ratio)} times as slow as it began")
+        parts.append(f"ends {times(soak.latency.ratio)}× slower than it began")
     if status != "ok":
         parts.append(f"ended early ({status}) after {soak.requests:,} requests")
     return f"`{label}` {', and '.join(parts)}."

@@ -17,7 +17,9 @@ class Presentation:
     def title(self, summary: Summary) -> str:
         settings = summary.settings
         corpus = "standard input" if settings.corpus == "-" else settings.corpus
-        return f"{summary.model}, {self.work(summary)} from {corpus}"
+        work = f"{self.work(summary)} from {f'`{corpus}`' if corpus == settings.corpus else corpus}"
+        is_unused = all(backend.takes_text for backend in summary.backends.values())
+        return work[0].upper() + work[1:] if is_unused else f"{summary.model}, {work}"
 
     def work(self, summary: Summary) -> str:
         rounds = counted(summary.settings.processes or 0, "round")
@@ -27,6 +29,9 @@ class Presentation:
         return {}
 
     def finding(self, summary: Summary) -> str:
+        return ""
+
+    def advice(self, summary: Summary) -> str:
         return ""
 
     def tables(self, summary: Summary) -> list[Table]:

@@ -40,6 +40,8 @@ class Tune(Presentation):
         confirming = (summary.settings.processes or 0) - (
             summary.backends[chosen].chosen_after or 0
         )
+        if not summary.comparison(chosen, NOVEL):
+            return f"`{chosen}` led the search, but there was no baseline left to confirm it."
         if not confirming:
             return f"`{chosen}` led the search, but no time was left to confirm it. Raise --budget."
         gain = f"Against {stock} it is {_gains(summary, chosen)}."
@@ -68,13 +70,16 @@ class Tune(Presentation):
 
         columns = ["candidate", "new sentences", "RTF", "start", "memory", summary.graded, "result"]
         rows = [row(label, summary.backends[label]) for label in sorted(summary.backends, key=rank)]
-        return [Table(self.title(summary), columns, rows, figures=range(2, 5))]
+        caption = f"{self.title(summary)}. RTF: seconds of work for each second of speech."
+        return [Table(caption, columns, rows, figures=range(2, 5))]
 
     def notes(self, summary: Summary) -> list[str]:
-        barred = {
-            label: _why_barred(b) for label, b in summary.backends.items() if b.status == "ok"
-        }
-        notes = [f"`{label}` cannot win: {why}." for label, why in barred.items() if why]
+        notes = [
+            f"`{label}` cannot win: {why}."
+            for label, backend in summary.backends.items()
+            # A wrong output has a note of its own.
+            if (why := _why_barred(backend)) and backend.fidelity.grade not in ("differs", "broken")
+        ]
         if (chosen := _chosen(summary)) and chosen != summary.baseline:
             notes.append(
                 f"The gain of `{chosen}` is from sentences that had no part in choosing it."
@@ -148,7 +153,7 @@ def _outcome(summary: Summary, label: str) -> str:
     if label == winner(summary):
         return "winner"
     if _why_barred(backend):
-        return "barred"
+        return "ruled out"
     if label == summary.baseline or not backend.finished or backend.chosen_after:
         return "beaten" if winner(summary) else "open"
     return f"out after round {backend.finished.rounds}"

@@ -45,7 +45,7 @@ def _parts(blocks: Iterable[Block]) -> Iterator[str]:
                 yield f'<p class="{"lead" if block.is_lead else ""}">{prose(block.text)}</p>'
             case Table() if block.rows:
                 yield f'<p class="caption">{prose(block.caption)}</p>'
-                yield f'<div class="scroll"><table>{_rows(block)}</table></div>'
+                yield f'<div class="scroll"><table>{_rows(block.trimmed())}</table></div>'
             case Notes() if block.items:
                 yield f"<ul>{''.join(f'<li>{prose(item)}</li>' for item in block.items)}</ul>"
             case Code():

@@ -105,12 +105,12 @@ def _plots(run: ShownRun) -> Iterator[str]:
         figures = [
             markup.figure(
                 "Latency of each request",
-                "Filled: a shape new to the process. Hollow: one that it had met.",
+                "Filled: a length that was new to the process. Hollow: one that it had met.",
                 plots.requests_in_order(logs),
             ),
             markup.figure(
                 "Latency against length",
-                "Filled: novel. Hollow: repeat.",
+                "Filled: a new sentence. Hollow: its repeat.",
                 plots.latency_by_length(logs, StockDurations(run.record.header, every)),
             ),
         ]
@@ -125,7 +125,7 @@ def _plots(run: ShownRun) -> Iterator[str]:
             crossings = lowest_crossings(list(means.values()))
             rates = [f"{rate:.1%}" for rate, _ in crossings]
             crossing = f"changes at {', '.join(rates)}" if rates else "never changes"
-            caption = f"From the means of novel and revisit. The cheapest {crossing}."
+            caption = f"From the mean times of new and repeated text. The fastest {crossing}."
             image = plots.cost_by_repeat_rate(means, crossings)
             figures.append(markup.figure("Cost against repeat rate", caption, image))
         uses = {ink: backend.memory for ink, backend in backends.items()}
@@ -149,7 +149,7 @@ def _playback_figure(logs: Mapping[str, VariantLog]) -> Iterator[str]:
         yield markup.figure(
             "Chunks against playback",
             "The new sentence with the longest waits. Steps: audio that has come. Dashes: audio "
-            "played, flat in a stall. Dot: the first audible sound.",
+            "played, flat in a pause. Dot: the first audible sound.",
             plots.chunks_against_playback({ink: own[worst] for ink, own in novel.items()}),
         )
 
@@ -176,8 +176,13 @@ def _load_figures(backends: Mapping[str, Backend], settings: Settings) -> Iterat
     loads = {ink: backend.load for ink, backend in backends.items() if backend.load}
     x_label = "requests a second" if settings.rates else "listeners"
     for title, y_label, field, limit in (
-        ("Time to sound against load", "audible, ms", "audible_p95_ms", settings.audible_limit_ms),
-        ("Stalls against load", "stall, ms", "stall_p95_ms", settings.stall_limit_ms),
+        (
+            "Time to sound against load",
+            "first sound, ms",
+            "audible_p95_ms",
+            settings.audible_limit_ms,
+        ),
+        ("Pauses against load", "pauses, ms", "stall_p95_ms", settings.stall_limit_ms),
     ):
         curves = {
             ink: [

@@ -56,7 +56,7 @@ def latency_by_length(logs: Mapping[str, VariantLog], durations: StockDurations)
 
 def cost_by_repeat_rate(means: Mapping[str, tuple[float, float]], crossings: Curve) -> str:
     """`means` holds the novel and the revisit mean of each backend."""
-    axes = _axes("share of requests that are repeats", "mean cost, ms")
+    axes = _axes("share of requests that are repeats", "mean time, ms")
     for ink, ends in means.items():
         axes.plot([0, 1], ends, color=ink)
     for rate, ms in crossings:

@@ -1,0 +1,19 @@
+"""What reports call each scenario. The record and the JSON keep its key."""
+
+from bench._record import scenarios
+
+_NAMES: dict[str, str] = {
+    scenarios.NOVEL: "new sentences",
+    scenarios.REPEAT: "repeats",
+    scenarios.REVISIT: "later repeats",
+    scenarios.SEEN_SHAPE: "new text of a known length",
+    scenarios.COLD: "cold start",
+    scenarios.RESTART_SEEN: "known text after a restart",
+    scenarios.RESTART_UNSEEN: "new text after a restart",
+    scenarios.AUDIBLE: "first sound",
+    scenarios.STALL: "pauses",
+}
+
+
+def plain_name(scenario: str) -> str:
+    return _NAMES.get(scenario, scenario)

@@ -1,0 +1,116 @@
+"""A run's main tables: each backend's figures, and its ratios to the baseline."""
+
+from collections.abc import Iterator, Sequence
+
+from bench._analysis.comparison import Comparison
+from bench._analysis.heard import STALL_ALLOWANCE_MS
+from bench._analysis.names import plain_name
+from bench._analysis.summary import Backend, Summary
+from bench._record.scenarios import COMPARED, HEARD, NOVEL, REPEAT, REVISIT
+from bench._report.blocks import Block, Paragraph, Table
+from bench._report.documents import provenance
+from bench._report.text import (
+    MISSING,
+    RATIO_KEY,
+    SIZES,
+    duration,
+    judged_ratio,
+    judged_time,
+    optional,
+    peaks,
+    seconds,
+)
+
+_NOTABLE_GAP = 1.1
+"""Between the typical ratio and that of the totals."""
+_PAUSES_KEY = f"Pauses are compared with {STALL_ALLOWANCE_MS} ms added to both sides"
+
+
+def main_tables(summary: Summary) -> list[Block]:
+    # A run without immediate repeats shows its later ones in their place.
+    has_repeats = any(backend.repeat.n for backend in summary.backends.values())
+    again = REPEAT if has_repeats else REVISIT
+    figures = _figures(summary, again)
+    return [figures, _legend(figures), *_ratios(summary, again)]
+
+
+def ratios_by_scenario(comparisons: Sequence[Comparison], *, with_heard: bool) -> Iterator[Table]:
+    """A table for each backend, so that no label or caveat crowds the figures."""
+
+    def row(c: Comparison) -> list[str]:
+        if c.scenario not in (*COMPARED, *HEARD):
+            return [c.scenario, judged_ratio(c, SIZES), "", str(c.pairs)]
+        ratios = (judged_time(c.scenario, found) for found in (c, c.total))
+        return [plain_name(c.scenario), *ratios, str(c.pairs)]
+
+    columns = ["what", "typical", "in total", "pairs"]
+    key = f". {RATIO_KEY}" + (f". {_PAUSES_KEY}" if with_heard else "")
+    for backend, baseline in dict.fromkeys((c.backend, c.baseline) for c in comparisons):
+        own = [c for c in comparisons if c.backend == backend]
+        own = own if with_heard else [c for c in own if c.scenario not in HEARD]
+        caveat = f", {own[0].caveat}," if own[0].caveat else ""
+        caption = f"`{backend}`{caveat} against `{baseline}`{key}"
+        yield Table(caption, columns, list(map(row, own)), figures=range(3, 4))
+        key = ""
+
+
+def _figures(summary: Summary, again: str) -> Table:
+    def cells(backend: Backend) -> list[str]:
+        if backend.status != "ok":
+            return [backend.status if name == "new" else MISSING for name in columns[1:]]
+        novel = backend.novel
+        heard = (novel.audible_ms, novel.stall_ms) if summary.streams else ()
+        return [
+            *map(duration, (*heard, novel.median_ms, backend.latency(again).median_ms)),
+            optional(novel.rtf),
+            seconds(backend.cold.total_ms),
+            peaks(backend.memory.by_name()),
+            backend.fidelity.grade or MISSING,
+        ]
+
+    heard = map(plain_name, HEARD if summary.streams else ())
+    columns = ["backend", *heard, "new", "repeated", "RTF", "start", "memory", summary.graded]
+    rows = [[label, *cells(backend)] for label, backend in summary.backends.items()]
+    return Table(provenance.workload(summary), columns, rows, range(1, len(columns) - 1))
+
+
+def _legend(figures: Table) -> Paragraph:
+    shown = figures.trimmed().columns
+    meanings = {
+        "first sound": "the wait until sound is heard",
+        "pauses": "the mean wait after that",
+        "new": "the median time for a sentence",
+        "repeated": "the same sentence again",
+        "RTF": "seconds of work for each second of speech",
+        "start": "from a new process to warmed up",
+    }
+    return Paragraph(
+        " ".join(f"{name}: {text}." for name, text in meanings.items() if name in shown)
+    )
+
+
+def _ratios(summary: Summary, again: str) -> Iterator[Table]:
+    def row(novel: Comparison, scenarios: Sequence[str]) -> list[str]:
+        name = novel.backend + (f" ({novel.caveat})" if novel.caveat else "")
+        return [name, *(judged_time(s, summary.comparison(novel.backend, s)) for s in scenarios)]
+
+    key = f". {RATIO_KEY}."
+    on_novel = [c for c in summary.comparisons if c.scenario == NOVEL]
+    for baseline in dict.fromkeys(c.baseline for c in on_novel):
+        rivals = [c for c in on_novel if c.baseline == baseline]
+        columns, rows = ["backend", "new", "repeated"], [row(c, (NOVEL, again)) for c in rivals]
+        if any(map(_total_differs, rivals)):
+            columns.insert(2, "new, in total")
+            for cells, novel in zip(rows, rivals, strict=True):
+                cells.insert(2, judged_ratio(novel.total))
+        yield Table(f"Against `{baseline}`{key}", columns, rows)
+        if summary.streams:
+            caption = f"As a listener hears it, against `{baseline}`. {_PAUSES_KEY}."
+            heard = [row(novel, HEARD) for novel in rivals]
+            yield Table(caption, ["backend", *map(plain_name, HEARD)], heard)
+        key = "."
+
+
+def _total_differs(novel: Comparison) -> bool:
+    gap = (novel.mean_ratio or novel.ratio) / novel.ratio
+    return novel.verdict != novel.mean_verdict or not 1 / _NOTABLE_GAP < gap < _NOTABLE_GAP

@@ -1,0 +1,59 @@
+"""Shortens labels that are mostly an address or a path. The JSON keeps them whole."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from bench._analysis.summary import Summary
+from bench._plan.choices import format_options
+from bench._report.blocks import Block, Folded, Notes, Paragraph, Table
+
+_LONGEST = 24
+
+
+def short_labels(summary: Summary) -> dict[str, str]:
+    long = {
+        label: backend
+        for label, backend in summary.backends.items()
+        if backend.takes_text and len(label) > _LONGEST and label.startswith(f"{backend.backend}[")
+    }
+    found: dict[str, str] = {}
+    for label, backend in long.items():
+        peers = [b for b in summary.backends.values() if b.backend == backend.backend]
+        own = {
+            k: v for k, v in backend.options.items() if any(p.options.get(k) != v for p in peers)
+        }
+        short = backend.backend + (f"[{format_options(own)}]" if own else "")
+        if len(short) > _LONGEST or (len(peers) > 1 and not own):
+            short = f"{backend.backend}-{next(n for n, p in enumerate(peers, 1) if p is backend)}"
+        if short not in (*summary.backends, *found.values()):
+            found[label] = short
+    return found
+
+
+def key_to(labels: dict[str, str]) -> Iterator[str]:
+    return (f"`{short}` stands for `{label}`." for label, short in labels.items())
+
+
+def shortened(blocks: Sequence[Block], labels: dict[str, str]) -> list[Block]:
+    if not labels:
+        return list(blocks)
+    pattern = re.compile("|".join(map(re.escape, sorted(labels, key=len, reverse=True))))
+
+    def text(whole: str) -> str:
+        return pattern.sub(lambda found: labels[found[0]], whole)
+
+    def block(whole: Block) -> Block:
+        match whole:
+            case Paragraph():
+                return replace(whole, text=text(whole.text))
+            case Table():
+                rows = [list(map(text, row)) for row in whole.rows]
+                return replace(whole, caption=text(whole.caption), rows=rows)
+            case Notes():
+                return Notes(list(map(text, whole.items)))
+            case Folded():
+                return replace(whole, blocks=shortened(whole.blocks, labels))
+        return whole
+
+    return list(map(block, blocks))
