@@ -1,117 +1,97 @@
-"""Writes the figures of docs/results.md and the README, and their picture, from results/.
+"""Writes the figures and the sample reports of the docs, and their picture, from results/.
 
     make results
 
-A page marks each place with `<!-- KIND RECORD... -->` and `<!-- end -->`. Its prose is left alone.
+A page marks each place with `<!-- KIND RECORD ... -->` and `<!-- end -->`. Its prose is left alone.
 """
 
+import io
+import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
+from unittest import mock
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
 from bench._analysis.footnotes import disturbances
 from bench._analysis.grouping import group
-from bench._analysis.summary import Backend, Summary, summarize
-from bench._record.record import Record, read_record
-from bench._report.blocks import Block, Folded, Notes, Paragraph, Table
+from bench._analysis.summary import Summary, summarize
+from bench._cli.main import build_parser
+from bench._record.record import read_record
+from bench._record.scenarios import NOVEL
+from bench._report.blocks import Banner, Block, Code, Notes, Table
 from bench._report.documents import provenance
 from bench._report.documents.run import comment_document
 from bench._report.formats import markdown
 from bench._report.formats.html.plots import COLOURS
-from bench._report.text import duration, judged_ratio, seconds, size
+from bench._report.text import judged_ratio
 
 ROOT = Path(__file__).parents[1]
-PAGES = (ROOT / "README.md", ROOT / "docs/results.md")
+PAGES = (ROOT / "README.md", ROOT / "docs/guide.md", ROOT / "docs/results.md")
 _PICTURE = ROOT / "docs/results.svg"
-_PICTURED = "kokoro-cpu-backends"
-_PLACE = re.compile(r"(<!-- (\w+) ([\w -]+) -->\n).*?(<!-- end -->)", re.DOTALL)
+_PICTURED = "kokoro"
+_PLACE = re.compile(r"(<!-- (\w+) ([^>]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def with_figures(page: str) -> str:
     def filled(place: re.Match[str]) -> str:
-        blocks = _KINDS[place[2]]([_read(name) for name in place[3].split()])
+        blocks = _KINDS[place[2]](*place[3].split())
         return f"{place[1]}\n{markdown.render(blocks)}\n{place[4]}"
 
     return _PLACE.sub(filled, page)
 
 
-def _read(name: str) -> Record:
-    return read_record(ROOT / f"results/{name}.jsonl")
+def _path(name: str) -> Path:
+    return ROOT / f"results/{name}.jsonl"
 
 
-def _headline(records: Sequence[Record]) -> list[Block]:
-    (summary,) = map(summarize, records)
-    rows = [
-        [
-            label,
-            duration(backend.novel.median_ms),
-            "baseline" if label == summary.baseline else _ratio(summary, label),
-            seconds(backend.cold.total_ms),
-            size(backend.memory.peak_rss_bytes),
-            ": ".join([str(backend.fidelity.grade), *backend.fidelity.deviations[:1]]),
-        ]
-        for label, backend in summary.backends.items()
-    ]
-    caption = f"{provenance.workload(summary)}, on {provenance.processor(summary.machine)}:"
-    columns = ["backend", "new sentence", "time ratio", "cold start", "memory", "audio"]
-    return [Table(caption.capitalize()[0] + caption[1:], columns, rows, figures=range(1, 5))]
+def _typed(*words: str) -> str:
+    """Return what a command prints, in a terminal as wide as the docs' lines."""
+    with redirect_stdout(io.StringIO()) as shown, mock.patch.dict(os.environ, COLUMNS="100"):
+        arguments = build_parser(words[:1]).parse_args(words)
+        arguments.execute(arguments)
+    return shown.getvalue().rstrip()
 
 
-def _ratio(summary: Summary, label: str) -> str:
-    found = summary.comparison(label, "novel")
-    return judged_ratio(found) + (f", {found.caveat}" if found and found.caveat else "")
+def _report(name: str) -> list[Block]:
+    return [Code(_typed("report", str(_path(name))))]
 
 
-def _run(records: Sequence[Record]) -> list[Block]:
-    """The run's pull-request comment, with only those notes that bear on trust in it."""
-    (record,) = records
-    blocks = comment_document(summarize(record))
-    kept = [
-        block
-        for block in blocks
-        if not isinstance(block, Folded | Notes) and not getattr(block, "is_lead", False)
-    ]
-    return [*kept[:-1], Notes(disturbances(record, group(record))), kept[-1]]
+def _decision(name: str) -> list[Block]:
+    return [Code(_typed("decide", str(_path(name)), "--repeat-rate", "10%"))]
 
 
-def _by_steps(records: Sequence[Record]) -> list[Block]:
-    def total(backend: Backend, name: str) -> str:
-        return f"{sum(counts.totals.get(name, 0) for counts in backend.counts.values()):.0f}"
-
-    def warm_up(backend: Backend) -> str:
-        return seconds((backend.cold.first_ms or 0) + (backend.cold.warmup_ms or 0))
-
-    summaries = [summarize(record) for record in records]
-    rows = [
-        [
-            label,
-            summary.settings.model_options["steps"],
-            *(total(backend, name) for name in ("step_shapes", "graphs")),
-            warm_up(backend),
-            size(backend.memory.peak_rss_bytes),
-        ]
-        for label in summaries[0].backends
-        for summary in summaries
-        for backend in [summary.backends[label]]
-    ]
-    first = summaries[0]
-    assert first.weights is not None
-    columns = ["backend", "steps", "shapes", "graphs", "first three requests", "memory"]
-    return [
-        *provenance.banners(first.weights.kind),
-        Paragraph(first.weights.caveats[-1]),
-        Table("Totals over one process of four sentences:", columns, rows, figures=range(1, 6)),
-        _run(records[:1])[-1],
-    ]
+def _opening(name: str) -> list[Block]:
+    """The report as far as its first table and its legend."""
+    paragraphs = _typed("report", str(_path(name))).split("\n\n")
+    return [Code("\n\n".join(paragraphs[:5]))]
 
 
-_KINDS: dict[str, Callable[[Sequence[Record]], list[Block]]] = {
-    "headline": _headline,
+def _run(name: str) -> list[Block]:
+    """The run's tables, with only those notes that bear on trust in it, and its command."""
+    record = read_record(_path(name))
+    summary = summarize(record)
+    blocks = comment_document(summary)
+    tables = [block for block in blocks if isinstance(block, Banner | Table)]
+    command = Code(provenance.command(summary.settings))
+    return [*tables, Notes(disturbances(record, group(record))), command]
+
+
+def _against(name: str, baseline: str, *labels: str) -> list[Block]:
+    summary = summarize(read_record(_path(name)), baseline=baseline)
+    ratios = ((label, judged_ratio(summary.comparison(label, NOVEL))) for label in labels)
+    return [Notes([f"`{label}` against `{baseline}`: {ratio}." for label, ratio in ratios])]
+
+
+_KINDS: dict[str, Callable[..., list[Block]]] = {
+    "against": _against,
+    "decision": _decision,
+    "opening": _opening,
+    "report": _report,
     "run": _run,
-    "steps": _by_steps,
 }
 
 
@@ -140,4 +120,4 @@ if __name__ == "__main__":
     for path in PAGES:
         path.write_text(with_figures(path.read_text(encoding="utf-8")), encoding="utf-8")
     with mpl.rc_context({"svg.hashsalt": "bench", "svg.fonttype": "none"}):
-        draw(summarize(_read(_PICTURED))).savefig(_PICTURE, metadata={"Date": None})
+        draw(summarize(read_record(_path(_PICTURED)))).savefig(_PICTURE, metadata={"Date": None})

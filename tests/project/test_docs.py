@@ -35,6 +35,8 @@ SENTENCES = ["The kettle is on.", "Mind the gap.", "Your parcel is late.", "Turn
 SMALL = {
     "run": "--processes 1 --sentences 1",
     "soak": "--requests 2",
+    "load": "--listeners 1 --duration 2",
+    "tune": "--sentences 1 --corpus short --budget 4m",
     "shapes": "--sentences 4",
     "calibrate": "--only spike",
 }
@@ -254,6 +256,16 @@ def test_commands_named_in_prose_have_those_flags(page):
         assert flags <= set((parser or PARSERS["bench"])._option_string_actions), span
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
 def test_commands_are_found_however_they_are_written():
     code = """
         gh pr view 12 | bench decide - --repeat-rate 10% > out.md   # a comment
@@ -279,15 +291,15 @@ def test_help_fits_80_columns_and_has_an_example_of_its_command(name, monkeypatc
 
 @pytest.mark.slow
 def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
-    blocks = MarkdownIt().parse((ROOT / "docs/python.md").read_text(encoding="utf-8"))
+    blocks = MarkdownIt().parse((ROOT / "docs/formats.md").read_text(encoding="utf-8"))
     (example,) = (block.content for block in blocks if block.info == "python")
     monkeypatch.chdir(tmp_path)
     exec(example, {})
     assert capsys.readouterr().out.startswith("fast novel 0.")
 
 
-def test_the_architecture_page_names_real_files_and_every_package():
-    named = set(re.findall(r"`([\w/.]+)`", (ROOT / "docs/architecture.md").read_text("utf-8")))
+def test_the_contributors_page_names_real_files_and_every_package():
+    named = set(re.findall(r"`([\w/.]+)`", (ROOT / "docs/contributing.md").read_text("utf-8")))
     assert [n for n in named if n.endswith(".py") and not (ROOT / "bench" / n).exists()] == []
     packages = {path.stem for path in ROOT.glob("bench/*") if not path.name.startswith("__")}
     assert packages - named == {"py"}  # py.typed

@@ -1,3 +1,4 @@
+import re
 import runpy
 
 import pytest
@@ -11,4 +12,4 @@ SCRIPT = runpy.run_path(str(ROOT / "scripts/write_results.py"))
 def test_the_figures_on_a_page_are_those_of_the_records(page):
     text = page.read_text(encoding="utf-8")
     assert SCRIPT["with_figures"](text) == text, "run `make results`"
-    assert SCRIPT["with_figures"](text.replace(" MiB |", " GiB |")) == text
+    assert SCRIPT["with_figures"](re.sub(r"(?<=\d) MiB(?=  | \|)", " GiB", text)) == text
