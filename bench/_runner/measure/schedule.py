@@ -13,6 +13,8 @@ from bench._runner.measure.ledger import Ledger
 from bench._runner.observer import Observer
 
 _START = "start"
+_PLANNED_SHARE = 0.97
+"""Of the time that is left. A forecast that filled it all would overrun half the time."""
 
 
 class Schedule:
@@ -55,14 +57,14 @@ class Schedule:
             novel = [turn[0].sentence for turn in self.main[place] if turn[0].scenario == NOVEL]
             sentences = novel[:1] if place == index + len(rounds) - 1 else novel
             total += self._seconds(place, set(sentences), labels) + self._other_s
-        return total <= self._deadline.left_s
+        return total <= self._deadline.left_s * _PLANNED_SHARE
 
     @contextmanager
     def round(self, index: int) -> Iterator[None]:
         """It leaves time for the rounds that an interval needs."""
         began, self._worked_s = time.monotonic(), 0.0
         self._begun, self._started = set(), set()
-        share = self._deadline.left_s / max(1, self._least_rounds - index)
+        share = self._deadline.left_s * _PLANNED_SHARE / max(1, self._least_rounds - index)
         self._round_ends = began + share - self._other_s
         yield
         self._other_s = time.monotonic() - began - self._worked_s
