@@ -58,7 +58,7 @@ def _release(folder: Path, revision: str) -> None:
     install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target=site", "."]
     subprocess.run(install, cwd=tree, check=True)
     own = {"PYTHONPATH": str(tree / "site"), "BENCH_CACHE_DIR": str(tree / "cache")}
-    export = [*_BENCH, "export", "--backend", "onnx", "--out", folder / "released"]
+    export = [*_BENCH, "export", "--backend", "onnx", "--out", str(folder / "released")]
     subprocess.run(export, cwd=tree, env=os.environ | own, check=True)
     (package := folder / "released_torch").mkdir()
     for source in (tree / "plugins/bench_torch").glob("*.py"):

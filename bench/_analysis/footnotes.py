@@ -10,7 +10,7 @@ from bench._analysis.clips import clip_notes
 from bench._analysis.comparison import times
 from bench._analysis.grouping import VariantLog
 from bench._analysis.host_notes import external_notes, text_notes
-from bench._analysis.lists import listed
+from bench._analysis.lists import counted, listed
 from bench._analysis.shape_cache import cache_notes
 from bench._analysis.stopping import stopping_notes
 from bench._analysis.workloads import analysis_of
@@ -162,8 +162,8 @@ def _of_variant(record: Record, log: VariantLog) -> Iterator[str]:
     if log.skips:
         skipped = len({skip.sentence for skip in log.skips})
         yield (
-            f"`{log.label}` left out {skipped} sentence(s), so compare it by its ratios and not "
-            f"by its medians. {log.skips[0].reason}"
+            f"`{log.label}` left out {counted(skipped, 'sentence')}, so compare it by its ratios "
+            f"and not by its medians. {log.skips[0].reason}"
         )
     # A run that a later release resumed may list further options, unset.
     settings = [

@@ -1,4 +1,4 @@
-"""Names in a sentence: "`a`, `b` and `c`"."""
+"""Names and counts in a sentence: "`a`, `b` and `c`", "3 rounds"."""
 
 from collections.abc import Sequence
 
@@ -10,3 +10,7 @@ def listed(names: Sequence[str], conjunction: str = "and", *, most: int = 3) -> 
 
 def joined(words: Sequence[str], conjunction: str = "and") -> str:
     return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if words[1:] else words[0]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

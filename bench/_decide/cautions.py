@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from bench._analysis.lists import counted
 from bench._decide.populations import identity
 from bench._share.digest import Digest, VariantDigest
 
@@ -48,7 +49,7 @@ def run_cautions(runs: Sequence[Digest]) -> Iterator[str]:
     yield from dict.fromkeys(caveat for run in runs for caveat in run.weights.caveats)
     if disturbed := [run for run in runs if run.disturbances]:
         example = " ".join(disturbed[0].disturbances)
-        yield f"{len(disturbed)} of {len(runs)} run(s) were disturbed. {example}"
+        yield f"Other work disturbed {len(disturbed)} of {counted(len(runs), 'run')}. {example}"
     if any(run.replay for run in runs):
         yield (
             "A replay's repeats are of other sentences than its new ones, so it prices only new "

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
+from bench._analysis.lists import counted
 from bench._decide.log_ratio import Ratios
 from bench._decide.traffic import Traffic
 from bench._share.digest import Digest, VariantDigest
@@ -56,7 +57,7 @@ def why_barred(run: Digest, variant: VariantDigest, traffic: Traffic) -> str | N
     if variant.failed_requests:
         return f"{variant.failed_requests} of its requests failed"
     if variant.skipped and run.complete:
-        return f"it skipped {variant.skipped} sentence(s)"
+        return f"it skipped {counted(variant.skipped, 'sentence')}"
     peak = max(variant.memory.values(), default=0)
     if limit is not None and not peak:
         return "its memory was not measured"

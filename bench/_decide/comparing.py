@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from bench._analysis.lists import counted
 from bench._api.errors import InputError
 from bench._decide.capacity import capacity_changes, lost_capacity
 from bench._decide.changes import BackendChange, Changes, allowing_for_drift, change_between_runs
@@ -39,7 +40,8 @@ def compare_runs(
     if _hardware(old) != _hardware(new):
         notes.insert(0, "The hardware differs, so a change in time may be the machine's.")
     if len(rounds) < max(len(old.rounds), len(new.rounds)):
-        notes.append(f"Times are compared over the {len(rounds)} round(s) that both runs have.")
+        shared = counted(len(rounds), "round")
+        notes.append(f"Times are compared over the {shared} that both runs have.")
     if _are_separate_draws(old, new):
         scaled = " The new run's times are scaled to the old one's amount of text." if text else ""
         notes.append(

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from bench._analysis.comparison import with_baselines
+from bench._analysis.lists import counted
 from bench._analysis.names import plain_name
 from bench._analysis.stalls import stalls_more
 from bench._analysis.stats.ratio import Ratio
@@ -56,7 +57,7 @@ def regressions(change: BackendChange) -> Iterator[str]:
     if change.old_status == "ok" and change.new_status != "ok":
         yield f"{name} is now {change.new_status}"
     if change.failed_requests:
-        yield f"{name} failed {change.failed_requests} request(s)"
+        yield f"{name} failed {counted(change.failed_requests, 'request')}"
     before, after = change.old_fidelity.grade, change.new_fidelity.grade
     if change.baseline and before == "broken":
         before = "differs"  # A broken baseline does not excuse another backend.

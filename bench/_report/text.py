@@ -93,10 +93,6 @@ def roughly(value: float) -> str:
     return f"{float(f'{value:.2g}'):,.0f}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def assignments(values: Mapping[str, object]) -> str:
     return ", ".join(f"{name}={_plain(value)}" for name, value in values.items())
 

@@ -10,6 +10,7 @@ from typing import Annotated
 
 import msgspec
 
+from bench._analysis.lists import counted
 from bench._api.errors import InputError
 from bench._record.header import Count
 from bench._record.record import as_utf8, is_record, parse_record, read_limited, read_stream
@@ -44,9 +45,10 @@ def gather(sources: Iterable[str]) -> Gathered:
                 )
                 continue
             if not found.complete:
+                whole = counted(len(found.rounds), "whole round")
                 gathered.problems.append(
-                    f"{name} is cut short or unfinished, so only its {len(found.rounds)} whole "
-                    "round(s) count. `bench run --resume` completes a run."
+                    f"{name} is cut short or unfinished, so it counts for only {whole}. "
+                    "`bench run --resume` completes a run."
                 )
             known = gathered.runs.get(found.run_id)
             if known is None or _fullness(found) > _fullness(known):

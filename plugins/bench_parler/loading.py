@@ -19,7 +19,7 @@ def load(weights: Path, config_file: Path, attention: str) -> Any:
     )
     for problem in ("missing", "unexpected"):
         if names := report[f"{problem}_keys"]:
-            cause = f"{weights.name} has {len(names)} tensor(s) {problem}, such as {min(names)}."
+            cause = f"{weights.name} has {problem} tensors ({len(names)}), such as {min(names)}."
             raise InputError(cause, REMEDY)
     decoder = config.decoder
     model.generation_config = GenerationConfig(

@@ -75,6 +75,6 @@ def _decode(encodings: set[Encoding], blocks: Sequence[bytes]) -> Audio:
         raise RequestFailed("not audio", "The audio's format changes within the answer.")
     bare = next(iter(encodings), None)
     if bare and not (bare.width in (2, 3, 4) and bare.channels > 0 and 0 < bare.rate < 1e6):
-        found = f"{bare.channels} channel(s) of {8 * bare.width} bits at {bare.rate} Hz"
-        raise RequestFailed("not audio", f"The audio has {found}.")
+        found = f"{bare.channels}-channel, {8 * bare.width}-bit, at {bare.rate} Hz"
+        raise RequestFailed("not audio", f"The audio claims to be {found}.")
     return Audio(uncompressed(blocks, bare, marks_its_end=True))

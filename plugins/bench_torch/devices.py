@@ -78,7 +78,7 @@ class _Gpu(TorchDevice):
     def check(self) -> Device:
         self._check_build_and_driver()
         if self.index >= (count := torch.cuda.device_count()):
-            raise Unavailable(f"torch sees {count} GPU(s).", f"Set `gpu` below {count}.")
+            raise Unavailable(f"torch sees no GPU {self.index}.", f"Set `gpu` below {count}.")
         if self.options["library"] and not torch.backends.cudnn.is_available():
             raise Unavailable(
                 f"This torch was built without {self.library}.", f"Install a build {_GET_TORCH}"

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from bench._analysis.fidelity import FidelityFigures
-from bench._analysis.lists import joined
+from bench._analysis.lists import counted, joined
 from bench._analysis.names import plain_name
 from bench._analysis.stats.ratio import DIFFERENT
 from bench._decide.audio_change import AudioChange
@@ -18,7 +18,6 @@ from bench._report.text import (
     MISSING,
     RATIO_KEY,
     SIZES,
-    counted,
     duration,
     judged_ratio,
     judged_time,

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from bench._analysis.heard import STALL_ALLOWANCE_MS
-from bench._analysis.lists import listed
+from bench._analysis.lists import counted, listed
 from bench._decide.next_run import UNKNOWN_OPTIONS
 from bench._decide.results import Decision, Group, Margin, Outcome, Overall
 from bench._decide.traffic import Traffic
@@ -13,10 +13,11 @@ from bench._record.scenarios import AUDIBLE, STALL
 from bench._report.blocks import Block, Code, Folded, Notes, Paragraph, Table
 from bench._report.documents import provenance
 from bench._report.documents.decision_words import answer, thresholds
-from bench._report.text import counted, judged_ratio, size, times
+from bench._report.text import judged_ratio, size, times
 from bench.languages import ENGLISH
 
 _GROUPS_IN_FULL, _GROUPS_IN_A_TABLE = 8, 50
+_OWN_MODELS = "Backends with their own model"
 _HEARD = {
     AUDIBLE: "time to its first audible sound",
     STALL: f"pauses in playing, plus {STALL_ALLOWANCE_MS} ms so that having none gives a ratio",
@@ -30,7 +31,8 @@ def decision_document(decision: Decision) -> list[Block]:
     blocks: list[Block] = []
     for overall in sorted(decision.overall, key=lambda o: (o.weights != "real", -o.runs)):
         groups = [group for group in decision.groups if _population(group) == _population(overall)]
-        subject, apart = overall.model + f" in `{overall.language}`" * has_languages, []
+        model = _OWN_MODELS if overall.weights_sha256 == "unknown" else overall.model
+        subject, apart = model + f" in `{overall.language}`" * has_languages, []
         if sets_of_weights[overall.model, overall.weights, overall.language] > 1:
             subject += f" with the weights {overall.weights_sha256[:7]}"
             apart = [f"Runs of {overall.model} with other weights are kept apart from these."]

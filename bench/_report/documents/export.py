@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from bench._analysis.lists import counted
 from bench._api.export import Program
 from bench._record.exports import Export, ExportOutcome, ExportResults, StepCost
 from bench._report.blocks import Block, Code, Notes, Paragraph, Table
 from bench._report.documents import provenance
 from bench._report.documents.footprints import footprint_blocks
-from bench._report.text import MISSING, assignments, counted, figure, size
+from bench._report.text import MISSING, assignments, figure, size
 
 
 def export_document(results: ExportResults) -> list[Block]:

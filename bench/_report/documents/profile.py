@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from bench._analysis.lists import counted
 from bench._analysis.profile import Breakdown, Line, Profiles, Usage
 from bench._report.blocks import Block, Notes, Paragraph, Table
 from bench._report.documents import provenance
-from bench._report.text import counted, duration
+from bench._report.text import duration
 
 _LEAST_STAGE_SHARE = 0.01
 _CLIFF = 1.5

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterable, Mapping
 
+from bench._analysis.lists import counted
 from bench._analysis.summary import Summary
 from bench._api.engine import Device
 from bench._api.model import Weights
@@ -11,7 +12,6 @@ from bench._record.header import Machine, Settings
 from bench._report.blocks import Banner, Block, Paragraph
 from bench._report.documents.workloads import presentation_of
 from bench._report.escaping import printable
-from bench._report.text import counted
 
 _BANNERS = {
     "synthetic": "SYNTHETIC: these are synthetic, planted costs. No speech model ran.",

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from bench._analysis.lists import joined, listed
+from bench._analysis.lists import counted, joined, listed
 from bench._analysis.names import plain_name
 from bench._analysis.summary import Backend, Summary
 from bench._record.scenarios import NOVEL, REPEAT
 from bench._report.documents import run_details
 from bench._report.documents.workloads import presentation_of
-from bench._report.text import assignments, counted
+from bench._report.text import assignments
 
 _NOTABLE_STALLS = 0.05
 """As a share of a backend's time."""
@@ -58,7 +58,9 @@ def _on_audio(labels: Sequence[str], summary: Summary) -> Iterator[str]:
     alike = defaultdict(list)
     for label in labels:
         fidelity = summary.backends[label].fidelity
-        if fidelity.grade is None:
+        if fidelity.grade is None and summary.backends[label].load:
+            alike["is compared only with its own speech when it has no load."].append(label)
+        elif fidelity.grade is None:
             alike[f"is not graded: {fidelity.reason}."].append(label)
         elif fidelity.grade != "matches":
             worst = run_details.sentence(summary, fidelity.worst_sentence)

@@ -95,7 +95,7 @@ def test_a_folder_that_is_damaged_or_short_of_a_tensor_is_refused(in_its_environ
     del tensors["embed_prompts.weight"]
     save_file(tensors, folder / "model.safetensors", {"format": "pt"})
     report = bench.run(f"{SMALL} --weights copy --backends cpu --fidelity none", status=1)
-    assert "1 tensor(s) missing, such as embed_prompts" in report["backends"]["cpu"]["reason"]
+    assert "missing tensors (1), such as embed_prompts" in report["backends"]["cpu"]["reason"]
 
     (folder / "model.safetensors").write_bytes(b"cut short")
     assert "model.safetensors is damaged" in bench.refuses(f"run {SMALL} --weights copy")

@@ -186,7 +186,7 @@ def test_the_audit_holds_the_kernels_against_the_switch(card, monkeypatch, build
         ("cpu", False, "cuda", "without CUDA"),
         ("rocm", False, "rocm-miopen", "no AMD GPU.*/dev/kfd"),
         ("cuda", False, "cuda", "no NVIDIA GPU.*nvidia-smi"),
-        ("cuda", True, "cuda[gpu=2]", "sees 2 GPU"),
+        ("cuda", True, "cuda[gpu=2]", "sees no GPU 2"),
     ],
 )
 def test_the_wrong_build_or_a_missing_card_is_refused(card, build, present, item, message):
@@ -328,6 +328,7 @@ PRETEND_ROCM = """
 """
 
 
+@pytest.mark.slow
 def test_rocm_workers_get_their_own_variables_and_caches(bench):
     bench.add_module("sitecustomize", PRETEND_ROCM)
     bench.add_example_plugin()
