@@ -57,6 +57,7 @@ def assert_named(faults, *phrases):
     assert len(faults) == len(phrases), faults
 
 
+@pytest.mark.slow
 def test_a_sound_backend_passes_though_it_streams_from_one_buffer(check):
     streams = """
         def synthesize(self, request):
@@ -69,6 +70,7 @@ def test_a_sound_backend_passes_though_it_streams_from_one_buffer(check):
     assert check(streams) is None
 
 
+@pytest.mark.slow
 def test_mistakes_that_a_run_would_not_show(faults):
     found = faults(
         """

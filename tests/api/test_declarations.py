@@ -94,6 +94,7 @@ def test_a_backend_need_not_declare_its_forms_options():
     assert variant.options == {"precision": "fp32", "file": None}
 
 
+@pytest.mark.slow
 def test_another_environment_runs_the_version_of_a_plugin_that_it_records(bench, tmp_path):
     bench.add_backend(
         """

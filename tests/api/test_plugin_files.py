@@ -41,6 +41,7 @@ def file(bench):
     return path
 
 
+@pytest.mark.slow
 def test_its_class_runs_in_any_interpreter_and_is_never_taken_from_a_record(bench, file):
     venv.create(bench.folder / "other", symlinks=True)
     (site,) = bench.folder.glob("other/lib/*/site-packages")

@@ -26,6 +26,7 @@ def test_a_plugin_installed_by_pip_appears_and_runs(bench, tmp_path):
     assert theirs["evidence"]["settings"] == {"inference_mode": True}
 
 
+@pytest.mark.slow
 def test_broken_plugins_are_lines_in_the_list(bench):
     bench.add_plugin("unimportable", "print('chatter')\nimport no_such_module")
     bench.add_plugin("misspelt", "import bench\n@bench.hookimpl\ndef bench_backend(): pass")
@@ -99,6 +100,7 @@ def test_a_model_can_give_tokens_and_choose_its_scorer(bench):
     assert bench.lines("sample")[0]["output_length"] == 2 * len("Good morning, everyone.")
 
 
+@pytest.mark.slow
 def test_a_worker_runs_in_an_interpreter_that_has_only_numpy(bench, tmp_path):
     import numpy
 

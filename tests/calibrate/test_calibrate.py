@@ -16,6 +16,7 @@ def calibrate(bench, flags):
     return checks
 
 
+@pytest.mark.slow
 def test_the_spike_check(bench):
     (spike,) = calibrate(bench, "--only spike")
     assert spike["figures"]["found_mib"] == pytest.approx(200, rel=0.05)

@@ -15,6 +15,7 @@ def test_without_an_amd_card_rocm_says_why_before_any_download(bench):
     assert not (bench.folder / "results").exists()
 
 
+@pytest.mark.slow
 def test_doctor_gives_a_remedy_for_each_unavailable_backend(bench):
     bench.environment["MIOPEN_FIND_MODE"] = "2"
     shown = " ".join(bench("doctor").stdout.split())

@@ -63,6 +63,7 @@ def test_what_was_left_to_its_default_is_left_out(planned):
     assert command(planned("bench run --backends cpu")) == "bench run --backends cpu"
 
 
+@pytest.mark.slow
 def test_a_real_run_repeats_with_its_encoding(bench):
     (bench.folder / "ru.txt").write_bytes("Привет.\nДа.\nНет.\n".encode("koi8-r"))
     flags = "--corpus ru.txt --encoding koi8-r --record-text --quick --processes 1 --sentences 2"

@@ -87,6 +87,7 @@ def test_no_runtime_is_imported_outside_a_worker(tmp_path, line):
     assert not imported & {"torch", "onnx", "onnxruntime", "transformers", "kokoro"}
 
 
+@pytest.mark.slow
 def test_progress_on_a_terminal_shows_the_time_left(bench):
     ours, theirs = pty.openpty()
     command = [

@@ -321,6 +321,7 @@ def test_two_labels_for_one_setting_are_not_a_comparison(run):
     assert "`b` has the effective settings of `a`" in group.cautions[0]
 
 
+@pytest.mark.slow
 def test_the_cost_interval_covers_the_truth(run):
     noisy = {"a": Costs(100, 50, noise=0.15, start=1), "b": Costs(150, 75, noise=0.15, start=1)}
     margins = [
@@ -417,6 +418,7 @@ def test_hardware_versions_and_kinds_of_weights_stay_apart(run):
     assert overall.unmeasured[1:] == ["`onnx`"]
 
 
+@pytest.mark.slow
 def test_from_a_real_run_by_way_of_its_comment(bench):
     backends = "off=synthetic[ms=10.9,shape_ms=2.5],on=synthetic[ms=4.6,shape_ms=117]"
     bench.tone(backends, "--processes 3 --sentences 2 --scenarios revisit,seen-shape")

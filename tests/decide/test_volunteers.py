@@ -20,6 +20,7 @@ from volunteers import (
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("variants", "sizes", "kinds", "trials"),
     [

@@ -157,6 +157,7 @@ def test_other_speech_of_the_same_length_is_broken(speech, long):
     assert verdict(speech.score(audio)) == ("broken", "other speech")
 
 
+@pytest.mark.slow
 def test_other_speech_as_noise_excuses_nothing(short, other):
     padded, reference = short.take(seed=2, padded=True), short.take(seed=0)
     fidelity = score(Output(padded, RATE), Output(reference, RATE), Output(other.audio, RATE))
@@ -189,6 +190,7 @@ def test_its_quantized_file_is_not_broken(short):
     assert short.score(short.take(onnx="int8")).grade in ("close", "differs")
 
 
+@pytest.mark.slow
 def test_random_weights_match_themselves_across_seeds(untrained):
     first, second = (Output(untrained.take(seed=seed), RATE) for seed in (0, 1))
     assert verdict(score(first, second, None)) == ("matches",)

@@ -23,6 +23,7 @@ def test_a_fault_in_one_sentence_of_six_is_caught(grades):
     assert (grades["one"]["grade"], grades["one"]["scored"]) == ("broken", 6)
 
 
+@pytest.mark.slow
 def test_a_lone_backend_never_matches_and_its_noise_is_broken(listen):
     lone = listen("lone", ONCE, a="whole")["backends"]["a"]["fidelity"]
     assert lone["grade"] is None

@@ -81,6 +81,7 @@ def test_compare_gates_on_capacity(searched):
     bench("compare old.md run.jsonl --fail-capacity 10")
 
 
+@pytest.mark.slow
 def test_a_queue_counts_from_when_requests_were_due(bench):
     slow = "call=tts.py:speak,ms=100"
     backends = f"one=function[{slow}],many=function[{slow},concurrency=32]"
@@ -107,6 +108,7 @@ def test_crossed_audio_is_broken_and_a_corpus_that_runs_out_is_said(bench):
     assert "The corpus ran out" in printed("report", bench.folder / "run.jsonl")
 
 
+@pytest.mark.slow
 def test_programs_that_run_at_once_keep_their_files_apart(bench):
     command = f"program[command={sys.executable} tts.py {{input}} {{output}},rate=8000]"
     (row,) = load(bench, command, "--listeners 3 --duration 0.2")["backends"].values()
@@ -123,6 +125,7 @@ def test_requests_that_are_never_answered_are_missed(bench):
     assert low["failed"] == 0
 
 
+@pytest.mark.slow
 def test_a_killed_test_keeps_its_finished_levels(bench):
     record = bench.folder / "run.jsonl"
     line = f"load --backends '{server('wide', audio_s=0.3)}' --duration 0.5 --out run.jsonl"

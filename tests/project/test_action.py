@@ -117,6 +117,7 @@ def job(tmp_path_factory, github):
     return Job(tmp_path_factory.mktemp("job"), github.server_port)
 
 
+@pytest.mark.slow
 def test_a_slower_pull_request_gets_a_summary_a_record_and_a_failed_gate(job):
     statuses = {name: getattr(done, "returncode", 0) for name, done in job.done.items()}
     assert [name for name, status in statuses.items() if status] == ["Gate"]
@@ -125,6 +126,7 @@ def test_a_slower_pull_request_gets_a_summary_a_record_and_a_failed_gate(job):
     assert Path(job.done["Keep the record"]["path"]).read_text().startswith('{"type":"header"')
 
 
+@pytest.mark.slow
 def test_one_comment_is_kept_up_to_date(job, github):
     assert len(github.comments) == 121
     github.comments[-1]["body"] = "Stale. <!-- bench action: bench -->"
@@ -134,11 +136,13 @@ def test_one_comment_is_kept_up_to_date(job, github):
     assert job.head[:7] in ours["body"]
 
 
+@pytest.mark.slow
 def test_a_forks_token_costs_only_the_comment(job):
     done = job.run("Comment", INPUT_TOKEN="read-only")
     assert (done.returncode, done.stdout[:10]) == (0, "::notice::")
 
 
+@pytest.mark.slow
 def test_events_that_hand_out_secrets_are_refused(job):
     done = job.run("Measure the base and the head", GITHUB_EVENT_NAME="pull_request_target")
     assert done.returncode == 1

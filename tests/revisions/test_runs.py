@@ -68,6 +68,7 @@ def test_the_comment_leads_with_time_memory_and_audio(history, slower):
         assert words in first
 
 
+@pytest.mark.slow
 def test_another_person_can_paste_the_command_and_decide_pools_the_runs(history, slower, tmp_path):
     comment = slower[0]("report ../slower.jsonl --format markdown").stdout
     (command,) = re.findall(r"^bench (run .*)$", comment, re.MULTILINE)
@@ -81,6 +82,7 @@ def test_another_person_can_paste_the_command_and_decide_pools_the_runs(history,
     assert (group["default"], group["runs"]) == (f"old@{history.old[:7]}", 2)
 
 
+@pytest.mark.slow
 def test_each_backend_is_held_against_its_own_old_side_and_broken_audio_trips(history):
     command = shlex.join([sys.executable, "-m", "mytts.serve", "{port}"])
     served = f"served=server[command={command},url=http://127.0.0.1:{{port}},format=pcm]"
@@ -101,6 +103,7 @@ def test_each_backend_is_held_against_its_own_old_side_and_broken_audio_trips(hi
     assert "broken" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_side_that_ran_other_code_is_a_fallback(history):
     (history.folder.parent / "outside.py").write_text(
         "speak = lambda text: ([0.1, -0.1] * 9000, 16000)"

@@ -45,6 +45,7 @@ def test_a_clear_difference_ends_the_run_early_with_a_wider_interval(bench):
     assert early["low"] < bench.json("report fixed.jsonl")["comparisons"][0]["low"]
 
 
+@pytest.mark.slow
 def test_time_goes_to_the_open_comparison_and_every_reader_agrees(bench):
     bench.add_backend(SLOW_IN_EVERY_OTHER_ROUND)
     (turns := bench.folder / "turns").mkdir()
@@ -65,11 +66,13 @@ def test_time_goes_to_the_open_comparison_and_every_reader_agrees(bench):
     assert bench.json("compare run.jsonl comment.md")["tripped"] == []
 
 
+@pytest.mark.slow
 def test_given_counts_are_kept_while_there_is_time(bench):
     report = bench.tone("a=synthetic[ms=1],b=synthetic[ms=30]", f"{FLAGS} --sentences 1")
     assert (report["backends"]["b"]["novel"]["n"], bench.lines("stopped")) == (4, [])
 
 
+@pytest.mark.slow
 def test_a_round_that_does_not_fit_is_shortened_for_all_alike(bench):
     flags = "--budget 7 --processes 3 --sentences 30 --scenarios repeat,revisit --fidelity none"
     report = bench.tone("a=synthetic[ms=50],b=synthetic[ms=100]", flags)
@@ -80,6 +83,7 @@ def test_a_round_that_does_not_fit_is_shortened_for_all_alike(bench):
     assert "The deadline came before" in report["warnings"][0]
 
 
+@pytest.mark.slow
 def test_a_hung_start_leaves_time_for_the_others(bench):
     bench.add_backend(hanging_from(1))
     rows = bench.tone("planted,synthetic", "--budget 4 --fidelity none", status=1)["backends"]
@@ -87,6 +91,7 @@ def test_a_hung_start_leaves_time_for_the_others(bench):
     assert "Raise --budget" in rows["planted"]["reason"]
 
 
+@pytest.mark.slow
 def test_a_request_that_the_deadline_cuts_off_is_named(bench):
     bench.add_backend(hanging_from(5))
     report = bench.tone("planted", "--budget 2 --fidelity none")
@@ -94,6 +99,7 @@ def test_a_request_that_the_deadline_cuts_off_is_named(bench):
     assert "cut `planted` off" in report["warnings"][0]
 
 
+@pytest.mark.slow
 def test_the_deadline_covers_preparation(bench):
     bench.add_backend("def check(self): time.sleep(600)")
     refusal = bench("run --model tone --backends planted --budget 0.1", status=1).stderr

@@ -97,6 +97,7 @@ def test_scored_audio_is_saved_beside_the_record(full):
     assert saved == {f"{s}-{who}.wav" for s in scored for who in ("reference", "1-off", "2-on")}
 
 
+@pytest.mark.slow
 def test_the_reported_command_plans_the_same_run(full):
     comment = full("report run.jsonl --format markdown").stdout
     command = next(line for line in comment.splitlines() if line.startswith("bench run"))
@@ -110,6 +111,7 @@ def test_the_reported_command_plans_the_same_run(full):
     assert "bench report again.jsonl --format markdown | gh pr comment N -F -" in progress
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("backend", "flag", "reason"),
     [("synthetic[idle_spin=true]", "", "`b` uses"), ("synthetic", "--sequential", "--sequential")],
@@ -122,6 +124,7 @@ def test_whole_processes_alternate(bench, backend, flag, reason):
     assert order == ("aabb" if flag else "bbaa") + "bbaa" + "bbaa" + "aabb"
 
 
+@pytest.mark.slow
 def test_a_waiter_whose_child_spins_is_busy_too(bench):
     bench.add_backend("""
         def warm_up(self):
@@ -137,6 +140,7 @@ def test_tight_memory_is_noticed(monkeypatch):
     assert "too tight" in isolation.tight_memory(700, 0, [])
 
 
+@pytest.mark.slow
 def test_a_run_alternates_when_memory_is_tight(bench):
     bench.add_plugin("cramped", "import bench._probes.limits as l; l.available_memory = lambda: 1")
     bench.add_module("sitecustomize", "import sys\nif '-m' in sys.orig_argv: import cramped")
@@ -202,6 +206,7 @@ def test_sweeps_and_named_variants(bench):
     assert "overrode OMP_SCHEDULE=static" in " ".join(report["warnings"])
 
 
+@pytest.mark.slow
 def test_a_small_corpus_shrinks_the_open_count(bench):
     (bench.folder / "mine.txt").write_text("".join(f"Line {n}.\n" for n in (1, 2, 3, 4, 5, 5)))
     report = bench.tone("synthetic", "--corpus mine.txt --processes 2")
@@ -209,6 +214,7 @@ def test_a_small_corpus_shrinks_the_open_count(bench):
     assert "5 usable sentences" in " ".join(report["warnings"])
 
 
+@pytest.mark.slow
 def test_another_reference_changes_the_grades(bench):
     flags = f"{SMALL} --fidelity all --reference 'synthetic[gain=2]'"
     report = bench.tone("a=synthetic,b=synthetic[gain=2],mute=synthetic[gain=0]", flags)

@@ -150,6 +150,7 @@ def test_a_record_cannot_choose_the_program_that_resumes_it(bench, finished):
     assert "not taken from a record" in bench.refuses("run --resume run.jsonl")
 
 
+@pytest.mark.slow
 def test_a_sweep_in_a_record_is_not_followed(bench, finished):
     script = bench.folder / "theirs"
     script.write_text(f"#!/bin/sh\ntouch {bench.folder}/ran\n")
@@ -169,6 +170,7 @@ def test_a_record_is_never_overwritten(bench, finished):
     assert (bench.folder / "run.jsonl").read_bytes() == finished
 
 
+@pytest.mark.slow
 def test_two_runs_share_an_empty_cache(bench):
     bench.environment["BENCH_CACHE_DIR"] = str(bench.folder / "cache")
     runners = [bench.start(f"run --model tone {SMALL} --fidelity few") for _ in range(2)]

@@ -123,6 +123,7 @@ def test_an_edit_to_the_data_is_never_read_as_another_run(records, place, replac
         assert isinstance(found, InputError) or found == digest
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("variants", "rounds", "padding"),
     [(2, 600, 0), (64, 8, 0), (64, 2, 3000)],

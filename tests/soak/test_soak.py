@@ -39,6 +39,7 @@ def test_its_record_is_an_ordinary_one_with_a_plot(soaked):
     assert "bench soak --model tone" in soaked("report run.jsonl --format markdown").stdout
 
 
+@pytest.mark.slow
 def test_time_bounds_it_and_a_short_soak_claims_nothing(bench):
     line = "soak --model tone --backends synthetic[ms=100] --duration 0.5 --out run.jsonl"
     assert "no verdict on host memory" in bench(f"{line} --fail-leak", status=1).stderr

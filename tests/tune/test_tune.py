@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from bench import InputError, api
+from speech_server import serving
 
 TONE = "tune --model tone --out run.jsonl"
 PROPOSING = """
@@ -46,6 +47,7 @@ def test_the_winner_is_the_fastest_that_qualifies_and_is_confirmed_on_other_sent
     assert bench.json("decide run.jsonl --max-memory 250M")["groups"][0]["leader"] == "good"
 
 
+@pytest.mark.slow
 def test_plugins_propose_and_the_printed_lines_work(bench):
     bench.add_plugin("proposing", PROPOSING)
     shown = bench(f"{TONE} --sentences 2").stdout
@@ -58,6 +60,7 @@ def test_plugins_propose_and_the_printed_lines_work(bench):
     assert ran.split() == [b"True", b"16000"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("traffic", "winner"), [("", "Keep `even`"), ("--repeat-rate 95%", "Use `b`")]
 )
@@ -66,6 +69,7 @@ def test_the_traffic_chooses(bench, traffic, winner):
     assert tune(bench, backends, f"--fidelity none {traffic}")[1]["finding"].startswith(winner)
 
 
+@pytest.mark.slow
 def test_with_no_candidate_inside_the_limit_it_says_so_and_fails(bench):
     shown, _ = tune(bench, "synthetic", "--sweep ms=1,2 --max-memory 1M", status=1)
     assert "No candidate qualifies" in shown
@@ -73,12 +77,10 @@ def test_with_no_candidate_inside_the_limit_it_says_so_and_fails(bench):
 
 
 def test_a_speaker_refuses_what_is_not_one_local_variant():
-    for backend, says in {
-        "synthetic,synthetic": "one backend",
-        "server[command=true {port},url=http://127.0.0.1:{port}]": "is a server",
-    }.items():
-        with pytest.raises(InputError, match=says):
-            api.speaker(backend, model="tone")
+    with pytest.raises(InputError, match="one backend"):
+        api.speaker("synthetic,synthetic", model="tone")
+    with serving() as server, pytest.raises(InputError, match="is a server"):
+        api.speaker(f"server[url={server.url}]", model="tone")
 
 
 @pytest.mark.slow
@@ -95,6 +97,7 @@ def test_a_speaker_of_kokoro_speaks(backend):
     assert 0.01 < level < 0.3
 
 
+@pytest.mark.slow
 def test_a_baseline_over_the_limit_loses_to_a_slower_candidate_inside_it(bench):
     backends = "stock=synthetic[ms=1,spike_mb=120],lean=synthetic[ms=150]"
     finding = tune(bench, backends, "--max-memory 100M --sentences 1 --fidelity none")[1]["finding"]

@@ -29,6 +29,7 @@ def exported(tmp_path_factory):
     return bench
 
 
+@pytest.mark.slow
 def test_each_step_of_each_program_has_its_time_and_memory(exported):
     export = exported.result["export"]
     of_hum = [step for step in export["steps"] if step["program"] == "hum"]
@@ -42,6 +43,7 @@ def test_each_step_of_each_program_has_its_time_and_memory(exported):
     )
 
 
+@pytest.mark.slow
 def test_the_manifest_says_how_to_drive_the_programs(exported):
     manifest = json.loads((exported.folder / "app/manifest.json").read_text())
     assert manifest["limits"] == {"tokens": 512, "frames": 100}
@@ -62,7 +64,7 @@ def test_a_run_reuses_the_export_and_reports_what_is_past_its_limits(exported):
     flags = "--corpus lines.txt --processes 1 --sentences 3 --scenarios repeat,revisit"
     done = exported(f"run --model humming --backends 'it={BACKEND},cpu' {flags} --out run.jsonl")
     assert "Exporting" not in done.stderr
-    assert "`it` lacks coverage: it left out 1 sentence(s)" in done.stdout
+    assert "`it` left out 1 sentence," in done.stdout
     assert "Raise `max_frames`" in " ".join(done.stdout.split())
     found = exported.json("report run.jsonl")["backends"]["it"]
     assert (found["skipped"], found["novel"]["n"], found["revisit"]["n"]) == (1, 2, 2)
@@ -99,6 +101,7 @@ def test_inspect_measures_a_users_own_program_and_names_a_damaged_one(exported):
     assert "text.pte is not an ExecuTorch program" in text["reason"]
 
 
+@pytest.mark.slow
 def test_a_convolution_left_on_a_portable_kernel_is_a_fallback(exported, tmp_path):
     def fallback():
         engine = ExecuTorchEngine(EngineContext({}, 1, str(folder)))
@@ -111,6 +114,7 @@ def test_a_convolution_left_on_a_portable_kernel_is_a_fallback(exported, tmp_pat
     assert fallback() == "Delegation failed: `hum` runs aten::convolution on a portable kernel."
 
 
+@pytest.mark.slow
 @given(st.integers(0, 4000), st.binary(max_size=4), st.booleans())
 def test_a_damaged_program_is_read_or_refused(exported, at, junk, is_cut):
     data = (exported.folder / "app/embedding.pte").read_bytes()

@@ -55,6 +55,7 @@ def test_a_second_run_makes_nothing_again_and_needs_no_network(real, private_cac
     assert real.json("report second.jsonl")["backends"]["onnx"]["fidelity"]["grade"] == "close"
 
 
+@pytest.mark.slow
 def test_offline_with_nothing_cached_says_what_to_do(bench):
     bench.environment |= {"HF_HUB_OFFLINE": "1", "HF_HOME": str(bench.folder / "hub")}
     assert "Check the connection" in bench(f"run --backends onnx {ONE}", status=1).stderr

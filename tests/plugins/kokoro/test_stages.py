@@ -61,6 +61,7 @@ def test_with_the_same_noise_the_speech_is_the_stock_models(kokoro, brief):
     assert float(audio.std() / stock.std()) == pytest.approx(1, abs=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spare", [0, 1, 37])
 def test_padding_does_not_change_the_speech(kokoro, brief, spare):
     request, stock, noise, _ = brief

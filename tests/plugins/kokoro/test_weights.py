@@ -59,6 +59,7 @@ def test_the_official_layout_loads_whole(real, official):
     assert all(torch.equal(loaded[name], real[name]) for name in real)
 
 
+@pytest.mark.slow
 def test_the_official_repository_is_preferred_and_a_refusal_is_explained(
     official, tmp_path, monkeypatch
 ):
@@ -117,6 +118,7 @@ def test_a_partial_load_is_an_error(real, change, message):
         checkpoint.complete(found, real, "theirs.pth")
 
 
+@pytest.mark.slow
 def test_the_communitys_graph_is_not_passed_off_as_a_users_own_weights(official):
     assert "caveat" not in kokoro().provide(ONNX_FILE, {}).details
     assert "not those of `--weights`" in kokoro(official).provide(ONNX_FILE, {}).details["caveat"]

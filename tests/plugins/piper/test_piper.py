@@ -26,6 +26,7 @@ def local(tmp_path):
     return tmp_path / "mine.onnx", tmp_path / "mine.onnx.json"
 
 
+@pytest.mark.slow
 def test_a_real_voice_repeats_itself_exactly_and_has_the_predicted_lengths(bench):
     flags = "--model piper --corpus short --processes 1 --sentences 2 --scenarios novel"
     report = bench.run(flags)

@@ -26,6 +26,7 @@ def run(bench, server, name, flags=""):
     return bench.json(f"report {name}")
 
 
+@pytest.mark.slow
 def test_each_run_has_new_sentences_and_two_such_runs_compare(bench, caching):
     first, second = run(bench, caching, "a.jsonl"), run(bench, caching, "b.jsonl")
     assert first["settings"]["seed"] != second["settings"]["seed"]
@@ -39,6 +40,7 @@ def test_each_run_has_new_sentences_and_two_such_runs_compare(bench, caching):
     assert "may have answered 8 of the 8 new sentences from a cache" in again["finding"]
 
 
+@pytest.mark.slow
 def test_answers_that_someone_else_had_cached_are_noticed(bench, caching, tmp_path):
     run(bench, caching, "a.jsonl", "--seed 0 --processes 1")
     bench.environment["BENCH_CACHE_DIR"] = str(tmp_path / "another machine")

@@ -63,6 +63,7 @@ def test_each_fault_is_a_failure_of_its_kind_and_is_not_retried(server, voice, k
     assert (caught.value.kind, len(server.seen)) == (kind, 1)
 
 
+@pytest.mark.slow
 def test_running_servers_are_graded_against_one_another_and_have_no_start(bench, server):
     bench.environment |= {"HF_HUB_OFFLINE": "1", "HF_HOME": str(bench.folder / "hub")}
     with serving() as loud, serving(lambda text: melody(text[::-1])) as wrong:
@@ -108,6 +109,7 @@ def test_failures_are_counted_and_never_timed_and_secrets_stay_out(bench, server
     assert "Did you mean" in bench.refuses(f"run --backends server[url={server.url},vioce=a]")
 
 
+@pytest.mark.slow
 def test_a_started_server_gets_its_variables_and_has_a_start_and_memory(bench):
     port = free_port()
     slow = started(",env.START_S=0.5,env.HOLD_MB=200", port)
@@ -122,6 +124,7 @@ def test_a_started_server_gets_its_variables_and_has_a_start_and_memory(bench):
     assert "speech_server" not in (bench.folder / "run.jsonl").read_text()
 
 
+@pytest.mark.slow
 def test_a_server_that_cannot_serve_ends_its_variant_with_the_reason(bench, server):
     backends = {
         "no default address": "server",
@@ -188,6 +191,7 @@ def test_a_failed_sentence_is_not_sent_again_for_a_restart(bench):
     assert [line["scenario"] for line in asked if line["sentence"] == failed] == ["novel"]
 
 
+@pytest.mark.slow
 def test_beside_a_local_backend_a_server_is_not_held_to_the_models_lengths(bench, server):
     one = f"server[url={server.url}]"
     report = run(bench, f"synthetic,a={one},b={one}", f"--model tone {TWICE}")

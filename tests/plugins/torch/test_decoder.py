@@ -20,6 +20,7 @@ def graphs(monkeypatch):
     return lambda item="cudagraph": decoder_for(item, device="cpu")
 
 
+@pytest.mark.slow
 def test_replayed_steps_give_the_eager_logits_from_one_graph_for_each_window(graphs):
     eager, _, request = decoder_for("cpu")
     wanted, (engine, *_) = eager.follow(request, None), graphs()
@@ -64,6 +65,7 @@ def test_half_precision_casts_the_weights_and_stays_near():
     assert 0.999 < score(got, wanted, None).measures["logit_correlation"] < 0.999999
 
 
+@pytest.mark.slow
 def test_a_run_grades_by_logits_and_says_what_it_measured(bench):
     report = bench.run(f"{SMALL} --scenarios novel --backends cpu --sweep mask=true,false")
     right, wrong = report["backends"].values()
