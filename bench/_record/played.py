@@ -1,4 +1,4 @@
-"""Cuts the plan of a run that stopped early down to what was asked of the backends."""
+"""Cuts the rounds that a deadline shortened or dropped down to what was asked of the backends."""
 
 from collections.abc import Sequence
 
@@ -8,13 +8,18 @@ from bench._record.events import Event, Miss, Process, Sample, Skip, Stopped
 from bench._record.header import Header, Round
 
 
-def as_played(header: Header, events: Sequence[Event]) -> Header:
+def as_played(header: Header, events: Sequence[Event], *, between_rounds: bool = False) -> Header:
     """The rest of the plan is then not taken for work that is missing."""
-    if not any(isinstance(event, Stopped) for event in events):
+    has_stopped = any(isinstance(event, Stopped) for event in events)
+    if not (has_stopped or header.settings.deadline_s):
         return header
     asked = {e.sentence for e in events if isinstance(e, Sample | Miss | Skip)}
-    begun = 1 + max((event.round for event in events if isinstance(event, Process)), default=0)
-    rounds = tuple(_asked_of(round_, asked) for round_ in header.plan.rounds[:begun])
+    last = max((event.round for event in events if isinstance(event, Process)), default=0)
+    over = last + (has_stopped or between_rounds)
+    rounds = tuple(_asked_of(round_, asked) for round_ in header.plan.rounds[:over])
+    if not has_stopped:
+        rounds += header.plan.rounds[over:]
+        return replace(header, plan=replace(header.plan, rounds=rounds))
     timed = sum(bool(round_.novel) for round_ in rounds)
     sentences = max((len(round_.novel) for round_ in rounds), default=0)
     return replace(

@@ -115,8 +115,9 @@ class RecordWriter:
     def sync(self) -> None:
         os.fsync(self._file.fileno())
 
-    def snapshot(self) -> Record:
-        return Record(as_played(self.header, self.events), tuple(self.events))
+    def snapshot(self, *, between_rounds: bool = False) -> Record:
+        header = as_played(self.header, self.events, between_rounds=between_rounds)
+        return Record(header, tuple(self.events))
 
     def close(self) -> None:
         self._file.close()

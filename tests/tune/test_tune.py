@@ -102,3 +102,10 @@ def test_a_baseline_over_the_limit_loses_to_a_slower_candidate_inside_it(bench):
     backends = "stock=synthetic[ms=1,spike_mb=120],lean=synthetic[ms=150]"
     finding = tune(bench, backends, "--max-memory 100M --sentences 1 --fidelity none")[1]["finding"]
     assert finding.startswith("Use `lean`.")
+
+
+def test_a_round_that_the_deadline_shortened_still_counts(bench):
+    backends = "stock=synthetic[ms=600],fair=synthetic[ms=300],best=synthetic[ms=30]"
+    report = tune(bench, backends, "--budget 15 --sentences 12 --fidelity none")[1]
+    assert report["backends"]["fair"]["novel"]["n"] < 12
+    assert report["backends"]["best"]["chosen_after"]

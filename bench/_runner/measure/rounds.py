@@ -87,7 +87,7 @@ class Rounds:
         ledger, schedule = self._ledger, self._schedule
         fits = partial(schedule.has_time_for, played)
         if ledger.writer.header.plan.stopping:
-            for event in review(ledger.writer.snapshot(), played, fits):
+            for event in review(ledger.writer.snapshot(between_rounds=True), played, fits):
                 ledger.emit(event)
             for label in ledger.finished:
                 schedule.cancel(label)

@@ -36,7 +36,8 @@ class Schedule:
         self._begun: set[str] = set()
         self._started: set[str] = set()
         self._round_ends = math.inf
-        self._worked_s = self._other_s = 0.0
+        self._worked_s = 0.0
+        self._other_s = 0.0  # For each variant in a round: scoring, and all else but its turns.
         for label in labels:
             for turns in (*self.main, *self.restart):
                 owed = ledger.pending(label, turns)
@@ -56,7 +57,7 @@ class Schedule:
         for place, labels in enumerate(rounds, index):
             novel = [turn[0].sentence for turn in self.main[place] if turn[0].scenario == NOVEL]
             sentences = novel[:1] if place == index + len(rounds) - 1 else novel
-            total += self._seconds(place, set(sentences), labels) + self._other_s
+            total += self._seconds(place, set(sentences), labels) + self._other_s * len(labels)
         return total <= self._deadline.left_s * _PLANNED_SHARE
 
     @contextmanager
@@ -65,9 +66,10 @@ class Schedule:
         began, self._worked_s = time.monotonic(), 0.0
         self._begun, self._started = set(), set()
         share = self._deadline.left_s * _PLANNED_SHARE / max(1, self._least_rounds - index)
-        self._round_ends = began + share - self._other_s
+        playing = max(1, sum(map(self._ledger.is_playing, self._labels)))
+        self._round_ends = began + share - self._other_s * playing
         yield
-        self._other_s = time.monotonic() - began - self._worked_s
+        self._other_s = (time.monotonic() - began - self._worked_s) / playing
 
     def admits(self, index: int, turn: Turn) -> bool:
         """Whether to take the turn. If not, the round loses all that it has not begun."""
