@@ -41,6 +41,8 @@ def _on(headline: Headline, summary: Summary) -> str:
         return f"`{headline.baseline}` has a fault, so do not choose it for its speed."
     if is_mixed or is_reversed:
         return "The better choice depends on your traffic. `bench decide` weighs that for you."
+    if headline.verdict == "undecided" and novel and novel.verdict in DIFFERENT:
+        return "To be sure, run just these two, with more --processes."
     if headline.verdict == "undecided":
         needs = (novel and novel.needs) or "a run with more --processes should decide it"
         return f"This run cannot tell them apart: {needs}."
