@@ -190,7 +190,9 @@ def _refuse_changes(stored: Header, current: Header) -> None:
                 for variant in header.variants
             ],
             "the weights or the voice": weights and (weights.sha256, weights.details),
-            "the sentences' inputs": {name: s.input_hash for name, s in header.sentences.items()},
+            "the sentences' inputs": [
+                header.sentences[name].input_hash for name in header.plan.sentence_ids()
+            ],
             "the machine": (machine.cpu, machine.cores, machine.cpu_quota, machine.architecture),
             "the measures": header.measures,
             "the environment variables": machine.environment,

@@ -84,6 +84,20 @@ def test_a_round_that_does_not_fit_is_shortened_for_all_alike(bench):
 
 
 @pytest.mark.slow
+@pytest.mark.slow
+def test_an_interrupted_run_resumes_without_what_the_deadline_left_out(bench):
+    flags = "--budget 15 --sentences 40 --scenarios novel --fidelity none"
+    bench.tone("a=synthetic[ms=50],b=synthetic[ms=100]", flags)
+    record, second = bench.folder / "run.jsonl", '"round":1,'
+    first_round, _, rest = record.read_text().partition(second)
+    record.write_text(first_round + second + rest.splitlines(keepends=True)[0])
+    before = [sample for sample in bench.lines("sample") if sample["scenario"] == "novel"]
+    assert 0 < len(before) < 80
+    bench("run --resume run.jsonl")
+    rounds = [process["round"] for process in bench.lines("process")]
+    assert (rounds.count(0), max(rounds) > 1) == (2, True)
+
+
 def test_a_hung_start_leaves_time_for_the_others(bench):
     bench.add_backend(hanging_from(1))
     rows = bench.tone("planted,synthetic", "--budget 4 --fidelity none", status=1)["backends"]
