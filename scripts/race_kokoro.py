@@ -89,7 +89,7 @@ def race(folder: Path) -> None:
         "openvino,sherpa-onnx=function[call=sherpa_kokoro.py:speak,env=tts]"
     )
     run = [*_BENCH, "run", "--plugin", "released.py", "--model", "kokoro", "--backends", backends]
-    run += ["--sentences", "3", "--processes", "4", "--scenarios", "novel"]
+    run += ["--sentences", "3", "--processes", "3", "--scenarios", "novel"]
     run += ["--out", "kokoro-speed.jsonl"]
     subprocess.run(run, cwd=folder, env=os.environ | {"PYTHONPATH": str(folder)}, check=True)
 

@@ -1,4 +1,4 @@
-"""Writes the figures and the sample reports of the docs, and their picture, from results/.
+"""Writes the figures and the sample reports of the docs, and their picture, from records.
 
     make results
 
@@ -32,7 +32,7 @@ from bench._report.text import judged_ratio
 ROOT = Path(__file__).parents[1]
 PAGES = (ROOT / "README.md", ROOT / "docs/guide.md", ROOT / "docs/results.md")
 _PICTURE = ROOT / "docs/results.svg"
-_PICTURED = "kokoro"
+_PICTURED = "docs/kokoro-speed"
 _PLACE = re.compile(r"(<!-- (\w+) ([^>]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -45,7 +45,7 @@ def with_figures(page: str) -> str:
 
 
 def _path(name: str) -> Path:
-    return ROOT / f"results/{name}.jsonl"
+    return ROOT / f"{name}.jsonl"
 
 
 def _typed(*words: str) -> str:
@@ -65,9 +65,10 @@ def _decision(name: str) -> list[Block]:
 
 
 def _opening(name: str) -> list[Block]:
-    """The report as far as its first table and its legend."""
+    """The report from its answer to its first table's legend."""
     paragraphs = _typed("report", str(_path(name))).split("\n\n")
-    return [Code("\n\n".join(paragraphs[:5]))]
+    legend = next(i for i, paragraph in enumerate(paragraphs) if paragraph.startswith("new: "))
+    return [Code("\n\n".join(paragraphs[legend - 4 : legend + 1]))]
 
 
 def _run(name: str) -> list[Block]:
@@ -80,10 +81,10 @@ def _run(name: str) -> list[Block]:
     return [*tables, Notes(disturbances(record, group(record))), command]
 
 
-def _against(name: str, baseline: str, *labels: str) -> list[Block]:
-    summary = summarize(read_record(_path(name)), baseline=baseline)
-    ratios = ((label, judged_ratio(summary.comparison(label, NOVEL))) for label in labels)
-    return [Notes([f"`{label}` against `{baseline}`: {ratio}." for label, ratio in ratios])]
+def _against(name: str, label: str, *baselines: str) -> list[Block]:
+    record = read_record(_path(name))
+    found = {b: summarize(record, baseline=b).comparison(label, NOVEL) for b in baselines}
+    return [Notes([f"`{label}` against `{b}`: {judged_ratio(c)}." for b, c in found.items()])]
 
 
 _KINDS: dict[str, Callable[..., list[Block]]] = {

@@ -62,7 +62,7 @@ def why_barred(run: Digest, variant: VariantDigest, traffic: Traffic) -> str | N
     if limit is not None and not peak:
         return "its memory was not measured"
     if limit is not None and peak > limit:
-        return f"it needs {peak >> 20} MiB, over --max-memory"
+        return f"it needs {peak / 2**20:.0f} MiB, over --max-memory"
     return None
 
 
