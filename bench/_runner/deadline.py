@@ -59,6 +59,15 @@ class Deadline:
         self._cut_at = math.inf
 
     @contextmanager
+    def excusing(self) -> Iterator[None]:
+        """Cut nothing off in here, and put the cut back by as long as this takes."""
+        left_s, self._cut_at = self._cut_at - time.monotonic(), math.inf
+        try:
+            yield
+        finally:
+            self._cut_at = time.monotonic() + left_s
+
+    @contextmanager
     def limited_to(self, share: float) -> Iterator[None]:
         """Cut off what takes more than this share of the time that is left."""
         usual = self._cut_at

@@ -6,6 +6,7 @@ import pytest
 
 from bench._record.header import Settings
 from bench._runner import deadline
+from bench._runner.deadline import Deadline, OutOfTime
 
 FLAGS = "--quick --fidelity none"
 SLOW_IN_EVERY_OTHER_ROUND = """
@@ -127,3 +128,16 @@ def test_only_the_deadline_of_quick_gives_way_to_a_long_download(monkeypatch, bu
     monkeypatch.setattr(deadline.time, "monotonic", lambda: 300)
     made.leave_time_to_measure()
     assert made.left_s == left_s
+
+
+def test_time_spent_on_grading_is_not_cut_off(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr("bench._runner.deadline.time.monotonic", lambda: now[0])
+    deadline = Deadline(Settings(budget_s=10))
+    with deadline.excusing():
+        now[0] = 100
+        deadline.check()
+    deadline.check()
+    now[0] = 116
+    with pytest.raises(OutOfTime):
+        deadline.check()

@@ -174,9 +174,10 @@ class Rounds:
                 owed = (step for turn in self._ledger.pending(label, restart) for step in turn)
                 if any(step.sentence == seen for step in owed) and seen not in process.history:
                     process.attempt(PRIMER, seen)  # Resumed: the disk caches have yet to meet it.
-                self._scoring.force(
-                    process, restart if is_restart else self._schedule.main[self._index]
-                )
+                with self._deadline.excusing():  # Without these, what was timed has no grade.
+                    self._scoring.force(
+                        process, restart if is_restart else self._schedule.main[self._index]
+                    )
                 self._scoring.variations.top_up(process)
                 process.record_evidence(audit=label not in self._ledger.audited)
                 process.close(gracefully=True)
