@@ -81,6 +81,11 @@ def _run(name: str) -> list[Block]:
     return [*tables, Notes(disturbances(record, group(record))), command]
 
 
+def _tables(name: str) -> list[Block]:
+    """For a run whose command needs the files of the script that made it."""
+    return _run(name)[:-1]
+
+
 def _against(name: str, label: str, *baselines: str) -> list[Block]:
     record = read_record(_path(name))
     found = {b: summarize(record, baseline=b).comparison(label, NOVEL) for b in baselines}
@@ -93,6 +98,7 @@ _KINDS: dict[str, Callable[..., list[Block]]] = {
     "opening": _opening,
     "report": _report,
     "run": _run,
+    "tables": _tables,
 }
 
 
