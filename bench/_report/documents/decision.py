@@ -122,11 +122,10 @@ def _margins(outcome: Outcome, basis: str) -> Block:
         return Paragraph(f"From {basis}.")
     is_group = isinstance(outcome, Group)
     rows = [[m.backend, judged_ratio(m), _by_run(m) if is_group else ""] for m in outcome.margins]
-    columns = ["backend", "time", "run by run"][: 2 + any(row[2] for row in rows)]
     caption = (
         f"Mean time for a request against `{outcome.leader}`, with 95% intervals, from {basis}"
     )
-    return Table(caption, columns, [row[: len(columns)] for row in rows])
+    return Table(caption, ["backend", "time", "run by run"], rows)
 
 
 def _by_run(margin: Margin) -> str:
