@@ -1,5 +1,6 @@
 """Between the rounds of `bench tune`: who is out, who has won, and when that is confirmed."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
@@ -26,6 +27,9 @@ Fits = Callable[[Sequence[Sequence[str]]], bool]
 _CONFIRMING_ROUNDS = 4
 _FAR_BEHIND = 1.5
 """A variant that costs this much more, and is slower on every sentence, needs no interval."""
+_UNLIKELY = 1.5
+"""In standard errors, so about one chance in fifteen. A choice needs less than a verdict does:
+to prove that two near equals are near would take most of a search, and either would do."""
 
 
 def review_search(record: Record, rounds: int, fits: Fits) -> list[Event]:
@@ -52,13 +56,15 @@ def review_search(record: Record, rounds: int, fits: Fits) -> list[Event]:
         return [finished(label, "barred") for label in playing]
     network = _network(run, eligible, traffic, header.settings.traffic_lengths)
     leader = min(eligible, key=lambda label: _log_ratio(network, label, eligible[0]))
-    rule = header.plan.stopping or StoppingRule()
+    rule, margin = header.plan.stopping or StoppingRule(), traffic.min_effect
     out = {
         label
         for label in eligible
-        if _cannot_win(playing[label], playing[leader], network, rule, rounds, traffic.min_effect)
+        if _is_clear_loser(playing[label], playing[leader], network, rule, rounds, margin)
     }
     left = [label for label in eligible if label not in out]
+    if rounds >= rule.first_look:
+        left = [label for label in left if _may_win(label, leader, network, margin)]
     next_rounds = [[*{baseline, *left}], *[[*{baseline, leader}]] * confirming]
     events: list[Event] = []
     if len(left) == 1 or rounds + confirming >= len(header.plan.rounds) or not fits(next_rounds):
@@ -105,7 +111,15 @@ def _log_ratio(network: Network, label: str, other: str) -> float:
     return found.mean if (found := network.ratio(label, other)) else 0.0
 
 
-def _cannot_win(
+def _may_win(label: str, leader: str, network: Network, min_effect: float) -> bool:
+    """Whether it has a fair chance of being better than the leader by a margin that matters."""
+    found = network.ratio(label, leader)
+    if not (found and found.interval):
+        return True
+    return found.mean - _UNLIKELY * found.error < -math.log1p(min_effect)
+
+
+def _is_clear_loser(
     log: VariantLog,
     leader: VariantLog,
     network: Network,
@@ -113,7 +127,6 @@ def _cannot_win(
     rounds: int,
     min_effect: float,
 ) -> bool:
-    """Whether it is shown to be no better than the leader, by any margin that matters."""
     tests = tests_at_early_look(rule, max(rounds, rule.first_look))
     if not (found := network.ratio(log.label, leader.label, tests)):
         return False
@@ -121,5 +134,4 @@ def _cannot_win(
     pairs = [ms / best[key] for key, ms in own.items() if key in best]
     if found.ratio > _FAR_BEHIND and len(pairs) > 1 and min(pairs) > _FAR_BEHIND**0.5:
         return True
-    low = found.interval[0] if found.interval else 0
-    return rounds >= rule.first_look and low > 1 / (1 + min_effect)
+    return rounds >= rule.first_look and found.verdict(min_effect) == "slower"

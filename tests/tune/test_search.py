@@ -1,0 +1,46 @@
+"""Whole searches, replayed from planted records with as much noise as a shared machine has."""
+
+from dataclasses import replace
+from statistics import fmean
+
+import pytest
+
+from bench._decide.search import review_search
+from bench._plan.size import STANDARD, TUNING
+from bench._record.events import Chosen, Finished, Process, Sample
+from bench._record.record import read_record
+from records import Costs, write_run
+
+COSTS = {"stock": 160, "slow": 240, "fair": 120, "near": 108, "tied": 102, "best": 100}
+
+
+def search(path, costs, seed, noise):
+    """Return the winner, how each variant ended, and the share of a grid's requests."""
+    variants = {label: Costs(ms, ms, start=1, noise=noise) for label, ms in costs.items()}
+    size = {"rounds": TUNING.rounds, "sentences": TUNING.sentences}
+    grid = read_record(write_run(path, variants, seed=seed, twins=False, **size))
+    processes = {process.id: process for process in grid.all(Process)}
+    record, ended = replace(grid, events=()), {}
+    for index in range(TUNING.rounds):
+        playing = {p.id for p in processes.values() if p.round == index and p.variant not in ended}
+        events = [e for e in grid.events if getattr(e, "process", getattr(e, "id", -1)) in playing]
+        record = replace(record, events=(*record.events, *events))
+        decided = review_search(record, index + 1, lambda rounds: True)
+        record = replace(record, events=(*record.events, *decided))
+        ended = {event.variant: event for event in record.all(Finished)}
+    timed = sum(sample.scenario == "novel" for sample in record.all(Sample))
+    return record.all(Chosen)[0].variant, ended, timed / (STANDARD.total * len(costs))
+
+
+@pytest.mark.slow
+def test_noisy_searches_are_right_in_half_the_requests_of_a_grid(tmp_path):
+    found = [search(tmp_path / f"{seed}.jsonl", COSTS, seed, 0.09) for seed in range(20)]
+    assert fmean(winner in ("tied", "best") for winner, _, _ in found) >= 0.95
+    assert fmean(share for _, _, share in found) <= 0.5
+
+
+def test_only_one_that_is_shown_to_be_slower_is_called_so(tmp_path):
+    costs = {"stock": 160, "fair": 120, "tied": 101, "best": 100}
+    winner, ended, _ = search(tmp_path / "run.jsonl", costs, seed=0, noise=0.002)
+    assert winner == "best"
+    assert (ended["fair"].reason, ended["tied"].reason) == ("slower", "runner-up")
