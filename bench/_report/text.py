@@ -8,6 +8,7 @@ from bench._record.scenarios import AUDIBLE, STALL
 
 MISSING = "–"
 RATIO_KEY = "In brackets, the 95% interval. With a ?, the difference may be chance"
+RTF_MEANING = "seconds of work for each second of speech"
 SIZES = ("smaller", "larger")
 _OF_HEARD = {AUDIBLE: ("sooner", "later"), STALL: ("shorter", "longer")}
 _TOO_WIDE = 5

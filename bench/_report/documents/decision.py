@@ -18,6 +18,8 @@ from bench.languages import ENGLISH
 
 _GROUPS_IN_FULL, _GROUPS_IN_A_TABLE = 8, 50
 _OWN_MODELS = "Backends with their own model"
+_UNSEEN_WEIGHTS = "unknown"
+"""The checksum that records hold for functions and servers, which bring their own weights."""
 _HEARD = {
     AUDIBLE: "time to its first audible sound",
     STALL: f"pauses in playing, plus {STALL_ALLOWANCE_MS} ms so that having none gives a ratio",
@@ -31,7 +33,7 @@ def decision_document(decision: Decision) -> list[Block]:
     blocks: list[Block] = []
     for overall in sorted(decision.overall, key=lambda o: (o.weights != "real", -o.runs)):
         groups = [group for group in decision.groups if _population(group) == _population(overall)]
-        model = _OWN_MODELS if overall.weights_sha256 == "unknown" else overall.model
+        model = _OWN_MODELS if overall.weights_sha256 == _UNSEEN_WEIGHTS else overall.model
         subject, apart = model + f" in `{overall.language}`" * has_languages, []
         if sets_of_weights[overall.model, overall.weights, overall.language] > 1:
             subject += f" with the weights {overall.weights_sha256[:7]}"

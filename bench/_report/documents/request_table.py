@@ -7,13 +7,16 @@ from bench._report.blocks import Table
 from bench._report.documents.workloads import presentation_of
 from bench._report.text import duration, optional
 
+_NOTABLE_SHARE = 0.02
+"""Of a request's time. Phonemes that take less are left to the details."""
+
 
 def request_table(summary: Summary) -> Table:
     """Only columns with something to say are shown. With none, the table has no rows."""
     measured = {label: b for label, b in summary.backends.items() if b.status == "ok"}
     backends = measured.values()
     columns: dict[str, Callable[[Backend], str]] = {}
-    if any(backend.novel.text_ms is not None for backend in backends):
+    if any(map(_phonemes_matter, backends)):
         columns["phonemes"] = lambda backend: duration(backend.novel.text_ms)
     if is_decoded := any(backend.novel.tokens_per_s for backend in backends):
         columns["prefill"] = lambda backend: duration(backend.novel.prefill_ms)
@@ -38,3 +41,8 @@ def request_table(summary: Summary) -> Table:
     )
     rows = [[label, *(cell(b) for cell in columns.values())] for label, b in measured.items()]
     return Table(caption, ["backend", *columns], rows, figures=range(1, len(columns) + 1))
+
+
+def _phonemes_matter(backend: Backend) -> bool:
+    text_ms, whole_ms = backend.novel.text_ms, backend.novel.median_ms
+    return text_ms is not None and text_ms >= _NOTABLE_SHARE * (whole_ms or 0)

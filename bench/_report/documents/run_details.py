@@ -9,7 +9,7 @@ from bench._record.scenarios import COLD, COMPARED, NOVEL, RESTART, SEEN_SHAPE
 from bench._report.blocks import Block, Table
 from bench._report.documents import provenance
 from bench._report.documents.footprints import footprint_blocks
-from bench._report.text import MISSING, assignments, duration, optional, size
+from bench._report.text import MISSING, RTF_MEANING, assignments, duration, optional, size
 
 _MEASURES = {
     "logit r": ("logit_correlation", ".4f"),
@@ -52,6 +52,8 @@ def environment(summary: Summary) -> list[str]:
             f"Inputs: {assignments(weights.details | methods) or 'as given'}",
             f"Outside the clock: {outside}",
         ]
+    if text_ms := max((b.novel.text_ms or 0 for b in summary.backends.values()), default=0):
+        lines.append(f"Phonemes, also outside it: {duration(text_ms)} for a sentence")
     for label, backend in summary.backends.items():
         if evidence := backend.evidence:
             facts = evidence.settings | evidence.details | backend.environment | backend.artifact
@@ -89,7 +91,7 @@ def _latencies(backends: dict[str, Backend]) -> Table:
                 rows += (row(label, f"new, {k}", part) for k, part in latency.by_length.items())
     columns = ["backend", "what", "n", "median", "mean", "max", "tail", "RTF"]
     return Table(
-        "Requests (n counts them; RTF is seconds of work for each second of speech)",
+        f"Requests (n counts them; RTF is {RTF_MEANING})",
         columns,
         rows,
         figures=range(2, 8),

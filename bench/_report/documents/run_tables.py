@@ -12,6 +12,7 @@ from bench._report.documents import provenance
 from bench._report.text import (
     MISSING,
     RATIO_KEY,
+    RTF_MEANING,
     SIZES,
     duration,
     judged_ratio,
@@ -81,7 +82,7 @@ def _legend(figures: Table) -> Paragraph:
         "pauses": "the mean wait after that",
         "new": "the median time for a sentence",
         "repeated": "the same sentence again",
-        "RTF": "seconds of work for each second of speech",
+        "RTF": RTF_MEANING,
         "start": "from a new process to warmed up",
     }
     return Paragraph(

@@ -103,7 +103,8 @@ def _served(label: str, backend: Backend, load: LoadFigures) -> str:
     else:
         text = "has no level with figures"
     if is_beaten and (missed := _few_misses(above[0])):
-        text += f", though it missed only {missed} of {above[0].n} requests with {_load(above[0])}"
+        few = f"only {missed} of {above[0].n} requests missed the limits"
+        text += f" (a close call: with {_load(above[0])}, {few})"
     if broken := next((level for level in load.levels if level.grade == "broken"), None):
         text += f", but its audio is broken at {_load(broken)}"
     elif backend.fidelity.grade == "broken":

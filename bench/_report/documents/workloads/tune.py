@@ -9,7 +9,15 @@ from bench._plan import flags
 from bench._record.scenarios import COLD, NOVEL, REVISIT
 from bench._report.blocks import Block, Code, Paragraph, Table
 from bench._report.documents.workloads.standard import Presentation
-from bench._report.text import MISSING, judged_ratio, judged_time, optional, peaks, seconds
+from bench._report.text import (
+    MISSING,
+    RTF_MEANING,
+    judged_ratio,
+    judged_time,
+    optional,
+    peaks,
+    seconds,
+)
 
 _NAME = "tuned"
 _SHORT_LIFE = 1000
@@ -71,7 +79,7 @@ class Tune(Presentation):
 
         columns = ["candidate", "new sentences", "RTF", "start", "memory", summary.graded, "result"]
         rows = [row(label, summary.backends[label]) for label in sorted(summary.backends, key=rank)]
-        caption = f"{self.title(summary)}. RTF: seconds of work for each second of speech."
+        caption = f"{self.title(summary)}. RTF: {RTF_MEANING}."
         return [Table(caption, columns, rows, figures=range(2, 5))]
 
     def notes(self, summary: Summary) -> list[str]:
