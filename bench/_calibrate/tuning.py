@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from collections.abc import Mapping
 
 from bench._analysis.summary import summarize
 from bench._calibrate.background import background_load
@@ -30,7 +31,7 @@ def check_tuning(searches: int, observer: Observer) -> list[Check]:
             timed = sum(sample.scenario == NOVEL for sample in record.all(Sample))
             shares.append(timed / (STANDARD.total * len(variants)))
             if gain := summary.comparison(winner, NOVEL):
-                errors.append(math.log(gain.ratio * _COSTS_MS["stock"] / _COSTS_MS[winner]))
+                errors.append(math.log(_plain_ratio(variants, winner) / gain.ratio))
     is_judged, share, bias = searches >= ENOUGH_SLOWDOWNS, *map(statistics.fmean, (shares, errors))
     reach = 2 * statistics.pstdev(errors) / math.sqrt(len(errors))
     met = [statistics.fmean(hits) >= 0.95, share <= 0.5, abs(bias) <= max(reach, 0.01)]
@@ -38,5 +39,14 @@ def check_tuning(searches: int, observer: Observer) -> list[Check]:
     return [
         rate("tuning picks within 3% of the best", hits, "95% or more", right),
         Check("  share of a full grid's requests", f"{share:.0%}", "half", cheap, {"share": share}),
-        Check("  bias of its gain", f"{bias:+.1%} ± {reach:.1%}", "none", fair, {"bias": bias}),
+        Check("  gain overstated by", f"{bias:+.1%} ± {reach:.1%}", "none", fair, {"bias": bias}),
     ]
+
+
+def _plain_ratio(variants: Mapping[str, str], winner: str) -> float:
+    """The winner's time over the stock's, in a run that chooses nothing.
+
+    The planted ratio will not do as the truth: a busy machine adds a little to every request.
+    """
+    record = planted({label: variants[label] for label in ("stock", winner)})
+    return next(c.ratio for c in summarize(record).comparisons if c.scenario == NOVEL)
