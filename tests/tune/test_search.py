@@ -43,9 +43,9 @@ def test_noisy_searches_are_right_in_half_the_requests_of_a_grid(tmp_path):
 @pytest.mark.slow
 def test_the_luck_that_made_a_winner_is_not_in_its_gain(tmp_path):
     equals = {"stock": 160} | dict.fromkeys("abcdef", 100)
-    found = (search(tmp_path / f"{seed}.jsonl", equals, seed, 0.15) for seed in range(40))
+    found = (search(tmp_path / f"{seed}.jsonl", equals, seed, 0.15) for seed in range(200))
     ratios = [summarize(record).comparison(winner, "novel").ratio for winner, *_, record in found]
-    assert geometric_mean(ratios) == pytest.approx(100 / 160, rel=0.01)
+    assert geometric_mean(ratios) == pytest.approx(100 / 160, rel=0.015)  # Three standard errors.
 
 
 def test_only_one_that_is_shown_to_be_slower_is_called_so(tmp_path):
