@@ -124,7 +124,8 @@ def execute(bench, posted, monkeypatch):
 def supply_functions(text):
     """The manual's own examples need packages and weights, and are run by their plugin's tests."""
     for file, name in re.findall(r"([\w-]+\.py):(\w+)", text):
-        Path(file).write_text(f"def {name}(text, **options): return [0.1, -0.1] * 4000, 8000")
+        body = "time.sleep(0.02); return [0.1, -0.1] * 4000, 8000"
+        Path(file).write_text(f"import time\ndef {name}(text, **options): {body}")
 
 
 def supply_files(arguments, record):
@@ -212,6 +213,8 @@ def made_small(words):
     small = list(words)
     if words[:2] == ("env", "create"):  # A runtime is a download of gigabytes.
         return [*words[:3], "pluggy"]
+    if "--fail-slower" in words:  # One round cannot pass a gate.
+        return [*words, "--scenarios", "novel"]
     if "--weights" in small and "random" not in small:
         small += ["--weights", "random"]
     if {"parler", "gpt-sovits"} & set(words):
