@@ -1,9 +1,10 @@
 """What a reader must know before trusting a run's figures."""
 
 import math
+import re
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from bench._analysis.cached_answers import cache_warning
 from bench._analysis.clips import clip_notes
@@ -25,12 +26,15 @@ _JITTER = 0.15
 _BUSY_GPU_PERCENT = 20
 """A round waits until the load is below this, so less may be the run's own, fading."""
 
+_Template = tuple[tuple[str, ...], str]
+"""The text around a variant's label in a note, and the label."""
+
 
 def footnotes(
     record: Record, logs: Sequence[VariantLog], *, has_chosen_baseline: bool
 ) -> list[str]:
     header, measured = record.header, [log for log in logs if log.status == "ok"]
-    return [
+    notes = [
         *(header.weights.caveats if header.weights else ()),
         *_completeness(record, measured),
         *(_failures(log) for log in measured if log.misses),
@@ -46,6 +50,7 @@ def footnotes(
         *_caches(record),
         *cache_notes(header, measured),
     ]
+    return list(_merged(_template(note, logs) for note in notes))
 
 
 def background_notes(record: Record, logs: Sequence[VariantLog]) -> list[str]:
@@ -61,6 +66,21 @@ def background_notes(record: Record, logs: Sequence[VariantLog]) -> list[str]:
 
 def disturbances(record: Record, logs: Sequence[VariantLog]) -> list[str]:
     return [*_neighbours(record), *_jitter(logs), *filter(None, map(cache_warning, logs))]
+
+
+def _merged(notes: Iterable[_Template]) -> Iterator[str]:
+    """Say once what several notes say, each of its own variant."""
+    alike: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
+    for parts, label in notes:
+        alike[parts][label] = None
+    for parts, (first, *others) in alike.items():
+        also = f" The same goes for {listed(others, most=len(others))}." if others else ""
+        yield first.join(parts) + also
+
+
+def _template(note: str, logs: Sequence[VariantLog]) -> _Template:
+    label = next((log.label for log in logs if f"`{log.label}`" in note), "")
+    return tuple(re.split(f"(?<=`){re.escape(label)}(?=`)", note)), label
 
 
 def _completeness(record: Record, measured: Sequence[VariantLog]) -> Iterator[str]:
@@ -143,14 +163,13 @@ def _failures(log: VariantLog) -> str:
 
 
 def _of_plugins(logs: Sequence[VariantLog]) -> Iterator[str]:
-    labels: dict[str, list[str]] = defaultdict(list)
-    for log in logs:
-        notes = (note for event in log.evidence_events for note in event.evidence.notes)
-        for note in dict.fromkeys(note for note in notes if _ROW in note):
-            labels[note].append(log.label)
-    for note, (first, *others) in labels.items():
-        also = f" The same goes for {listed(others, most=len(others))}." if others else ""
-        yield note.replace(_ROW, first) + also
+    return _merged(
+        (tuple(note.split(_ROW)), log.label)
+        for log in logs
+        for event in log.evidence_events
+        for note in event.evidence.notes
+        if _ROW in note
+    )
 
 
 def _of_variant(record: Record, log: VariantLog) -> Iterator[str]:
