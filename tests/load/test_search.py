@@ -1,5 +1,6 @@
 """The schedule, the search and the statistics, on levels that are made up in memory."""
 
+import heapq
 import math
 import random
 import statistics
@@ -7,7 +8,9 @@ import statistics
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
+from bench._analysis.workloads.load import _throughput
 from bench._api.attainment import is_hopeless, least_share
 from bench._api.hosts import HOSTS
 from bench._record.capacity import MOST_LISTENERS, Bracket
@@ -54,6 +57,19 @@ def test_a_lucky_level_fails_its_confirmation():
 def test_a_late_generator_is_not_blamed_on_the_backend():
     found, _ = search(lambda n, again: level(n, again, *((10, 0) if n <= 20 else (2000, 1900))))
     assert (found.met, found.missed, found.unmeasured) == (20, None, 21)
+
+
+@pytest.mark.parametrize(("listeners", "expected"), [(1, 2 / 2.4), (4, 8 / 2.4), (30, 2 / 0.4)])
+def test_throughput_does_not_count_the_time_to_join_and_to_leave(listeners, expected):
+    """One at a time, a server takes 0.4 s to make 2 s of speech."""
+    due, requests, free = [2.4 * n / listeners for n in range(listeners)], [], 0
+    while (now := heapq.heappop(due)) < 10:
+        free = max(free, now) + 0.4
+        chunks = pack([(1000 * (free - now), 2000)])
+        requests.append(LoadRequest(sentence="", due_s=now, chunks=chunks, rate=1000, audible=0))
+        heapq.heappush(due, free + 2)
+    played = replace(level(listeners, False), seconds=10, requests=tuple(requests))
+    assert _throughput(played) == pytest.approx(expected, rel=0.03)
 
 
 def test_it_takes_59_requests_to_show_95_percent():

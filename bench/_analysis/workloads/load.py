@@ -16,7 +16,7 @@ from bench._api.attainment import WANTED_SHARE, least_share
 from bench._api.hosts import Host
 from bench._api.output import GRADES, Grade
 from bench._record.capacity import Bracket, bottleneck, is_met, lag_ms
-from bench._record.events import Level, LoadRequest
+from bench._record.events import Level
 from bench._record.header import Header, Settings
 
 
@@ -130,7 +130,7 @@ def _level(plays: Sequence[Level], settings: Settings, host: Host) -> LevelFigur
         counted,
         met_share=met / len(requests),
         least_met_share=least_share(met, len(requests)),
-        audio_s_per_s=sum(request.audio_s for request in requests) / _span_s(last),
+        audio_s_per_s=_throughput(last),
     )
     heard = [request.playback for request in requests if request.failure is None]
     audible = sorted(each.audible_ms for each in heard if each.audible_ms is not None)
@@ -147,13 +147,17 @@ def _level(plays: Sequence[Level], settings: Settings, host: Host) -> LevelFigur
     )
 
 
-def _span_s(level: Level) -> float:
-    """Until the last listener has heard its audio out, or the last arrival has been answered."""
+def _throughput(level: Level) -> float:
+    """Seconds of speech each second, up to the last answer, and no more than listeners consume.
 
-    def end_ms(request: LoadRequest) -> float:
-        return request.playback.end_ms if level.listeners else request.ms
-
-    return max(level.seconds, 1e-3, *(r.due_s + end_ms(r) / 1000 for r in level.requests))
+    Listeners join one by one and leave one by one, so each counts only while it waits or listens.
+    """
+    requests = level.requests
+    span_s = max(level.seconds, 1e-3, *(r.due_s + r.ms / 1000 for r in requests))
+    if level.listeners:
+        present_s = sum(max(r.ms, r.playback.end_ms) for r in requests) / 1000
+        span_s = max(span_s, present_s / level.listeners)
+    return sum(request.audio_s for request in requests) / span_s
 
 
 def _p95(ordered: Sequence[float]) -> float:
