@@ -18,6 +18,8 @@ _STYLES = {
     r"\b(slower|larger|later|longer)(?= \(|$)": "red",
     r"\b(differs|broken|unavailable|fallback|failed|timeout|out-of-memory)$": "red",
 }
+_SHORT, _GAP = 13, 2
+"""In characters: a cell that is never folded, and the space between columns."""
 
 
 class _Verbatim(Text):
@@ -27,7 +29,7 @@ class _Verbatim(Text):
 def draw(blocks: Iterable[Block], stream: IO[str]) -> None:
     console = Console(file=stream, highlight=False, markup=False, emoji=False)
     with console.capture() as captured:
-        for index, renderable in enumerate(_renderables(blocks)):
+        for index, renderable in enumerate(_renderables(blocks, console.width)):
             if index:
                 console.print()
             # A command that was broken into lines could not be pasted.
@@ -35,7 +37,7 @@ def draw(blocks: Iterable[Block], stream: IO[str]) -> None:
     stream.write("".join(line.rstrip() + "\n" for line in captured.get().splitlines()))
 
 
-def _renderables(blocks: Iterable[Block]) -> Iterator[RenderableType]:
+def _renderables(blocks: Iterable[Block], width: int) -> Iterator[RenderableType]:
     for block in blocks:
         match block:
             case Banner():
@@ -44,16 +46,16 @@ def _renderables(blocks: Iterable[Block]) -> Iterator[RenderableType]:
                 yield Text(printable(block.text), style="bold" if block.is_lead else "")
             case Table() if block.rows:
                 yield Text(printable(block.caption), style="dim")
-                yield _table(block.trimmed())
+                yield _table(block.trimmed(), width)
             case Notes() if block.items:
                 yield _notes(block)
             case Code():
                 yield _Verbatim(textwrap.indent(printable_lines(block.text), "  "))
             case Folded():
-                yield from _renderables(block.blocks)
+                yield from _renderables(block.blocks, width)
 
 
-def _table(table: Table) -> RichTable:
+def _table(table: Table, width: int) -> RichTable:
     drawn = RichTable(
         box=box.SIMPLE_HEAD,
         show_header=any(table.columns),
@@ -62,17 +64,22 @@ def _table(table: Table) -> RichTable:
         pad_edge=False,
     )
     rows = [[Text(printable(cell)) for cell in row] for row in table.rows]
+    narrowest = -_GAP
     for index, name in enumerate(table.columns):
         is_figure = index in table.figures
         widest = max(len(row[index]) for row in rows)
+        is_rigid = widest <= _SHORT and index > 0
+        narrowest += _GAP + max(min(widest, _SHORT), len(name) if is_rigid or not index else 0)
         # Text folds onto further lines, so that a figure is never split or cut.
         drawn.add_column(
             Text(printable(name)),
             justify="right" if is_figure else "left",
             overflow="fold",
-            no_wrap=widest <= 13 and index > 0,
-            min_width=min(widest, 13) if is_figure else None,
+            no_wrap=is_rigid,
+            min_width=min(widest, _SHORT) if is_figure else None,
         )
+    if narrowest > width:  # To fit, rich would drop columns and cut figures.
+        drawn.width = narrowest
     for row in rows:
         for cell in row[1:]:
             for pattern, style in _STYLES.items():
