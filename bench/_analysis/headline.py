@@ -21,7 +21,7 @@ from bench._analysis.stats.ratio import DIFFERENT, Verdict
 from bench._record.header import Header
 from bench._record.scenarios import BASIC, COLD, HEARD, NOVEL, REPEAT
 
-_ASIDE = 10
+ASIDE = 10
 """An aside is tested as if it were one of this many, at 99.5%."""
 
 
@@ -123,7 +123,7 @@ def _headline(
     header: Header, baseline: VariantLog, rival: VariantLog, rivals: int, min_effect: float
 ) -> Headline:
     looks = max(baseline.tests, rival.tests)
-    aside = _ASIDE * rivals * looks
+    aside = ASIDE * rivals * looks
 
     def verdict_on(scenario: str, tests: float) -> Verdict:
         return agreed(times(baseline, scenario), times(rival, scenario), tests * looks, min_effect)
@@ -149,7 +149,7 @@ def _headline(
         total=total,
         outweighed=_outweighed(baseline, rival, typical, aside, min_effect),
         crossover=_crossover(below, smooth, characters, looks, min_effect),
-        repeat=verdict_on(REPEAT, max(1, _ASIDE / looks)),
+        repeat=verdict_on(REPEAT, max(1, ASIDE / looks)),
         repaid_after=-_mean_gap(baseline, rival, COLD) / _mean_gap(baseline, rival, NOVEL)
         if starts_otherwise
         else None,

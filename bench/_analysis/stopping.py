@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 
 from bench._analysis.comparison import agreed, estimates, times
 from bench._analysis.grouping import VariantLog
+from bench._analysis.headline import ASIDE
 from bench._analysis.lists import listed
 from bench._record.events import Stopped
 from bench._record.record import Record
 from bench._record.scenarios import NOVEL, REPEAT
 
-_NOTABLE_REVERSAL = math.log(1.25)
+NOTABLE_REVERSAL = math.log(1.25)
 
 
 def is_decided(
@@ -24,10 +25,18 @@ def is_decided(
     if verdict == "undecided" or repeat[0].keys().isdisjoint(repeat[1]):
         return verdict != "undecided"
     on_novel, on_repeat = (estimates(*pair)[0].mean for pair in (novel, repeat))
-    is_reversed = abs(on_repeat) > _NOTABLE_REVERSAL and (
+    is_reversed = abs(on_repeat) > NOTABLE_REVERSAL and (
         verdict == "same" or on_novel * on_repeat < 0
     )
-    return not is_reversed or agreed(*repeat, tests, min_effect) != "undecided"
+    # As strict as the finding, which would otherwise be silent on what the run stopped for.
+    return not is_reversed or agreed(*repeat, max(tests, ASIDE), min_effect) != "undecided"
+
+
+def is_near_gate(baseline: VariantLog, rival: VariantLog, tests: float, limit: float) -> bool:
+    """Whether the time for new sentences may lie on either side of --fail-slower."""
+    below, above = times(baseline, NOVEL), times(rival, NOVEL)
+    interval = estimates(below, above, tests)[1].interval
+    return interval is None or interval[0] <= 1 + limit <= interval[1]
 
 
 def stopping_notes(record: Record, measured: Sequence[VariantLog]) -> Iterator[str]:

@@ -3,7 +3,8 @@
 from bench._analysis.headline import Headline
 from bench._analysis.stats.ratio import DIFFERENT
 from bench._analysis.summary import Backend, Summary
-from bench._record.scenarios import NOVEL
+from bench._record.scenarios import BASIC, HEARD, NOVEL
+from bench._report.documents.finding import unproven_on_repeats
 from bench._report.documents.workloads import presentation_of
 
 _MOST_RIVALS = 2
@@ -14,11 +15,13 @@ def advice(summary: Summary) -> str:
     if not presentation.compares_variants and (own := presentation.advice(summary)):
         return own
     if summary.baseline is None:
-        return "The notes say why. `bench doctor` shows what this machine can run."
+        return _on_missing(summary)
     if not presentation.compares_variants:
         return ""
     if faulty := [label for label, b in summary.backends.items() if b.baseline and _is_faulty(b)]:
         return f"Find out what is wrong with `{faulty[0]}` before you merge it."
+    if not summary.comparisons and len(summary.backends) > 1:
+        return _on_missing(summary)
     if not summary.comparisons:
         return "To compare it with something, list a second backend in --backends."
     said = [_on(headline, summary) for headline in summary.headlines[:_MOST_RIVALS]]
@@ -33,22 +36,22 @@ def _on(headline: Headline, summary: Summary) -> str:
     rival, baseline = (summary.backends[label] for label in (headline.backend, headline.baseline))
     novel = summary.comparison(headline.backend, NOVEL)
     is_mixed = headline.crossover or headline.outweighed or headline.usual
-    is_reversed = headline.repeat in DIFFERENT and headline.verdict not in (
-        headline.repeat,
-        "undecided",
-    )
+    repeat = unproven_on_repeats(headline, summary) or headline.repeat
+    is_reversed = repeat in DIFFERENT and headline.verdict not in (repeat, "undecided")
     if _is_faulty(baseline):
         return f"`{headline.baseline}` has a fault, so do not choose it for its speed."
+    if rival.baseline and "slower" in (headline.verdict, headline.repeat):
+        return "Unless the slowdown is intended, look for its cause before you merge."
     if is_mixed or is_reversed:
         return "The better choice depends on your traffic. `bench decide` weighs that for you."
+    if headline.verdict == "undecided" and _is_within_gate(headline.backend, summary):
+        return "Any slowdown is shown to be within --fail-slower, so its speed is acceptable."
     if headline.verdict == "undecided" and novel and novel.verdict in DIFFERENT:
         return "To be sure, run just these two, with more --processes."
     if headline.verdict == "undecided":
-        needs = (novel and novel.needs) or "a run with more --processes should decide it"
+        needs = (novel and novel.needs) or "a run with more --processes may decide it"
         return f"This run cannot tell them apart: {needs}."
     if rival.baseline:
-        if headline.verdict == "slower":
-            return "Unless the slowdown is intended, look for its cause before you merge."
         return "Its speed gives no reason not to merge it."
     if headline.verdict == "same":
         return f"Speed gives no reason to leave `{headline.baseline}`."
@@ -62,6 +65,17 @@ def _on(headline: Headline, summary: Summary) -> str:
     if headline.repaid_after and headline.repaid_after > 1:
         condition += ". It starts more slowly, so this is for a process that keeps running"
     return f"Prefer `{headline.backend}` to `{headline.baseline}`{condition}."
+
+
+def _on_missing(summary: Summary) -> str:
+    lacks = any(backend.status == "unavailable" for backend in summary.backends.values())
+    return "The notes say why." + " `bench doctor` shows what this machine can run." * lacks
+
+
+def _is_within_gate(label: str, summary: Summary) -> bool:
+    limit = summary.settings.fail_slower
+    gated = filter(None, (summary.comparison(label, scenario) for scenario in (*BASIC, *HEARD)))
+    return limit is not None and all(c.mean_high and c.mean_high <= 1 + limit for c in gated)
 
 
 def _is_faulty(backend: Backend) -> bool:

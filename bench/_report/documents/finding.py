@@ -1,5 +1,6 @@
 """The few words that say what a run found."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -10,6 +11,7 @@ from bench._analysis.fidelity import FidelityFigures
 from bench._analysis.headline import Headline, HeardHeadline
 from bench._analysis.lists import listed
 from bench._analysis.stats.ratio import DIFFERENT, Verdict
+from bench._analysis.stopping import NOTABLE_REVERSAL
 from bench._analysis.summary import Summary
 from bench._decide.traffic import Traffic
 from bench._record.scenarios import NOVEL, REPEAT
@@ -57,6 +59,8 @@ def _alone(label: str, summary: Summary) -> str:
         others = f"; the audio of {listed(worded)} differs, but has the same words"
     elif rivals:
         others = f"; no other backend's {summary.graded} is right"
+    elif ended := [f"`{k}` ({b.status})" for k, b in summary.backends.items() if b.status != "ok"]:
+        others = f"; there are no figures for {', '.join(ended)}"
     return f"`{label}` {heard}takes {usual} on a new sentence{_audio(summary, label)}{others}."
 
 
@@ -97,6 +101,8 @@ def _story(headline: Headline, summary: Summary, *, with_audio: bool = True) -> 
     if repeat and headline.repeat in DIFFERENT and headline.repeat != headline.verdict:
         link = ", but" if headline.verdict in (*DIFFERENT, "same") else "; it"
         text += f"{link} {_relation(headline.repeat, repeat.ratio, baseline)} on repeated ones"
+    elif unproven := unproven_on_repeats(headline, summary):
+        text += f", but may be {unproven} on repeated ones"
     if with_audio:
         text += _audio(summary, headline.backend)
     text += _audio(summary, headline.baseline)
@@ -106,6 +112,16 @@ def _story(headline: Headline, summary: Summary, *, with_audio: bool = True) -> 
         count = roughly(headline.repaid_after)
         text += f". `{faster}` needs about {count} requests to make up for its slower start"
     return f"`{headline.backend}` {text}."
+
+
+def unproven_on_repeats(headline: Headline, summary: Summary) -> Verdict | None:
+    """Return the table's verdict on repeats, if it goes well against the finding's on new text."""
+    repeat = summary.comparison(headline.backend, REPEAT)
+    if not repeat or headline.repeat != "undecided" or headline.verdict == "undecided":
+        return None
+    is_notable = abs(math.log(repeat.ratio)) > NOTABLE_REVERSAL
+    is_opposed = repeat.verdict in DIFFERENT and repeat.verdict != headline.verdict
+    return repeat.verdict if is_notable and is_opposed else None
 
 
 def _on_new_sentences(headline: Headline, summary: Summary) -> str:

@@ -1,9 +1,9 @@
 """Between rounds, ends the variants of which a run with open rounds knows enough."""
 
 from bench._analysis.comparison import with_baselines
-from bench._analysis.grouping import group
+from bench._analysis.grouping import VariantLog, group
 from bench._analysis.stats.looks import tests_at_early_look
-from bench._analysis.stopping import is_decided
+from bench._analysis.stopping import is_decided, is_near_gate
 from bench._decide.search import Fits, review_search
 from bench._plan.size import usual_size
 from bench._record.events import Event, Finished
@@ -24,13 +24,16 @@ def review(record: Record, rounds: int, fits: Fits) -> list[Event]:
     if not pairs and rounds < usual_size(settings).rounds:
         return []
     tests = tests_at_early_look(rule, rounds)
-    undecided = {
-        log.label
-        for pair in pairs
-        if not any(log.finished for log in pair)
-        and not is_decided(*pair, len(pairs), tests, settings.min_effect)
-        for log in pair
-    }
+
+    def is_open(baseline: VariantLog, rival: VariantLog) -> bool:
+        if baseline.finished or rival.finished:
+            return False
+        if not is_decided(baseline, rival, len(pairs), tests, settings.min_effect):
+            return True
+        limit = settings.fail_slower
+        return limit is not None and is_near_gate(baseline, rival, tests, limit)
+
+    undecided = {log.label for pair in pairs if is_open(*pair) for log in pair}
     return [
         Finished(variant=log.label, rounds=rounds, reason="decided")
         for log in measured
