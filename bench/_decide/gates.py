@@ -91,17 +91,14 @@ def blind_spots(change: BackendChange, slower: float | None, memory: float | Non
     """Yield what a gate that did not trip may have let through."""
     name, remedy = f"`{change.label}`", "Use more rounds or a quieter machine."
     if slower is not None and not any(_slowdown(change, t, slower) for t in _gated(change)):
-        for time in _gated(change):
-            if time.ratio > 1 + slower:
-                yield (
-                    f"{name} looks {time.ratio - 1:.0%} slower{_than(change)} on "
-                    f"{plain_name(time.scenario)}, "
-                    f"but the times are too noisy to trip the gate. {remedy}"
-                )
-        if (least := detectable(change)) and least > 1 + slower:
+        doubts = [time for time in _gated(change) if (time.high or time.ratio) > 1 + slower]
+        if time := max(doubts, key=lambda t: (t.ratio > 1 + slower, t.high or 0), default=None):
+            how = f"looks {time.ratio:,.2f}×"
+            if time.high and time.ratio <= 1 + slower:
+                how = f"could be up to {time.high:,.2f}×"
             yield (
-                f"--fail-slower is {slower:.0%}, but {name} could be up to {least - 1:.0%} slower "
-                f"without tripping it. {remedy}"
+                f"{name} {how} slower{_than(change)} on {plain_name(time.scenario)}, "
+                f"but the times are too noisy to trip the gate. {remedy}"
             )
     for peak in change.memory:
         if memory is not None and peak.ratio > 1 + memory and peak.could_be_chance:
@@ -127,7 +124,7 @@ def _slowdown(change: BackendChange, time: TimeChange, limit: float) -> str | No
         if time.scenario in HEARD:
             return _as_heard(change, time)
         where = plain_name(time.scenario)
-        return f"`{change.label}` is {found.ratio - 1:.0%} slower{_than(change)} on {where}"
+        return f"`{change.label}` is {found.ratio:,.2f}× slower{_than(change)} on {where}"
 
     met_more_stalls = time.new_stalls > time.old_stalls
     if met_more_stalls and has_new_stalls(change) and time.ratio > 1 + limit:

@@ -49,8 +49,8 @@ def test_a_slowdown_that_is_all_stalls_trips(gate):
 @both_gates
 def test_a_gate_says_when_its_limit_is_finer_than_the_noise(gate):
     noisy, quiet = Behaviour(bias=0.15), Behaviour(bias=0, noise=0.01)
-    assert "could be up to" in " ".join(gate(noisy, noisy, fail_slower=0.05).warnings)
-    assert "could be up to" not in " ".join(gate(quiet, quiet, fail_slower=0.05).warnings)
+    assert "too noisy to trip" in " ".join(gate(noisy, noisy, fail_slower=0.05).warnings)
+    assert "too noisy to trip" not in " ".join(gate(quiet, quiet, fail_slower=0.05).warnings)
 
 
 def test_what_compare_says_it_could_have_shown_it_mostly_shows():
@@ -96,7 +96,7 @@ def test_memory_has_an_interval_even_from_merged_rounds():
     ("others", "rounds", "why"),
     [
         ({"b": Costs(104, 104)}, 4, []),
-        ({"b": Costs(120, 100)}, 4, ["`b` is 20% slower than `a` on new sentences."]),
+        ({"b": Costs(120, 100)}, 4, ["`b` is 1.20× slower than `a` on new sentences."]),
         ({"b": Costs(99, 99, rss=5 << 28)}, 4, ["`b` uses 25% more host memory than `a`."]),
         ({"b": Costs(50, 50, grade="broken")}, 4, ["`b` is graded broken."]),
         (
