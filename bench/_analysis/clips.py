@@ -66,7 +66,8 @@ def clip_notes(record: Record, measured: Sequence[VariantLog]) -> Iterator[str]:
         if not slowest <= pace <= fastest:
             yield (
                 f"{name} has an odd pace: {pace:.0f} characters a second, where speech has "
-                f"{slowest:.0f} to {fastest:.0f}. If its sample rate is wrong, so is its RTF."
+                f"{slowest:.0f} to {fastest:.0f}. If its sample rate is wrong, so is any RTF or "
+                "audio/s."
             )
         clicking = next((clip for clip in speech if clip.clicks), None)
         if clicking and not any(clicks.faulty(log)):

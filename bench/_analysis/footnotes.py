@@ -199,7 +199,7 @@ def _of_variant(record: Record, log: VariantLog) -> Iterator[str]:
     )
     if is_expected and met > len(novel) / 10:
         yield (
-            f"{met} of the {len(novel)} answers from `{log.label}` had a length that it had met, "
+            f"{met} of the {len(novel)} answers from `{log.label}` were as long as an earlier one, "
             "so this run may understate what a new length costs."
         )
     twins = log.by_scenario.get(SEEN_SHAPE, {}).values()

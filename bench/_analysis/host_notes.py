@@ -29,8 +29,8 @@ def text_notes(header: Header, measured: Sequence[VariantLog]) -> Iterator[str]:
         and not header.settings.revisions
     ):
         yield (
-            f"There is no reference, so the audio of {_listed(taking_text[1:])} is held against "
-            f"that of `{taking_text[0].label}`."
+            f"The audio of `{taking_text[0].label}` is taken to be right, and is the reference "
+            f"for {_listed(taking_text[1:])}."
         )
     scores = (score for log in measured for score in log.scores)
     if widened := dict.fromkeys(s.variant for s in scores if VARIATION_DB in s.fidelity.measures):

@@ -23,7 +23,7 @@ class Parser(argparse.ArgumentParser):
         known, others = super().parse_known_args(*arguments, **keywords)
         if others:  # Refused here, where the command's own flags are known.
             flag = others[0].partition("=")[0]
-            close = difflib.get_close_matches(flag, self._option_string_actions, n=1)
+            close = difflib.get_close_matches(flag, self._option_string_actions, n=1, cutoff=0.75)
             self.error(f"`{others[0]}` is not understood" + "".join(f"; try {c}" for c in close))
         return known, others
 

@@ -24,5 +24,6 @@ def execute(arguments: argparse.Namespace) -> int:
     path = arguments.out or new_result_path("load", ".jsonl")
     report = f"bench report {quoted(path)}"
     summary = measure_and_show(arguments, path, f" For the levels that were finished: {report}")
-    print(f"\nRecorded. For the plots: {report} --format html > load.html", file=sys.stderr)
+    if summary.baseline:
+        print(f"\nRecorded. For the plots: {report} --format html > load.html", file=sys.stderr)
     return int(not summary.all_measured)

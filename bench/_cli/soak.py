@@ -28,7 +28,8 @@ def execute(arguments: argparse.Namespace) -> int:
     path = arguments.out or new_result_path("run", ".jsonl")
     advice = f" For the plots: bench report {quoted(path)} --format html > soak.html"
     summary = measure_and_show(arguments, path, advice)
-    print(f"\nRecorded.{advice}", file=sys.stderr)
+    if summary.baseline:
+        print(f"\nRecorded.{advice}", file=sys.stderr)
     faults = list(leak_faults(summary)) if arguments.fail_leak else []
     for fault in faults:
         print(printable(f"--fail-leak: {fault}"), file=sys.stderr)

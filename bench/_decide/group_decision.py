@@ -102,7 +102,7 @@ class GroupDecision:
         if is_whole_time and not any(REVISIT in round_ for round_ in rounds):
             yield "repeats after other text, so no repeat rate can be judged"
         if is_whole_time and not self.prices.curve:
-            yield "new text of a known length, so each new sentence is taken to cost in full"
+            yield "new text of a known length, so no backend is credited with reusing a length"
         if len(self.group.runs) == 1:
             yield "a second run on this hardware"
         absent = [

@@ -11,7 +11,7 @@ from bench._decide.prices import Prices
 from bench._decide.results import Margin, OpenCache
 from bench._decide.traffic import Traffic
 
-_SITUATIONS = ("at a cold start", "on new shapes", "on seen shapes", "on repeats")
+_SITUATIONS = ("at a cold start", "on new sentences", "on text of a known length", "on repeats")
 _LARGEST_CACHE = 100_000
 
 

@@ -312,7 +312,7 @@ LOAD = (
     Flag(
         "audible-limit",
         "MS",
-        "the longest wait for the first sound; default: 1000",
+        "the longest wait for the first sound",
         milliseconds,
         "audible_limit_ms",
         spell="{:g}".format,
@@ -320,7 +320,7 @@ LOAD = (
     Flag(
         "stall-limit",
         "MS",
-        "the longest that one request may pause in all; default: 100",
+        "the longest that one request may pause in all",
         milliseconds,
         "stall_limit_ms",
         spell="{:g}".format,

@@ -78,7 +78,7 @@ def judged_ratio(found: Ratio | None, words: tuple[str, str] = DIFFERENT) -> str
     if found.verdict == "same":
         return f"same (within {math.ceil(100 * (max(found.high, 1 / found.low) - 1) - 1e-9) or 1}%)"
     if found.verdict == "undecided" and found.high > _TOO_WIDE * found.low:
-        return "too few rounds to tell"
+        return f"{factor}? (too few rounds)"
     low, high = (1 / found.high, 1 / found.low) if is_less else (found.low, found.high)
     if high > _TOO_WIDE * low:
         return f"at least {times(low)}× {words[0 if is_less else 1]}"

@@ -137,7 +137,7 @@ def test_a_backend_slower_than_real_time_is_said_to_be():
         (2, (1.6, 2.5), "2.00× slower (1.60–2.50)"),
         (1.1, (0.9, 1.3), "1.10× slower? (0.90–1.30)"),
         (1, (0.985, 1.01), "same (within 2%)"),
-        (1.25, (0.002, 900), "too few rounds to tell"),
+        (1.25, (0.002, 900), "1.25× slower? (too few rounds)"),
         (0.25, None, "4.00× faster? (one round)"),
     ],
 )

@@ -1,7 +1,11 @@
 import re
 
 import pytest
+from msgspec.structs import replace
 
+from bench._analysis.summary import summarize
+from bench._record.record import read_record
+from bench._report.documents.advice import advice
 from command import ROOT
 from in_process import printed
 from records import MIOPEN, Costs, write_run
@@ -21,19 +25,41 @@ def test_a_report_has_no_private_word_second_kind_of_ratio_or_empty_column(recor
 
 
 @pytest.mark.parametrize(
-    ("variants", "advice"),
+    ("variants", "said"),
     [
         ({"a": Costs(100, 100), "b": Costs(50, 50)}, "Prefer `b` to `a`"),
         ({"a": Costs(50, 50), "b": Costs(100, 100)}, "Keep `a`."),
         (MIOPEN, "The better choice depends on your traffic."),
         ({"a": Costs(50, 50)}, "To compare it with something"),
+        ({"a": Costs(50, 50), "b": Costs(50, 50, status="failed")}, "The notes say why."),
     ],
 )
-def test_the_answer_is_followed_by_what_to_do(tmp_path, variants, advice):
+def test_the_answer_is_followed_by_what_to_do(tmp_path, variants, said):
     record = write_run(tmp_path / "run.jsonl", variants)
     paragraphs = printed("report", record, "--format", "markdown").split("\n\n")
     lead = next(index for index, text in enumerate(paragraphs) if text.startswith("**"))
-    assert paragraphs[lead + 1].startswith(advice)
+    assert paragraphs[lead + 1].startswith(said)
+
+
+@pytest.mark.parametrize(("limit", "is_within"), [(0.5, True), (0.01, False)])
+def test_a_change_that_is_shown_to_be_within_its_gate_is_called_acceptable(
+    tmp_path, limit, is_within
+):
+    variants = dict.fromkeys("ab", Costs(100, 100, noise=0.15))
+    summary = summarize(read_record(write_run(tmp_path / "run.jsonl", variants)))
+    gated = replace(summary, settings=replace(summary.settings, fail_slower=limit))
+    assert ("acceptable" in advice(gated)) == is_within
+
+
+@pytest.mark.parametrize("columns", ["40", "80"])
+def test_a_narrow_terminal_loses_no_label_and_no_digit(monkeypatch, columns):
+    def words(width):
+        monkeypatch.setenv("COLUMNS", width)
+        shown = printed("report", ROOT / "results/piper.jsonl", "--details")
+        return shown.partition("Fidelity")[2].partition("──\n")[2].partition("\n\n")[0].split()
+
+    assert "openvino" in words(columns)
+    assert words(columns) == words("200")
 
 
 @pytest.mark.slow

@@ -17,7 +17,7 @@ from bench._report.text import judged_ratio, size, times
 from bench.languages import ENGLISH
 
 _GROUPS_IN_FULL, _GROUPS_IN_A_TABLE = 8, 50
-_OWN_MODELS = "Backends with their own model"
+_OWN_MODELS = "Of these backends"
 _UNSEEN_WEIGHTS = "unknown"
 """The checksum that records hold for functions and servers, which bring their own weights."""
 _HEARD = {
@@ -113,7 +113,7 @@ def _answer(subject: str, outcome: Outcome, traffic: Traffic) -> list[Block]:
     lead = Paragraph(f"{subject}: {' '.join(answer(outcome, traffic))}", is_lead=True)
     if outcome.command is None:
         return [lead]
-    advice = "This run should settle it. Its backends come from the records, so read it first."
+    advice = "Ask for this run next. Its backends come from the records, so read it first."
     if (unknown := format_options(UNKNOWN_OPTIONS)) in outcome.command:
         advice += f" An older comment's data lacks the options: take `{unknown}` from its command."
     return [lead, Paragraph(advice), Code(outcome.command)]
@@ -133,7 +133,7 @@ def _margins(outcome: Outcome, basis: str) -> Block:
 def _by_run(margin: Margin) -> str:
     ratios = margin.by_run
     if not ratios:
-        return "through other backends"
+        return "never in the same run"
     return f"{times(min(ratios))}× to {times(max(ratios))}×" if len(ratios) > 1 else ""
 
 

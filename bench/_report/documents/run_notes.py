@@ -59,7 +59,8 @@ def _on_audio(labels: Sequence[str], summary: Summary) -> Iterator[str]:
     for label in labels:
         fidelity = summary.backends[label].fidelity
         if fidelity.grade is None and summary.backends[label].load:
-            alike["is compared only with its own speech when it has no load."].append(label)
+            said = "is held against its own speech at rest, so a constant fault would pass."
+            alike[said].append(label)
         elif fidelity.grade is None:
             alike[f"is not graded: {fidelity.reason}."].append(label)
         elif fidelity.grade != "matches":

@@ -9,6 +9,8 @@ from bench._plan.choices import format_options
 from bench._report.blocks import Block, Folded, Notes, Paragraph, Table
 
 _LONGEST = 24
+_LONGEST_WITH_SETTINGS, _LONGEST_SETTING = 48, 10
+"""Brief values, as in `function[steps=8,fuse=true]`, say more than a number in their place."""
 
 
 def short_labels(summary: Summary) -> dict[str, str]:
@@ -24,7 +26,9 @@ def short_labels(summary: Summary) -> dict[str, str]:
             k: v for k, v in backend.options.items() if any(p.options.get(k) != v for p in peers)
         }
         short = backend.backend + (f"[{format_options(own)}]" if own else "")
-        if len(short) > _LONGEST or (len(peers) > 1 and not own):
+        is_brief = all(len(value) <= _LONGEST_SETTING for value in own.values())
+        longest = _LONGEST_WITH_SETTINGS if is_brief else _LONGEST
+        if len(short) > longest or (len(peers) > 1 and not own):
             short = f"{backend.backend}-{next(n for n, p in enumerate(peers, 1) if p is backend)}"
         if short not in (*summary.backends, *found.values()):
             found[label] = short

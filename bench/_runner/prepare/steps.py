@@ -71,7 +71,7 @@ def prepare(setup: Setup, context: PreparationContext, stored: Plan | None = Non
         observer.stage("Loading the model that transcribes")
         check_transcriber(transcriber, context.workspace)
 
-    observer.stage(f"Preparing {setup.model.name}")
+    observer.stage("Preparing the model and the sentences")
     with open_model(setup.model, setup.model_options, setup.language, context) as model:
         variants = {v: provide(v, checks[v], model, setup, context) for v in wanted}
         provided = PreparedRun(setup, context, variants, model.weights)

@@ -146,8 +146,9 @@ def _notes(label: str, load: LoadFigures) -> Iterator[str]:
     name = f"`{label}`"
     if (best := load.highest_met) and best.least_met_share is not None:
         more = f" Showing 95% takes {ENOUGH_REQUESTS} with no miss: raise --duration."
+        had = "was tested again, for" if load.capacity else "had"
         yield (
-            f"With {_load(best)}, {name} had {counted(best.n, 'request')}, which show that at "
+            f"With {_load(best)}, {name} {had} {counted(best.n, 'request')}, which show that at "
             f"least {math.floor(100 * best.least_met_share)}% meet the limits, at 95% confidence."
             + (more if best.least_met_share < WANTED_SHARE else "")
         )

@@ -118,7 +118,8 @@ class Tune(Presentation):
             f"speak = speaker({', '.join([_quoted(_NAME), *given])})",
             'samples, rate = speak("Good morning.")',
         )
-        return [*blocks, Paragraph("To use it in your own program:"), Code("\n".join(use))]
+        lead = Paragraph("Then, to use it in a program that runs in the same folder:")
+        return [*blocks, lead, Code("\n".join(use))]
 
 
 def winner(summary: Summary) -> str | None:
