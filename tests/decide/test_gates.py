@@ -127,3 +127,9 @@ def test_runs_that_chose_their_own_sentences_are_gated_on_equal_text(slowdown, t
     changes = compare_runs(old, new, 0.03, fail_slower=0.1)
     assert changes.backends[0].times[0].ratio == pytest.approx(slowdown, rel=0.04)
     assert bool(changes.tripped) == trips
+
+
+@both_gates
+def test_a_clear_gain_is_not_said_to_hide_a_slowdown(gate):
+    old, new = Behaviour(20, bias=0.1), Behaviour(10, bias=0.1)
+    assert "slower" not in " ".join(gate(old, new, fail_slower=0.05).warnings)
