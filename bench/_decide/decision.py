@@ -76,6 +76,7 @@ def _across(
         probe_s = max(decision.prices.probe_seconds(to_run) for decision in decisions)
         command = settling_command(winner, ratios, runs, traffic, probe_s)
     lost_on = dict(_losses(decisions, leader, traffic.min_effect))
+    run_on = {decision.group.hardware for decision in decisions if leader in decision.rows}
     return Overall(
         model=groups[0].model,
         weights=groups[0].weights,
@@ -98,6 +99,7 @@ def _across(
             if group.default and group.default != winner.default
             if not winner.default or group.hardware in lost_on or leader not in decision.rows
         },
+        leader_not_run_on=sorted({group.hardware for group in groups} - run_on),
         excluded=excluded,
         unmeasured=list(_gaps(decisions, offered)),
         cautions=list(unlike_runs([run for each in decisions for run in each.group.runs])),

@@ -46,6 +46,8 @@ def settling_command(
     like = max((r.run for r in runs if names[0] in r.variants), key=lambda run: len(run.rounds))
     variants = {name: _typical(name, runs) for name in names}
     revisions = _revisions(list(variants.values()), like)
+    if revisions and sum(bool(variant.commit) for variant in variants.values()) < 2:
+        return None  # A run of two commits has no place for the rival.
     pairs = (ratios.ratio(name, names[0]) for name in names[1:])
     rounds = [_rounds_needed(pair, traffic.min_effect) for pair in pairs if pair]
     has_seen_shapes = any(SEEN_SHAPE in v.rounds[0] for v in like.measured if v.rounds)

@@ -69,6 +69,8 @@ class Overall(Outcome, frozen=True, kw_only=True):
     instead: dict[str, str]
     """By hardware, its own default: where the overall one loses or was not measured, and failing
     an overall one, everywhere."""
+    leader_not_run_on: list[str] = []
+    """The kinds of hardware on which no run has measured the leader."""
 
 
 class Group(Outcome, frozen=True, kw_only=True):

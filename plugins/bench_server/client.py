@@ -16,7 +16,7 @@ Connection = TypeVar("Connection")
 
 _ASSUMED_RATE = (
     "`{label}` sends PCM and does not say at what sample rate, so %d Hz was assumed. If that is "
-    "wrong, so are its RTF, its time to sound and its pauses: set `rate`."
+    "wrong, so are its RTF, its first sound and its pauses: set `rate`."
 )
 
 

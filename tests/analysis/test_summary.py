@@ -114,5 +114,5 @@ def test_the_distances_that_decide_a_grade_are_reported(key):
     scores = [s for s in read_record(path).all(events.Score) if s.against == "reference"]
     worst = max(s.fidelity.measures[key] for s in scores if s.variant == "onnx")
     assert api.load(path)["backends"]["onnx"]["fidelity"][key] == worst > 0
-    details = printed("report", path, "--details").partition("Fidelity (")[2]
+    details = printed("report", path, "--details").partition("How close the output is")[2]
     assert f"{worst:.1f}" in re.search(r"onnx +reference.*", details)[0].split()

@@ -220,6 +220,13 @@ def test_each_kind_of_hardware_counts_once(run):
     assert "On X (gfx1100), use `b`.**" in told(*runs)
 
 
+def test_hardware_that_never_ran_the_default_is_not_said_to_prefer_another(run):
+    others = {"a": Costs(100, 100), "b": Costs(200, 200)}
+    shown = told(run(others | {"c": Costs(50, 50)}, gpu="X"), run(others, gpu="Y"))
+    assert "kokoro: use `c`." in shown
+    assert "It has not been measured on Y (gfx1100), where `a` is the best so far." in shown
+
+
 def test_backends_for_different_gpus_are_neither_chained_nor_asked_for(run):
     def on_gpu(kind):
         digest = run({"cpu": Costs(900, 900), kind: Costs(90, 90)})
@@ -289,6 +296,8 @@ def test_the_projects_own_results_tell_a_newcomer_what_to_use_for_kokoro():
         r"kokoro[^:]*: use `cpu\[shapes=exact\]`. It is [\d.]+× faster than `cpu`", shown
     )
     assert not re.search(r"bench_\w+|cuda|rocm|`mps`", shown)
+    assert "Of `ours` and `community`: use `ours`." in shown
+    assert "--revisions" not in shown  # Two commits of one server say nothing of another server.
 
 
 def test_backends_that_never_met_get_no_default_and_a_remedy(run):

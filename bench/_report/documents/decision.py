@@ -17,7 +17,6 @@ from bench._report.text import judged_ratio, size, times
 from bench.languages import ENGLISH
 
 _GROUPS_IN_FULL, _GROUPS_IN_A_TABLE = 8, 50
-_OWN_MODELS = "Of these backends"
 _UNSEEN_WEIGHTS = "unknown"
 """The checksum that records hold for functions and servers, which bring their own weights."""
 _HEARD = {
@@ -33,8 +32,7 @@ def decision_document(decision: Decision) -> list[Block]:
     blocks: list[Block] = []
     for overall in sorted(decision.overall, key=lambda o: (o.weights != "real", -o.runs)):
         groups = [group for group in decision.groups if _population(group) == _population(overall)]
-        model = _OWN_MODELS if overall.weights_sha256 == _UNSEEN_WEIGHTS else overall.model
-        subject, apart = model + f" in `{overall.language}`" * has_languages, []
+        subject, apart = _subject(overall) + f" in `{overall.language}`" * has_languages, []
         if sets_of_weights[overall.model, overall.weights, overall.language] > 1:
             subject += f" with the weights {overall.weights_sha256[:7]}"
             apart = [f"Runs of {overall.model} with other weights are kept apart from these."]
@@ -45,6 +43,15 @@ def decision_document(decision: Decision) -> list[Block]:
         else:
             blocks += _across(subject, overall, groups, traffic, apart)
     return [*blocks, Paragraph(_assumed(traffic)), Notes(decision.problems)]
+
+
+def _subject(overall: Overall) -> str:
+    """Name the model, or the backends if each brings its own."""
+    if overall.weights_sha256 != _UNSEEN_WEIGHTS:
+        return overall.model
+    rivals = (margin.backend for margin in overall.margins)
+    names = list(dict.fromkeys([*overall.best, *rivals, *overall.unlinked, *overall.excluded]))
+    return f"Of {listed(names)}" if names else "Of these backends"
 
 
 def _assumed(traffic: Traffic) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 from bench._analysis.lists import joined, listed
@@ -33,7 +33,8 @@ def answer(outcome: Outcome, traffic: Traffic) -> Iterator[str]:
         yield f"use `{outcome.default}`; {outcome.reason}."
         if baseline:
             yield f"It is {_gain(baseline)}."
-    yield from _elsewhere(by_hardware)
+    if isinstance(outcome, Overall):
+        yield from _elsewhere(outcome)
     if outcome.default and (exceptions := list(_exceptions(outcome, traffic))):
         yield f"But {', and '.join(exceptions)}."
 
@@ -94,13 +95,18 @@ def _gain(margin: Margin) -> str:
     return f"{times(margin.ratio)}× faster than `{margin.backend}`{interval}"
 
 
-def _elsewhere(by_hardware: Mapping[str, str]) -> Iterator[str]:
+def _elsewhere(overall: Overall) -> Iterator[str]:
     places = defaultdict(list)
-    for hardware, name in by_hardware.items():
-        places[name].append(hardware)
-    for name, kinds in islice(places.items(), 3):
+    for hardware, name in overall.instead.items():
+        is_untried = bool(overall.default) and hardware in overall.leader_not_run_on
+        places[name, is_untried].append(hardware)
+    for (name, is_untried), kinds in islice(places.items(), 3):
         more = [f"{len(kinds) - 2} more kinds of hardware"] if kinds[3:] else kinds[2:]
-        yield f"On {joined([*kinds[:2], *more], 'and')}, use `{name}`."
+        where = joined([*kinds[:2], *more], "and")
+        if is_untried:
+            yield f"It has not been measured on {where}, where `{name}` is the best so far."
+        else:
+            yield f"On {where}, use `{name}`."
 
 
 def _exceptions(outcome: Outcome, traffic: Traffic) -> Iterator[str]:

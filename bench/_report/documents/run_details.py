@@ -1,5 +1,7 @@
 """The tables behind a run's headline."""
 
+from typing import NamedTuple
+
 from bench._analysis.fidelity import FidelityFigures
 from bench._analysis.latency import Latency, Start
 from bench._analysis.memory import MEMORY_KINDS, PHASES
@@ -11,15 +13,22 @@ from bench._report.documents import provenance
 from bench._report.documents.footprints import footprint_blocks
 from bench._report.text import MISSING, RTF_MEANING, assignments, duration, optional, size
 
+
+class _Measure(NamedTuple):
+    key: str
+    spec: str
+    meaning: str
+
+
 _MEASURES = {
-    "logit r": ("logit_correlation", ".4f"),
-    "top token": ("token_agreement", ".1%"),
-    "waveform r": ("correlation", ".3f"),
-    "spectral r": ("spectral_correlation", ".3f"),
-    "distance, dB": ("spectral_distance_db", ".1f"),
-    "local, dB": ("local_distance_db", ".1f"),
-    "gain, dB": ("gain_db", "+.1f"),
-    "length": ("length_ratio", ".3f"),
+    "logits": _Measure("logit_correlation", ".4f", "their correlation, 1 if alike"),
+    "top token": _Measure("token_agreement", ".1%", "how often both rank the same one first"),
+    "wave": _Measure("correlation", ".3f", "the waveforms' correlation, which decides no grade"),
+    "spectrum": _Measure("spectral_correlation", ".3f", "the spectra's correlation, 1 if alike"),
+    "off by": _Measure("spectral_distance_db", ".1f", "the spectra's distance in dB"),
+    "at worst": _Measure("local_distance_db", ".1f", "that distance in the worst 0.2 s"),
+    "gain": _Measure("gain_db", "+.1f", "in dB"),
+    "length": _Measure("length_ratio", ".3f", "as a ratio"),
 }
 
 
@@ -86,7 +95,7 @@ def _latencies(backends: dict[str, Backend]) -> Table:
             if latency.n:
                 rows.append(row(label, plain_name(scenario), latency))
             if scenario == SEEN_SHAPE and latency.n:
-                rows.append(row(label, "new, of those lengths", backend.seen_shape_anchors))
+                rows.append(row(label, "the first of each length", backend.seen_shape_anchors))
             if scenario == NOVEL and len(latency.by_length) > 1:
                 rows += (row(label, f"new, {k}", part) for k, part in latency.by_length.items())
     columns = ["backend", "what", "n", "median", "mean", "max", "tail", "RTF"]
@@ -110,7 +119,8 @@ def _starts(backends: dict[str, Backend]) -> Table:
         if start.n
     ]
     columns = ["backend", "start", "n", "import", "load", "first", "warm-up", "total"]
-    return Table("Starts (medians)", columns, rows, figures=range(2, 8))
+    caption = "Starts (medians). A restart keeps its caches on disk. first: the first request"
+    return Table(caption, columns, rows, figures=range(2, 8))
 
 
 def _counts(backends: dict[str, Backend]) -> Table:
@@ -141,7 +151,8 @@ def _memory(backends: dict[str, Backend]) -> Table:
         for kind in MEMORY_KINDS
         if getattr(b.memory, kind.key)
     ]
-    return Table("Peak memory", ["backend", "memory", *PHASES], rows, figures=range(2, 7))
+    caption = "Peak memory in each part of a start, and in the requests after it (steady)"
+    return Table(caption, ["backend", "memory", *PHASES], rows, figures=range(2, 7))
 
 
 def _fidelity(backends: dict[str, Backend]) -> Table:
@@ -153,15 +164,16 @@ def _fidelity(backends: dict[str, Backend]) -> Table:
         pairs = (("reference", backend.fidelity), ("baseline", backend.fidelity.baseline))
         graded += ((label, against, found) for against, found in pairs if found and found.grade)
     shown = {
-        column: (name, spec)
-        for column, (name, spec) in _MEASURES.items()
-        if any(getattr(found, name) is not None for *_, found in graded)
+        column: measure
+        for column, measure in _MEASURES.items()
+        if any(getattr(found, measure.key) is not None for *_, found in graded)
     }
     rows = [
         [label, against, str(found.grade)]
-        + [optional(getattr(found, name), spec) for name, spec in shown.values()]
+        + [optional(getattr(found, measure.key), measure.spec) for measure in shown.values()]
         for label, against, found in graded
     ]
     columns = ["backend", "against", "grade", *shown]
-    caption = "Fidelity (the worst of the scored outputs)"
+    legend = "".join(f". {column}: {measure.meaning}" for column, measure in shown.items())
+    caption = f"How close the output is, at its worst{legend}"
     return Table(caption, columns, rows, figures=range(3, len(columns)))

@@ -24,6 +24,10 @@ from bench._report.text import (
 
 _NOTABLE_GAP = 1.1
 """Between the typical ratio and that of the totals."""
+_PAIRS_KEY = (
+    "A pair is the same work done by both. typical: the average ratio of a pair. "
+    "in total: the ratio of their sums, in which slow requests weigh more"
+)
 _PAUSES_KEY = f"Pauses are compared with {STALL_ALLOWANCE_MS} ms added to both sides"
 
 
@@ -45,7 +49,7 @@ def ratios_by_scenario(comparisons: Sequence[Comparison], *, with_heard: bool) -
         return [plain_name(c.scenario), *ratios, str(c.pairs)]
 
     columns = ["what", "typical", "in total", "pairs"]
-    key = f". {RATIO_KEY}" + (f". {_PAUSES_KEY}" if with_heard else "")
+    key = f". {_PAIRS_KEY}. {RATIO_KEY}" + (f". {_PAUSES_KEY}" if with_heard else "")
     for backend, baseline in dict.fromkeys((c.backend, c.baseline) for c in comparisons):
         own = [c for c in comparisons if c.backend == backend]
         own = own if with_heard else [c for c in own if c.scenario not in HEARD]
