@@ -142,12 +142,11 @@ def supply_files(arguments, record):
     for path in named("runs", "sources", "old", "new", "resume"):
         shutil.copy(record, path)
     for path in named("run"):
-        shutil.copy(record, path)
-        header = read_record(record).header
-        default_audio_folder(path).mkdir()
-        (
-            default_audio_folder(path) / audio_name(header, next(iter(header.sentences)), None)
-        ).touch()
+        if not path.exists():  # The slow test has put a real run there.
+            shutil.copy(record, path)
+            header, audio = read_record(record).header, default_audio_folder(path)
+            audio.mkdir()
+            (audio / audio_name(header, next(iter(header.sentences)), None)).touch()
     for path in named("corpus", "traffic"):
         is_json = path.suffix == ".jsonl"
         path.write_text("\n".join(json.dumps({"text": s}) if is_json else s for s in SENTENCES))
@@ -240,6 +239,9 @@ def test_a_command_runs_or_lacks_only_hardware(command, execute, environments, e
         assert execute(["export", "--model", "humming", "--out", "made"]) == 0
         for name in (word for word in command.words if word.endswith(".pte")):
             shutil.copy("made/embedding.pte", name)
+    if command.words[0] == "transcribe":
+        run = ("run", "--backends", "onnx", "--save-audio", "--out", command.words[1])
+        assert execute(made_small(run)) == 0
     with serving() as server:
         words = [redirected(word, server.url) for word in made_small(command.words)]
         status = execute(words, redirected(command.config, server.url))

@@ -155,8 +155,9 @@ def test_the_examples_speak(bench, environment):
     python = environment("examples", "kokoro-onnx", "piper-tts", "sherpa-onnx")
     example_files.write(bench.folder)
     piper = f"{shlex.quote(str(python))} -m piper -m en_US-ljspeech-medium.onnx --output-raw"
+    kokoro = f"function[call=with_kokoro_onnx.py:Speaker,voice=built_in,python={python}]"
     for items in (
-        f"function[call=with_kokoro_onnx.py:Speaker,voice=built_in,python={python}]",
+        f"one={kokoro},other={kokoro}",  # Alone, it would have nothing to be graded against.
         f"function[call=with_piper.py:speak,python={python}],"
         f"function[call=with_sherpa_onnx.py:speak,python={python}],"
         f"program[command={piper},rate=22050]",
