@@ -68,10 +68,10 @@ class Deadline:
             self._cut_at = time.monotonic() + left_s
 
     @contextmanager
-    def limited_to(self, share: float) -> Iterator[None]:
-        """Cut off what takes more than this share of the time that is left."""
-        usual = self._cut_at
-        self._cut_at = time.monotonic() + (usual - time.monotonic()) * share
+    def limited_to(self, share: float, leaving_s: float) -> Iterator[None]:
+        """Cut off what takes over this share of the time that is left, or leaves too little."""
+        usual, now = self._cut_at, time.monotonic()
+        self._cut_at = min(now + (usual - now) * share, usual - leaving_s)
         try:
             yield
         finally:

@@ -220,6 +220,8 @@ def made_small(words):
         small += ["--weights", "random", "--model-option=size=small", "--model-option=steps=20"]
     if words[0] == "export" and "--model" not in words:  # Kokoro's take minutes and gigabytes.
         small += ["--model", "humming"]
+    if words[0] == "tune" and "--backends" not in words:  # Kokoro's search takes ten minutes.
+        small += ["--model", "piper"]
     if words[0] == "run" and "--replay" not in words:
         small += ["--scenarios", "repeat"]
     return small + SMALL.get(words[0], "").split()

@@ -53,7 +53,7 @@ def test_its_shell_steps_write_a_decision(tmp_path):
     for runner in measure["strategy"]["matrix"]["runner"][:2]:
         run(measure, runner)
     run(decide)
-    assert "(2 runs)" in (tmp_path / "summary.md").read_text()
+    assert "from 2 runs" in (tmp_path / "summary.md").read_text()
 
 
 def test_deciding_needs_only_what_the_workflow_installs(bench):

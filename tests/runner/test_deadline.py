@@ -85,7 +85,6 @@ def test_a_round_that_does_not_fit_is_shortened_for_all_alike(bench):
 
 
 @pytest.mark.slow
-@pytest.mark.slow
 def test_an_interrupted_run_resumes_without_what_the_deadline_left_out(bench):
     flags = "--budget 15 --sentences 40 --scenarios novel --fidelity none"
     bench.tone("a=synthetic[ms=50],b=synthetic[ms=100]", flags)
@@ -104,6 +103,13 @@ def test_a_hung_start_leaves_time_for_the_others(bench):
     rows = bench.tone("planted,synthetic", "--budget 4 --fidelity none", status=1)["backends"]
     assert [row["status"] for row in rows.values()] == ["timeout", "ok"]
     assert "Raise --budget" in rows["planted"]["reason"]
+
+
+@pytest.mark.slow
+def test_more_starts_than_fit_leave_time_for_those_that_did(bench):
+    backends = ",".join(f"{label}=synthetic[ms=1000]" for label in "abcdefg")
+    rows = bench.tone(backends, "--budget 12 --fidelity none", status=1)["backends"]
+    assert [rows[label]["status"] for label in "abg"] == ["ok", "ok", "timeout"]
 
 
 @pytest.mark.slow

@@ -227,12 +227,14 @@ class Rounds:
 
     @contextmanager
     def _its_share(self, ready: ReadyVariant) -> Iterator[None]:
-        """A first start that takes most of the time would leave none for the other variants."""
+        """A first start leaves time for the later starts, and for the earlier workers to speak."""
         if len(self._variants) < 2 or self._ledger.has_timed(ready.label):
             yield
             return
+        waiting = {process.identity.id for process in self._live}
+        needed_s = self._schedule.seconds_for_first_turn(self._index, waiting)
         try:
-            with self._deadline.limited_to(_MOST_FOR_A_START):
+            with self._deadline.limited_to(_MOST_FOR_A_START, leaving_s=needed_s):
                 yield
         except OutOfTime:
             raise _too_slow() from None

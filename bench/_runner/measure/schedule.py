@@ -2,11 +2,13 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from bench._plan.turns import Turn, restart_turns
-from bench._record.scenarios import NOVEL
+from bench._record.events import Sample
+from bench._record.scenarios import NOVEL, WARM_UP
 from bench._runner.measure.context import RunContext
 from bench._runner.measure.forecast import Forecast
 from bench._runner.measure.ledger import Ledger
@@ -15,6 +17,8 @@ from bench._runner.observer import Observer
 _START = "start"
 _PLANNED_SHARE = 0.97
 """Of the time that is left. A forecast that filled it all would overrun half the time."""
+_MARGIN = 1.5
+"""On a pace that is known only from the warm-up."""
 
 
 class Schedule:
@@ -59,6 +63,15 @@ class Schedule:
             sentences = novel[:1] if place == index + len(rounds) - 1 else novel
             total += self._seconds(place, set(sentences), labels) + self._other_s * len(labels)
         return total <= self._deadline.left_s * _PLANNED_SHARE
+
+    def seconds_for_first_turn(self, index: int, processes: Container[int]) -> float:
+        """Estimate it for workers that have only warmed up, from the best pace of each."""
+        paces = defaultdict(list)
+        for event in self._ledger.writer.events:
+            if isinstance(event, Sample) and event.scenario == WARM_UP:
+                paces[event.process].append(event.ms / 1000 / self._length(event.sentence))
+        pace = sum(min(found) for process, found in paces.items() if process in processes)
+        return _MARGIN * pace * sum(map(self._units, self.main[index][:1]))
 
     @contextmanager
     def round(self, index: int) -> Iterator[None]:
@@ -125,4 +138,7 @@ class Schedule:
         return [turn for turn in turns if (turn[0].after or turn[0].sentence) in sentences]
 
     def _units(self, turn: Turn) -> int:
-        return sum(self._context.utterances[step.sentence].prepared.length for step in turn)
+        return sum(self._length(step.sentence) for step in turn)
+
+    def _length(self, sentence: str) -> int:
+        return max(1, self._context.utterances[sentence].prepared.length)
