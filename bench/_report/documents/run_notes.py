@@ -11,6 +11,12 @@ from bench._report.documents import run_details
 from bench._report.documents.workloads import presentation_of
 from bench._report.text import assignments
 
+_STEPS = {
+    "first": "the first request",
+    "primer": "an untimed request",
+    "evidence": "outside any request",
+    "exercise": "waking the GPU",
+}
 _NOTABLE_STALLS = 0.05
 """As a share of a backend's time."""
 _GRAVITY = {"broken": 0, "differs": 1, None: 2, "close": 3}
@@ -49,7 +55,8 @@ def background(summary: Summary) -> list[str]:
 def _why_not(label: str, backend: Backend, summary: Summary) -> str:
     if failure := backend.failure:
         on = f" on {run_details.sentence(summary, failure.sentence)}" if failure.sentence else ""
-        where = f"round {failure.round + 1}, {plain_name(failure.phase)}{on}"
+        doing = _STEPS.get(failure.phase) or plain_name(failure.phase)
+        where = f"round {failure.round + 1}, {doing}{on}"
         return f"`{label}`: {backend.status} ({where}). {backend.reason}"
     return f"`{label}`: {backend.status}. {backend.reason}"
 
