@@ -25,7 +25,7 @@ def test_static_shapes_compile_for_each_new_sentence_and_not_for_its_repeat(benc
     assert static["fidelity"]["grade"] == "matches"
     assert totals(static, "novel") == {"graphs": 2, "cache_misses": 2}
     assert totals(static, "repeat") == {}
-    assert "`static`, in 2 new sentences: graphs=2" in bench("report run.jsonl").stdout
+    assert "did not cover, in 2 new sentences: graphs=2" in bench("report run.jsonl").stdout
 
 
 @pytest.mark.slow
