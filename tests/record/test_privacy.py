@@ -163,7 +163,8 @@ def test_a_url_that_a_server_quotes_and_a_folder_reach_no_record_or_comment(benc
     assert server.seen[0][0] == "/zq1/v1/audio/speech?api_key=zq2"
     record = (bench.folder / "run.jsonl").read_text()
     assert "It said" in record
-    assert "zq" not in record.lower()
+    # A fingerprint is Base64, which spells any two letters by chance.
+    assert "zq" not in re.sub(r'"fingerprint":"[\w+/=]*"', "", record).lower()
     comment = bench("report run.jsonl --format markdown").stdout
     assert "TORCH_HOME" in comment
     assert not re.search(r"(?i)\bzq(?:\d|old)?\b", comment)

@@ -56,7 +56,8 @@ def test_a_narrow_terminal_loses_no_label_and_no_digit(monkeypatch, columns):
     def words(width):
         monkeypatch.setenv("COLUMNS", width)
         shown = printed("report", ROOT / "results/piper.jsonl", "--details")
-        return shown.partition("Fidelity")[2].partition("──\n")[2].partition("\n\n")[0].split()
+        table = shown.partition("How close the output is")[2]
+        return table.partition("──\n")[2].partition("\n\n")[0].split()
 
     assert "openvino" in words(columns)
     assert words(columns) == words("200")
