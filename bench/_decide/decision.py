@@ -42,7 +42,7 @@ def decide(
         ]
         known = {name: rows[0] for each in decisions for name, rows in each.rows.items()}
         results = [decision.result(known) for decision in decisions]
-        listed = populations.baseline_first(population, names)
+        listed = [name for name in populations.baseline_first(population, names) if name in known]
         groups += results
         overall.append(_across(decisions, results, listed, traffic, (offered or {}).get(model, {})))
     return Decision(traffic, groups, overall, list(problems))

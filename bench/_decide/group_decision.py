@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from bench._analysis.lists import listed
 from bench._decide import margins
 from bench._decide.cautions import leader_cautions, run_cautions, unlike_runs
 from bench._decide.choosing import CacheDoubts, Contest, why_barred
@@ -34,15 +35,20 @@ class GroupDecision:
             variants: dict[str, VariantDigest] = {}
             for variant in run.measured:
                 name = names[identity(variant)]
-                self.rows[name].append(variant)
-                variants.setdefault(name, variant)
                 if why := why_barred(run, variant, traffic):
                     barred.setdefault(name, why)
+                # One round shows none of its own noise, so it would borrow the others' certainty.
+                if len(variant.rounds) == 1 < len(run.rounds):
+                    continue
+                self.rows[name].append(variant)
+                variants.setdefault(name, variant)
             self.runs.append(RunCosts.of(run, variants))
         labels = {row.label for rows in self.rows.values() for row in rows}
         unfinished = (v for v in self._faulty() if v.label not in labels)
         self.excluded = {v.label: f"its status is {v.status}" for v in unfinished} | barred
-        self._candidates = [n for n in baseline_first(group.runs, names) if n not in barred]
+        allowed = [name for name in baseline_first(group.runs, names) if name not in barred]
+        self._candidates = [name for name in allowed if name in self.rows]
+        self._screened = [name for name in allowed if name not in self.rows]
         self._lengths = lengths or max((run.corpus_lengths for run in group.runs), key=len)
         self.prices = Prices([run for run in self.runs if run.means], traffic, self._lengths)
 
@@ -102,13 +108,16 @@ class GroupDecision:
         if is_whole_time and not any(REVISIT in round_ for round_ in rounds):
             yield "repeats after other text, so no repeat rate can be judged"
         if is_whole_time and not self.prices.curve:
-            yield "new text of a known length, so no backend is credited with reusing a length"
+            yield "new text with a length met before (seen-shape), so it counts as any new text"
         if len(self.group.runs) == 1:
             yield "a second run on this hardware"
+        if self._screened:
+            left_out = listed(self._screened, most=5)
+            yield f"a second round of {left_out}, without which no comparison is made"
         absent = [
             name
             for name, variant in known.items()
-            if name not in self.rows and name not in self.excluded
+            if name not in (*self.rows, *self.excluded, *self._screened)
             if self.group.can_run(variant.backend, variant.device_kind)
         ]
         if absent:
