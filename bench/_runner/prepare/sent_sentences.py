@@ -13,6 +13,7 @@ from bench._api.cache import Cache, fingerprint
 from bench._corpus.corpus import sentence_id
 from bench._plan.setup import Setup
 from bench._plan.size import asked_size, has_open_rounds, usual_size
+from bench._record.events import Failure, Level
 from bench._record.header import Header
 from bench._record.record import Record
 from bench._runner.measure.context import ReadyVariant
@@ -76,6 +77,9 @@ def with_sent_before(header: Header, servers: Mapping[str, SentSentences]) -> He
 def forget_unsent(planned: Header, record: Record, servers: Mapping[str, SentSentences]) -> None:
     """A run that stopped early leaves the rest of its sentences new."""
     played = replace(record.header.plan, scored=())
+    if not record.all(Failure):  # A level that failed leaves no list of what it sent.
+        sent = (name for level in record.all(Level) for name in level.sentences)
+        played = replace(played, under_load=tuple(sent))
     unsent = set(planned.plan.sentence_ids()) - set(played.sentence_ids())
     for variant in (v for v in planned.variants if v.label in servers and unsent):
         servers[variant.label].remove(unsent - set(variant.sent_before))

@@ -48,3 +48,9 @@ def test_answers_that_someone_else_had_cached_are_noticed(bench, caching, tmp_pa
     assert report["settings"]["seed"] == 0
     assert "`s` has a cache, and answered" in " ".join(report["warnings"])
     assert report["backends"]["s"]["cached_answers"]["sent_before"] == 0
+
+
+@pytest.mark.slow
+def test_a_load_test_leaves_the_sentences_that_it_did_not_send_new(bench, caching):
+    bench(f"load --backends s=server[url={caching.url}] --listeners 1 --duration 2 --out a.jsonl")
+    assert run(bench, caching, "b.jsonl")["backends"]["s"]["cached_answers"] is None
