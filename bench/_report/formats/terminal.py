@@ -1,11 +1,12 @@
 """Draws a document with rich."""
 
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import IO
 
 from rich import box
-from rich.console import Console, RenderableType
+from rich.cells import cell_len
+from rich.console import Console, JustifyMethod, RenderableType
 from rich.table import Table as RichTable
 from rich.text import Text
 
@@ -18,8 +19,8 @@ _STYLES = {
     r"\b(slower|larger|later|longer)(?= \(|$)": "red",
     r"\b(differs|broken|unavailable|fallback|failed|timeout|out-of-memory)$": "red",
 }
-_SHORT, _GAP = 13, 2
-"""In characters: a cell that is never folded, and the space between columns."""
+_SHORT, _LABEL, _GAP = 13, 24, 2
+"""In characters: a cell and a label that are never folded, and the space between columns."""
 
 
 class _Verbatim(Text):
@@ -64,28 +65,35 @@ def _table(table: Table, width: int) -> RichTable:
         pad_edge=False,
     )
     rows = [[Text(printable(cell)) for cell in row] for row in table.rows]
-    narrowest = -_GAP
-    for index, name in enumerate(table.columns):
-        is_figure = index in table.figures
-        widest = max(len(row[index]) for row in rows)
-        is_rigid = widest <= _SHORT and index > 0
-        narrowest += _GAP + max(min(widest, _SHORT), len(name) if is_rigid or not index else 0)
-        # Text folds onto further lines, so that a figure is never split or cut.
-        drawn.add_column(
-            Text(printable(name)),
-            justify="right" if is_figure else "left",
-            overflow="fold",
-            no_wrap=is_rigid,
-            min_width=min(widest, _SHORT) if is_figure else None,
-        )
-    if narrowest > width:  # To fit, rich would drop columns and cut figures.
-        drawn.width = narrowest
+    names = [Text(printable(name)) for name in table.columns]
+    widths = _widths(list(zip(names, *rows, strict=True)), width)
+    # Left to itself, rich would split labels, cut figures and drop columns to fit.
+    drawn.width = sum(widths) + _GAP * (len(widths) - 1)
+    for index, (name, own) in enumerate(zip(names, widths, strict=True)):
+        side: JustifyMethod = "right" if index in table.figures else "left"
+        drawn.add_column(name, justify=side, overflow="fold", width=own)
     for row in rows:
         for cell in row[1:]:
             for pattern, style in _STYLES.items():
                 cell.highlight_regex(pattern, style)
         drawn.add_row(*row)
     return drawn
+
+
+def _widths(columns: Sequence[Sequence[Text]], available: int) -> list[int]:
+    """Give each column, whose first cell is its name, the least that it needs. Share the rest."""
+    wanted = [max(cell.cell_len for cell in column) for column in columns]
+    widths = []
+    for index, (name, *cells) in enumerate(columns):
+        widest = max(cell.cell_len for cell in cells)
+        is_whole = widest <= (_SHORT if index else _LABEL)
+        words = (word for cell in (name, *cells) for word in cell.plain.split())
+        longest = min(max(map(cell_len, words), default=0), _SHORT)
+        widths.append(wanted[index] if is_whole else longest)
+    for _ in range(available - sum(widths) - _GAP * (len(widths) - 1)):
+        if folded := [index for index, own in enumerate(widths) if own < wanted[index]]:
+            widths[min(folded, key=widths.__getitem__)] += 1
+    return widths
 
 
 def _notes(notes: Notes) -> RichTable:
