@@ -8,12 +8,12 @@ from unittest import mock
 from bench._cli.main import main
 
 
-def printed(*words):
-    """Return what the command wrote to a standard output of 100 columns."""
+def printed(*words, columns=100):
+    """Return what the command wrote to a standard output of that many columns."""
     with (
         redirect_stdout(io.StringIO()) as output,
         mock.patch("signal.signal"),
-        mock.patch.dict(os.environ, COLUMNS="100"),
+        mock.patch.dict(os.environ, COLUMNS=str(columns)),
     ):
         status = main(list(map(str, words)))
     assert status != 2, "the command was refused"

@@ -21,7 +21,7 @@ from bench._analysis.stats.ratio import (
     of_a_size,
 )
 from bench._api.output import Grade
-from bench._record.scenarios import COLD, COMPARED, HEARD, NOVEL
+from bench._record.scenarios import COLD, COMPARED, HEARD, NOVEL, REPEAT, REVISIT
 
 Times = Mapping[tuple[int, str], float]
 """Milliseconds by round and sentence."""
@@ -185,6 +185,11 @@ def times(log: VariantLog, scenario: str) -> dict[tuple[int, str], float]:
         novel = log.by_scenario.get(NOVEL, {})
         return {key: ms for key, sample in novel.items() if (ms := heard_ms(sample, scenario))}
     return {key: sample.ms for key, sample in log.by_scenario.get(scenario, {}).items()}
+
+
+def repeat_scenario(log: VariantLog) -> str:
+    """Return what stands for repeated text: immediate repeats, or else later ones."""
+    return REPEAT if times(log, REPEAT) else REVISIT
 
 
 def paired(below: Times, above: Times) -> list[Cluster]:

@@ -147,7 +147,8 @@ class Grader:
         return bool(group) and group[0] is log and not is_borne_out
 
     def _why_alone(self, log: VariantLog) -> str:
-        why = "no other backend agrees with it" if self._group(log)[1:] else _NOTHING_TO_COMPARE
+        disputed = "it serves as the reference, and no other backend agrees with it"
+        why = disputed if self._group(log)[1:] else _NOTHING_TO_COMPARE
         return f"{why}. --transcribe checks its words"
 
     def _transcripts(self, log: VariantLog) -> words.Transcripts:

@@ -39,7 +39,7 @@ def footnotes(
         *_completeness(record, measured),
         *(_failures(log) for log in measured if log.misses),
         *stopping_notes(record, measured),
-        *disturbances(record, logs),
+        *(disturbances(record, logs) if measured else ()),
         *(() if has_chosen_baseline else _stand_in_baseline(logs)),
         *record.header.notes,
         *clip_notes(record, measured),
@@ -213,4 +213,5 @@ def _of_variant(record: Record, log: VariantLog) -> Iterator[str]:
 def _tuning(record: Record) -> Iterator[str]:
     topics = dict.fromkeys(a.partition(":")[0] for a in record.header.machine.tuning_advice)
     if topics and record.events[:-1]:
-        yield f"pyperf advises tuning: {', '.join(topics)}. See `bench doctor`."
+        settings = ", ".join(topics)
+        yield f"Other system settings could make times steadier ({settings}): see `bench doctor`."

@@ -12,14 +12,14 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from msgspec import Struct
 
-from bench._analysis.comparison import Comparison, Times, agreed, estimates, times
+from bench._analysis.comparison import Comparison, Times, agreed, estimates, repeat_scenario, times
 from bench._analysis.grouping import VariantLog
 from bench._analysis.heard import streams
 from bench._analysis.stalls import stalled, stalls_more
 from bench._analysis.stats.line import Line
 from bench._analysis.stats.ratio import DIFFERENT, Verdict
 from bench._record.header import Header
-from bench._record.scenarios import BASIC, COLD, HEARD, NOVEL, REPEAT
+from bench._record.scenarios import BASIC, COLD, HEARD, NOVEL
 
 ASIDE = 10
 """An aside is tested as if it were one of this many, at 99.5%."""
@@ -149,7 +149,7 @@ def _headline(
         total=total,
         outweighed=_outweighed(baseline, rival, typical, aside, min_effect),
         crossover=_crossover(below, smooth, characters, looks, min_effect),
-        repeat=verdict_on(REPEAT, max(1, ASIDE / looks)),
+        repeat=verdict_on(repeat_scenario(rival), max(1, ASIDE / looks)),
         repaid_after=-_mean_gap(baseline, rival, COLD) / _mean_gap(baseline, rival, NOVEL)
         if starts_otherwise
         else None,

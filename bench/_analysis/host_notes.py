@@ -50,7 +50,7 @@ def external_notes(measured: Sequence[VariantLog], settings: Settings) -> Iterat
         remedy = analysis_of(settings).how_to_get_new_text
         text = f"It may have met these sentences before: {remedy}."
         if settings.chose_its_seed:
-            text = f"So that the sentences are new to it, this run chose --seed {settings.seed}."
+            text = f"To avoid text that it has met, this run chose --seed {settings.seed}."
         yield (
             "A server that was already running has no cold start or memory, and need not be on "
             f"the hardware named here. {text}"

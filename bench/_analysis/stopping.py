@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from bench._analysis.comparison import agreed, estimates, times
+from bench._analysis.comparison import agreed, estimates, repeat_scenario, times
 from bench._analysis.grouping import VariantLog
 from bench._analysis.headline import ASIDE
 from bench._analysis.lists import listed
 from bench._record.events import Stopped
 from bench._record.record import Record
-from bench._record.scenarios import NOVEL, REPEAT
+from bench._record.scenarios import NOVEL
 
 NOTABLE_REVERSAL = math.log(1.25)
 
@@ -18,7 +18,8 @@ def is_decided(
     baseline: VariantLog, rival: VariantLog, rivals: int, tests: float, min_effect: float
 ) -> bool:
     """New sentences need a verdict. So do repeats, if they point well the other way."""
-    novel, repeat = ((times(baseline, s), times(rival, s)) for s in (NOVEL, REPEAT))
+    scenarios = (NOVEL, repeat_scenario(rival))
+    novel, repeat = ((times(baseline, s), times(rival, s)) for s in scenarios)
     verdict = agreed(*novel, tests, min_effect)
     if verdict != "slower":  # It may be the best of several by luck.
         verdict = agreed(*novel, tests * rivals, min_effect)

@@ -169,6 +169,10 @@ class Summary(Struct, frozen=True):
         fitting = (c for c in self.comparisons if (c.backend, c.scenario) == (label, scenario))
         return next(fitting, None)
 
+    def on_repeats(self, label: str) -> Comparison | None:
+        """A run without immediate repeats has its later ones in their place."""
+        return self.comparison(label, REPEAT) or self.comparison(label, REVISIT)
+
 
 def summarize(
     record: Record, min_effect: float | None = None, baseline: str | None = None

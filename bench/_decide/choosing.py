@@ -119,8 +119,8 @@ class Contest:
         unlinked = [name for name in unbeaten if name not in best]
         best = self._without_long_shots(best, ratios)
         if unlinked:
-            lack = f"no runs link `{leader}` and `{unlinked[0]}` for this traffic"
-            return Winner(None, leader, f"{NOT_ENOUGH}: {lack}; run them together", best, unlinked)
+            lack = f"no run compares `{leader}` with `{unlinked[0]}` on all that this traffic needs"
+            return Winner(None, leader, f"{NOT_ENOUGH}: {lack}", best, unlinked)
         if len(best) == 1:
             return Winner(leader, leader, "it is the cheapest", best)
         first, *others = (name for name in unbeaten if name in best)

@@ -131,7 +131,7 @@ def _slowdown(change: BackendChange, time: TimeChange, limit: float) -> str | No
         new, old = _stall_counts(change)
         return f"{says(time)}: in all, {new} of its requests stalled, against {old}."
     if _is_beyond(time, limit) and not met_more_stalls:  # A few more stalls may be bad luck.
-        return f"{says(time)}."
+        return f"{says(time)}{'' if time.scenario in HEARD else ', in total'}."
     smooth, could_be_beyond = time.without_stalls, (time.high or 0) > 1 + limit
     if smooth and _is_beyond(smooth, limit) and could_be_beyond:
         return f"{says(smooth)}, stalls aside."

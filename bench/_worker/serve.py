@@ -5,6 +5,8 @@ import faulthandler
 import os
 import sys
 import traceback
+from itertools import dropwhile
+from pathlib import Path
 from typing import IO
 
 import bench._public  # noqa: F401 (or else it would count towards a backend's import time)
@@ -32,6 +34,7 @@ _KINDS: dict[ErrorKind, type[BenchError]] = {
 }
 
 _FRAMES = 6
+_PACKAGE = Path(__file__).parents[1]
 
 
 def serve() -> None:
@@ -52,9 +55,16 @@ def serve() -> None:
         except Exception as error:
             if not isinstance(error, BenchError):
                 # A runtime may print the cause just before, and the log keeps only its end.
-                traceback.print_exc(limit=-_FRAMES)
+                _print_traceback(error)
             sys.stdout.flush()
             send(replies, Message({"error": _describe(error)}))
+
+
+def _print_traceback(error: Exception) -> None:
+    """Leave out the calls by which bench reached the code that failed."""
+    files = [Path(frame.filename) for frame in traceback.extract_tb(error.__traceback__)]
+    foreign = len(list(dropwhile(lambda file: file.is_relative_to(_PACKAGE), files)))
+    traceback.print_exception(error, limit=-min(foreign or _FRAMES, _FRAMES))
 
 
 def _claim_pipes() -> tuple[IO[bytes], IO[bytes]]:

@@ -15,7 +15,7 @@ BASE = Costs(100, 100)
             Costs(150, 100),
             "--fail-slower 10",
             1,
-            "`new` is 1.50× slower than `old` on new sentences.",
+            "`new` is 1.50× slower than `old` on new sentences, in total.",
         ),
         (Costs(150, 100), "--fail-slower 60", 0, "No gate tripped."),
         (Costs(150, 100), "--fail-memory 0", 0, "No gate tripped."),

@@ -72,7 +72,7 @@ def test_the_miopen_case(run):
     assert 0.94 < crossing.low < crossing.at < crossing.high < 0.95
     assert crossing.cheaper_above == "on"
     assert [loss.partition(",")[0] for loss in group.loses] == ["on repeats"]
-    assert "a known length" in group.unmeasured[0]
+    assert "a length met before" in group.unmeasured[0]
 
 
 @pytest.mark.parametrize(("rate", "default"), [(0.9, "off"), (0.99, "on")])
@@ -304,7 +304,7 @@ def test_backends_that_never_met_get_no_default_and_a_remedy(run):
     runs = [run({name: Costs(9, 9), f"slow {name}": Costs(90, 90)}) for name in "ab"]
     group = only_group(*runs)
     assert group.default is None
-    assert "run them together" in group.reason
+    assert "no run compares `a` with `b`" in group.reason
     assert sorted(backends_in(group.command)) == ["a=rocm", "b=rocm"]
 
 

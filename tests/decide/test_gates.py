@@ -96,7 +96,7 @@ def test_memory_has_an_interval_even_from_merged_rounds():
     ("others", "rounds", "why"),
     [
         ({"b": Costs(104, 104)}, 4, []),
-        ({"b": Costs(120, 100)}, 4, ["`b` is 1.20× slower than `a` on new sentences."]),
+        ({"b": Costs(120, 100)}, 4, ["`b` is 1.20× slower than `a` on new sentences, in total."]),
         ({"b": Costs(99, 99, rss=5 << 28)}, 4, ["`b` uses 25% more host memory than `a`."]),
         ({"b": Costs(50, 50, grade="broken")}, 4, ["`b` is graded broken."]),
         (

@@ -1,3 +1,4 @@
+import dataclasses
 import re
 
 import pytest
@@ -6,6 +7,7 @@ from msgspec.structs import replace
 from bench._analysis.summary import summarize
 from bench._record.record import read_record
 from bench._report.documents.advice import advice
+from bench._report.documents.finding import finding
 from command import ROOT
 from in_process import printed
 from records import MIOPEN, Costs, write_run
@@ -17,7 +19,9 @@ STORED_IN_A_RECORD = "They never count as novel."
 @pytest.mark.parametrize("record", RECORDS, ids=lambda record: record.stem)
 def test_a_report_has_no_private_word_second_kind_of_ratio_or_empty_column(record):
     shown = " ".join(printed("report", record).split()).replace(STORED_IN_A_RECORD, "")
-    assert not re.search(r"\b(novel|revisit|G2P|pyperf)\b|times as (fast|long)|\b0\.\d+× ", shown)
+    assert not re.search(
+        r"\b(novel|revisit|G2P|system settings)\b|times as (fast|long)|\b0\.\d+× ", shown
+    )
     comment = printed("report", record, "--format", "markdown")
     for table in re.findall(r"(?m)(?:^\|.*\n)+", comment):
         rows = [re.split(r"(?<!\\)\|", line)[1:-1] for line in table.splitlines()[2:]]
@@ -30,6 +34,10 @@ def test_a_report_has_no_private_word_second_kind_of_ratio_or_empty_column(recor
         ({"a": Costs(100, 100), "b": Costs(50, 50)}, "Prefer `b` to `a`"),
         ({"a": Costs(50, 50), "b": Costs(100, 100)}, "Keep `a`."),
         (MIOPEN, "The better choice depends on your traffic."),
+        (
+            {"a": Costs(100, 100, noise=0.01), "b": Costs(200, 50, revisit=200, noise=0.01)},
+            "Keep `a`. The result on repeats is not seen once other sentences come between.",
+        ),
         ({"a": Costs(50, 50)}, "To compare it with something"),
         ({"a": Costs(50, 50), "b": Costs(50, 50, status="failed")}, "The notes say why."),
     ],
@@ -51,11 +59,28 @@ def test_a_change_that_is_shown_to_be_within_its_gate_is_called_acceptable(
     assert ("acceptable" in advice(gated)) == is_within
 
 
+def test_without_immediate_repeats_the_answer_tells_of_later_ones(tmp_path):
+    record = read_record(write_run(tmp_path / "run.jsonl", MIOPEN))
+    events = [event for event in record.events if getattr(event, "scenario", "") != "repeat"]
+    summary = summarize(dataclasses.replace(record, events=events))
+    assert not any(backend.repeat.n for backend in summary.backends.values())
+    assert "on repeated ones" in finding(summary)
+    assert advice(summary).startswith("The better choice depends on your traffic.")
+
+
 @pytest.mark.parametrize("columns", ["40", "80"])
-def test_a_narrow_terminal_loses_no_label_and_no_digit(monkeypatch, columns):
+def test_a_label_and_an_interval_are_not_split_to_fit_a_terminal(columns):
+    shown = printed("report", ROOT / "results/kokoro-tune.jsonl", columns=columns)
+    table = shown.partition("──\n")[2].partition("\n\n")[0]
+    assert "onnx[precision=int8]" in table
+    assert re.search(r"\(\d\.\d+–\d\.\d+\)", table)
+    assert max(map(len, table.splitlines())) <= 80
+
+
+@pytest.mark.parametrize("columns", ["40", "80"])
+def test_a_narrow_terminal_loses_no_label_and_no_digit(columns):
     def words(width):
-        monkeypatch.setenv("COLUMNS", width)
-        shown = printed("report", ROOT / "results/piper.jsonl", "--details")
+        shown = printed("report", ROOT / "results/piper.jsonl", "--details", columns=width)
         table = shown.partition("How close the output is")[2]
         return table.partition("──\n")[2].partition("\n\n")[0].split()
 

@@ -3,7 +3,7 @@
 from bench._analysis.headline import Headline
 from bench._analysis.stats.ratio import DIFFERENT
 from bench._analysis.summary import Backend, Summary
-from bench._record.scenarios import BASIC, HEARD, NOVEL
+from bench._record.scenarios import BASIC, HEARD, NOVEL, REVISIT
 from bench._report.documents.finding import unproven_on_repeats
 from bench._report.documents.workloads import presentation_of
 
@@ -34,7 +34,6 @@ def advice(summary: Summary) -> str:
 
 def _on(headline: Headline, summary: Summary) -> str:
     rival, baseline = (summary.backends[label] for label in (headline.backend, headline.baseline))
-    novel = summary.comparison(headline.backend, NOVEL)
     is_mixed = headline.crossover or headline.outweighed or headline.usual
     repeat = unproven_on_repeats(headline, summary) or headline.repeat
     is_reversed = repeat in DIFFERENT and headline.verdict not in (repeat, "undecided")
@@ -42,8 +41,25 @@ def _on(headline: Headline, summary: Summary) -> str:
         return f"`{headline.baseline}` has a fault, so do not choose it for its speed."
     if rival.baseline and "slower" in (headline.verdict, headline.repeat):
         return "Unless the slowdown is intended, look for its cause before you merge."
-    if is_mixed or is_reversed:
+    if is_mixed or (is_reversed and not _fades_between_repeats(headline, summary)):
         return "The better choice depends on your traffic. `bench decide` weighs that for you."
+    if is_reversed:
+        usual = _by_new_sentences(headline, summary)
+        return f"{usual} The result on repeats is not seen once other sentences come between."
+    return _by_new_sentences(headline, summary)
+
+
+def _fades_between_repeats(headline: Headline, summary: Summary) -> bool:
+    """Traffic seldom repeats a sentence at once, so `bench decide` counts later repeats alone."""
+    at_once = summary.on_repeats(headline.backend)
+    later = summary.comparison(headline.backend, REVISIT)
+    if not (at_once and later and later.low and later.high):
+        return False
+    return later.verdict != at_once.verdict and not later.low <= at_once.ratio <= later.high
+
+
+def _by_new_sentences(headline: Headline, summary: Summary) -> str:
+    rival, novel = summary.backends[headline.backend], summary.comparison(headline.backend, NOVEL)
     if headline.verdict == "undecided" and _is_within_gate(headline.backend, summary):
         return "Any slowdown is shown to be within --fail-slower, so its speed is acceptable."
     if headline.verdict == "undecided" and novel and novel.verdict in DIFFERENT:
@@ -68,7 +84,8 @@ def _on(headline: Headline, summary: Summary) -> str:
 
 
 def _on_missing(summary: Summary) -> str:
-    lacks = any(backend.status == "unavailable" for backend in summary.backends.values())
+    # The doctor knows this machine's runtimes, and nothing of a user's server or program.
+    lacks = any(b.status == "unavailable" and not b.takes_text for b in summary.backends.values())
     return "The notes say why." + " `bench doctor` shows what this machine can run." * lacks
 
 

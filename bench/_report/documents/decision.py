@@ -148,7 +148,8 @@ def _notes(outcome: Outcome, more_gaps: Sequence[str]) -> Iterator[str]:
     yield from (f"`{outcome.leader}` loses {loss}." for loss in outcome.loses[:_GROUPS_IN_FULL])
     yield from (f"`{name}` cannot win: {why}." for name, why in outcome.excluded.items())
     if outcome.unlinked and isinstance(outcome, Group):
-        yield f"No runs link `{outcome.leader}` to {listed(outcome.unlinked, 'or', most=8)}."
+        others = listed(outcome.unlinked, "or", most=8)
+        yield f"`{outcome.leader}` has not been compared with {others}."
     yield from outcome.cautions
     if gaps := [*outcome.unmeasured, *more_gaps]:
         yield f"Not yet measured: {'; '.join(gaps)}."

@@ -44,15 +44,16 @@ def thresholds(group: Group, traffic: Traffic) -> Iterator[str]:
     rates = [(c, m) for m in group.margins if (c := m.break_even_repeat_rate) and c.is_shown]
     rates.sort(key=lambda found: abs(found[0].at - traffic.repeat_rate))
     for rate, margin in rates[:_THRESHOLDS]:
-        life, over_life = "", margin.break_even_over_life
+        span, life, over_life = _span(rate, _percent), "", margin.break_even_over_life
         if over_life and over_life.is_shown and abs(over_life.at - rate.at) > 0.005:
             life = f" Over the assumed life, {_span(over_life, _percent)}."
-        who = _who_wins(rate, margin, group)
-        yield f"Break-even: {who} above a repeat rate of {_span(rate, _percent)}.{life}"
+        elif over_life and over_life.is_shown:  # The answer quotes this one.
+            span = _span(over_life, _percent)
+        yield f"Break-even: {_who_wins(rate, margin, group)} above a repeat rate of {span}.{life}"
     lives = [(c, m) for m in group.margins for c in m.winner_changes if c.is_shown]
     lives.sort(key=lambda found: abs(math.log(found[0].at / traffic.requests)))
     for change, margin in lives[:_THRESHOLDS]:
-        when = f"in a process that serves over {_span(change, _requests)} requests"
+        when = f"once a process has served {_span(change, _requests, ' requests')}"
         yield f"{_who_wins(change, margin, group)} {when}."
 
 
@@ -131,10 +132,10 @@ def _who_wins(crossing: Crossing, margin: Margin, group: Group) -> str:
     return f"`{crossing.cheaper_above}` beats `{loser}`"
 
 
-def _span(crossing: Crossing, show: Callable[[float], str]) -> str:
+def _span(crossing: Crossing, show: Callable[[float], str], unit: str = "") -> str:
     if crossing.low is None or crossing.high is None:
-        return show(crossing.at)
-    return f"{show(crossing.at)} ({show(crossing.low)} to {show(crossing.high)})"
+        return show(crossing.at) + unit
+    return f"{show(crossing.at)}{unit} ({show(crossing.low)} to {show(crossing.high)})"
 
 
 def _percent(share: float) -> str:

@@ -14,7 +14,7 @@ from bench._analysis.stats.ratio import DIFFERENT, Verdict
 from bench._analysis.stopping import NOTABLE_REVERSAL
 from bench._analysis.summary import Summary
 from bench._decide.traffic import Traffic
-from bench._record.scenarios import NOVEL, REPEAT
+from bench._record.scenarios import NOVEL
 from bench._report.documents.revisions import memory_and_audio, not_compared
 from bench._report.documents.workloads import presentation_of
 from bench._report.text import duration, roughly, times
@@ -85,6 +85,8 @@ def _of_revisions(summary: Summary) -> Iterator[str]:
     for label, backend in summary.backends.items():
         if backend.baseline is None:
             continue
+        if backend.fidelity.grade == "broken":
+            yield f"`{label}` breaks the audio, so its speed says little."
         if not (novel := summary.comparison(label, NOVEL)):
             yield not_compared(summary, backend.baseline, label)
         elif label in headlines:
@@ -97,7 +99,7 @@ def _of_revisions(summary: Summary) -> Iterator[str]:
 
 def _story(headline: Headline, summary: Summary, *, with_audio: bool = True) -> str:
     baseline, text = f"`{headline.baseline}`", _on_new_sentences(headline, summary)
-    repeat = summary.comparison(headline.backend, REPEAT)
+    repeat = summary.on_repeats(headline.backend)
     if repeat and headline.repeat in DIFFERENT and headline.repeat != headline.verdict:
         link = ", but" if headline.verdict in (*DIFFERENT, "same") else "; it"
         text += f"{link} {_relation(headline.repeat, repeat.ratio, baseline)} on repeated ones"
@@ -116,7 +118,7 @@ def _story(headline: Headline, summary: Summary, *, with_audio: bool = True) -> 
 
 def unproven_on_repeats(headline: Headline, summary: Summary) -> Verdict | None:
     """Return the table's verdict on repeats, if it goes well against the finding's on new text."""
-    repeat = summary.comparison(headline.backend, REPEAT)
+    repeat = summary.on_repeats(headline.backend)
     if not repeat or headline.repeat != "undecided" or headline.verdict == "undecided":
         return None
     is_notable = abs(math.log(repeat.ratio)) > NOTABLE_REVERSAL

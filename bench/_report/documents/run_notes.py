@@ -66,7 +66,7 @@ def _on_audio(labels: Sequence[str], summary: Summary) -> Iterator[str]:
     for label in labels:
         fidelity = summary.backends[label].fidelity
         if fidelity.grade is None and summary.backends[label].load:
-            said = "is held against its own speech at rest, so a constant fault would pass."
+            said = "is only compared with its own without load, so a fault in both would pass."
             alike[said].append(label)
         elif fidelity.grade is None:
             alike[f"is not graded: {fidelity.reason}."].append(label)

@@ -36,7 +36,7 @@ def main_tables(summary: Summary) -> list[Block]:
     has_repeats = any(backend.repeat.n for backend in summary.backends.values())
     again = REPEAT if has_repeats else REVISIT
     figures = _figures(summary, again)
-    return [figures, _legend(figures), *_ratios(summary, again)]
+    return [figures, _legend(figures, again), *_ratios(summary, again)]
 
 
 def ratios_by_scenario(comparisons: Sequence[Comparison], *, with_heard: bool) -> Iterator[Table]:
@@ -79,13 +79,13 @@ def _figures(summary: Summary, again: str) -> Table:
     return Table(provenance.workload(summary), columns, rows, range(1, len(columns) - 1))
 
 
-def _legend(figures: Table) -> Paragraph:
+def _legend(figures: Table, again: str) -> Paragraph:
     shown = figures.trimmed().columns
     meanings = {
         "first sound": "the wait until sound is heard",
         "pauses": "the mean wait after that",
         "new": "the median time for a sentence",
-        "repeated": "the same sentence again",
+        "repeated": "the same sentence again" + (", after others" if again == REVISIT else ""),
         "RTF": RTF_MEANING,
         "start": "from a new process to warmed up",
     }

@@ -29,8 +29,12 @@ class LoadPresentation(Presentation):
         return f"{told}. {_limits(summary)}"
 
     def advice(self, summary: Summary) -> str:
-        if any(not load.highest_met for load in _loads(summary).values()):
-            return "If your listeners would wait longer, raise --audible-limit or --stall-limit."
+        if failing := [load for load in _loads(summary).values() if not load.highest_met]:
+            is_unsure = any(_few_misses(level) for load in failing for level in load.levels[:1])
+            return "To be sure, raise --duration. " * is_unsure + (
+                "Long sentences are heard later, so give --corpus text like yours. If your "
+                "listeners would wait longer, raise --audible-limit or --stall-limit."
+            )
         if any(load.capacity for load in _loads(summary).values()):
             return "Plan for fewer than that: near the limit, waits grow quickly."
         return ""
@@ -103,8 +107,8 @@ def _served(label: str, backend: Backend, load: LoadFigures) -> str:
     else:
         text = "has no level with figures"
     if is_beaten and (missed := _few_misses(above[0])):
-        few = f"only {missed} of {above[0].n} requests missed the limits"
-        text += f" (a close call: with {_load(above[0])}, {few})"
+        few = f"{missed} of {counted(above[0].n, 'request')} missed the limits"
+        text += f" (not certain: with {_load(above[0])}, {few}, which could be bad luck)"
     if broken := next((level for level in load.levels if level.grade == "broken"), None):
         text += f", but its audio is broken at {_load(broken)}"
     elif backend.fidelity.grade == "broken":
@@ -160,10 +164,10 @@ def _notes(label: str, load: LoadFigures) -> Iterator[str]:
         yield f"{began}: {kinds}. {load.first_failure}".strip()
     if abandoned := [f"{level.listeners}" for level in load.levels if level.is_abandoned]:
         yield f"{name} was stopped early, as hopeless, with {', '.join(abandoned)} listeners."
-    if stale := sum(level.stale_texts for level in load.levels):
+    if any(level.stale_texts for level in load.levels):
         yield (
-            f"The corpus ran out, so {counted(stale, 'request')} to {name} had text that it had "
-            "met. If it caches, its figures are too good: give a larger --corpus."
+            f"The corpus ran out, so {name} was sent text that it had met. If it caches, its "
+            "figures are too good: give a larger --corpus."
         )
     if graded := sum(level.graded for level in load.levels):
         yield (

@@ -63,7 +63,9 @@ def _title(summary: Summary) -> str:
     kind = summary.weights.kind if summary.weights else "real"
     devices = (b.device for b in summary.backends.values() if b.device and b.device.kind != "cpu")
     hardware = provenance.device_name(next(devices, None)) or provenance.processor(summary.machine)
-    return f"{summary.model}{'' if kind == 'real' else f' ({kind})'} on {hardware}"
+    has_model = not all(backend.takes_text for backend in summary.backends.values())
+    subject = summary.model if has_model else "Text to speech"
+    return f"{subject}{'' if kind == 'real' else f' ({kind})'} on {hardware}"
 
 
 def _section(run: ShownRun, number: int, count: int) -> Iterator[str]:
@@ -125,7 +127,10 @@ def _plots(run: ShownRun) -> Iterator[str]:
             crossings = lowest_crossings(list(means.values()))
             rates = [f"{rate:.1%}" for rate, _ in crossings]
             crossing = f"changes at {', '.join(rates)}" if rates else "never changes"
-            caption = f"From the mean times of new and repeated text. The fastest {crossing}."
+            caption = (
+                f"From the mean times of new text and later repeats. The fastest {crossing}. "
+                "bench decide says how much of that is more than chance."
+            )
             image = plots.cost_by_repeat_rate(means, crossings)
             figures.append(markup.figure("Cost against repeat rate", caption, image))
         uses = {ink: backend.memory for ink, backend in backends.items()}
