@@ -2,10 +2,13 @@
 
 
 class BenchError(Exception):
-    def __init__(self, cause: str, remedy: str = "") -> None:
+    def __init__(self, cause: str, remedy: str = "", *, quote: str = "") -> None:
+        """`cause` and `remedy` may be posted. `quote` is for what the user's own code or server
+        said, which may hold anything: it reaches only their terminal and their local log."""
         super().__init__(cause, remedy)
         self.cause = cause
         self.remedy = remedy
+        self.quote = quote
 
     def __str__(self) -> str:
         return f"{self.cause} {self.remedy}".strip()
@@ -33,7 +36,7 @@ class Unspeakable(BenchError):
 class RequestFailed(BenchError):
     """One request failed, and the next may not. It is counted, and never tried again."""
 
-    def __init__(self, kind: str, cause: str, remedy: str = "") -> None:
+    def __init__(self, kind: str, cause: str, remedy: str = "", *, quote: str = "") -> None:
         """`kind` is what failures are counted by, such as "HTTP 429"."""
-        super().__init__(cause, remedy)
+        super().__init__(cause, remedy, quote=quote)
         self.kind = kind
