@@ -145,6 +145,9 @@ def _encoding(chunk: bytes) -> Encoding:
     widths = {_INTEGER: (16, 24, 32), _FLOAT: (32, 64)}.get(code, ())
     if bits not in widths or not channels or not 0 < rate < 1e6:
         raise RequestFailed(
-            "not audio", f"The WAV has format {code} with {bits} bits at {rate} Hz.", "Try PCM."
+            "not audio",
+            "The WAV's encoding cannot be read.",
+            "Try 16-bit PCM.",
+            quote=f"format {code}, {channels} channels of {bits} bits at {rate} Hz",
         )
     return Encoding(rate, channels, bits // 8, is_float=code == _FLOAT)

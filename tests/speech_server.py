@@ -9,12 +9,13 @@ import hashlib
 import itertools
 import json
 import os
-import re
+import socketserver
 import struct
 import sys
 import threading
 import time
 from contextlib import contextmanager, suppress
+from http.client import parse_headers
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl
 
@@ -86,9 +87,6 @@ class Handler(BaseHTTPRequestHandler):
         with suppress(OSError):
             if "status" in planted:
                 said = f"No, {self.headers['Authorization']}"
-                if "quote" in planted:
-                    said += f" at {self.path}, with {' or '.join(re.split('[/=&]', self.path))}"
-                    said += f" and {self.headers['X-Pass']}"
                 said += f", not {body['input'][:-3]}" * (len(self.server.seen) % 2)
                 self._answer(int(planted["status"]), "application/json", json.dumps(said).encode())
             else:
@@ -158,6 +156,36 @@ def serving(speak=melody, port=0, tls=None):
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
+
+
+class _Replier(socketserver.StreamRequestHandler):
+    def handle(self):
+        line = self.rfile.readline()
+        if line.startswith(b"POST"):
+            length = int(parse_headers(self.rfile)["Content-Length"])
+        else:
+            length = json.loads(line or "{}").get("data_length", 0)
+        if length:
+            self.server.seen.append(body := json.loads(self.rfile.read(length)))
+            with suppress(OSError):
+                self.wfile.write(self.server.reply(body))
+
+
+@contextmanager
+def replying(reply, scheme="http"):
+    """Answers each request, of HTTP or Wyoming, with the bytes that `reply` makes of its fields."""
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), _Replier) as server:
+        server.reply, server.seen = reply, []
+        server.url = f"{scheme}://127.0.0.1:{server.server_address[1]}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def http(status=200, body=b"", **headers):
+    lines = [f"HTTP/1.1 {status} X", f"Content-Length: {len(body)}"]
+    lines += [f"{name.replace('_', '-')}: {value}" for name, value in headers.items()]
+    return "\r\n".join([*lines, "", ""]).encode() + body
 
 
 if __name__ == "__main__":

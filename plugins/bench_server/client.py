@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 from bench import Encoded, Options, OptionValue, RequestFailed
 from bench_server.decoding.answer import Audio, Pieces
 from bench_server.endpoint import Endpoint
-from bench_server.request import Redactor
+from bench_server.quoting import quote
 
 Connection = TypeVar("Connection")
 
@@ -29,7 +29,6 @@ class Client(ABC, Generic[Connection]):
         self.notes: dict[str, None] = {}
         """An ordered set."""
         self._options = options
-        self._redactor = Redactor(options, url)
         self._raise_if_ended = raise_if_ended
 
     @abstractmethod
@@ -59,13 +58,14 @@ class Client(ABC, Generic[Connection]):
             raise RequestFailed(
                 "stall", f"No byte came for {seconds:g} s.", "If it is just slow, raise `stall`."
             ) from None
-        except SSLCertVerificationError:
+        except SSLCertVerificationError as error:
             raise RequestFailed(
                 kind,
                 "Its certificate is not trusted, or is for another name.",
                 "Set SSL_CERT_FILE to the file of the authority that signed it.",
+                quote=quote(error),
             ) from None
         except (OSError, HTTPException) as error:
             self._raise_if_ended()
-            # Not the error's own words: those of TLS name the host.
-            raise RequestFailed(kind, f"{kind.capitalize()}: {type(error).__name__}.") from None
+            cause = f"{kind.capitalize()}: {type(error).__name__}."
+            raise RequestFailed(kind, cause, "See the server's log.", quote=quote(error)) from None

@@ -12,6 +12,7 @@ from bench import Encoded, Options, RequestFailed
 from bench_server import request
 from bench_server.client import Client
 from bench_server.decoding.answer import Answer, limited
+from bench_server.quoting import known_media_type, known_software, quote
 
 _BLOCK_BYTES = 1 << 20
 _ERROR_BYTES = 1 << 16
@@ -63,13 +64,12 @@ class HttpClient(Client[HTTPConnection]):
             response = self._post(connection, body, text)
         else:
             connection, response, body = self._first_answer(connection, text)
-        self.details["software"] = self._redactor.redacted(response.getheader("Server", ""))[:60]
+        self.details["software"] = known_software(response.getheader("Server", ""))
         answer = Answer(
             headers={name.lower(): value for name, value in response.getheaders()},
             asked_format=body["response_format"],
             assumed_rate=self._options["rate"],
             is_chunked=response.chunked,
-            quote=partial(self._redactor.quotation, text=text),
         )
         if response.status != 200 or not answer.may_be_audio:
             with closing(connection), response, self._failing_as("cut stream"):
@@ -141,10 +141,10 @@ class HttpClient(Client[HTTPConnection]):
                 raise RequestFailed("cut stream", "The answer is shorter than its Content-Length.")
 
     def _refusal(self, response: HTTPResponse, answer: Answer) -> RequestFailed:
-        said = answer.quote(response.read(_ERROR_BYTES).decode(errors="replace"))
+        said = quote(response.read(_ERROR_BYTES).decode(errors="replace"))
         if response.status == 200:
-            cause = f"The server answered with {answer.media_type[:60]}."
-            return RequestFailed("not audio", cause, said)
+            cause = f"The server answered with {known_media_type(answer.media_type)}."
+            return RequestFailed("not audio", cause, "Check `url`.", quote=said)
         remedy = {
             401: f"Put the key in {self._options['key_env']}.",
             404: "Check `url`.",
@@ -154,4 +154,4 @@ class HttpClient(Client[HTTPConnection]):
             longer = "raise `stall`" if self._options["command"] else "run again when it is ready"
             remedy = f"If it is still loading, {longer}."
         kind = f"HTTP {response.status}"
-        return RequestFailed(kind, f"{kind}.", f"{remedy} {said}".strip())
+        return RequestFailed(kind, f"{kind}.", remedy, quote=said)

@@ -1,20 +1,15 @@
-"""What is sent to a server, and what of it must stay out of the record."""
+"""What is sent to a server."""
 
 import json
 import os
 import re
-from collections.abc import Iterator
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
 
 from bench import InputError, Options
 
 Fields = dict[str, Any]
 
 DEFAULT_VOICE = "alloy"
-_SHORT = 6
-"""A secret under this length is hidden only as a whole word."""
-_ROUTE_WORDS = re.compile(r"v\d+|audio|speech")
 
 
 def bodies(options: Options) -> list[Fields]:
@@ -77,41 +72,6 @@ def api_key(options: Options) -> str:
     if not re.fullmatch(r"[!-~]*", key):
         raise InputError(f"{name} holds spaces or characters outside ASCII.", "Correct it.")
     return key
-
-
-class Redactor:
-    """A server may quote the request, or part of it, which the record's scrubbing would miss."""
-
-    def __init__(self, options: Options, url: str) -> None:
-        secrets = {api_key(options), urlsplit(url).hostname or "", *_secrets(options, url)}
-        self._secrets = sorted(filter(str.strip, secrets), key=len, reverse=True)
-
-    def redacted(self, said: str) -> str:
-        for secret in self._secrets:
-            edge = r"\b" if len(secret) < _SHORT and secret.isalnum() else ""
-            said = re.sub(edge + re.escape(secret) + edge, "<redacted>", said)
-        return said
-
-    def quotation(self, said: str, text: str) -> str:
-        """Return the server's words as a sentence, or nothing if they hold some of the user's."""
-        said = " ".join(self.redacted(said).split())
-        words = re.findall(r"[^\W_]+", text.casefold())
-        phrases = (" ".join(words[start : start + 3]) for start in range(max(1, len(words) - 2)))
-        plain = " ".join(re.findall(r"[^\W_]+", said.casefold()))
-        is_legible = said.isprintable() and "\\u" not in said  # Escapes would hide a quotation.
-        is_fit = said and is_legible and not any(phrase in plain for phrase in phrases)
-        return f"It said: {said}" if is_fit else ""
-
-
-def _secrets(options: Options, url: str) -> Iterator[str]:
-    parts = urlsplit(url)
-    for segment in parts.path.split("/"):
-        if not _ROUTE_WORDS.fullmatch(segment):
-            yield from (segment, unquote(segment))
-    yield from re.split(r"[&=;]", parts.query)
-    yield from (value for _, value in parse_qsl(parts.query))
-    for value in typed(options, "header.").values():
-        yield from (value, *re.split(r"[\s;=]+", value))
 
 
 def _json_or_text(text: str) -> Any:

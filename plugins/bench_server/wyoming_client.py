@@ -15,6 +15,7 @@ from bench.audio import Encoding
 from bench_server import request
 from bench_server.client import Client
 from bench_server.decoding.answer import Audio, limited, uncompressed
+from bench_server.quoting import quote
 
 
 class WyomingClient(Client[socket.socket]):
@@ -51,8 +52,8 @@ class WyomingClient(Client[socket.socket]):
             try:
                 while (event := read_event(stream)) and not AudioStop.is_type(event.type):
                     if Error.is_type(event.type):
-                        said = self._redactor.quotation(str(event.data.get("text", "")), text)
-                        raise RequestFailed("server error", "The server sent an error.", said)
+                        said = quote(event.data.get("text", ""))
+                        raise RequestFailed("server error", "The server sent an error.", quote=said)
                     if AudioChunk.is_type(event.type):
                         chunk = AudioChunk.from_event(event)
                         encodings.add(
@@ -76,5 +77,5 @@ def _decode(encodings: set[Encoding], blocks: Sequence[bytes]) -> Audio:
     bare = next(iter(encodings), None)
     if bare and not (bare.width in (2, 3, 4) and bare.channels > 0 and 0 < bare.rate < 1e6):
         found = f"{bare.channels}-channel, {8 * bare.width}-bit, at {bare.rate} Hz"
-        raise RequestFailed("not audio", f"The audio claims to be {found}.")
+        raise RequestFailed("not audio", "The audio's format is not usable.", quote=quote(found))
     return Audio(uncompressed(blocks, bare, marks_its_end=True))

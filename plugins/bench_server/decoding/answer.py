@@ -2,11 +2,12 @@
 
 import re
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from bench import Output, RequestFailed, audio
 from bench_server.decoding import compressed, events
+from bench_server.quoting import quote
 
 MOST_BYTES = 256 << 20
 
@@ -35,8 +36,6 @@ class Answer:
     asked_format: str
     assumed_rate: int
     is_chunked: bool
-    quote: Callable[[str], str]
-    """Makes the server's words fit for the record."""
 
     @property
     def media_type(self) -> str:
@@ -52,7 +51,7 @@ class Answer:
         blocks = _inflated(blocks, self.headers.get("content-encoding", "identity").lower())
         has_events = self.media_type.startswith(_EVENTS)
         if has_events:
-            blocks = events.audio_of(blocks, self.quote)
+            blocks = events.audio_of(blocks)
         data = b"".join(blocks)
         is_wav, says_bare = data.startswith(b"RIFF"), bool(_BARE.match(self.media_type))
         is_named = _COMPRESSED.match(self.media_type) or self.asked_format in compressed.FORMATS
@@ -112,8 +111,9 @@ def _inflated(blocks: Sequence[bytes], coding: str) -> Sequence[bytes]:
     if coding not in ("gzip", "x-gzip", "deflate"):
         raise RequestFailed(
             "not audio",
-            f"The answer is compressed with {coding[:20]}, which was not asked for.",
+            "The answer is compressed in a way that was not asked for.",
             "Have the server send gzip, or no Content-Encoding.",
+            quote=quote(coding),
         )
     inflater = zlib.decompressobj(_EITHER_ZLIB_OR_GZIP)
     try:

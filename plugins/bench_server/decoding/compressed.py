@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench import Output, RequestFailed
+from bench_server.quoting import quote
 
 FORMATS = ("mp3", "opus", "aac", "flac")
 MARKS = (b"ID3", b"OggS", b"fLaC")
@@ -47,9 +48,12 @@ def decode(blocks: Sequence[bytes]) -> list[tuple[int, Output]]:
             if (samples := samples + frame.samples) > _MOST_SAMPLES:
                 raise RequestFailed("endless", f"The answer passed {_MOST_SAMPLES:,} samples.")
             frames[bisect.bisect_left(ends, end), frame.sample_rate].append(_mono(frame))
-    except (av.FFmpegError, IndexError):
+    except (av.FFmpegError, IndexError, UnicodeError) as error:
         raise RequestFailed(
-            "not audio", "The answer is not MP3, Opus, AAC or FLAC.", "Try `format=pcm`."
+            "not audio",
+            "The answer is not MP3, Opus, AAC or FLAC.",
+            "Try `format=pcm`.",
+            quote=quote(error),
         ) from None
     return [(index, Output(np.concatenate(each), rate)) for (index, rate), each in frames.items()]
 

@@ -2,15 +2,16 @@
 
 import base64
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from bench import RequestFailed
+from bench_server.quoting import quote
 
 _DONE = "speech.audio.done"
 
 
-def audio_of(blocks: Sequence[bytes], quote: Callable[[str], str]) -> list[bytes]:
+def audio_of(blocks: Sequence[bytes]) -> list[bytes]:
     """Return, for each block, the audio of the events that it completes."""
     audio, is_done = [bytearray() for _ in blocks], False
     for index, name, data in _events(blocks):
@@ -20,9 +21,13 @@ def audio_of(blocks: Sequence[bytes], quote: Callable[[str], str]) -> list[bytes
             if kind == "speech.audio.delta":
                 audio[index] += base64.b64decode("".join(event["audio"].split()), validate=True)
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-            raise RequestFailed("not audio", "An event is not JSON with base64 `audio`.") from None
+            raise RequestFailed(
+                "not audio", "An event is not JSON with base64 `audio`.", quote=quote(data)
+            ) from None
         if kind.endswith("error") or event.get("error"):
-            raise RequestFailed("server error", "The server sent an error event.", quote(data))
+            raise RequestFailed(
+                "server error", "The server sent an error event.", quote=quote(data)
+            )
         is_done |= kind == _DONE
     if any(audio) and not is_done:
         raise RequestFailed("cut stream", f"The events end without `{_DONE}`.")

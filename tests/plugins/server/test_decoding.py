@@ -23,7 +23,7 @@ CODECS = {"mp3": "mp3", "opus": "libopus", "adts": "aac", "flac": "flac"}
 
 
 def decode(blocks, headers=None, asked="wav"):
-    return Answer(headers or {}, asked, RATE, is_chunked=True, quote=str).decode(blocks)
+    return Answer(headers or {}, asked, RATE, is_chunked=True).decode(blocks)
 
 
 def heard(audio):

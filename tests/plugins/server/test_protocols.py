@@ -81,14 +81,6 @@ def test_further_fields_keep_their_types_and_overrule_the_defaults(server):
         ask(server, **{"body.input": "Hi."})
 
 
-def test_an_error_that_quotes_the_request_loses_its_secrets(server):
-    url = f"{server.url}/t0ken/v1?api_key=s3cret"
-    with pytest.raises(RequestFailed, match="It said") as caught:
-        ask(server, url=url, voice="status=403&quote=1", **{"header.X-Pass": "hunter"})
-    assert "/v1/audio/speech" in str(caught.value)
-    assert not [word for word in ("t0ken", "s3cret", "hunter") if word in str(caught.value)]
-
-
 def test_a_loading_server_is_waited_for_only_until_it_has_spoken(server):
     engine = loaded(server, voice="loading=3")
     assert speak(engine)
@@ -128,7 +120,7 @@ def test_wyoming_gives_its_audio_at_its_own_rate(wyoming):
     assert voices == [None, {"name": "amy", "speaker": "p3"}]
 
 
-@pytest.mark.parametrize(("fault", "said"), [("error", "No such voice"), ("cut", "audio-stop")])
+@pytest.mark.parametrize(("fault", "said"), [("error", "sent an error"), ("cut", "audio-stop")])
 def test_a_wyoming_answer_that_is_not_whole_is_a_failure(wyoming, fault, said):
     with pytest.raises(RequestFailed, match=said):
         ask(wyoming, **{"body.fault": fault})

@@ -101,7 +101,7 @@ def test_failures_are_counted_and_never_timed_and_secrets_stay_out(bench, server
     assert bench("report run.jsonl --format csv").stdout.count("HTTP 429") == failed
     assert {key for _, key, _ in busy.seen} == {"Bearer opensesame1"}
     record = (bench.folder / "run.jsonl").read_text()
-    assert "No, Bearer <redacted>" in record
+    assert "No, Bearer" not in record
     assert "opensesame1" not in record
     assert "My secret" not in record
     assert (busy.headers["X-Pass"], busy.seen[0][2]["speed"]) == ("hunter", 1.5)
