@@ -75,7 +75,7 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.seen.append((self.path, self.headers["Authorization"], body))
         self.server.headers = self.headers
-        planted = dict(parse_qsl(body["voice"]))
+        planted = dict(parse_qsl(body.get("voice", "")))
         if refuses(planted.get("like"), body):
             return self._answer(422, "application/json", b'"Not like that"')
         if len(self.server.seen) <= int(planted.get("loading", 0)):

@@ -36,6 +36,9 @@ class Unspeakable(BenchError):
 class RequestFailed(BenchError):
     """One request failed, and the next may not. It is counted, and never tried again."""
 
+    retry_after_s: float = 0
+    """The pause that a server asked for. The core makes it off the clock, but not under load."""
+
     def __init__(self, kind: str, cause: str, remedy: str = "", *, quote: str = "") -> None:
         """`kind` is what failures are counted by, such as "HTTP 429"."""
         super().__init__(cause, remedy, quote=quote)

@@ -10,6 +10,7 @@ from pkgutil import resolve_name
 from typing import Any, Literal
 
 from bench._api.engine import AllocatorPeaks, Device, Engine, EngineContext, Evidence, Span
+from bench._api.errors import RequestFailed
 from bench._api.model import Artifact
 from bench._api.output import Output
 from bench._worker.answer import Answer, ms_since
@@ -19,6 +20,7 @@ from bench._worker.schedule import LevelPlan
 # Two scheduler ticks, at which other threads' CPU time is brought up to date.
 _IDLE_WINDOW_S = 0.05 if sys.platform == "win32" else 0.02
 _MAX_WARNINGS = 20
+_LONGEST_PAUSE_S = 60
 DTYPES = {"audio": "<f4", "tokens": "<i8"}
 
 
@@ -83,7 +85,11 @@ class Measurer:
         requests = [self._engine.stage(part) for part in parts]
         self._engine.synchronize()
         start = time.perf_counter_ns()
-        answer = Answer(self._engine, requests, start)
+        try:
+            answer = Answer(self._engine, requests, start)
+        except RequestFailed as error:
+            time.sleep(min(error.retry_after_s, _LONGEST_PAUSE_S))  # A failure has no time.
+            raise
         timing = self._stop(start)
         output = answer.output()
         payload = output.values.astype(DTYPES[output.kind], copy=False).tobytes()

@@ -5,14 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from http.client import HTTPException
 from ssl import SSLCertVerificationError
-from typing import Generic, TypeVar
 
 from bench import Encoded, Options, OptionValue, RequestFailed
 from bench_server.decoding.answer import Audio, Pieces
 from bench_server.endpoint import Endpoint
 from bench_server.quoting import quote
-
-Connection = TypeVar("Connection")
 
 _ASSUMED_RATE = (
     "`{label}` sends PCM and does not say at what sample rate, so %d Hz was assumed. If that is "
@@ -20,7 +17,7 @@ _ASSUMED_RATE = (
 )
 
 
-class Client(ABC, Generic[Connection]):
+class Client(ABC):
     """Whatever goes wrong with one request is a `RequestFailed`."""
 
     def __init__(self, options: Options, url: str, raise_if_ended: Callable[[], None]) -> None:
@@ -36,11 +33,11 @@ class Client(ABC, Generic[Connection]):
         """Whether a server that was just started is worth asking to speak."""
 
     @abstractmethod
-    def connect(self) -> Connection: ...
+    def speak(self, text: str) -> Encoded:
+        """Ask on a new connection, which is closed when the answer has been read."""
 
-    @abstractmethod
-    def speak(self, connection: Connection, text: str) -> Encoded:
-        """Send the request. The connection is closed when the answer has been read."""
+    def _remedy_for_a_stall(self) -> str:
+        return "If it is just slow, raise `stall`."
 
     def _noted(self, decode: Callable[[Sequence[bytes]], Audio], blocks: Sequence[bytes]) -> Pieces:
         audio = decode(blocks)
@@ -54,10 +51,8 @@ class Client(ABC, Generic[Connection]):
         try:
             yield
         except TimeoutError:
-            seconds = self._options["stall"]
-            raise RequestFailed(
-                "stall", f"No byte came for {seconds:g} s.", "If it is just slow, raise `stall`."
-            ) from None
+            cause = f"No byte came for {self._options['stall']:g} s."
+            raise RequestFailed("stall", cause, self._remedy_for_a_stall()) from None
         except SSLCertVerificationError as error:
             raise RequestFailed(
                 kind,

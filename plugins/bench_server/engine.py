@@ -28,7 +28,7 @@ _NOT_A_CHILD = (
 
 class ServerEngine(Engine):
     _server: "subprocess.Popen[bytes] | None" = None
-    _client: Client[Any]
+    _client: Client
 
     def check(self) -> Device:
         options = self.context.options
@@ -73,16 +73,12 @@ class ServerEngine(Engine):
     def concurrency(self) -> int:
         return _MOST_AT_ONCE
 
-    def stage(self, model_input: str) -> tuple[Any, str]:
-        """Connect off the clock, as a client that keeps its connection would have."""
-        return self._client.connect(), model_input
+    def stage(self, model_input: str) -> str:
+        return model_input
 
-    def synthesize(self, staged: tuple[Any, str]) -> Encoded:
-        return self._client.speak(*staged)
-
-    def audit(self, staged: tuple[Any, str]) -> Evidence:
-        staged[0].close()
-        return self.evidence()
+    def synthesize(self, text: str) -> Encoded:
+        """Connecting is timed: a listener waits for it, and a busy server queues there too."""
+        return self._client.speak(text)
 
     def evidence(self) -> Evidence:
         client, details = self._client, dict(self._client.details)
@@ -109,7 +105,7 @@ class ServerEngine(Engine):
         started = options["command"] and f"{options['command']}\0{code}"
         return settings | {"server": _digest(started or options["url"])}
 
-    def _new_client(self, url: str) -> Client[Any]:
+    def _new_client(self, url: str) -> Client:
         options = self.context.options
         is_compressed = options["format"] in compressed.FORMATS
         if Endpoint.parse(url).scheme != "tcp":

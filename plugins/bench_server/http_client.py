@@ -1,10 +1,12 @@
 """One HTTP request for each sentence. `http.client` follows no redirect and uses no proxy."""
 
 import json
+import re
 import ssl
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
+from email.utils import mktime_tz, parsedate_tz
 from functools import partial
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
 
@@ -18,6 +20,7 @@ _BLOCK_BYTES = 1 << 20
 _ERROR_BYTES = 1 << 16
 _LOADING = (502, 503, 504)
 _REFUSED_FIELDS = (400, 422)
+_UNABLE = (500, 501)
 _RETRY_S = 0.05  # Each answer costs a loading server some time.
 _RUNNING_SERVER_LOADS_S = 10
 
@@ -28,9 +31,13 @@ _UNMARKED_END = (
 )
 _ONLY_PCM = "`{label}` refused to stream WAV, so it was asked for PCM."
 _NO_STREAM = "`{label}` refused every request for a stream, so it was asked without one."
+_NEEDS_A_VOICE = f"`{{label}}` needs a `voice`, so it was asked for {request.USUAL_VOICE}."
+_MAY_NOT_STREAM = "A server that cannot stream may hang: restart it, and give `stream=false`."
+
+_Exchange = tuple[HTTPConnection, HTTPResponse]
 
 
-class HttpClient(Client[HTTPConnection]):
+class HttpClient(Client):
     def __init__(self, options: Options, url: str, raise_if_ended: Callable[[], None]) -> None:
         super().__init__(options, url, raise_if_ended)
         self.details |= {"software": "", "sample_rate": None, "marks_its_end": True}
@@ -55,15 +62,11 @@ class HttpClient(Client[HTTPConnection]):
             time.sleep(_RETRY_S)
         return response.status not in _LOADING
 
-    def connect(self) -> HTTPConnection:
-        with self._failing_as("no connection"):
-            return self._open()
-
-    def speak(self, connection: HTTPConnection, text: str) -> Encoded:
+    def speak(self, text: str) -> Encoded:
         if body := self._accepted:
-            response = self._post(connection, body, text)
+            connection, response = self._post(body, text)
         else:
-            connection, response, body = self._first_answer(connection, text)
+            connection, response, body = self._first_answer(text)
         self.details["software"] = known_software(response.getheader("Server", ""))
         answer = Answer(
             headers={name.lower(): value for name, value in response.getheaders()},
@@ -71,48 +74,73 @@ class HttpClient(Client[HTTPConnection]):
             assumed_rate=self._options["rate"],
             is_chunked=response.chunked,
         )
-        if response.status != 200 or not answer.may_be_audio:
-            with closing(connection), response, self._failing_as("cut stream"):
-                raise self._refusal(response, answer)
+        if response.status != 200:
+            raise self._refusal(connection, response)
+        if not answer.may_be_audio:
+            cause = f"The server answered with {known_media_type(answer.media_type)}."
+            said = self._words(connection, response)
+            raise RequestFailed("not audio", cause, "Check `url`.", quote=said)
         if not response.chunked and response.length is None:  # It ends by closing, as a cut does.
             self.details["marks_its_end"] = False
             self.notes[_UNMARKED_END] = None
         blocks = limited(self._blocks(connection, response))
         return Encoded(blocks, partial(self._noted, answer.decode))
 
-    def _first_answer(
-        self, connection: HTTPConnection, text: str
-    ) -> tuple[HTTPConnection, HTTPResponse, request.Fields]:
+    def _first_answer(self, text: str) -> tuple[HTTPConnection, HTTPResponse, request.Fields]:
         """Wait until the server can speak, and find the way to ask that it accepts.
 
         A request of its own for this would warm the server, and hide what its first one costs.
         """
+        refusals: list[RequestFailed] = []
+        for body in self._bodies:
+            connection, response = self._post_when_loaded(body, text)
+            if response.status in _UNABLE:
+                # LocalAI answers so when a model cannot stream. A passing fault must not be
+                # taken for that, or the rest of the run would be asked in a worse way.
+                failure = self._refusal(connection, response)
+                connection, response = self._post(body, text)
+                if response.status == 200:
+                    self._accept(body)
+                    list(limited(self._blocks(connection, response)))  # Leave the server idle.
+                    raise failure
+            if response.status == 200:
+                self._accept(body)
+                return connection, response, body
+            refusals.append(self._refusal(connection, response))
+            if response.status not in (*_REFUSED_FIELDS, *_UNABLE):
+                break
+        # The last way's fault, such as its voice, may not be the one that the user must mend.
+        refusals[-1].quote = quote(" ".join(dict.fromkeys(each.quote for each in refusals)))
+        raise refusals[-1]
+
+    def _post_when_loaded(self, body: request.Fields, text: str) -> _Exchange:
         patience = self._options["stall"] if self._options["command"] else _RUNNING_SERVER_LOADS_S
         self._loaded_by = self._loaded_by or time.monotonic() + patience
-        body, *others = self._bodies
         while True:
-            response = self._post(connection, body, text)
-            if response.status in _LOADING and time.monotonic() < self._loaded_by:
-                time.sleep(_RETRY_S)
-            elif response.status in _REFUSED_FIELDS and others:
-                body, *others = others
-            else:
-                break
+            connection, response = self._post(body, text)
+            if response.status not in _LOADING or time.monotonic() > self._loaded_by:
+                return connection, response
             response.close()
             connection.close()
-            connection = self.connect()
-        if response.status == 200:
-            self._accept(body)
-        return connection, response, body
+            time.sleep(_RETRY_S)
 
     def _accept(self, body: request.Fields) -> None:
-        self._accepted = body
+        self._accepted, best = body, self._bodies[0]
         asked = [name for name in ("stream", "stream_format") if body.get(name)]
         self.details["stream_fields"] = ", ".join(asked)
-        if body["response_format"] != self._bodies[0]["response_format"]:
+        if body["response_format"] != best["response_format"]:
             self.notes[_ONLY_PCM] = None
+        if body.get("voice") != best.get("voice"):
+            self.notes[_NEEDS_A_VOICE] = None
         if self._options["stream"] and not asked:
             self.notes[_NO_STREAM] = None
+
+    def _remedy_for_a_stall(self) -> str:
+        remedy = super()._remedy_for_a_stall()
+        has_spoken = self.details["sample_rate"] is not None
+        return (
+            f"{_MAY_NOT_STREAM} {remedy}" if self._options["stream"] and not has_spoken else remedy
+        )
 
     def _open(self) -> HTTPConnection:
         host, port, timeout = self.endpoint.host, self.endpoint.port, self._options["stall"]
@@ -124,12 +152,14 @@ class HttpClient(Client[HTTPConnection]):
         connection.connect()
         return connection
 
-    def _post(self, connection: HTTPConnection, body: request.Fields, text: str) -> HTTPResponse:
+    def _post(self, body: request.Fields, text: str) -> _Exchange:
         data = json.dumps(body | {"input": text}).encode()
+        with self._failing_as("no connection"):
+            connection = self._open()
         try:
             with self._failing_as("no answer"):
                 connection.request("POST", self.endpoint.path, data, self._headers)
-                return connection.getresponse()
+                return connection, connection.getresponse()
         except RequestFailed:
             connection.close()
             raise
@@ -140,18 +170,35 @@ class HttpClient(Client[HTTPConnection]):
             if response.length:  # `read1` raises only if the last of an answer's chunks is missing.
                 raise RequestFailed("cut stream", "The answer is shorter than its Content-Length.")
 
-    def _refusal(self, response: HTTPResponse, answer: Answer) -> RequestFailed:
-        said = quote(response.read(_ERROR_BYTES).decode(errors="replace"))
-        if response.status == 200:
-            cause = f"The server answered with {known_media_type(answer.media_type)}."
-            return RequestFailed("not audio", cause, "Check `url`.", quote=said)
+    def _words(self, connection: HTTPConnection, response: HTTPResponse) -> str:
+        """Read an answer that is of no use as audio, and close it."""
+        with closing(connection), response, self._failing_as("cut stream"):
+            return quote(response.read(_ERROR_BYTES).decode(errors="replace"))
+
+    def _refusal(self, connection: HTTPConnection, response: HTTPResponse) -> RequestFailed:
+        status, said = response.status, self._words(connection, response)
         remedy = {
-            401: f"Put the key in {self._options['key_env']}.",
-            404: "Check `url`.",
             **dict.fromkeys(_REFUSED_FIELDS, "Check `model`, `voice` and `format`."),
-        }.get(response.status, "")
-        if response.status in _LOADING and not self._accepted:
+            401: f"Put the key in {self._options['key_env']}.",
+            404: "Check `model`, `voice` and `url`: it does not know one of them.",
+            429: "Raise its rate limit, or send fewer requests.",
+        }.get(status, "See the server's log.")
+        if 300 <= status < 400:
+            remedy = "Redirects are not followed: give the address that it names as `url`."
+            said = quote(response.getheader("Location", said))
+        if status in _LOADING and not self._accepted:
             longer = "raise `stall`" if self._options["command"] else "run again when it is ready"
             remedy = f"If it is still loading, {longer}."
-        kind = f"HTTP {response.status}"
-        return RequestFailed(kind, f"{kind}.", remedy, quote=said)
+        failure = RequestFailed(f"HTTP {status}", f"HTTP {status}.", remedy, quote=said)
+        failure.retry_after_s = _seconds_until(response.getheader("Retry-After", "").strip())
+        return failure
+
+
+def _seconds_until(retry_after: str) -> float:
+    """The header holds seconds or a date."""
+    if re.fullmatch(r"\d+(\.\d+)?", retry_after):
+        return float(retry_after)
+    with suppress(ValueError, OverflowError):
+        if date := parsedate_tz(retry_after):
+            return max(0, mktime_tz(date) - time.time())
+    return 0

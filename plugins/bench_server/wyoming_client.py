@@ -1,9 +1,10 @@
 """Wyoming, Home Assistant's protocol: `synthesize` is answered by chunks and an `audio-stop`."""
 
+import io
 import socket
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
-from typing import BinaryIO, cast
 
 from wyoming.audio import AudioChunk, AudioStop
 from wyoming.error import Error
@@ -18,39 +19,39 @@ from bench_server.decoding.answer import Audio, limited, uncompressed
 from bench_server.quoting import quote
 
 
-class WyomingClient(Client[socket.socket]):
+class WyomingClient(Client):
     def is_listening(self) -> bool:
         return self.endpoint.why_unreachable(self._options["stall"]) is None
 
-    def connect(self) -> socket.socket:
+    def _connect(self) -> socket.socket:
         address = self.endpoint.host, self.endpoint.port
         with self._failing_as("no connection"):
             connection = socket.create_connection(address, self._options["stall"])
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             return connection
 
-    def speak(self, connection: socket.socket, text: str) -> Encoded:
+    def speak(self, text: str) -> Encoded:
         encodings: set[Encoding] = set()
-        blocks = limited(self._blocks(connection, text, encodings))
+        blocks = limited(self._blocks(text, encodings))
         return Encoded(blocks, partial(self._noted, partial(_decode, encodings)))
 
     def _request(self, text: str) -> Event:
         name = self._options["voice"]
-        voice = None if name == request.DEFAULT_VOICE else SynthesizeVoice(name)
+        voice = SynthesizeVoice(name) if name else None
         event = Synthesize(text, voice).event()
         for field, value in request.further_fields(self._options).items():
             is_merged = isinstance(value, dict) and field in event.data
             event.data[field] = event.data[field] | value if is_merged else value
         return event
 
-    def _blocks(
-        self, connection: socket.socket, text: str, encodings: set[Encoding]
-    ) -> Iterator[bytes]:
-        with connection, self._failing_as("cut stream"), connection.makefile("rwb") as file:
-            stream = cast(BinaryIO, file)
-            write_event(self._request(text), stream)
+    def _blocks(self, text: str, encodings: set[Encoding]) -> Iterator[bytes]:
+        with self._connect() as connection, self._failing_as("cut stream"):
+            with connection.makefile("wb") as writer:
+                write_event(self._request(text), writer)
             try:
-                while (event := read_event(stream)) and not AudioStop.is_type(event.type):
+                for event in _events(connection):
+                    if AudioStop.is_type(event.type):
+                        return
                     if Error.is_type(event.type):
                         said = quote(event.data.get("text", ""))
                         raise RequestFailed("server error", "The server sent an error.", quote=said)
@@ -62,13 +63,26 @@ class WyomingClient(Client[socket.socket]):
                         yield chunk.audio
             except (KeyError, TypeError, ValueError, AttributeError, OverflowError, MemoryError):
                 raise RequestFailed("not audio", "The answer is not Wyoming's.") from None
-        if event is None:
-            self._raise_if_ended()
-            if encodings:
-                raise RequestFailed("cut stream", "The answer ends without `audio-stop`.")
-            raise RequestFailed(
-                "no answer", "No Wyoming event came.", "Check `voice`, and the server's log."
-            )
+        self._raise_if_ended()
+        if encodings:
+            raise RequestFailed("cut stream", "The answer ends without `audio-stop`.")
+        raise RequestFailed(
+            "no answer", "No Wyoming event came.", "Check `voice`, and the server's log."
+        )
+
+
+class _WholeReads(io.BufferedReader):
+    """Before 1.11, `read_event` asks for ever for the rest of an event that was cut short."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        if len(data := super().read(size)) < (size or 0):
+            raise EOFError
+        return data
+
+
+def _events(connection: socket.socket) -> Iterator[Event]:
+    with _WholeReads(connection.makefile("rb", buffering=0)) as reader, suppress(EOFError):
+        yield from iter(partial(read_event, reader), None)
 
 
 def _decode(encodings: set[Encoding], blocks: Sequence[bytes]) -> Audio:

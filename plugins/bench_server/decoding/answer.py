@@ -47,26 +47,28 @@ class Answer:
 
     def decode(self, blocks: Sequence[bytes]) -> Audio:
         if self.headers.get("x-audio-truncated", "").lower() in ("true", "1"):
-            raise RequestFailed("cut stream", "The server says that it cut the audio short.")
+            raise RequestFailed(*events.TRUNCATED)
         blocks = _inflated(blocks, self.headers.get("content-encoding", "identity").lower())
         has_events = self.media_type.startswith(_EVENTS)
-        if has_events:
-            blocks = events.audio_of(blocks)
+        stream = events.audio_of(blocks) if has_events else events.Stream(blocks)
+        blocks = stream.blocks
         data = b"".join(blocks)
         is_wav, says_bare = data.startswith(b"RIFF"), bool(_BARE.match(self.media_type))
         is_named = _COMPRESSED.match(self.media_type) or self.asked_format in compressed.FORMATS
         if data.startswith(compressed.MARKS) or (data and is_named and not (is_wav or says_bare)):
             return Audio(whole(compressed.decode(blocks)))
-        rate = self._number("rate", "x-sample-rate", "x-audio-sample-rate", digits="{3,5}")
-        channels = self._number("channels", "x-audio-channels", digits="?")
+        rate = self._number(
+            stream.rate, "rate", "x-sample-rate", "x-audio-sample-rate", digits="{3,5}"
+        )
+        channels = self._number(stream.channels, "channels", "x-audio-channels", digits="?")
         bare = audio.Encoding(rate or self.assumed_rate, channels or 1)
         may_be_bare = self.asked_format == "pcm" or says_bare or has_events
         pieces = uncompressed(blocks, bare if may_be_bare else None, self.is_chunked or has_events)
         return Audio(pieces, is_rate_assumed=not (is_wav or rate))
 
-    def _number(self, parameter: str, *names: str, digits: str) -> int | None:
-        """Read a parameter of the content type, or else one of the headers."""
-        said = re.findall(rf"{parameter}=\"?(\d+)", self.media_type)
+    def _number(self, of_events: object, parameter: str, *names: str, digits: str) -> int | None:
+        """Take the events' word, or a parameter of the content type, or one of the headers."""
+        said = [str(of_events), *re.findall(rf"{parameter}=\"?(\d+)", self.media_type)]
         said += [self.headers.get(name, "").strip() for name in names]
         return next((int(text) for text in said if re.fullmatch(rf"[1-9]\d{digits}", text)), None)
 

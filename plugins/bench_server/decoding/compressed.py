@@ -25,6 +25,7 @@ _CONTAINERS = {"format_whitelist": "mp3,ogg,aac,flac"}
 _OGG_PAGE = b"OggS\0"
 _FLAC_FILE = re.compile(rb"(?=fLaC[\x00\x80]\x00\x00\x22)")
 _MOST_SAMPLES = 128 << 20
+_ENCODER = "Check that the server flushes its encoder, or try `format=pcm`."
 
 
 def is_available() -> bool:
@@ -42,20 +43,25 @@ def decode(blocks: Sequence[bytes]) -> list[tuple[int, Output]]:
 
     ends = list(itertools.accumulate(map(len, blocks)))
     frames: dict[tuple[int, int], list[NDArray[Any]]] = defaultdict(list)
-    samples = 0
+    data, samples, complaint = b"".join(blocks), 0, ""
     try:
-        for end, frame in _frames(b"".join(blocks)):
+        for end, frame in _frames(data):
             if (samples := samples + frame.samples) > _MOST_SAMPLES:
                 raise RequestFailed("endless", f"The answer passed {_MOST_SAMPLES:,} samples.")
             frames[bisect.bisect_left(ends, end), frame.sample_rate].append(_mono(frame))
     except (av.FFmpegError, IndexError, UnicodeError) as error:
-        raise RequestFailed(
-            "not audio",
-            "The answer is not MP3, Opus, AAC or FLAC.",
-            "Try `format=pcm`.",
-            quote=quote(error),
-        ) from None
+        complaint = quote(error)
+    if complaint or not frames:
+        raise RequestFailed("not audio", *_why_undecoded(data, bool(frames)), quote=complaint)
     return [(index, Output(np.concatenate(each), rate)) for (index, rate), each in frames.items()]
+
+
+def _why_undecoded(data: bytes, has_audio: bool) -> tuple[str, str]:
+    if has_audio:
+        return "The compressed audio is damaged after its start.", _ENCODER
+    if data.startswith(MARKS):
+        return "The stream has headers, and no audio that can be decoded.", _ENCODER
+    return "The answer is not MP3, Opus, AAC or FLAC.", "Try `format=pcm`."
 
 
 def _frames(data: bytes) -> Iterator[tuple[int, Any]]:

@@ -5,6 +5,7 @@ import gzip
 import io
 import itertools
 import json
+import re
 
 import av
 import numpy as np
@@ -34,8 +35,14 @@ def event(kind, **fields):
     return f"data: {json.dumps({'type': f'speech.audio.{kind}'} | fields)}\r\n\r\n".encode()
 
 
-def delta(data):
-    return event("delta", audio=base64.b64encode(data).decode())
+def delta(data, **fields):
+    return event("delta", audio=base64.b64encode(data).decode(), **fields)
+
+
+def chunk(data=None, finish_reason=None, **fields):
+    audio = data and {"data": base64.b64encode(data).decode()} | fields
+    whole = {"object": "audio.speech.chunk", "audio": audio, "finish_reason": finish_reason}
+    return f"data: {json.dumps(whole)}\n\n".encode()
 
 
 def encoded(container_format):
@@ -114,9 +121,38 @@ def test_the_rate_of_pcm_is_read_or_else_assumed(headers, rate, length):
 
 
 @pytest.mark.parametrize(
+    ("data", "rate", "length"),
+    [
+        (delta(PCM, sample_rate=48_000, channels=2) + event("done", truncated=False), 48_000, 150),
+        (chunk(PCM, sample_rate=44_100) + chunk(finish_reason="stop"), 44_100, 300),
+        (chunk(wav_header(600, rate=8000) + PCM) * 2 + b"data: [DONE]\n\n", 8000, 600),
+    ],
+    ids=["vllm-omni", "sglang-omni's PCM", "sglang-omni's WAV"],
+)
+def test_events_give_their_own_format(data, rate, length):
+    audio = decode([data], EVENTS, "pcm")
+    assert {piece.rate for _, piece in audio.pieces} == {rate}
+    assert (len(heard(audio)), audio.is_rate_assumed) == (length, False)
+
+
+@pytest.mark.parametrize(
+    ("container_format", "first_audio"),
+    [("opus", rb"(?s)(?<=OpusTags).*?(?=OggS)"), ("flac", rb"(?=\xff\xf8)")],
+)
+def test_headers_without_audio_are_called_that(container_format, first_audio):
+    data = b"".join(encoded(container_format))
+    with pytest.raises(RequestFailed, match="has headers, and no audio"):
+        decode([data[: re.search(first_audio, data).end()]], asked=container_format)
+
+
+@pytest.mark.parametrize(
     ("data", "headers", "kind"),
     [
         (delta(PCM), EVENTS, "cut stream"),
+        (delta(PCM) + event("done", truncated=True), EVENTS, "cut stream"),
+        (chunk(PCM), EVENTS, "cut stream"),
+        (chunk(PCM) + chunk(finish_reason="length"), EVENTS, "cut stream"),
+        (delta(PCM, channels=1) + delta(PCM, channels=2) + event("done"), EVENTS, "not audio"),
         (delta(PCM) + event("error", error="out of memory"), EVENTS, "server error"),
         (event("delta", audio="?!") + event("done"), EVENTS, "not audio"),
         (event("done"), EVENTS, "not audio"),
@@ -126,7 +162,7 @@ def test_the_rate_of_pcm_is_read_or_else_assumed(headers, rate, length):
         (b"#EXTM3U\n#EXTINF:1,\nnothing.mp3\n", {"content-type": "audio/mpeg"}, "not audio"),
         (wav_header(600) + PCM + wav_header(600, rate=8000) + PCM, {}, "not audio"),
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_a_damaged_answer_is_a_failure_of_its_kind(data, headers, kind):
     with pytest.raises(RequestFailed) as caught:

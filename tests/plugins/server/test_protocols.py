@@ -1,5 +1,6 @@
 """How the client asks, over HTTP, HTTPS and Wyoming, and what it says of the answers."""
 
+import json
 import shlex
 import socketserver
 import ssl
@@ -19,7 +20,7 @@ from bench._probes import load
 from bench_server.launch import free_port
 from command import ROOT, SMALL
 from server_engine import ask, engine_for, loaded, speak
-from speech_server import melody, serving
+from speech_server import melody, replying, serving
 
 
 @pytest.fixture
@@ -124,6 +125,19 @@ def test_wyoming_gives_its_audio_at_its_own_rate(wyoming):
 def test_a_wyoming_answer_that_is_not_whole_is_a_failure(wyoming, fault, said):
     with pytest.raises(RequestFailed, match=said):
         ask(wyoming, **{"body.fault": fault})
+
+
+def test_a_wyoming_chunk_that_is_cut_ends_the_reading_of_an_old_library(monkeypatch):
+    def read_as_before_1_11(reader):
+        header, payload = json.loads(reader.readline()), b""
+        for _ in range(100):
+            payload += reader.read(header["payload_length"] - len(payload))
+        pytest.fail("it would read for ever")
+
+    monkeypatch.setattr("bench_server.wyoming_client.read_event", read_as_before_1_11)
+    cut = b'{"type": "audio-chunk", "payload_length": 9}\n1234'
+    with replying(lambda _: cut, "tcp") as server, pytest.raises(RequestFailed):
+        ask(server)
 
 
 @pytest.mark.parametrize(

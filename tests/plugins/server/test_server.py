@@ -47,7 +47,7 @@ def test_the_audio_arrives_as_it_was_sent(server, format_name, voice):
     ("voice", "kind"),
     [
         ("status=429", "HTTP 429"),
-        ("status=500", "HTTP 500"),
+        ("status=403", "HTTP 403"),
         ("status=307", "HTTP 307"),
         ("status=200", "not audio"),
         ("empty=1", "not audio"),
