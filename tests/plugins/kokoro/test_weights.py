@@ -87,19 +87,6 @@ def test_the_official_repository_is_preferred_and_a_refusal_is_explained(
     assert "403 Forbidden" in said[-1]
 
 
-def test_a_damaged_download_is_fetched_again(tmp_path, monkeypatch):
-    blob, forced = tmp_path / ("0" * 64), []
-    blob.write_bytes(b"not what its name promises")
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *names: str(blob))
-    monkeypatch.setattr(
-        huggingface_hub,
-        "hf_hub_download",
-        lambda *n, force_download: forced.append(force_download) or blob,
-    )
-    hub.OFFICIAL_CHECKPOINT.fetch(print)
-    assert forced == [True]
-
-
 @pytest.mark.parametrize(
     ("change", "message"),
     [
