@@ -1,12 +1,13 @@
 """The disk caches of common libraries, for a backend's `caches=(*caches.ROCM, *caches.TORCH)`."""
 
 import getpass
+import os
 import sys
 import tempfile
 
 from bench._api.specs import DiskCache
 
-__all__ = ["ALL", "CUDA", "INDUCTOR", "ROCM", "TORCH", "TRITON"]
+__all__ = ["ALL", "CUDA", "INDUCTOR", "INTEL", "ROCM", "TORCH", "TRITON"]
 
 
 def _user_name() -> str:
@@ -32,6 +33,10 @@ ROCM = (
 )
 """MIOpen, AMD's compiler and rocFFT."""
 
+_NEO = "~/AppData/Local/NEO" if _ON_WINDOWS else os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+INTEL = (DiskCache("NEO_CACHE_DIR", f"{_NEO}/neo_compiler_cache"),)
+"""Intel's GPU driver."""
+
 TORCH = (
     DiskCache("PYTORCH_KERNEL_CACHE_PATH", "~/.cache/torch/kernels"),
     DiskCache("PYTORCH_TUNABLEOP_FILENAME", "tunableop_results.csv", is_file=True),
@@ -47,5 +52,5 @@ INDUCTOR = (
 TRITON = (DiskCache("TRITON_CACHE_DIR", "~/.triton/cache"),)
 """Triton, where something other than Inductor may call it."""
 
-ALL = tuple({c.variable: c for c in (*CUDA, *ROCM, *TORCH, *INDUCTOR, *TRITON)}.values())
+ALL = tuple({c.variable: c for c in (*CUDA, *ROCM, *INTEL, *TORCH, *INDUCTOR, *TRITON)}.values())
 """For a backend that cannot know which libraries it will run."""

@@ -30,8 +30,13 @@ class OpenVinoEngine(Engine):
     def check(self) -> Device:
         options, name = self.context.options, self._device
         kind, _, number = name.partition(".")
-        if kind not in ("CPU", "GPU", "NPU"):
-            raise InputError(f"There is no device `{options['device']}`.", "Use cpu, gpu or npu.")
+        if kind == "NPU":
+            raise Unavailable(
+                "OpenVINO's NPU takes only static shapes, and speech varies in length.",
+                "Use `device=cpu` or `device=gpu`.",
+            )
+        if kind not in ("CPU", "GPU"):
+            raise InputError(f"There is no device `{options['device']}`.", "Use cpu or gpu.")
         if options["file"] and options["precision"] != "fp32":
             raise InputError("`file` and `precision` both choose a file.", "Leave one out.")
         found = self._core.available_devices
@@ -47,7 +52,7 @@ class OpenVinoEngine(Engine):
         if kind == "CPU":
             return Device()
         full_name = self._core.get_property(name, "FULL_DEVICE_NAME")
-        return Device(f"intel-{kind.lower()}", full_name, index=int(number or 0))
+        return Device("intel-gpu", full_name, index=int(number or 0))
 
     def load(self, form: OnnxFileForm) -> None:
         config: dict[str, Any] = {
@@ -91,8 +96,6 @@ class OpenVinoEngine(Engine):
         return Evidence(settings, {"openvino": version}, self._details(), fallback)
 
     def _details(self) -> dict[str, OptionValue]:
-        if self._device == "NPU":  # Its compiled graph is opaque.
-            return {}
         operations = self._model.get_runtime_model().get_ops()
         types = Counter(each.get_rt_info()["runtimePrecision"].astype(str) for each in operations)
         details: dict[str, OptionValue] = {

@@ -1,4 +1,4 @@
-from bench import BackendSpec, Candidate, DiskCache, Option, hookimpl
+from bench import BackendSpec, Candidate, Option, caches, hookimpl
 from bench.forms import ONNX_FILE, ONNX_FILE_OPTIONS
 
 
@@ -7,15 +7,15 @@ def bench_backends() -> list[BackendSpec]:
     return [
         BackendSpec(
             name="openvino",
-            summary="OpenVINO, on a CPU or on Intel's GPU or NPU",
+            summary="OpenVINO, on a CPU or on Intel's GPU",
             form=ONNX_FILE,
             engine="bench_openvino.engine:OpenVinoEngine",
             options=(
                 *ONNX_FILE_OPTIONS,
-                Option("device", str, "cpu", "cpu, gpu, gpu.1 or npu", executes=False),
+                Option("device", str, "cpu", "cpu, gpu or gpu.1", executes=False),
                 Option("dtype", str, "fp32", "what it computes in", ("fp32", "fp16", "bf16")),
             ),
-            caches=(DiskCache("NEO_CACHE_DIR"),),  # Intel's GPU driver keeps its kernels there.
+            caches=caches.INTEL,
             packages=("openvino",),
             install="Run `pip install openvino`.",
         )
@@ -29,5 +29,4 @@ def bench_candidates() -> list[Candidate]:
         Candidate("openvino", {"dtype": "bf16"}),
         Candidate("openvino", {"device": "gpu"}),
         Candidate("openvino", {"device": "gpu", "dtype": "fp16"}),
-        Candidate("openvino", {"device": "npu", "dtype": "fp16"}),
     ]

@@ -6,6 +6,9 @@ import pytest
 
 import bench_onnx
 from bench import InputError, Output, Unavailable
+from bench._registry import Registry
+from bench._runner.process.disk_caches import private_variables
+from bench_openvino.plugin import bench_candidates
 from engines import engine_for
 
 FORM = SimpleNamespace(
@@ -30,8 +33,23 @@ def test_it_runs_a_file_and_reads_back_its_device_precision_and_threads():
 
 @pytest.mark.parametrize(
     ("device", "error", "says"),
-    [("npu.7", Unavailable, "finds no NPU"), ("auto", InputError, "no device")],
+    [
+        ("gpu.7", Unavailable, "finds no GPU"),
+        ("npu", Unavailable, "only static shapes"),
+        ("auto", InputError, "no device"),
+    ],
 )
-def test_a_device_that_is_absent_or_left_open_is_refused(device, error, says):
+def test_a_device_that_is_absent_unfit_or_left_open_is_refused(device, error, says):
     with pytest.raises(error, match=says):
         engine_for(f"openvino[device={device}]").check()
+
+
+def test_tune_does_not_try_the_npu():
+    assert {each.options.get("device", "cpu") for each in bench_candidates()} == {"cpu", "gpu"}
+
+
+@pytest.mark.parametrize("backend", ["openvino", "function"])
+def test_the_kernel_cache_of_intels_driver_is_private_by_default(backend, tmp_path, monkeypatch):
+    monkeypatch.delenv("NEO_CACHE_DIR", raising=False)
+    variables = private_variables(Registry.discover().backends[backend].caches, tmp_path)
+    assert Path(variables["NEO_CACHE_DIR"]).parent == tmp_path
