@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 from bench import AllocatorPeaks, Device
+from bench_torch.gpus import describe_gpu, describe_mps
 
 
 class TorchGpus:
@@ -15,16 +16,8 @@ class TorchGpus:
     def device(self) -> Device | None:
         if indices := self._indices():
             torch = sys.modules["torch"]
-            index = max(indices, key=torch.cuda.memory_reserved)
-            card = torch.cuda.get_device_properties(index)
-            if torch.version.hip:
-                return Device("rocm", card.name, card.gcnArchName.partition(":")[0], index)
-            uuid = str(getattr(card, "uuid", ""))
-            return Device("cuda", card.name, f"sm_{card.major}{card.minor}", index, uuid)
-        if _mps():
-            name = getattr(sys.modules["torch"].backends.mps, "get_name", None)  # New in torch 2.9.
-            return Device("mps", name() if name else "")
-        return None
+            return describe_gpu(torch, max(indices, key=torch.cuda.memory_reserved))
+        return describe_mps(sys.modules["torch"]) if _mps() else None
 
     def synchronize(self) -> None:
         if cuda := _cuda():

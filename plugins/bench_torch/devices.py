@@ -1,15 +1,19 @@
 """The devices that torch runs on: finding one, setting its switches and reading them back."""
 
 import os
-import subprocess
 import sys
 from contextlib import suppress
 
 import torch
 
 from bench import AllocatorPeaks, Device, Options, OptionValue, Unavailable
+from bench_torch import gpus
 
 _GET_TORCH = "from https://pytorch.org"
+_TF32 = (
+    "`{label}` allows TF32, which is less precise than fp32, so its speed is partly that of its "
+    "precision. Add `tf32=false` to compare backends at the same precision."
+)
 
 
 class TorchDevice:
@@ -34,6 +38,9 @@ class TorchDevice:
 
     def settings(self) -> dict[str, OptionValue]:
         return {}
+
+    def notes(self) -> tuple[str, ...]:
+        return ()
 
     def library_is_on(self) -> bool:
         return True
@@ -83,7 +90,7 @@ class _Gpu(TorchDevice):
             raise Unavailable(
                 f"This torch was built without {self.library}.", f"Install a build {_GET_TORCH}"
             )
-        return self._describe(torch.cuda.get_device_properties(self.index))
+        return gpus.describe_gpu(torch, self.index)
 
     def configure(self) -> None:
         torch.cuda.set_device(self.index)
@@ -94,6 +101,9 @@ class _Gpu(TorchDevice):
             # Only the older setters: after the newer ones, reading these raises.
             torch.backends.cuda.matmul.allow_tf32 = tf32
             torch.backends.cudnn.allow_tf32 = tf32
+        elif not self.options["library"]:
+            # Without the library a convolution is a matrix product, and follows that switch.
+            torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32
 
     def library_is_on(self) -> bool:
         return bool(torch.backends.cudnn.enabled)
@@ -106,6 +116,12 @@ class _Gpu(TorchDevice):
             "tf32_convolution": torch.backends.cudnn.allow_tf32,
             "tunable_op": torch.cuda.tunable.is_enabled(),
         }
+
+    def notes(self) -> tuple[str, ...]:
+        settings = self.settings()
+        is_allowed = settings["tf32_matmul"] or settings["tf32_convolution"]
+        is_unasked = self.options["tf32"] is None and self.options["dtype"] == "fp32"
+        return (_TF32,) if is_allowed and is_unasked and self._has_tf32() else ()
 
     def versions(self) -> dict[str, str]:
         found: dict[str, object] = {"cuda": torch.version.cuda, "rocm": torch.version.hip}
@@ -128,7 +144,7 @@ class _Gpu(TorchDevice):
     def _check_build_and_driver(self) -> None:
         raise NotImplementedError
 
-    def _describe(self, properties: "torch._C._CudaDeviceProperties") -> Device:
+    def _has_tf32(self) -> bool:
         raise NotImplementedError
 
 
@@ -142,8 +158,10 @@ class Cuda(_Gpu):
             torch.backends.cuda.enable_cudnn_sdp(False)
 
     def settings(self) -> dict[str, OptionValue]:
-        # At 0, NVIDIA's libraries use no TF32, whatever torch's switches say.
-        return super().settings() | _variables("NVIDIA_TF32_OVERRIDE")
+        settings = super().settings() | _variables("NVIDIA_TF32_OVERRIDE")
+        if settings.get("NVIDIA_TF32_OVERRIDE") == "0":  # It overrules torch's switches.
+            settings |= {"tf32_matmul": False, "tf32_convolution": False}
+        return settings
 
     def _check_build_and_driver(self) -> None:
         if torch.version.hip:
@@ -163,10 +181,8 @@ class Cuda(_Gpu):
                 "CUDA_VISIBLE_DEVICES. Start a container with `--gpus all`.",
             )
 
-    def _describe(self, properties: "torch._C._CudaDeviceProperties") -> Device:
-        architecture = f"sm_{properties.major}{properties.minor}"
-        uuid = str(getattr(properties, "uuid", ""))
-        return Device("cuda", properties.name, architecture, self.index, uuid)
+    def _has_tf32(self) -> bool:
+        return bool(torch.cuda.get_device_properties(self.index).major >= 8)
 
 
 class Rocm(_Gpu):
@@ -202,14 +218,8 @@ class Rocm(_Gpu):
                 "`--device=/dev/kfd --device=/dev/dri`.",
             )
 
-    def _describe(self, properties: "torch._C._CudaDeviceProperties") -> Device:
-        # Runs are pooled by these two, so they must tell cards apart.
-        name, architecture = properties.name, properties.gcnArchName.partition(":")[0]
-        if name == "AMD Radeon Graphics":  # Any card, where amdgpu.ids is missing or old.
-            name += f", {properties.multi_processor_count} multiprocessors"
-        if os.environ.get("HSA_OVERRIDE_GFX_VERSION"):
-            architecture += " by override"
-        return Device("rocm", name, architecture, self.index)
+    def _has_tf32(self) -> bool:
+        return gpus.describe_gpu(torch, self.index).architecture.startswith(("gfx94", "gfx95"))
 
 
 class Mps(TorchDevice):
@@ -219,14 +229,7 @@ class Mps(TorchDevice):
         if not torch.backends.mps.is_available():
             needs = "macOS 14 or later" if sys.platform == "darwin" else "a Mac"
             raise Unavailable("torch finds no Apple GPU.", f"It needs {needs} with Apple silicon.")
-        # Runs are pooled by this name, so it must tell an M1 from an M4 Max.
-        mps, cores = torch.backends.mps, ""
-        if not hasattr(mps, "get_name"):  # An older torch. The GPU is named after its chip.
-            ask = ("/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string")
-            return Device("mps", subprocess.check_output(ask, text=True).strip())
-        with suppress(RuntimeError):
-            cores = f"{mps.get_core_count()} cores"
-        return Device("mps", mps.get_name(), cores)
+        return gpus.describe_mps(torch)
 
     def settings(self) -> dict[str, OptionValue]:
         falls_back = os.environ.get("PYTORCH_ENABLE_MPS_FALLBACK", "0") != "0"

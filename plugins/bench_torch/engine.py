@@ -35,6 +35,7 @@ class TorchEngine(Engine):
     _is_tuned = False
     """Whether options that are unset take the fastest value, and not the stock one."""
     _retains_heap = False
+    _notes: tuple[str, ...] = ()
 
     def __init__(self, context: EngineContext) -> None:
         super().__init__(context)
@@ -92,6 +93,7 @@ class TorchEngine(Engine):
             versions=device.versions(),
             details={"weights_on": ", ".join(places), "threads": torch.get_num_threads()},
             fallback=fallback,
+            notes=(*self._notes, *device.notes()),
         )
 
     def audit(self, request: Any) -> Evidence:
@@ -103,7 +105,7 @@ class TorchEngine(Engine):
             calls = self._operator_calls(request)
         except RuntimeError as error:  # The profiler is no part of what was timed.
             note = f"The profiler failed on `{{label}}`, so its kernels were not checked: {error}"
-            return replace(evidence, notes=(note.partition("\n")[0],))
+            return replace(evidence, notes=(*evidence.notes, note.partition("\n")[0]))
         # Not any name with the prefix: `cudnn_is_acceptable` runs even with cuDNN off.
         work = "(convolution|batch_norm|rnn|attention)"
         is_kernel = re.compile(rf"(_|_scaled_dot_product_)?{library}(_|::)\w*{work}").match

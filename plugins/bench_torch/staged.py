@@ -1,7 +1,7 @@
 """Runs a model's shape-stable stages, at their exact length or padded to buckets."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
 
@@ -74,9 +74,12 @@ class StagedEngine(WholeAudioEngine):
         self._kernels = self.context.options.get("kernels") or "plain"
         if not self.context.options.get("kernels") and self._can_pack():
             self._kernels = "spectral"
-            with suppress(Unavailable):
+            try:
                 rewriting.replace_layers(modules, self._native())
                 self._kernels = "native"
+            except Unavailable as error:
+                if hasattr(self._form, "native"):
+                    self._notes = (f"{error.cause} Spectral kernels ran in its place.",)
         elif self._kernels == "native":
             rewriting.replace_layers(modules, self._native())
 

@@ -21,6 +21,7 @@ from bench_torch.stages import convolution_transforms
 
 _SOURCE = Path(__file__).with_name("snake.c")
 _FLAGS = ("-O3", "-march=native", "-ffp-contract=fast", "-fopenmp", "-shared", "-fPIC")
+_MESSAGE_CHARACTERS = 500
 _BATCH = 24
 """Tiles. Fewer would read the weights more often, and more would leave the cache."""
 
@@ -35,17 +36,36 @@ class _Call(ctypes.Structure):
 
 @cache
 def library() -> ctypes.CDLL:
-    remedy = "Install gcc, name another compiler in CC, or leave out `kernels`."
     with TemporaryDirectory() as folder:
         built = str(Path(folder) / "snake.so")
-        command = [*shlex.split(os.environ.get("CC", "cc")), *_FLAGS, str(_SOURCE), "-o", built]
+        _compile(built)
         try:
-            subprocess.run(command, check=True, capture_output=True)
             return ctypes.CDLL(built)
-        except (OSError, subprocess.CalledProcessError) as error:
+        except OSError as error:
+            reason = str(error).removeprefix(f"{built}: ")
             raise Unavailable(
-                "The native kernel needs a C compiler with OpenMP.", remedy
+                f"The native kernel was built, but cannot be loaded: {reason}.",
+                "Set TMPDIR to a folder that is not mounted `noexec`, check that CC builds for "
+                "this Python's platform, or leave out `kernels`.",
             ) from error
+
+
+def _compile(target: str) -> None:
+    compiler = shlex.split(os.environ.get("CC") or "cc")
+    command = [*compiler, *_FLAGS, str(_SOURCE), "-o", target]
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    except OSError as error:
+        reason = f"cannot be started: {error.strerror}"
+    else:
+        if not done.returncode:
+            return
+        said = " ".join(done.stderr.split())[:_MESSAGE_CHARACTERS]
+        reason = f"ended with status {done.returncode}: {said or 'no message'}"
+    raise Unavailable(
+        f"The native kernel needs a C compiler with OpenMP, and `{compiler[0]}` {reason}.",
+        "Install gcc, name another compiler in CC, or leave out `kernels`.",
+    )
 
 
 class _SnakeConvolution(nn.Module):

@@ -48,3 +48,17 @@ def test_without_a_compiler_the_plain_kernels_run_unless_native_was_asked_for(ko
         engine_for("cpu[shapes=exact,kernels=native]").load(kokoro.form)
     (engine := engine_for("cpu[shapes=exact]")).load(kokoro.form)
     assert engine.evidence().settings["kernels"] == "spectral"
+    assert "`no-such-compiler` cannot be started" in engine.evidence().notes[0]
+
+
+@pytest.mark.parametrize(
+    ("compiler", "says"),
+    [
+        ("cc -fno-such-flag", "`cc` ended with status 1: .*no-such-flag"),
+        ("cc -E", "was built, but cannot be loaded: .+ TMPDIR"),  # It writes text, not a library.
+    ],
+)
+def test_a_failed_build_and_a_failed_load_each_give_their_reason(monkeypatch, compiler, says):
+    monkeypatch.setenv("CC", compiler)
+    with pytest.raises(Unavailable, match=says):
+        native.library.__wrapped__()

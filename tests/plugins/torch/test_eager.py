@@ -9,8 +9,8 @@ from torch.autograd import DeviceType
 from torch.autograd.profiler_util import FunctionEvent
 
 from bench import InputError, Unavailable
+from bench_function.gpu import TorchGpus
 from bench_torch import profiling, self_check
-from bench_torch.devices import Rocm
 from command import SMALL
 from engines import engine_for
 
@@ -43,6 +43,7 @@ def restore_switches():
     switches += [(backends.mkldnn, "enabled"), (backends.cuda.matmul, "allow_tf32")]
     before = [(owner, name, getattr(owner, name)) for owner, name in switches]
     attention = backends.cuda.cudnn_sdp_enabled()
+    backends.cudnn.allow_tf32 = True  # As in a new process.
     yield
     backends.cuda.enable_cudnn_sdp(attention)
     for saved in before:
@@ -114,15 +115,35 @@ def test_switches_are_set_and_read_back(card, build, item, library, is_on):
     assert engine.check().architecture == {"rocm": "gfx1100", "cuda": "sm_90"}[build]
     evidence = engine.evidence()
     assert torch.backends.cudnn.enabled == evidence.settings[library] == is_on
-    assert (evidence.settings["tf32_matmul"], evidence.settings["tf32_convolution"]) == (
-        False,
-        True,
-    )
     assert (evidence.fallback, evidence.versions[library]) == (None, "3005001")
     assert module.lstm.dropout == (0 if build == "rocm" else 0.2)
 
     torch.backends.cudnn.enabled = not is_on
     assert f"switched {library}" in engine.evidence().fallback
+
+
+@pytest.mark.parametrize(
+    ("item", "override", "in_products", "in_convolutions", "is_noted"),
+    [
+        ("cuda", "1", False, True, True),
+        ("cuda", "0", False, False, False),
+        ("cuda[tf32=false]", "1", False, False, False),
+        ("cuda[dtype=fp16]", "1", False, True, False),
+        ("cuda-no-cudnn", "1", False, False, False),
+        ("cuda-no-cudnn[tf32=true]", "1", True, True, False),
+        ("rocm", "1", False, False, False),
+        ("rocm-miopen", "0", False, True, False),  # This card has no TF32.
+    ],
+)
+def test_tf32_is_recorded_where_it_applies_and_noted_if_it_was_not_asked_for(
+    card, monkeypatch, item, override, in_products, in_convolutions, is_noted
+):
+    card(item[:4])
+    monkeypatch.setenv("NVIDIA_TF32_OVERRIDE", override)
+    evidence = loaded(item)[0].evidence()
+    assert evidence.settings["tf32_matmul"] == in_products
+    assert evidence.settings["tf32_convolution"] == in_convolutions
+    assert any("`{label}`" in n and "`tf32=false`" in n for n in evidence.notes) == is_noted
 
 
 @pytest.mark.parametrize(("item", "is_on"), [("cuda", True), ("cuda-no-cudnn", False)])
@@ -352,10 +373,17 @@ def test_rocm_workers_get_their_own_variables_and_caches(bench):
     assert {backend["status"] for backend in report["backends"].values()} == {"fallback"}
 
 
-def test_amd_cards_that_torch_calls_alike_are_told_apart(monkeypatch):
+@pytest.mark.parametrize("backend", ["rocm", "function"])
+def test_amd_cards_that_torch_calls_alike_are_told_apart(card, monkeypatch, backend):
+    card("rocm")
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
+    monkeypatch.setattr(torch.cuda, "memory_reserved", lambda index: 1)
+
     def described(count):
         known = {"name": "AMD Radeon Graphics", "multi_processor_count": count}
-        return Rocm({"gpu": 0})._describe(SimpleNamespace(**vars(PROPERTIES) | known))
+        properties = SimpleNamespace(**vars(PROPERTIES) | known)
+        monkeypatch.setattr(torch.cuda, "get_device_properties", lambda index: properties)
+        return TorchGpus().device() if backend == "function" else engine_for(backend).check()
 
     assert described(6).name != described(48).name
     stock = described(6).architecture
