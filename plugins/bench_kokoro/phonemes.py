@@ -1,6 +1,7 @@
 """Text to phonemes as Kokoro's own pipeline does it, for sentences that have none frozen."""
 
 import re
+import sys
 from collections.abc import Callable
 from importlib.util import find_spec
 from types import SimpleNamespace
@@ -11,10 +12,13 @@ from bench_kokoro.languages import AMERICAN, BRITISH
 from bench_kokoro.wheels import make_importable
 
 _Convert = Callable[[str], tuple[Any, Any]]
-_EXTRAS = {
-    "ja": "`pip install 'misaki[ja]'` and `python -m unidic download`",
-    "zh": "`pip install 'misaki[zh]'`",
+# Not `misaki[ja]` and the like, which from Python 3.13 on bring an old misaki.
+_PACKAGES = {
+    "en": "addict espeakng-loader num2words phonemizer-fork regex spacy",
+    "ja": "addict fugashi jaconv mojimoji pyopenjtalk unidic",
+    "zh": "cn2an jieba ordered-set pypinyin",
 }
+_ESPEAK_PACKAGES = "espeakng-loader phonemizer-fork"
 
 
 class Phonemizer:
@@ -22,11 +26,19 @@ class Phonemizer:
         try:
             self.name, self._convert = _converter(language)
         except (ImportError, RuntimeError) as error:  # The second is for a missing dictionary.
-            install = _EXTRAS.get(language, "`pip install 'misaki[en]'`")
             missing = getattr(error, "name", None) or "its dictionary"
+            packages = _PACKAGES.get(language.partition("-")[0], _ESPEAK_PACKAGES)
+            dictionary = " and `python -m unidic download`" if language == "ja" else ""
             raise Unavailable(
-                f"Turning `{language}` text into phonemes needs {missing}.", f"Run {install}."
+                f"Turning `{language}` text into phonemes needs {missing}.",
+                f"Run `pip install {packages}`{dictionary}.",
             ) from error
+        # Some releases return a bare string, whose first item would pass for the whole sentence.
+        if not isinstance(self._convert("1"), tuple):
+            raise Unavailable(
+                f"The misaki at {sys.modules['misaki'].__file__} has another interface.",
+                "Uninstall it, or take it off PYTHONPATH, and bench will fetch the one it needs.",
+            )
 
     def __call__(self, text: str) -> str:
         return " ".join(str(self._convert(text)[0] or "").split())

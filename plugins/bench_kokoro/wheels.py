@@ -1,11 +1,14 @@
 """Makes `kokoro` and `misaki` importable where pip will not install them.
 
-Both are pure Python, but declare that they need a Python older than 3.13. Their wheels are
-fetched into the cache, checked against these hashes, and imported from there.
+Both are pure Python, but declare that they need a Python older than 3.13, where pip picks a
+release that predates that bound and has another interface. Their wheels are fetched into the
+cache, checked against these hashes, and imported from there.
 """
 
+import re
 import sys
 from functools import partial
+from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -25,9 +28,31 @@ _WHEELS = {
 
 
 def make_importable(package: str) -> None:
-    if find_spec(package) is None:
+    if find_spec(package) is None or _is_outdated(package):
         build = partial(download, package)
-        sys.path.append(str(Cache.default().obtain(f"kokoro/{package}.whl", _VERSION, build).path))
+        wheel = Cache.default().obtain(f"kokoro/{package}.whl", _VERSION, build)
+        sys.path.insert(0, str(wheel.path))
+
+
+def substitution_notes(package: str) -> list[str]:
+    """A record lists the versions that are installed, so it must say if another one ran."""
+    versions = [each.version for each in metadata.distributions(name=package)]
+    return [
+        f"The installed {package} {version} is too old, so {versions[0]} ran in its place."
+        for version in versions[1:]
+        if _release(version) < _release(_VERSION)
+    ]
+
+
+def _is_outdated(package: str) -> bool:
+    try:
+        return _release(metadata.version(package)) < _release(_VERSION)
+    except metadata.PackageNotFoundError:  # A clone on PYTHONPATH is there to be measured.
+        return False
+
+
+def _release(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)[:3]]
 
 
 def download(package: str, target: Path) -> None:

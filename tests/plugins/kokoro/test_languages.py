@@ -1,7 +1,9 @@
 """Kokoro's languages, and its voices as people have them."""
 
 import json
+import re
 import sys
+from importlib import metadata
 
 import numpy as np
 import pytest
@@ -13,6 +15,8 @@ from bench_kokoro import voices
 from bench_kokoro.config import VOCABULARY
 from bench_kokoro.languages import spoken, voice_language
 from bench_kokoro.phonemes import Phonemizer
+from bench_kokoro.wheels import make_importable
+from command import ROOT
 
 
 @pytest.mark.parametrize(
@@ -37,10 +41,16 @@ def test_each_built_in_corpus_becomes_phonemes_that_kokoro_knows(code):
     assert sum(symbol not in VOCABULARY for symbol in phonemes) < 0.02 * len(phonemes)
 
 
-def test_a_missing_extra_is_named(monkeypatch):
-    monkeypatch.setitem(sys.modules, "misaki.zh", None)
-    with pytest.raises(Unavailable, match=r"misaki\[zh\]"):
-        Phonemizer("zh")
+@pytest.mark.parametrize("extra", ["ja", "zh"])
+def test_an_extra_and_its_advice_name_misakis_packages_and_not_misaki(monkeypatch, extra):
+    (line,) = re.findall(rf"(?m)^{extra} = (.+)", (ROOT / "pyproject.toml").read_text("utf-8"))
+    packages = json.loads(line)
+    make_importable("misaki")
+    theirs = [r for r in metadata.requires("misaki") if ";" not in r or f"'{extra}'" in r]
+    assert set(packages) <= {requirement.partition(";")[0] for requirement in theirs}
+    monkeypatch.setitem(sys.modules, f"misaki.{extra}", None)
+    with pytest.raises(Unavailable, match=f"`pip install {' '.join(packages)}`"):
+        Phonemizer(extra)
 
 
 @pytest.mark.slow
