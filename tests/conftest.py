@@ -14,8 +14,11 @@ from fork_server import ForkServer
 _USERS_CACHE = Cache.default().root
 _LONG = ("tests/fidelity/", "tests/plugins/", "tests/runner/")
 
-# Many containers set this. Each of the tests' hundreds of workers would compile bench anew.
-os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# Many containers set these, and users do not. They hide output that was never flushed and files
+# left in a user's folders, and each of the tests' hundreds of workers would compile bench anew.
+# A mirror may need its HF_HUB_ variables, so those stay: api/test_hub.py runs on the defaults.
+for variable in ("PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE"):
+    os.environ.pop(variable, None)
 sys.dont_write_bytecode = False
 
 # With torch and transformers loaded there are a million objects for each full collection to visit.
