@@ -107,8 +107,8 @@ def _from_text(name: str, text: str, layout: str | None, column: str | None) -> 
         elif len(text) > MAX_CHARACTERS:
             left_out[f"of over {MAX_CHARACTERS:,} characters"] += 1
         else:
-            frozen, frozen_by = reading.frozen.get(raw, {}), reading.frozen_by.get(raw, {})
-            requests.append(Sentence(text, frozen, frozen_by))
+            entry = reading.frozen.get(raw, {})
+            requests.append(Sentence(text, entry.get("frozen", {}), entry.get("frozen_by", {})))
     corpus = _distinct(name, requests, is_private=True)
     remarks = _remarks(corpus, reading, left_out)
     if not requests:
@@ -122,7 +122,7 @@ def _remarks(corpus: Corpus, reading: Reading, left_out: Counter[str]) -> tuple[
     if passed := [f"{what} ({count:,})" for what, count in reading.passed_over.items() if count]:
         remarks.append(f"Passed over in {name}: {', '.join(passed)}.")
     remarks += (f"Left out of {name}: {count:,} {why}." for why, count in left_out.items())
-    if methods := {method for made in reading.frozen_by.values() for method in made.values()}:
+    if methods := {method for s in corpus.sentences for method in s.frozen_by.values()}:
         remarks.append(f"The phonemes in {name} were frozen with {'+'.join(sorted(methods))[:60]}.")
     if corpus.duplicates:
         remarks.append(

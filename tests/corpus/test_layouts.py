@@ -1,4 +1,5 @@
 import json
+import textwrap
 
 import pytest
 
@@ -43,6 +44,8 @@ def test_each_layout_gives_the_sentences_and_nothing_else(name):
         ["Welcome to Acme", "Press one for sales", "Press two for support", *ALL, "Goodbye."],
         ["BA2490 is now boarding.", "LH123 has been delayed.", "AF1680 is cancelled."],
         ["10:30:00 is when we meet.", "09:15:00 is too early."],
+        ["Reminder: bring a coat.", "Reminder: lock the door.", "Reminder: call home."],
+        ["It takes ~5 minutes.", "Wait 3~4 days.", "See you~"],
         ["WARNING: the doors are closing.", "ERROR: try again."],
     ],
 )
@@ -110,7 +113,8 @@ def test_a_logs_repeats_and_quotes_survive_its_prefixes():
 
 def test_a_list_that_is_not_read_is_counted():
     found = read(json.dumps({"sentences": ALL, "spare": ["Not this one."]}))
-    assert "another list (1)" in found.remarks[0]
+    assert [sentence.text for sentence in found.sentences] == ALL
+    assert "another key (1)" in found.remarks[0]
 
 
 def test_a_short_first_row_is_no_title():
@@ -135,6 +139,47 @@ def test_an_ambiguity_is_named_and_a_column_settles_it():
     assert texts(log * 2, column="b.text") == ["Down the hill."] * 2
 
 
+@pytest.mark.parametrize(
+    "pairs",
+    [
+        [
+            ("It is 9 km, or so.", "It is nine kilometres, or so."),
+            ("Gate 4 is shut.", "Gate four is shut."),
+        ],
+        [("7%", "seven percent"), ("1,200", "twelve hundred"), ("No. 5", "number five")],
+        [("text", "text"), ("third of May", "3 May"), ('say "ten"', 'say "10"')],
+    ],
+)
+def test_pairs_around_a_tilde_are_asked_about(pairs):
+    file, (left, right) = "\n".join(map("~".join, pairs)), zip(*pairs, strict=True)
+    with pytest.raises(InputError, match=rf"1 \(“{left[0]}”\), 2 \(“{right[0]}”\).*--text-column"):
+        texts(file)
+    assert (texts(file, column="1"), texts(file, column="2")) == ([*left], [*right])
+
+
+TURNS = [f"{A} {B} {C}", f"{C} {A} {B}", f"{B} {C} {A}"]
+SCRIPTS = {
+    "numbered speakers": "Speaker 1: {}\n\nSpeaker 2: {}\n\nSpeaker 1: {}",
+    "one speaker": "Speaker 0: {}\nSpeaker 0: {}\nSpeaker 0: {}",
+    "names under a title": "The Early Show\n\nDr. Ames: {}\nBO: {}\nDr. Ames: {}",
+    "a turn each": "Anna: {}\n\nBen: {}\n\nCleo: {}",
+    "names above turns": "ANNA:\n{}\n\nBEN:\n{}\n\nANNA:\n{}",
+    "Markdown": "# Show\n\n**Anna:** {}\n\n**Ben:** {}\n\n**Anna:** {}",
+}
+
+
+@pytest.mark.parametrize("kind", SCRIPTS)
+def test_a_script_gives_whole_turns_without_labels(kind):
+    assert texts(SCRIPTS[kind].format(*TURNS)) == TURNS
+
+
+def test_a_wrapped_turn_is_whole_and_labels_are_kept_on_request():
+    lines = [f"Speaker {n % 2}: {turn}" for n, turn in enumerate(TURNS)]
+    assert texts("\n\n".join(textwrap.fill(line, 35) for line in lines)) == TURNS
+    assert texts("\n".join(lines), "lines") == lines
+    assert "name before a text (3)" in read("\n".join(lines)).remarks[0]
+
+
 def test_every_name_of_a_layout_has_one_reader():
     assert sorted(name for reader in READERS for name in reader.names) == sorted(NAMES)
     with pytest.raises(InputError, match="cannot be read as `yaml`"):
@@ -155,9 +200,9 @@ def test_a_layout_can_be_chosen():
         ('[{"a": ' * 5000, "nested too deeply"),
         ("{'text': One}", "not valid JSON: .* line 1"),
         ("{}", "holds no sentences"),
-        ('{"a":{}}', "holds no sentences"),
+        ('{"a":{}}', "no text in it"),
         (json.dumps({"short": [A], "long": [B]}), "several columns.*`short`.*`long`"),
-        (json.dumps([{"prompt": A, "notes": [B]}]), "several keys.*`notes`, `prompt`"),
+        (json.dumps([{"prompt": A, "notes": [B]}]), "several columns.*`prompt`.*`notes`"),
         (each("2025-01-01 10:00:0{n} INFO voice=af {t}"), "cannot be told from the other fields"),
         ("1,2\n3,4\n", "no column that looks like text"),
         ("id,text,who\n1,,Anna\n", "holds no sentences"),

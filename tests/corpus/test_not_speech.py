@@ -5,7 +5,7 @@ import json
 import pytest
 
 from bench import InputError
-from sentence_files import ALL, A, as_json_lines, each, read, texts
+from sentence_files import ALL, A, B, C, as_json_lines, each, read, texts
 
 CHATTER = ["Loaded 3 voices", "Cleaned a piece: 'Hello there.'", "Ready.", "Sent 2 chunks in 41 ms"]
 NOT_SPEECH = {
@@ -18,7 +18,7 @@ NOT_SPEECH = {
     "pinyin": each("a{n}.wav\t你 ni3 好 hao3 吗 ma5"),
     "ids or file names.*tab": each("A0{n}-The bus is late."),
     "ids or file names": each("clips/{n}.wav"),
-    "settings or code": each("- id: {n}\n  text: {t}"),
+    "YAML or other code": each("line = say({n});"),
 }
 
 
@@ -42,6 +42,54 @@ def test_what_is_not_speech_is_named_and_read_only_on_request(named):
 def test_a_servers_own_messages_are_refused_in_any_layout(line):
     with pytest.raises(InputError, match=r"a log's own messages.*JSON with an `input`"):
         texts("\n".join(map(line.format, CHATTER)))
+
+
+YAML = {
+    "nested": each('    reply_{n}: "{t}"', "locale: fr\nkiosk:\n  replies:\n"),
+    "a list of mappings": each("- id: {n}\n  text: {t}"),
+    "a list under a key": each("  - {t}", "# For the kiosk\n---\nsentences:\n"),
+    "a block of template code": "greeting: >-\n  {% if late %}\n  Good evening.\n  {% endif %}\n",
+    "flat": f'on_open: "{A}"\non_close: "Good night."\n',
+    "with bars": 'Lamp:\n  data:\n    - "(turn|switch) on"\n    - "(turn|switch) off"\n',
+    "fenced": f"```yaml\nen:\n  hello: {A}\n```",
+}
+
+
+@pytest.mark.parametrize("kind", YAML)
+def test_yaml_is_refused_by_name(kind):
+    with pytest.raises(InputError, match=r"is YAML.*one on each line"):
+        texts(YAML[kind])
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        each("{t}", "{% for guest in guests %}\n") + "{% endfor %}",
+        each("{t}") + "{% if late %}\nGood night.\n{% endif %}",
+        each("{t}") + "Your seat is {{ seat }}.",
+        "It is {{ heat | round }} degrees.\nThe wind is {{ wind | int }} knots.",
+        each("{t}") + "Goodbye, <%= name %>.",
+        each("{t}") + "Goodbye, ${name}.",
+    ],
+)
+def test_a_template_is_refused_by_name_and_read_on_request(template):
+    with pytest.raises(InputError, match=r"a template \(Jinja.*Render it"):
+        texts(template)
+    assert texts(template, "lines")
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        each("- {t}", "Sentences:\n"),
+        each("utt_{n}: {t}"),
+        f"Scene:\n  Anna: {A}\n  Ben: {B}\n  Anna: {C}\n",
+        f"user: {A}\nassistant: {B}\nuser: {C}\n",
+        "---\ntitle: Out\n\ntags:\n  - walk\n---\n" + " ".join(ALL),
+    ],
+)
+def test_what_only_resembles_yaml_is_read(file):
+    assert texts(file) == ALL
 
 
 def test_a_few_odd_texts_are_spoken_with_a_remark():

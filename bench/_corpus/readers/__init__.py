@@ -26,7 +26,8 @@ READERS = (
     Reader(("csv", "tsv", "pipe"), table.is_table, table.read_table),
     Reader(("brackets",), labelled.id_pattern, labelled.read_labelled),
     Reader(("markdown",), markdown.is_markdown, markdown.read_markdown),
-    Reader(("prose",), lambda s: not lines.list_marker(s.filled) and is_prose(s), read_prose),
+    Reader((), lambda s: lines.list_marker(s.filled) or lines.is_script(s), lines.read_lines),
+    Reader(("prose",), is_prose, read_prose),
     Reader(("lines",), lambda source: True, lines.read_lines),
 )
 
@@ -35,7 +36,7 @@ def read_layout(text: str, layout: str | None, column: str | None) -> Reading:
     """`layout` and `column` are what the user asked for, if anything, and are not doubted."""
     if fenced := re.fullmatch(r"```\w*\n([^`]*)```", text.strip()):  # As pasted from a chat.
         text = fenced[1]
-    source = Source(text, text.split("\n"), layout, column)
+    source = Source(text, layout, column)
     if not layout:
         not_speech.check_format(text)
     fitting = (r for r in READERS if (layout in r.names if layout else r.detects(source)))
@@ -44,4 +45,5 @@ def read_layout(text: str, layout: str | None, column: str | None) -> Reading:
     if column is not None and not {"json", "csv"}.intersection(reader.names):
         raise Unreadable("is not read as columns.", "Leave out --text-column.")
     reading = reader.read(source)
-    return reading if layout or column or reading.is_named else not_speech.checked(reading, source)
+    is_doubted = reading.override and not layout and not column
+    return not_speech.checked(reading, source) if is_doubted else reading

@@ -25,8 +25,12 @@ class Column(NamedTuple):
     def title(self) -> str:
         return f"`{self.name}`" if self.name else str(self.number)
 
-    def mostly(self, test: Callable[[str], bool]) -> bool:
-        return share(test, self.filled) >= 0.5
+    @property
+    def override(self) -> str | None:
+        return None if cells.is_text_name(self.name) else f"`--text-column {self.number}`"
+
+    def mostly(self, test: Callable[[str], bool], least: float = 0.5) -> bool:
+        return share(test, self.filled) >= least
 
 
 def choose_column(columns: Sequence[Column], wanted: str | None) -> Column:
@@ -51,8 +55,12 @@ def choose_column(columns: Sequence[Column], wanted: str | None) -> Column:
     # Data sets keep the raw text beside its normalised form, which is what was spoken.
     if all(_says_the_same(column, last) for column in others):
         return min(reversed(candidates), key=lambda c: sum(map(str.isdigit, "".join(c.cells))))
-    cause = f"has several columns that could be the text: {_listing(candidates)}."
-    raise Unreadable(cause, "Choose one with --text-column.")
+    raise ambiguity(candidates)
+
+
+def ambiguity(columns: Sequence[Column]) -> Unreadable:
+    cause = f"has several columns that could be the text: {_listing(columns)}."
+    return Unreadable(cause, "Choose one with --text-column, by its name or number.")
 
 
 def _unnamed(worded: list[Column], columns: Sequence[Column]) -> list[Column]:
@@ -66,7 +74,7 @@ def _unnamed(worded: list[Column], columns: Sequence[Column]) -> list[Column]:
     def is_rival(column: Column) -> bool:
         is_fourth = column.number == 4 and len(set(column.filled)) == len(column.filled)
         return (
-            share(cells.ends_a_sentence, column.filled) >= 0.2
+            column.mostly(cells.ends_a_sentence, 0.2)
             or re.search(r"(?<!con)text|target", column.name.lower()) is not None
             or (is_fourth and not column.name and _is_target(column, best[0], columns))
         )
@@ -81,9 +89,11 @@ def _is_target(column: Column, prompt: Column, columns: Sequence[Column]) -> boo
 
 def _find(columns: Sequence[Column], wanted: str) -> Column:
     asked = wanted.strip().lower()
-    by_name = [column for column in columns if column.name.lower() == asked]
-    by_last_keys = [column for column in columns if column.name.lower().endswith(f".{asked}")]
-    for matching in (by_name, by_last_keys, [c for c in columns if str(c.number) == asked]):
+    for matching in (
+        [c for c in columns if c.name.lower() == asked],
+        [c for c in columns if c.name.lower().endswith(f".{asked}")],
+        [c for c in columns if asked in (str(c.number), f"{c.name.lower()}.text")],
+    ):
         if len(matching) == 1:
             return matching[0]
     cause = f"has no single column `{wanted}`. It has {_listing(columns)}."

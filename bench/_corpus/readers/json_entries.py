@@ -1,141 +1,120 @@
-"""Finds the entries in JSON, however they are wrapped, split or grouped, and the text in each."""
+"""Finds the entries in JSON, however they are wrapped, and the path to the text in each."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter, defaultdict
 from typing import Any
 
 from bench._corpus.readers import logs
 from bench._corpus.readers.cells import is_sentence, is_text_name
 from bench._corpus.readers.columns import Column, choose_column
 from bench._corpus.readers.json_values import parse, parse_line
-from bench._corpus.readers.reading import Reading, Source, Unreadable, sample, share
+from bench._corpus.readers.reading import Reading, Source, Unreadable, sample
 
-_Path = tuple[str, ...]
+_Fields = dict[str, list[str]]  # An entry's strings by path, such as `messages.content`.
 
-_DEEPEST = 6
+_DEEPEST = 20
 _MOST_KEYS = 200
-_ROUTE_KEYS = ("url", "path", "endpoint", "route", "uri")
-_REQUEST_LINE = re.compile(r"(?:POST \S*)?/v\d+/\S+(?: HTTP\S+)?$")
+_SPEECH_ROUTE = re.compile(r"(?:POST )?\S*audio/speech\S*(?: HTTP\S+)?")
+_TEXT_PARTS = ("text", "input_text", "output_text")
+_SILENT_ROLES = ("system", "developer", "tool", "function", "function_call", "observation")
+_SILENT = "system or tool message"  # Stands in for the path of one.
 
 
 def read_json(source: Source) -> Reading:
     entries, damaged = parse(source)
-    layout, passed_over = "JSON Lines", {"line that is not JSON": damaged or 0}
+    layout, root, wanted = "JSON Lines", "", source.column
     if len(entries) == 1 and damaged is None:
-        lists, passed_over["entry of another list"] = _entry_lists(entries[0], source.column)
-        layout = f"JSON ({len(lists)} lists joined)" if len(lists) > 1 else "JSON"
-        entries = [entry for found in lists for entry in found]
-    if all(isinstance(entry, str) for entry in entries) and source.column is None:
-        return Reading(f"{layout} strings", entries, passed_over)
-    records = _speech_requests([_as_record(entry) for entry in entries])
-    passed_over["other request"] = len(entries) - len(records)
-    records = _ungrouped(records, (source.column or "").lower())
-    some = [dict(_leaves(record)) for record in sample(records)]
-    if not (paths := list(dict.fromkeys(path for leaves in some for path in leaves))[:_MOST_KEYS]):
-        raise Unreadable("holds JSON with no text in it.", "Give a list of strings or of objects.")
-    columns = [Column(n, ".".join(p), [s.get(p, "") for s in some]) for n, p in enumerate(paths, 1)]
+        layout, (root, entries) = "JSON", _entries(entries[0], "", wanted or "")
+    passed_over = Counter({"line that is not JSON": damaged or 0})
+    if all(isinstance(entry, str) for entry in entries) and wanted is None:
+        override = None if is_text_name(root) else "`--corpus-format json`"
+        return Reading(f"{layout} strings", entries, passed_over, override=override)
+    speech = [*filter(_asks_for_speech, entries)] or entries
+    passed_over["other request"] = len(entries) - len(speech)
     # The key of a frozen corpus is never guessed: its text may be numbers, or spelt in phonemes.
-    is_frozen = ("text",) in paths and all(isinstance(r.get("frozen"), dict) for r in records)
-    chosen = choose_column(columns, source.column or ("text" if is_frozen else None))
-    found = [(text, r) for r in records if (text := _follow(r, paths[chosen.number - 1]))]
-    return Reading(
-        f"{layout}, key {chosen.title}",
-        [text for text, _ in found],
-        passed_over | {"entry without text": len(records) - len(found)},
-        is_named=is_text_name(chosen.name),
-        frozen={text: r["frozen"] for text, r in found if _is_by_model(r.get("frozen"))},
-        frozen_by={text: r["frozen_by"] for text, r in found if _is_by_model(r.get("frozen_by"))},
-    )
+    frozen = {entry["text"].strip(): entry for entry in speech if _is_frozen(entry)}
+    wanted = wanted or ("text" if frozen else None)
+    texts, chosen = list[str](), _choose_path([_fields(e, root) for e in sample(speech)], wanted)
+    for fields in (_fields(entry, root) for entry in speech):
+        texts += filter(None, fields[chosen.name])
+        passed_over["entry without text"] += not any(fields[chosen.name])
+        passed_over[_SILENT] += len(fields[_SILENT])
+    if len(speech) == 1:  # A document that is one entry may hold other lists, as good as this one.
+        others = [text for path in fields if path != chosen.name for text in fields[path]]
+        passed_over["sentence under another key"] = sum(map(is_sentence, others))
+    return Reading(f"{layout}, key {chosen.title}", texts, passed_over, (), chosen.override, frozen)
 
 
-def _entry_lists(document: Any, wanted: str | None) -> tuple[list[list[Any]], int]:
-    """Return the lists of entries, such as `train` and `test`, and how much the others hold."""
-    if not isinstance(document, dict) or _has_text(document):
-        return [document if isinstance(document, list) else [document]], 0
-    lists, values = dict(_lists(document)), list(document.values())
-    lengths = set(map(len, lists.values()))
-    tables = {key: found for key, found in lists.items() if isinstance(found[0], dict | list)}
-    keys = [key for key, found in tables.items() if _has_text(found[0])]
-    if not keys and tables and len(largest := max(tables.values(), key=len)) * 2 > max(lengths):
-        keys = [k for k in tables if set(_as_record(tables[k][0])) == set(_as_record(largest[0]))]
-    is_by_id = not lists or (len(values) > 1 and all(isinstance(v, dict) for v in values))
-    if not keys and is_by_id:
-        is_wrapper = len(values) == 1 and not isinstance(values[0], str)
-        return _entry_lists(values[0], wanted) if is_wrapper else ([values], 0)
-    if not keys and len(lengths) > 1 and wanted is None:
-        keys = [*filter(is_text_name, lists)] or [k for k in lists if _holds_sentences(lists[k])]
-    if keys:
-        return [lists[key] for key in keys], sum(len(lists[key]) for key in lists.keys() - keys)
-    rows = range(max(lengths))  # Lists of one length are columns.
-    return [[{key: found[n] for key, found in lists.items() if n < len(found)} for n in rows]], 0
+def _entries(node: Any, root: str, wanted: str) -> tuple[str, list[Any]]:
+    """Take the wrapping off a document. Return the path to its entries, and the entries."""
+    if not isinstance(node, dict) or _has_text(node):
+        return root, node if isinstance(node, list) else [node]
+    inner = [key for key, value in node.items() if value and isinstance(value, dict | list)]
+    inner = [key for key in inner if key in wanted.split(".")] or inner
+    has_sentence = any(isinstance(value, str) and is_sentence(value) for value in node.values())
+    is_wrapper = len(inner) == 1 and (len(node) == 1 or isinstance(node[inner[0]], list))
+    if is_wrapper and wanted not in node and not has_sentence:
+        return _entries(node[inner[0]], f"{root}.{inner[0]}", wanted)
+    if not (lists := [node[key] for key in inner if isinstance(node[key], list)]):
+        return root, [node] if wanted.split(".")[0] in node else list(node.values())  # By id.
+    # Splits such as `train` and `test` are joined. Lists of strings of one length are columns.
+    are_groups = len(set(map(len, lists))) > 1 and not any(map(is_text_name, inner))
+    are_groups &= all(isinstance(found[0], str) and is_sentence(found[0]) for found in lists)
+    is_split = len(lists) > 1 and (are_groups or all(_has_text(found[0]) for found in lists))
+    return root, [entry for found in lists for entry in found] if is_split else [node]
 
 
-def _speech_requests(records: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _choose_path(rows: list[_Fields], wanted: str | None) -> Column:
+    paths = list({path: None for row in rows for path in row if path != _SILENT})[:_MOST_KEYS]
+    if not paths:
+        raise Unreadable("holds JSON with no text in it.", "Give a list of strings or of objects.")
+    # Entries with a text of their own keep other things in their lists, such as timed words.
+    single = [path for path in paths if all(len(row[path]) <= 1 for row in rows)]
+    if not wanted and any(is_text_name(path) for path in single):
+        paths = single
+    cells = {path: [text for row in rows for text in row[path] or [""]] for path in paths}
+    return choose_column([Column(n, p, sample(cells[p])) for n, p in enumerate(paths, 1)], wanted)
+
+
+def _fields(entry: Any, root: str) -> _Fields:
+    fields: _Fields = defaultdict(list)
+
+    def walk(node: Any, path: str, depth: int, is_member: bool = False) -> None:
+        # Logs keep a request's body as a string of JSON, and Docker keeps a line of a log so.
+        if isinstance(node, str) and (node.startswith("{") or logs.PREFIXED.match(node)):
+            node = parse_line(node) or node
+        if isinstance(node, str):
+            fields[path.removeprefix(".") or "text"].append(node.strip())
+        elif isinstance(node, list) and depth < _DEEPEST:
+            for number, item in enumerate(node, 1):
+                is_cell = is_member and not isinstance(item, dict)  # A list in a list is a row.
+                walk(item, f"{path}.{number}" if is_cell else path, depth + 1, is_member=True)
+        elif isinstance(node, dict) and depth < _DEEPEST:
+            is_silent = node.get("role", node.get("from")) in _SILENT_ROLES
+            for key, value in node.items():
+                if is_silent and key in ("content", "value"):
+                    fields[_SILENT].append("")
+                else:  # A message's content is a string, or a list of parts that each hold one.
+                    is_part = key == "text" and depth and node.get("type") in _TEXT_PARTS
+                    walk(value, path if is_part else f"{path}.{key}", depth + 1)
+
+    walk(entry, root, 0, is_member=True)
+    return fields
+
+
+def _asks_for_speech(entry: Any) -> bool:
     """In a gateway's log, requests for embeddings have an `input` too."""
-    leaves = (leaf for record in sample(records) for leaf in _leaves(record))
-    paths = {p for p, text in leaves if p[-1].lower() in _ROUTE_KEYS or _REQUEST_LINE.match(text)}
-    routes = sorted(paths)[:_MOST_KEYS]
-    return [r for r in records if any("audio/speech" in _follow(r, p) for p in routes)] or records
-
-
-def _ungrouped(records: list[dict[str, Any]], wanted: str) -> list[dict[str, Any]]:
-    """Open groups such as `{"name": ..., "sentences": [...]}`, which have no text of their own."""
-    own = {path[-1]: text for record in sample(records) for path, text in _leaves(record)}
-    if any(is_text_name(key) or key.lower() == wanted for key in own):
-        return records
-    lists = [pair for record in sample(records) for pair in _lists(record)]
-    keys = list({key: None for key, found in lists if is_text_name(key) or _holds_sentences(found)})
-    chosen = [key for key in keys if key.lower() == wanted] or [*filter(is_text_name, keys)]
-    if keys and not chosen and len(rivals := keys + [k for k in own if is_sentence(own[k])]) > 1:
-        cause = f"has several keys that could hold the text: `{'`, `'.join(rivals[:12])}`."
-        raise Unreadable(cause, "Choose one with --text-column.")
-    members = [(k, m) for r in records for k, v in _lists(r) if k in (chosen or keys) for m in v]
-    return [member if isinstance(member, dict) else {k: member} for k, member in members] or records
-
-
-def _lists(node: dict[str, Any], depth: int = 0) -> Iterator[tuple[str, list[Any]]]:
-    for key, value in node.items():
-        if isinstance(value, list) and value:
-            yield key, value
-        elif isinstance(value, dict) and depth < _DEEPEST:
-            yield from ((f"{key}.{inner}", found) for inner, found in _lists(value, depth + 1))
-
-
-def _leaves(node: dict[str, Any], path: _Path = ()) -> Iterator[tuple[_Path, str]]:
-    for key, value in node.items():
-        if isinstance(inner := _opened(value), dict) and len(path) < _DEEPEST:
-            yield from _leaves(inner, (*path, key))
-        elif isinstance(inner, str):
-            yield (*path, key), inner.strip()
-
-
-def _follow(node: Any, path: _Path) -> str:
-    for key in path:
-        node = _opened(node.get(key)) if isinstance(node, dict) else None
-    return node.strip() if isinstance(node, str) else ""
-
-
-def _opened(value: Any) -> Any:
-    """Logs keep a request's body as a string of JSON, and Docker keeps a line of a log so."""
-    is_body = isinstance(value, str) and (value.startswith("{") or logs.PREFIXED.match(value))
-    return (parse_line(value) or value) if is_body else value
-
-
-def _as_record(entry: Any) -> dict[str, Any]:
-    if isinstance(entry, list):
-        return {str(number): value for number, value in enumerate(entry, 1)}
-    return entry if isinstance(entry, dict) else {"text": entry}
+    fields = _fields(entry, "") if "audio/speech" in str(entry) else {}
+    return any(_SPEECH_ROUTE.fullmatch(text) for texts in fields.values() for text in texts)
 
 
 def _has_text(entry: Any) -> bool:
-    keys = ("text", "input", "sentence")
+    keys = ("text", "input", "sentence", "content")
     return isinstance(entry, dict) and any(isinstance(entry.get(key), str) for key in keys)
 
 
-def _holds_sentences(found: list[Any]) -> bool:
-    facts = [is_sentence(item) if isinstance(item, str) else _has_text(item) for item in found[:20]]
-    return share(bool, facts) >= 0.5
-
-
-def _is_by_model(value: Any) -> bool:
-    return isinstance(value, dict) and all(isinstance(item, str) for item in value.values())
+def _is_frozen(entry: Any) -> bool:
+    if not isinstance(entry, dict) or not isinstance(entry.get("text"), str):
+        return False
+    tables = entry.get("frozen"), entry.get("frozen_by", {})
+    return all(isinstance(t, dict) and all(isinstance(v, str) for v in t.values()) for t in tables)

@@ -3,7 +3,6 @@
 import ast
 import json
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -14,7 +13,7 @@ from bench._corpus.readers.reading import Source, Unreadable, sample, share
 
 # A line of dialogue may begin with `["`, but then a word follows the bracket that closes it.
 _OPENING = re.compile(
-    r'(?!\s*\["[^"\n]*"\] *\w)(?:\s|(?://|#).*\n){0,100}(?:\{\s*["\'}]|\[\s*(?:[{"\]]|\[\s*["\d]))'
+    r'(?!\s*\["[^"\n]*"\] *\w)(?:\s|(?://|#).*\n){0,100}(?:\{\s*["\'}]|\[\s*(?:[{"\]]|\[\s*[{"\d]))'
 )
 _NOT_SPACE = re.compile(r"\S")
 _STRING_OR_SLIP = re.compile(r'(?m)("(?:[^"\\\n]|\\.)*"?)|,(?=\s*[}\]])|^[ \t]*(?://|#).*')
@@ -51,7 +50,8 @@ def parse_line(line: str) -> Any:
         return None
     body = line[start:].rstrip(" \t\r\n,")
     try:
-        body = _PYTHON_VALUE.sub(_as_json, body) if body.startswith("{'") else body
+        if body.startswith("{'"):  # Python's `repr`.
+            body = _PYTHON_VALUE.sub(lambda match: json.dumps(ast.literal_eval(match[0])), body)
         value, end = _DECODER.raw_decode(body)
     except (ValueError, SyntaxError, RecursionError):
         return None
@@ -73,12 +73,3 @@ def _values(text: str) -> Iterator[Any]:
     while start := _NOT_SPACE.search(text, position):
         value, position = _DECODER.raw_decode(text, start.start())
         yield value
-
-
-def _as_json(match: re.Match[str]) -> str:
-    """Translate one value of a Python `repr`. Parsing the whole takes several times as long."""
-    if "\\" in (piece := match[0]):
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Python warns of escapes that it does not know.
-            return json.dumps(ast.literal_eval(piece))
-    return json.dumps(piece[1:-1]) if piece[0] in "'\"" else "null"

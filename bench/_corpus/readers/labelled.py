@@ -21,6 +21,7 @@ _SPACED = re.compile(
     r"(?![1-9][\d.:,]*(?:st|nd|rd|th|s|am|pm)?\s|\d+[.:]+[A-Z])"
     rf"(?=\S{{4}}|[A-Za-z]\S*\s+[A-Z])(?P<id>{_ID})\s+(?P<text>.+)"
 )
+_NUMERIC = re.compile(r"""(?P<id>\d{5,}|\d+ +\d{4,})\s+(?P<text>["“'‘]?[A-Z].*)""")  # And TIMIT's.
 _HOLDS_THE_FIRST_WORD = re.compile(r"[A-Z]+-?\d+[A-Z]?\s+[a-z]|\S*\d[-._][A-Z][a-z]* [a-z].*[.!?]$")
 """As in `BA2490 is now boarding` and `A01-The bus is late`."""
 _CUE_TIMES = re.compile(r"[\d:.,]+ --> [\d:.,]+")
@@ -30,9 +31,7 @@ _CUE_STYLE = re.compile(r"<[^<>]*>|\{\\[^{}]*\}")
 def read_labelled(source: Source) -> Reading:
     if (pattern := id_pattern(source)) is None:
         raise Unreadable('has no lines like `( id "text" )`.', "Choose another --corpus-format.")
-    texts = [match["text"] for line in source.filled if (match := pattern.fullmatch(line))]
-    if pattern is _FESTIVAL:
-        texts = [text.replace('\\"', '"') for text in texts]
+    texts = [m["text"].replace('\\"', '"') for m in map(pattern.fullmatch, source.filled) if m]
     layout = "a bracketed id or text" if pattern in _BRACKETED else "an id and a text"
     passed_over = {"line without an id": len(source.filled) - len(texts)}
     return Reading(f"{layout} on each line", texts, passed_over)
@@ -40,7 +39,7 @@ def read_labelled(source: Source) -> Reading:
 
 def id_pattern(source: Source) -> re.Pattern[str] | None:
     """Return the pattern by which most lines have an id of their own, if there is one."""
-    some, patterns = sample(source.filled), [*_BRACKETED]
+    some, patterns = sample(source.filled), [*_BRACKETED, _NUMERIC]
     if share(_COLON_WITHIN_AN_ID.match, some) <= 0.5:
         patterns.append(_COLON)
     if source.layout:

@@ -4,8 +4,8 @@ import itertools
 import re
 from collections.abc import Sequence
 
-from bench._corpus.readers.cells import ends_a_sentence, is_column_name
-from bench._corpus.readers.prose import CHAPTER, has_several
+from bench._corpus.readers.cells import ends_a_sentence, is_column_name, is_text_name
+from bench._corpus.readers.prose import CHAPTER, has_several, is_prose
 from bench._corpus.readers.reading import Reading, Source, sample, share
 
 _BULLET = r"[-*+•‣◦▪·–]\s+(?:\[[ xX]\]\s+)?"
@@ -16,14 +16,13 @@ _LIST_MARKER = re.compile(
     r"|[#(\[]?\d{1,7}(?:\.\d+)*(?:[.)\]:]{1,2}\s+|[.):]{1,2}(?=[^\W\d])|\s+[-–—]\s+))"
 )
 _BARE_NUMBER = re.compile(r"^\d{1,7}\s+")
-_BEFORE_A_CAPITAL = r"""\s+(?=["“'‘]?[A-Z])"""
-_NUMERIC_ID = re.compile(rf"^(?:\d{{5,}}|\d+ +\d{{4,}}){_BEFORE_A_CAPITAL}")  # Kaldi's or TIMIT's.
-_PERHAPS_AN_ID = re.compile(rf"\d+{_BEFORE_A_CAPITAL}|[A-Z]+-?\d+[A-Z]?\s")
+_PERHAPS_AN_ID = re.compile(r"""\d+\s+["“'‘]?[A-Z]|[A-Z]+-?\d+[A-Z]?\s""")
 _SECTION = re.compile(
     r"(?i:list|set|part|section|chapter|group|block) #?(?:\d+|[A-Z]|[IVX]+):?"
     rf"|(?:[A-Z\d]\S* ){{1,3}}(?:Sentences|Phrases|Prompts):?|{CHAPTER.pattern}"
 )
 _HEADING = re.compile(r"#{1,6}(?:\s|$)|//\s|[=-]{3,}$")
+_SPEAKER = re.compile(r"^([^\W\d_][\w.'’-]*(?: (?![a-z])[\w.'’()-]+){0,2})(?::(?:\s+|$)|：\s*)")
 _MOST_TITLE_LINES = 3
 _MOST_TITLE_WORDS = 10
 
@@ -31,22 +30,36 @@ _MOST_TITLE_WORDS = 10
 def read_lines(source: Source) -> Reading:
     body = _without_headings([line.strip() for line in source.lines])
     filled = _out_of_cells([line for line in body if line])
-    if marker := list_marker(filled):
-        layout, items = "a numbered or bulleted list", _items(filled, marker)
+    marker, layout = list_marker(filled), "a numbered or bulleted list"
+    if not marker and not source.layout and is_script(source):
+        marker, layout = _SPEAKER, "a script, turn by turn"
+    if marker:
+        items = _items(filled, marker)
     else:
         layout = "a sentence on each line"
         items = [[_MARKER.sub("", line)] for line in filled[_title_lines(body) :]]
     texts, doubts = [" ".join(item) for item in items], []
     passed_over = {"title or heading": len(source.filled) - sum(map(len, items))}
-    if marker in (_BARE_NUMBER, _NUMERIC_ID):
-        passed_over["number before a sentence"] = sum(bool(marker.match(line)) for line in filled)
+    if marker in (_BARE_NUMBER, _SPEAKER):
+        passed_over["number or name before a text"] = sum(bool(marker.match(t)) for t in filled)
     count = 0 if marker else sum(bool(_PERHAPS_AN_ID.match(text)) for text in texts)
     if count > max(1, len(texts) / 2):
         doubt = f"{count:,} lines begin with a number or a code, which is spoken."
         doubts.append(f"{doubt} `--corpus-format brackets` would take it for an id.")
-    if not source.layout and share(has_several, texts) >= 0.5:
+    if not source.layout and marker != _SPEAKER and share(has_several, texts) >= 0.5:
         doubts.append("`--corpus-format prose` would split the lines into sentences.")
     return Reading(layout, texts, passed_over, doubts)
+
+
+def is_script(source: Source) -> bool:
+    """Whether speakers take turns. In `Warning: mind the gap`, the label is to be spoken."""
+    turns = re.split(r"\n\s*\n", source.text.strip())[1:]  # Wrapped ones are set apart.
+    names = [match[1] for line in sample(source.filled) if (match := _SPEAKER.match(line))]
+    is_labelled = any(share(_SPEAKER.match, units) >= 0.5 for units in (source.filled, turns))
+    if not is_labelled or not any(map(_SPEAKER.match, source.filled[: _MOST_TITLE_LINES + 1])):
+        return False
+    take_turns = len(set(names)) > 1 and (len(set(names)) < len(names) or is_prose(source))
+    return (take_turns or names[0].startswith("Speaker ")) and not any(map(is_text_name, names))
 
 
 def _without_headings(lines: list[str]) -> list[str]:
@@ -81,8 +94,6 @@ def list_marker(lines: Sequence[str]) -> re.Pattern[str] | None:
     some = [line for line in sample(lines) if not _HEADING.match(line)]
     if share(_LIST_MARKER.match, some) >= 0.5 and (some[2:] or any(map(_MARKER.match, some))):
         return _LIST_MARKER
-    if len(some) > 1 and share(_NUMERIC_ID.match, some) >= 0.7:
-        return _NUMERIC_ID
     # A bare number may be a year or an amount, unless they count up from 1 or before capitals.
     numbered = [line for line in lines[:200] if _BARE_NUMBER.match(line)]
     numbers = [int(line.split()[0]) for line in numbered]
@@ -95,26 +106,17 @@ def list_marker(lines: Sequence[str]) -> re.Pattern[str] | None:
 def _items(lines: Sequence[str], marker: re.Pattern[str]) -> list[list[str]]:
     """Return the lines of each item. An unmarked line continues one that has no stop yet."""
     items: list[list[str]] = []
-    for number, line in enumerate(lines):
+    for line, below in itertools.pairwise([*lines, ""]):
         if marker.match(line):
             items.append([marker.sub("", line)])
         elif items:
             is_open = not ends_a_sentence(items[-1][-1])
-            if _heads_items(lines[number : number + 1 + _MOST_TITLE_LINES], marker, is_open):
-                continue
-            items.append([*items.pop(), line] if is_open else [line])
+            is_apart = not is_open or line.endswith(":") or re.match(r"\W?0*1\D", below)  # Item 1.
+            is_short = not ends_a_sentence(line) and line.count(" ") < _MOST_TITLE_WORDS
+            is_heading = is_apart and is_short and not line[0].islower() and marker.match(below)
+            if not is_heading:
+                items.append([*items.pop(), line] if is_open else [line])
     return items
-
-
-def _heads_items(lines: Sequence[str], marker: re.Pattern[str], is_open: bool) -> bool:
-    """Whether the first line is a heading. `is_open` says that the item above has no stop yet."""
-    is_section = lines[0].endswith(":") or _SECTION.fullmatch(lines[0])
-    for line in lines:
-        if marker.match(line):
-            return bool(not is_open or is_section or re.match(r"\W?0*1\D", line))  # A new item 1.
-        if ends_a_sentence(line) or line[0].islower() or line.count(" ") >= _MOST_TITLE_WORDS:
-            break
-    return False
 
 
 def _title_lines(lines: Sequence[str]) -> int:

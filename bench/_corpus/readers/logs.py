@@ -20,7 +20,6 @@ _PREFIX = re.compile(
 _TROUBLE = ("WARN", "WARNING", "ERROR", "CRITICAL", "FATAL")
 _COLUMNS = re.compile(r"\t|\||^\S*[,;][^\s\d]")
 _FIELD = re.compile(r"""\b(?:input|text)[=:] ?(["'])((?:\\.|(?!\1)[^\\])*)\1(?!\w)""")
-_ESCAPE = re.compile(r"\\(?:(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2})|(.))")
 _MACHINERY = re.compile(r"""\{\s*["']|\w=\S|\bHTTP/\d|\b(?:GET|POST) /|^\d{3} [A-Z]{2}""")
 
 
@@ -38,9 +37,10 @@ def is_text_log(source: Source) -> bool:
 def read_log(source: Source) -> Reading:
     lines = source.filled
     if any(map(_FIELD.search, sample(lines))):
-        texts = [_ESCAPE.sub(_unescaped, m[2]) for line in lines if (m := _FIELD.search(line))]
+        quoted = (m[2].encode("ascii", "backslashreplace") for m in map(_FIELD.search, lines) if m)
+        texts = [text.decode("unicode_escape", "replace") for text in quoted]
         others = {"other line": len(lines) - len(texts)}
-        return Reading("a log, its quoted inputs", texts, others, is_named=True)
+        return Reading("a log, its quoted inputs", texts, others, override=None)
     texts, passed_over = [], Counter[str]()
     for line in lines:
         if not (prefix := _PREFIX.match(line)):
@@ -55,7 +55,3 @@ def read_log(source: Source) -> Reading:
         raise Unreadable("is a log in which speech cannot be told from the other fields.", REMEDY)
     doubt = "All that follows a line's time and level is spoken. Remove lines that are no request."
     return Reading("a log, without its times and levels", texts, passed_over, [doubt])
-
-
-def _unescaped(match: re.Match[str]) -> str:
-    return chr(int(match[1][1:], 16)) if match[1] else " " if match[2] in "nrt" else match[2]

@@ -1,23 +1,28 @@
 """What every reader is given and returns, and how readers sample a large file."""
 
 import random
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from bench._api.errors import InputError
 
 _T = TypeVar("_T")
 _SAMPLE_SIZE = 1000
+TEMPLATE_TAG = re.compile(r"\{\{[^{}]*\}\}|\{%[^%]*%\}|<%[^%]*%>|\$\{\w[^{}]*\}")
 
 
 @dataclass(frozen=True)
 class Source:
     text: str
-    lines: Sequence[str]
     layout: str | None = None  # The user's --corpus-format.
     column: str | None = None  # The user's --text-column.
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
 
     @cached_property
     def filled(self) -> list[str]:
@@ -33,11 +38,10 @@ class Reading:
     passed_over: dict[str, int] = field(default_factory=dict)
     """How many lines were not read, by what they were, such as "title or heading"."""
     doubts: Sequence[str] = ()
-    is_named: bool = False
-    """Whether the file itself calls these its texts, as a column named `text` does."""
-    frozen: dict[str, dict[str, str]] = field(default_factory=dict)
-    """Stored phonemes by text, then by model. `frozen_by` names their phonemisers likewise."""
-    frozen_by: dict[str, dict[str, str]] = field(default_factory=dict)
+    override: str | None = "`--corpus-format lines`"
+    """The option that has these texts spoken undoubted. None if the file calls them its texts."""
+    frozen: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """The entries of a frozen corpus, by their text."""
 
 
 class Unreadable(InputError):

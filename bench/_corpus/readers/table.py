@@ -5,19 +5,21 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 
-from bench._corpus.readers.cells import is_column_name, is_id, is_sentence, is_text_name, is_wording
-from bench._corpus.readers.columns import Column, choose_column
+from bench._corpus.readers.cells import is_column_name, is_id, is_sentence, is_wording
+from bench._corpus.readers.columns import Column, ambiguity, choose_column
 from bench._corpus.readers.markdown import has_table_among_prose
-from bench._corpus.readers.reading import Reading, Source, Unreadable, sample, share
+from bench._corpus.readers.reading import TEMPLATE_TAG, Reading, Source, Unreadable, sample, share
 from bench._corpus.readers.table_rows import Dialect, find_dialect, rejoined, split_rows
 
-_NAMES = {"\t": "TSV", "|": "pipe-separated", ";": "semicolon-separated", ",": "CSV"}
+_NAMES = {"\t": "TSV", "|": "pipe-separated", ";": "semicolon-separated", ",": "CSV", "~": "pairs"}
 _DELIMITERS = {None: "\t|;,", "csv": ",;", "tsv": "\t", "pipe": "|"}
 _MOST_TITLE_ROWS = 12
 _LINES_TO_JUDGE = 400
 _MOST_COLUMNS = 1000
 _NO_NAME = re.compile(r"""^(?!(?i:n[or]|num)\.$).*[.!?]["”]?$|[|\t]|^(?:\S+ ){12}""")
 _THOUSANDS = re.compile(r"\d,\d{3}\b")
+# `written~spoken`. In a sentence, a tilde means "about", joins a range, or draws out a word.
+_PAIR = re.compile(r"(?!.*\d ?~ ?\d)[^~|\t]*[^~|\s](?:~| ~ )[^~|\s][^~|\t]*")
 
 
 def is_table(source: Source) -> bool:
@@ -30,7 +32,7 @@ def read_table(source: Source) -> Reading:
     delimiter = _find_delimiter(source) or _DELIMITERS[source.layout or "csv"][0]
     dialect = find_dialect(source.lines, delimiter)
     rows = list(split_rows(_unframed(source.lines) if delimiter == "|" else source.lines, dialect))
-    start, header = _find_start(rows, dialect)
+    start, header = (0, []) if delimiter == "~" else _find_start(rows, dialect)
     body = [row for row in rows[start:] if not header or row != rows[start - 1]]
     if len(body) > 1 and body[-1][0].strip(" :").lower() in ("total", "sum", "count"):
         body = body if any(is_wording(cell.strip()) for cell in body[-1][1:]) else body[:-1]
@@ -40,7 +42,10 @@ def read_table(source: Source) -> Reading:
         raise Unreadable(f"has over {_MOST_COLUMNS:,} columns.", "Keep the one with the text.")
     body = [rejoined(row, dialect) if len(row) > width else row for row in body]
     some = [row for row in sample(body) if len(row) <= width] or sample(body)
-    chosen = choose_column(_columns(header, some, width), source.column)
+    columns = _columns(header, some, width)
+    if delimiter == "~" and source.column is None:  # Either form may be the one to test.
+        raise ambiguity(columns)
+    chosen = choose_column(columns, source.column)
     texts = [text for row in body if (text := _text(row, chosen.number - 1, width, delimiter))]
     doubts = []
     if count := sum("\n" in text for text in texts):  # Two stray quotes can join rows so.
@@ -49,12 +54,14 @@ def read_table(source: Source) -> Reading:
         doubts.append("The first row is read as text. If it is a header, call that column `text`.")
     kind = f"{_NAMES[delimiter]} {'with' if header else 'without'} a header, column {chosen.title}"
     passed = {"title row": start - bool(header), "row without text": len(rows) - start - len(texts)}
-    return Reading(kind, texts, passed, doubts, is_named=is_text_name(chosen.name))
+    return Reading(kind, texts, passed, doubts, chosen.override)
 
 
 def _find_delimiter(source: Source) -> str | None:
     """Return what separates columns, or None if these are sentences with their own commas."""
-    lines, ranks = source.lines[:_LINES_TO_JUDGE], {}
+    if not source.layout and share(_PAIR.fullmatch, source.filled) > 0.7:
+        return "~"
+    lines, ranks = [TEMPLATE_TAG.sub("x", line) for line in source.lines[:_LINES_TO_JUDGE]], {}
     for mark in _DELIMITERS[source.layout]:
         dialect = find_dialect(lines, mark)
         rows = list(split_rows(lines, dialect)) if any(mark in line for line in lines) else []
@@ -113,7 +120,8 @@ def _is_header(columns: list[Column], dialect: Dialect) -> bool:
     # Unknown names show themselves as words above numbers, or as labels above sentences.
     heads_ids = any(not is_id(c.name) and share(is_id, c.cells) > 0.9 for c in fresh)
     labels = [c for c in fresh if is_wording(c.name) and not is_sentence(c.name)]
-    heads_text, is_known = any(map(_holds_sentences, labels)), any(map(is_column_name, names))
+    heads_text = any(share(is_sentence, column.cells) > 0.7 for column in labels)
+    is_known = any(map(is_column_name, names))
     if heads_text and not is_known and _is_data(columns):
         return False
     is_loose = dialect.delimiter in ",;" and not dialect.is_tight  # "Hello, world" is no header.
@@ -123,8 +131,8 @@ def _is_header(columns: list[Column], dialect: Dialect) -> bool:
 
 def _is_data(columns: list[Column]) -> bool:
     """Whether the names are rather a row like those below, as `greeting,Welcome back` is."""
-    texts = [column.name for column in columns if _holds_sentences(column)]
-    others = [column for column in columns if column.name and not _holds_sentences(column)]
+    texts = [column.name for column in columns if share(is_sentence, column.cells) > 0.7]
+    others = [column for column in columns if column.name and column.name not in texts]
     if not others or not texts or not all(text[:1].isupper() for text in texts):
         return False
     if all(c.name[0].islower() and not any(map(str.isdigit, c.cells)) for c in others):
@@ -132,10 +140,6 @@ def _is_data(columns: list[Column]) -> bool:
     shapes = [[(t[:1].isupper(), " " in t, is_id(t)) for t in (c.name, *c.cells)] for c in others]
     is_alike = all(cells.count(name) > 0.7 * len(cells) for name, *cells in shapes)
     return is_alike and all(" " in text for text in texts)
-
-
-def _holds_sentences(column: Column) -> bool:
-    return share(is_sentence, column.cells) > 0.7
 
 
 def _is_remark(row: list[str]) -> bool:
@@ -148,7 +152,7 @@ def _is_remark(row: list[str]) -> bool:
 def _width(rows: Sequence[list[str]], header: list[str], dialect: Dialect) -> int:
     counts = Counter(len(rejoined(row, dialect)) for row in rows)
     usual = counts.most_common(1)[0][0]
-    if dialect.delimiter in "\t|":  # Rows may leave off their last columns.
+    if dialect.delimiter in "\t|~":  # Rows may leave off their last columns.
         return max(len(header), usual, *(n for n, count in counts.items() if count * 3 > len(rows)))
     if dialect.is_tight:
         return max(len(header), usual)
@@ -158,7 +162,7 @@ def _width(rows: Sequence[list[str]], header: list[str], dialect: Dialect) -> in
 def _text(row: list[str], index: int, width: int, delimiter: str) -> str:
     """Cells beyond the table's width come from unquoted delimiters, or from an optional column."""
     cells = row[index : len(row) - (width - 1 - index)]
-    if len(row) <= width or (delimiter in "\t|" and (index < width - 1 or any(_ids(cells[1:])))):
+    if len(row) <= width or (delimiter in "\t|~" and (index < width - 1 or any(_ids(cells[1:])))):
         return _cell(row, index)
     return delimiter.join(cells).rstrip(delimiter + " ").strip()
 

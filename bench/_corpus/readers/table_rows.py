@@ -10,6 +10,7 @@ from typing import NamedTuple
 from bench._corpus.readers.reading import sample, share
 
 _MOST_LINES_IN_A_CELL = 1000
+_QUOTED = re.compile(r'\s*"(.*)"\s*')
 
 
 class Dialect(NamedTuple):
@@ -29,8 +30,8 @@ def find_dialect(lines: Sequence[str], delimiter: str) -> Dialect:
         return Dialect(delimiter, True, is_tight, statistics.mode(widths or [0]))
     # Speech data sets take quotes literally. A CSV writer shows itself by doubling them, by quoting
     # in every row, or by quoting a delimiter or a line break.
-    quoted = [[c for c in map(str.strip, line.split(delimiter)) if is_quoted(c)] for line in some]
-    doubles = any('""' in cell[1:-1] for row in quoted for cell in row)
+    quoted = [[*filter(None, map(_QUOTED.fullmatch, line.split(delimiter)))] for line in some]
+    doubles = any('""' in cell[1] for row in quoted for cell in row)
     encloses = re.search(rf'(?m)(^|{mark})"[^"{mark}\n]*[{mark}\n][^"{mark}\n]*"({mark}|$)', start)
     return Dialect(delimiter, bool(doubles or encloses or (some[1:] and share(bool, quoted) > 0.9)))
 
@@ -54,10 +55,6 @@ def rejoined(cells: list[str], dialect: Dialect) -> list[str]:
     if not dialect.is_tight:
         return cells
     return "\0".join(cells).replace("\0 ", f"{dialect.delimiter} ").split("\0")
-
-
-def is_quoted(cell: str) -> bool:
-    return len(cell) > 1 and cell[0] == cell[-1] == '"'
 
 
 def _quoted_row(lines: Sequence[str], start: int, dialect: Dialect) -> tuple[list[str], int]:
@@ -86,6 +83,6 @@ def _looks_like_a_row(line: str, neighbour: str, dialect: Dialect) -> bool:
 
 
 def _without_stray_quotes(cell: str) -> str:
-    if is_quoted(text := cell.strip()):
-        return text[1:-1].replace('""', '"')
-    return cell.replace('"', "", 1) if text.startswith('"') and text.count('"') % 2 else cell
+    if quoted := _QUOTED.fullmatch(cell):
+        return quoted[1].replace('""', '"')
+    return re.sub(r'^(\s*)"', r"\1", cell) if cell.count('"') % 2 else cell
