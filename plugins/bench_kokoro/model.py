@@ -20,7 +20,7 @@ from bench import (
 )
 from bench.forms import STAGES, TORCH_MODULE
 from bench.languages import ENGLISH, primary
-from bench_kokoro import languages, voices, weights, wheels
+from bench_kokoro import languages, voices, weights
 from bench_kokoro.config import MAX_PHONEMES, SAMPLES_PER_FRAME, VOCABULARY, token_ids
 from bench_kokoro.hub import COMMUNITY_GRAPHS
 from bench_kokoro.lengths import Lengths
@@ -45,13 +45,12 @@ class Kokoro(Model):
 
     def weights(self) -> Weights:
         source = self._checkpoint.source
-        origin = [f"The weights were {source}."] if source.startswith("recovered") else []
         return Weights(
             kind="random" if self._checkpoint.is_random else "real",
             source=source,
             sha256=self._checkpoint.sha256,
             details={"voice": self._voice.name},
-            notes=(*origin, *wheels.substitution_notes("kokoro")),
+            notes=(f"The weights were {source}.",) if source.startswith("recovered") else (),
         )
 
     def prepare(self, sentence: Sentence) -> Prepared:

@@ -46,7 +46,7 @@ class Phonemizer:
 
 def _converter(language: str) -> tuple[str, _Convert]:
     """Each is slow to import."""
-    make_importable("misaki")
+    make_importable("misaki", replace_outdated=True)
     if language == "ja":
         from misaki import ja
 

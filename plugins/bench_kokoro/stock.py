@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import inspect
 import io
 import sys
 from pathlib import Path
@@ -10,8 +11,9 @@ from typing import Any
 import torch
 from loguru import logger
 
+from bench import Unavailable
 from bench_kokoro.config import CONFIG
-from bench_kokoro.wheels import make_importable
+from bench_kokoro.wheels import install_advice, make_importable
 
 
 def _import_kmodel() -> Any:
@@ -35,6 +37,9 @@ _KModel = _import_kmodel()
 
 def untrained() -> Any:
     """Return a `KModel` with freshly initialised parameters, in evaluation mode."""
+    # The wheel does not replace it: the record names the installed version as what was measured.
+    if "repo_id" not in inspect.signature(_KModel).parameters:
+        raise Unavailable("The installed kokoro is too old.", install_advice("kokoro"))
     no_weights = io.BytesIO()
     torch.save({}, no_weights)
     no_weights.seek(0)

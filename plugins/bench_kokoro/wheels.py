@@ -27,27 +27,21 @@ _WHEELS = {
 }
 
 
-def make_importable(package: str) -> None:
-    if find_spec(package) is None or _is_outdated(package):
+def make_importable(package: str, *, replace_outdated: bool = False) -> None:
+    if find_spec(package) is None or (replace_outdated and _is_outdated(package)):
         build = partial(download, package)
         wheel = Cache.default().obtain(f"kokoro/{package}.whl", _VERSION, build)
         sys.path.insert(0, str(wheel.path))
 
 
-def substitution_notes(package: str) -> list[str]:
-    """A record lists the versions that are installed, so it must say if another one ran."""
-    versions = [each.version for each in metadata.distributions(name=package)]
-    return [
-        f"The installed {package} {version} is too old, so {versions[0]} ran in its place."
-        for version in versions[1:]
-        if _release(version) < _release(_VERSION)
-    ]
+def install_advice(package: str) -> str:
+    return f"Run `pip install --no-deps --ignore-requires-python {package}=={_VERSION}`."
 
 
 def _is_outdated(package: str) -> bool:
     try:
         return _release(metadata.version(package)) < _release(_VERSION)
-    except metadata.PackageNotFoundError:  # A clone on PYTHONPATH is there to be measured.
+    except metadata.PackageNotFoundError:  # A clone on PYTHONPATH.
         return False
 
 
@@ -60,7 +54,7 @@ def download(package: str, target: Path) -> None:
 
     folder, sha256 = _WHEELS[package]
     name = f"{package}-{_VERSION}-py3-none-any.whl"
-    remedy = f"Run `pip install --no-deps --ignore-requires-python {package}=={_VERSION}`."
+    remedy = install_advice(package)
     try:
         with urlopen(f"https://files.pythonhosted.org/packages/{folder}/{name}", timeout=60) as got:
             target.write_bytes(got.read())

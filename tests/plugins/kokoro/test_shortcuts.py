@@ -7,7 +7,6 @@ import subprocess
 import sys
 import urllib.request
 import zipfile
-from functools import partial
 from importlib import metadata
 
 import bench_corpora
@@ -56,19 +55,16 @@ def add_package(folder, name, version=None):
 
 
 def printed_with(folder, program):
-    """The cache gets the installed packages as its wheels, so that nothing is downloaded."""
+    """The cache gets the installed misaki as its wheel, so that nothing is downloaded."""
 
-    def pack(package, target):
-        wheels.make_importable(package)
-        installed = metadata.distribution(package)
+    def pack(target):
+        wheels.make_importable("misaki")
         with zipfile.ZipFile(target, "w") as wheel:
-            for file in installed.files:
+            for file in metadata.files("misaki"):
                 if file.suffix == ".py" or file.name == "METADATA":
                     wheel.writestr(file.as_posix(), file.read_binary())
 
-    cache = Cache(folder / "cache")
-    for name in ("kokoro", "misaki"):
-        cache.obtain(f"kokoro/{name}.whl", "0.9.4", partial(pack, name))
+    (cache := Cache(folder / "cache")).obtain("kokoro/misaki.whl", "0.9.4", pack)
     variables = {"PYTHONPATH": str(folder), "BENCH_CACHE_DIR": str(cache.root), "PYTHONUTF8": "1"}
     done = subprocess.run(
         [sys.executable, "-c", program],
@@ -92,13 +88,8 @@ def test_a_misaki_of_unknown_version_never_gives_one_phoneme(tmp_path):
     assert "has another interface" in printed_with(tmp_path, SPANISH)
 
 
-@pytest.mark.parametrize(("version", "is_kept"), [("0.7.16", False), ("0.10.0+mine", True)])
-def test_only_an_old_kokoro_gives_way_and_that_is_noted(tmp_path, version, is_kept):
-    add_package(tmp_path, "kokoro", version)
-    printed = printed_with(
-        tmp_path,
-        "from bench_kokoro.wheels import *; make_importable('kokoro');"
-        "print(find_spec('kokoro').origin, substitution_notes('kokoro'))",
-    )
-    assert printed.startswith(str(tmp_path / ("kokoro" if is_kept else "cache")))
-    assert (f"{version} is too old, so 0.9.4 ran" in printed) != is_kept
+def test_an_old_kokoro_is_refused_and_not_measured_under_another_version(tmp_path):
+    add_package(tmp_path, "kokoro", "0.7.16")
+    (tmp_path / "kokoro/model.py").write_text("def KModel(config, model): pass")
+    printed = printed_with(tmp_path, "from bench_kokoro import stock; stock.untrained()")
+    assert "too old. Run `pip install --no-deps --ignore-requires-python kokoro==0.9.4`" in printed
