@@ -1,7 +1,10 @@
 """A user's git repository, with a small synthesiser whose costs are planted."""
 
+import copy
 import hashlib
 import os
+import re
+import shlex
 import subprocess
 import textwrap
 
@@ -23,6 +26,11 @@ WRAPPER = "from mytts.voice import speak\n"
 
 def voice(seconds=0.0, audio=SOUND):
     return VOICE.format(seconds=seconds, audio=audio)
+
+
+def computed(path):
+    """Return Python that gives the path, and in whose text nobody can find it."""
+    return f"{str(path)[::-1]!r}[::-1]"
 
 
 class Project:
@@ -50,6 +58,29 @@ class Project:
         self.git("add", "-A")
         self.git("commit", "-q", "--allow-empty", "-m", "A change")
         return self.git("rev-parse", "HEAD")
+
+    def link(self, name, target):
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / name).symlink_to(target)
+
+    def add_submodule(self, name, files):
+        """Return the submodule as it is checked out here."""
+        origin = Project(self.folder.with_name(f"origin of {name}"))
+        origin.commit(files)
+        self.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", origin.folder, name)
+        self.commit({})
+        origin.folder = self.folder / name
+        return origin
+
+    def cloned(self, folder, *flags):
+        self.git("clone", "-q", *flags, self.folder.as_uri(), folder)
+        clone = copy.copy(self)
+        clone.folder = folder
+        return clone
+
+    def follow(self, remedy):
+        """Run the git command that a message advises."""
+        self.git(*shlex.split(re.findall(r"`git ([^`]*)`", remedy)[0]))
 
     def state(self):
         """Every file, git's own included, with its content and its time."""

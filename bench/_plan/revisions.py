@@ -9,7 +9,8 @@ from bench._plan.choices import MAX_VARIANTS
 from bench._plan.variants import SIDES, Side, Variant
 from bench._record.header import Choice
 from bench._registry import Registry
-from bench._revisions.git import WORKING_TREE, Repository
+from bench._revisions.git import SUBMODULE, WORKING_TREE, Repository, Revision
+from bench._revisions.working_tree import WorkingTree
 
 
 def at_revisions(
@@ -17,15 +18,18 @@ def at_revisions(
     names: Sequence[str],
     registry: Registry,
     resolve: Callable[[Choice, str, str], Variant],
+    audio_folder: str | None,
 ) -> list[Variant]:
     """`resolve` is given a choice, its label and the name of a side."""
     if 2 * len(listed) > MAX_VARIANTS:
         raise InputError(f"That makes over {MAX_VARIANTS} variants.", "Split the run.")
-    repository, *others = {_repository(variant, registry) for variant in listed}
+    outputs = (Path(audio_folder).resolve(),) if audio_folder else ()
+    repository, *others = {Repository.around(_folder(v, registry), outputs) for v in listed}
     if others:
         raise InputError("The backends' folders lie in several repositories.", "Run one at a time.")
-    revisions = [repository.revision(name) for name in names]
-    changed = frozenset(repository.changed(*revisions))
+    old, new = revisions = [_revision(repository, name) for name in names]
+    changed = old.differences(new)
+    _refuse_missing_submodules(changed, revisions)
     variants = []
     for variant in listed:
         prefix = f"{variant.label} " if len(listed) > 1 else ""
@@ -43,7 +47,22 @@ def settled_revisions(variants: Sequence[Variant]) -> tuple[str, ...]:
     return tuple(WORKING_TREE if revision.edits else revision.commit[:12] for revision in revisions)
 
 
-def _repository(variant: Variant, registry: Registry) -> Repository:
+def _revision(repository: Repository, name: str) -> Revision:
+    is_commit = name != WORKING_TREE
+    return repository.revision(name) if is_commit else WorkingTree.of(repository).revision()
+
+
+def _refuse_missing_submodules(changed: frozenset[str], revisions: Sequence[Revision]) -> None:
+    for path in sorted(changed):
+        for revision in (r for r in revisions if r.files.get(path, "").startswith(SUBMODULE)):
+            raise InputError(
+                f"The revisions differ in the submodule {path}, which is not checked out.",
+                f"Run `git submodule update --init --recursive`, with {revision.commit[:7]} "
+                "checked out if your branch lacks that submodule.",
+            )
+
+
+def _folder(variant: Variant, registry: Registry) -> Path:
     if variant.spec.code_folder is None:
         able = ", ".join(
             f"`{name}`" for name, spec in registry.backends.items() if spec.code_folder
@@ -52,4 +71,4 @@ def _repository(variant: Variant, registry: Registry) -> Repository:
             f"`{variant.label}` does not run your code, so it is the same at every revision.",
             f"With --revisions, list only {able} in --backends.",
         )
-    return Repository.around(Path(variant.options[variant.spec.code_folder]))
+    return Path(variant.options[variant.spec.code_folder])

@@ -79,6 +79,7 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
             lambda choice, label, side: variants.resolve(
                 choice, label, registry, threads, model, side
             ),
+            settings.save_audio,
         )
 
     if settings.save_audio and settings.fidelity == "none":

@@ -12,11 +12,16 @@ from pathlib import Path
 
 import psutil
 
+from bench._api.cache import Cache
 from bench._revisions import import_hook
+from bench._revisions.installed import InstalledChanges
+from bench._revisions.kinds import can_run
 from bench._revisions.tree import Tree
 
 _SOURCE_FOLDERS = ("src", "lib", "python", "*/src", "*/*/src")
 _PYTHON = re.compile(r"python[\d.]*(?:\.exe)?")
+_MODULE = re.compile(r"(?<= -m )[\w.]+(?!\S)|(?<!\S)[\w.]+(?=:[A-Za-z_])")
+_OWN_PATHS = "Have the code find its files from `__file__` or from its working folder."
 
 
 @dataclass(frozen=True)
@@ -28,51 +33,66 @@ class Checkout:
     """A folder of its own, for the import hook."""
     words: tuple[str, ...]
     """Those of its options that may name what runs."""
+    installed: InstalledChanges
 
     def install_hook(self, changed: Iterable[str]) -> None:
         """`changed` holds the paths of the files in which the two revisions differ."""
-        root = self.tree.root
+        tree, top, root = self.tree, self.tree.mirror.top, self.tree.mirror.root
+        unlike = {name for name, _ in tree.revision.files.items() ^ tree.working.files.items()}
+        # The first three are bench's own, which the user may keep inside the repository.
+        writable = [tree.mirror.base.parent, self.hook.parent, Cache.default().root, *tree.linked]
         settings = {
-            "working_tree": str(self.tree.repository.top),
+            "working_tree": str(top),
             "root": str(root),
-            "packages": dict(_packages({root, self.folder})),
+            "packages": dict(packages_in({root, self.folder})),
             "changed": list(filter(None, (_module_name(root / path) for path in changed))),
+            "unlike": [name for name in unlike if top / name not in tree.lent],
+            "writable": [str(folder.resolve()) for folder in writable],
+            "is_built": tree.is_to_be_built,
+            "logs_installed": self.installed.is_about_python,
         }
         (self.hook / import_hook.SETTINGS).write_text(json.dumps(settings), encoding="utf-8")
         (self.hook / import_hook.LOG).touch()
         shutil.copy(import_hook.__file__, self.hook / "sitecustomize.py")
 
-    def moved(self, text: str) -> str:
-        """Return the text with its paths into the working tree pointing into this one."""
-        top = re.escape(str(self.tree.repository.top))
-        return re.sub(rf"(?<![\w.-]){top}(?![\w.-])", lambda _: str(self.tree.root), text)
-
     def environment(self, variables: Mapping[str, str]) -> dict[str, str]:
-        entries = filter(None, self.moved(variables.get("PYTHONPATH", "")).split(os.pathsep))
+        moved = {**variables, **self.tree.mirror.moved_variables(variables)}
+        entries = filter(None, moved.get("PYTHONPATH", "").split(os.pathsep))
         paths = [self.hook, *(self.folder / entry for entry in entries)]
         path = os.pathsep.join(map(str, paths))
-        return {**variables, "PYTHONPATH": path, "BENCH_REVISION": self.tree.revision.id}
+        return {**moved, "PYTHONPATH": path, "BENCH_REVISION": self.tree.revision.id}
 
     def own_code(self) -> set[Path]:
-        """Return the revision's files that were imported, or are named as what runs."""
-        named = (self.folder / self.moved(word) for word in self.words)
-        files = {Path(os.path.normpath(file)) for file in named if _can_run(file)}
-        files |= set(map(Path, self._logged("own")))
+        """Return the revision's files that were loaded, or are named as what runs."""
+        mirror = self.tree.mirror
+        named = (self.folder / mirror.moved(word) for word in self.words)
+        files = {file.parent.resolve() / file.name for file in named if can_run(file)}
+        files |= {Path(file) for _, file in self._logged("own")}
         return {
             file
             for file in files
-            if file.resolve().is_relative_to(self.tree.root)
-            and (file not in self.tree.lent or self.tree.revision.is_working_tree)
+            if file.is_relative_to(mirror.root)
+            and file.is_file()
+            and (
+                mirror.top / file.relative_to(mirror.root) not in self.tree.lent
+                or self.tree.revision.is_working_tree
+            )
         }
 
     def why_not_own(self, worker_pid: int) -> str | None:
         """Return why the code that ran cannot be shown to be the revision's."""
         revision = self.tree.revision.short
-        if foreign := self._logged("foreign"):
+        if foreign := self._first("foreign"):
             return (
-                f"It imported `{min(foreign)}` from outside {revision}, though the revisions "
+                f"It imported `{foreign}` from outside {revision}, though the revisions "
                 "differ in that module. Name the folder that holds the package in `env.PYTHONPATH`."
             )
+        if strayed := self._first("strayed"):
+            return (
+                f"It used the working tree's {strayed}, which is not as in {revision}. {_OWN_PATHS}"
+            )
+        if self._first("wrote"):  # The code chose that name, so it may not be posted.
+            return f"It tried to write in the working tree, and was stopped. {_OWN_PATHS}"
         if self._ran_unhooked_python(worker_pid):
             return (
                 f"Its Python ignored or replaced PYTHONPATH, so it cannot be held to {revision}. "
@@ -83,10 +103,13 @@ class Checkout:
                 f"Nothing shows that it ran any code of {revision}. Name a file of the repository "
                 "in its options, and if that must be compiled, say how with `build`."
             )
-        return None
+        # What a worker imports only to start a program is not the program's.
+        running = {pid for pid, _ in self._logged("own")}
+        imported = {Path(file) for pid, file in self._logged("installed") if pid in running}
+        return self.installed.why_not_run(imported, ran_python=bool(running))
 
     def _ran_unhooked_python(self, worker_pid: int) -> bool:
-        hooked = set(map(int, self._logged("process")))
+        hooked = {pid for pid, _ in self._logged("process")}
         names_python = any(_PYTHON.fullmatch(Path(word).name) for word in self.words)
         if names_python and hooked <= {worker_pid}:  # A program's has ended by now.
             return True
@@ -96,20 +119,27 @@ class Checkout:
         """Call this before a worker starts, so that what is logged is that worker's."""
         (self.hook / import_hook.LOG).write_bytes(b"")
 
-    def _logged(self, kind: str) -> set[str]:
+    def _first(self, kind: str) -> str | None:
+        return min((what for _, what in self._logged(kind)), default=None)
+
+    def _logged(self, kind: str) -> set[tuple[int, str]]:
+        """Return what was logged, and by which process."""
         lines = (self.hook / import_hook.LOG).read_text(encoding="utf-8").split("\n")[:-1]
-        return {what for logged, what in map(json.loads, lines) if logged == kind}
+        entries = (json.loads(line) for line in lines if f'"{kind}"' in line)
+        return {(pid, what) for pid, logged, what in entries if logged == kind}
 
 
 def words_of(values: Iterable[str]) -> tuple[str, ...]:
-    """Split commands and `FILE:NAME` alike. A quoted path with spaces stays whole."""
+    """Split commands and `FILE:NAME` alike, and give a module as its file too.
+
+    A quoted path with spaces stays whole.
+    """
     pattern = r"""(?<=")[^"]+(?=")|(?<=')[^']+(?=')|^[^:]+(?=:)|[^\s"':=]+"""
-    return tuple(word for value in values for word in (*re.findall(pattern, value), *value.split()))
-
-
-def _can_run(file: Path) -> bool:
-    is_script = file.suffix in (".py", ".sh", ".js", ".mjs", ".jar", ".rb", ".pl")
-    return os.path.isfile(file) and (is_script or os.access(file, os.X_OK))  # noqa: PTH113
+    words = []
+    for value in values:
+        modules = (f"{name.replace('.', '/')}.py" for name in _MODULE.findall(value))
+        words += [*re.findall(pattern, value), *value.split(), *modules]
+    return tuple(words)
 
 
 def _pythons(worker_pid: int, hooked: Collection[int]) -> Iterator[int]:
@@ -124,7 +154,7 @@ def _pythons(worker_pid: int, hooked: Collection[int]) -> Iterator[int]:
                     yield child.pid
 
 
-def _packages(roots: Collection[Path]) -> Iterator[tuple[str, str]]:
+def packages_in(roots: Collection[Path]) -> Iterator[tuple[str, str]]:
     """Yield the top-level modules that lie where projects keep them, and their folders."""
     nested = (f for root in roots for pattern in _SOURCE_FOLDERS for f in root.glob(pattern))
     for folder in (*sorted(nested), *sorted(roots)):

@@ -1,4 +1,4 @@
-"""Makes every Python process of one side import that side's code, and logs what it imported.
+"""Makes every Python process of one side import that side's code, and logs what it ran.
 
 It is copied beside its settings as `sitecustomize.py`, so it reaches servers and programs too,
 and may use only the standard library of an old Python.
@@ -6,6 +6,7 @@ and may use only the standard library of an old Python.
 
 from __future__ import annotations
 
+import errno
 import json
 import os
 import sys
@@ -15,20 +16,41 @@ from pathlib import Path
 
 TYPE_CHECKING = False  # Importing `typing` would lengthen each start.
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
+    from typing import Any
 
 SETTINGS, LOG = "settings.json", "imports.log"
-_INSTALLED = {"site-packages", "dist-packages"}
+INSTALLED = {"site-packages", "dist-packages"}
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+# Audit events, and which of their arguments name a file that they change.
+_CHANGES = {"os.rename": (0, 1), "os.link": (1,), "os.symlink": (1,)}
+for _name in ("remove", "rmdir", "mkdir", "truncate", "chmod", "utime"):
+    _CHANGES[f"os.{_name}"] = (0,)
+_CHANGES["shutil.rmtree"] = (0,)
+_WATCHED = {"open", "exec", "subprocess.Popen", "ctypes.dlopen", *_CHANGES}
+
+
+class _Log:
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self._seen: set[tuple[int, str, str]] = set()
+
+    def note(self, kind: str, what: object) -> None:
+        entry = (os.getpid(), kind, str(what))
+        if entry not in self._seen:
+            self._seen.add(entry)
+            with self._file.open("a", encoding="utf-8") as log:
+                log.write(json.dumps(entry) + "\n")
 
 
 class _OwnCodeFirst:
-    def __init__(self, folder: Path) -> None:
-        settings = json.loads((folder / SETTINGS).read_text(encoding="utf-8"))
+    def __init__(self, settings: dict[str, Any], log: _Log) -> None:
         self._working_tree, self._root = Path(settings["working_tree"]), Path(settings["root"])
         self._packages: dict[str, str] = settings["packages"]
         self._changed = set(settings["changed"])
-        self._log = folder / LOG
-        self._note("process", str(os.getpid()))
+        self._is_built: bool = settings["is_built"]
+        self._logs_installed: bool = settings["logs_installed"]
+        self._log = log
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: object = None
@@ -42,15 +64,21 @@ class _OwnCodeFirst:
             spec = PathFinder.find_spec(name, [str(folder)]) or self._among_packages(name)
             if spec is None:
                 raise ModuleNotFoundError(f"This revision has no module named {name!r}", name=name)
-        elif spec is None or (place and _INSTALLED & set(place.parts)):
+        elif spec is None or (place and INSTALLED & set(place.parts)):
             spec = self._among_packages(name) or spec
         if spec and spec.has_location:
-            is_own = self._root in Path(str(spec.origin)).parents
-            if is_own and self._is_source(Path(str(spec.origin))):
-                self._note("own", str(spec.origin))
-            elif name in self._changed:
-                self._note("foreign", name)
+            self._note(name, Path(str(spec.origin)))
         return spec
+
+    def _note(self, name: str, file: Path) -> None:
+        is_installed = bool(INSTALLED & set(file.parts))
+        # Without a build, an environment in this tree is a copy of the user's.
+        if (self._is_built or not is_installed) and self._root in file.resolve().parents:
+            self._log.note("own", file)
+        elif name in self._changed:
+            self._log.note("foreign", name)
+        elif is_installed and self._logs_installed:
+            self._log.note("installed", file)
 
     def _among_packages(self, name: str) -> ModuleSpec | None:
         return (
@@ -60,15 +88,63 @@ class _OwnCodeFirst:
     def _is_in_working_tree(self, place: Path) -> bool:
         is_python = Path(os.__file__).resolve().parent in place.parents
         is_inside = self._working_tree in place.parents and self._root not in place.parents
-        return is_inside and not is_python and not _INSTALLED & set(place.parts)
+        return is_inside and not is_python and not INSTALLED & set(place.parts)
 
-    def _is_source(self, file: Path) -> bool:
-        """An environment that is linked into the tree is not the revision's."""
-        return self._root in file.resolve().parents
 
-    def _note(self, kind: str, what: str) -> None:
-        with self._log.open("a", encoding="utf-8") as log:
-            log.write(json.dumps([kind, what]) + "\n")
+class _FileWatch:
+    """Sees code that is loaded by its path, and paths that lead back to the working tree."""
+
+    def __init__(self, settings: dict[str, Any], log: _Log) -> None:
+        self._working_tree: str = settings["working_tree"] + os.sep
+        self._root: str = settings["root"] + os.sep
+        self._unlike = set(settings["unlike"])
+        self._writable = tuple(folder + os.sep for folder in settings["writable"])
+        self._log = log
+
+    def hook(self) -> Callable[[str, tuple[Any, ...]], None]:
+        def on_event(event: str, arguments: tuple[Any, ...]) -> None:
+            if event in _WATCHED:  # Even `id` is audited, and a method would cost twice as much.
+                self._see(event, arguments)
+
+        return on_event
+
+    def _see(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open":
+            self._use(arguments[0], writes=bool(arguments[2] & _WRITING))
+        elif event == "exec":
+            self._use(getattr(arguments[0], "co_filename", None))
+        elif event == "ctypes.dlopen":
+            self._use(arguments[0])
+        elif event == "subprocess.Popen":
+            for word in arguments[1] if isinstance(arguments[1], list) else ():
+                if isinstance(word, (str, os.PathLike)):
+                    self._use(Path(arguments[2] or "", word))
+        elif event != "os.mkdir" or not os.path.isdir(arguments[0]):  # noqa: PTH112
+            for at in _CHANGES[event]:
+                self._use(arguments[at], writes=True)
+
+    def _use(self, given: object, writes: bool = False) -> None:
+        if not isinstance(given, (str, bytes, os.PathLike)):
+            return
+        try:
+            path = os.path.abspath(os.fsdecode(given))  # noqa: PTH100
+            if not path.startswith(self._root):
+                path = os.path.realpath(path)
+        except (OSError, ValueError):
+            return
+        is_code = path.endswith(".py") and not writes and not INSTALLED & set(Path(path).parts)
+        if path.startswith(self._working_tree) and not (path + os.sep).startswith(self._writable):
+            name = path[len(self._working_tree) :].replace(os.sep, "/")
+            if writes:
+                if "__pycache__" not in name:  # Python does without bytecode.
+                    self._log.note("wrote", name)
+                raise PermissionError(errno.EACCES, "--revisions only reads the working tree", name)
+            if name in self._unlike:
+                self._log.note("strayed", name)
+            elif is_code:
+                self._log.note("own", self._root + name)
+        elif is_code and path.startswith(self._root):
+            self._log.note("own", path)
 
 
 def _place(spec: ModuleSpec | None) -> Path | None:
@@ -82,7 +158,11 @@ def _place(spec: ModuleSpec | None) -> Path | None:
 
 def _install() -> None:
     folder = Path(__file__).parent
-    sys.meta_path.insert(0, _OwnCodeFirst(folder))
+    settings, log = json.loads((folder / SETTINGS).read_text(encoding="utf-8")), _Log(folder / LOG)
+    log.note("process", "")
+    sys.meta_path.insert(0, _OwnCodeFirst(settings, log))
+    if hasattr(sys, "addaudithook"):
+        sys.addaudithook(_FileWatch(settings, log).hook())
     others = [entry for entry in sys.path if Path(entry) != folder]
     if (hidden := PathFinder.find_spec("sitecustomize", others)) and hidden.loader:
         hidden.loader.exec_module(module_from_spec(hidden))

@@ -1,128 +1,211 @@
-"""A private copy of a revision, with what git does not track lent from the working tree.
+"""A private copy of a revision, with weights and ignored files lent from the working tree.
 
-Lent files are copied, so that nothing which the code writes reaches the user's. Only large
-files, such as weights, and folders of very many are linked.
+All that its paths and links reach is copied, so that nothing which the code writes reaches the
+user's files or the other side's. Copies are planned first, so that their size is known.
 """
 
-import itertools
 import os
-import shutil
-from collections.abc import Iterator
-from contextlib import suppress
+import sys
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
 from pathlib import Path
 
-from bench._api.errors import InputError
-from bench._revisions.git import Repository, Revision
-from bench._revisions.kinds import is_built, is_environment, is_tool_cache
+from bench._revisions import kinds
+from bench._revisions.copying import copy
+from bench._revisions.git import Revision
+from bench._revisions.mirror import Mirror
+from bench._revisions.working_tree import WorkingTree
 
-_LARGEST_COPY = 16 << 20
-_MOST_COPIES = 5000
+_SMALL = 1 << 20
+
+
+class _Within(Enum):
+    PROJECT = auto()
+    ENVIRONMENT = auto()
+    TOOL_CACHE = auto()
 
 
 @dataclass
 class Tree:
-    repository: Repository
+    working: WorkingTree
     revision: Revision
-    root: Path
-    lends_built_code: bool
-    """Only if it was built from the same sources as this revision's."""
-    lent: set[Path] = field(default_factory=set)
-    """The files under `root` that are not the revision's own."""
-    _environments: list[Path] = field(default_factory=list)
+    mirror: Mirror
+    unsettled: frozenset[str]
+    """The files in which the sides and the working tree differ. Nothing says from which version
+    of these the user last built."""
+    is_to_be_built: bool
+    copies: dict[Path, str] = field(default_factory=dict)
+    """The files to copy, each with the path in the repository through which it is reached."""
+    lent: dict[Path, str] = field(default_factory=dict)
+    """Likewise, the files and links that are not the revision's own."""
+    stale: list[str] = field(default_factory=list)
+    """The user's built files that were not lent."""
+    _outside: set[Path] = field(default_factory=set)
+    _above: set[Path] = field(default_factory=set)
+    _environments: set[Path] = field(default_factory=set)
+    _to_relocate: set[Path] = field(default_factory=set)
+
+    @cached_property
+    def linked(self) -> list[Path]:
+        paths = self.working.repository.linked()
+        return [*map(self.mirror.destination, paths), *(path.resolve() for path in paths)]
+
+    @cached_property
+    def to_compile(self) -> list[str]:
+        return kinds.compiled_among(self.unsettled, [*self.revision.files, *self.unsettled])
+
+    def plan(self, wrappers: Iterable[Path]) -> None:
+        """Write what comes from git, and all links and folders."""
+        top = self.mirror.top
+        if self.revision.is_working_tree:
+            links = self._plan_working_tree()
+        else:
+            self.working.repository.export(self.revision.commit, self.mirror.root)
+            self._to_relocate.update(top / name for name in self.revision.files)
+            links = [name for name in self.revision.files if (self.mirror.root / name).is_symlink()]
+        for name in links:
+            text = (self.mirror.root / name).readlink()
+            (self.mirror.root / name).unlink()
+            self._link(top / name, text, name)
+        for path in (*wrappers, *sorted(self.working.lendable)):
+            self._lend_path(path, path.relative_to(top).as_posix())
 
     def write(self) -> None:
-        top = self.repository.top
-        self._write(self.repository, self.revision.commit, self.root)
-        for path in self.repository.untracked():
-            self._lend(top / path)
+        for source in self.copies:
+            copy(source, self.mirror.place_of(source))
+        folders = [self.mirror.top, *self._environments]
+        for file in map(self.mirror.place_of, self._to_relocate):
+            is_small = file.is_file() and not file.is_symlink() and file.stat().st_size < _SMALL
+            if is_small and (
+                kinds.is_script(file) or kinds.holds_settings(file) or _places_environment(file)
+            ):
+                self.mirror.relocate(file, folders)
+        above = (folder for path in (self.mirror.top, *self._outside) for folder in path.parents)
+        self.mirror.fill_with_links({*above, *self._above})
 
-    def link_environments(self) -> None:
-        """Call this after any build, which may make its own and must not alter the user's."""
-        for folder in self._environments:
-            if not os.path.lexists(target := self.place_of(folder)):
-                target.parent.mkdir(parents=True, exist_ok=True)
-                target.symlink_to(folder, target_is_directory=True)
+    def _plan_working_tree(self) -> list[str]:
+        """Return the paths of its links."""
+        root, absent = self.mirror.root, set(self.working.absent)
+        root.mkdir(parents=True)
+        if absent:
+            self.working.repository.export(self.revision.commit, head := self.mirror.base / ".head")
+            absent = {name for name in absent if os.path.lexists(head / name)}
+        for name in self.revision.files:
+            source, target = self.mirror.top / name, root / name
+            target.parent.mkdir(parents=True, exist_ok=True)
+            self._to_relocate.add(source)
+            if name in absent:
+                (head / name).rename(target)
+            elif source.is_symlink():
+                target.symlink_to(source.readlink())
+            elif source.is_file() and os.access(source, os.R_OK):
+                self.copies[source] = name.partition("/")[0]
+        return [name for name in self.revision.files if (root / name).is_symlink()]
 
-    def place_of(self, path: Path) -> Path:
-        """Return where a path of the working tree lies in this one."""
-        top = self.repository.top
-        return self.root / path.relative_to(top) if path.is_relative_to(top) else path
+    def _lend_path(self, source: Path, name: str) -> None:
+        folder = self.mirror.place_of(source.parent)
+        # The side may have a link or a file where the working tree has a folder.
+        is_blocked = any(f.is_symlink() or f.is_file() for f in (folder, *folder.parents))
+        if not is_blocked:
+            folder.mkdir(parents=True, exist_ok=True)
+            self._lend(source, name, _Within.PROJECT)
 
-    def borrow(self, file: Path) -> None:
-        """Take a file from the working tree, unless the revision has its own."""
-        if os.path.lexists(target := self.place_of(file)):
+    def _lend(self, source: Path, name: str, within: _Within) -> None:
+        target = self.mirror.place_of(source)
+        if source in self.copies or target.is_symlink() or target.is_file():
             return
-        if self.lends_built_code or not is_built(file):
-            _put(file, target)
-            self.lent.add(target)
-
-    def _write(self, repository: Repository, commit: str, root: Path) -> None:
-        if self.revision.is_working_tree:
-            root.mkdir(parents=True, exist_ok=True)
-            for path in repository.tracked():
-                source = repository.top / path
-                if (source / ".git").exists():
-                    self._write(Repository(source), commit, root / path)
-                elif source.is_file() or source.is_symlink():
-                    _put(source, root / path)
+        if source.is_dir() and not source.is_symlink() and target.is_dir():
+            self._lend_folder(source, name, within)
+        elif target.is_dir() or self.working.is_benchs(source):
             return
-        for path, pinned in repository.export(commit, root).items():
-            if not (repository.top / path / ".git").exists():
-                continue  # It is empty in the working tree too.
-            try:
-                self._write(Repository(repository.top / path), pinned, root / path)
-            except InputError:
-                raise InputError(
-                    f"The submodule {path} lacks the commit that {commit[:7]} needs.",
-                    "Run `git fetch` in it.",
-                ) from None
-
-    def _lend(self, source: Path) -> None:
-        target = self.place_of(source)
-        if not source.is_dir():
-            # An unreadable file is of no use to the code either. A socket or a pipe is not copied.
-            with suppress(PermissionError, NotADirectoryError, FileExistsError):
-                is_wanted = self.revision.is_working_tree or not self._is_working_trees_code(source)
-                if is_wanted and source.is_file():
-                    self.borrow(source)
-        elif is_environment(source):
-            self._environments.append(source)
-        elif is_tool_cache(source):
+        elif self._is_shared(source, within):
+            target.symlink_to(source, target_is_directory=source.is_dir())
+            self.lent[source] = name
+        elif source.is_dir() and not source.is_symlink():
+            self._lend_folder(source, name, within)
+        elif within != _Within.ENVIRONMENT and not self._suits(source, name, within):
             return
-        elif source.is_symlink() or _has_many_files(source):
-            if not os.path.lexists(target):
-                target.parent.mkdir(parents=True, exist_ok=True)
-                target.symlink_to(source, target_is_directory=True)
-                self.lent.add(target)
+        elif source.is_symlink():
+            self.lent[source] = name
+            self._link(source, source.readlink(), name)
+        elif source.is_file() and os.access(source, os.R_OK):  # Not a socket or a pipe.
+            self.copies[source] = self.lent[source] = name
+            if within != _Within.ENVIRONMENT or _places_environment(source):
+                self._to_relocate.add(source)
+
+    def _lend_folder(self, source: Path, name: str, within: _Within) -> None:
+        if source == self.mirror.base.parent or not os.access(source, os.R_OK | os.X_OK):
+            return
+        if within == _Within.PROJECT and kinds.is_environment(source):
+            within = _Within.ENVIRONMENT
+            self._environments.add(source)
+        elif within == _Within.PROJECT and kinds.is_tool_cache(source):
+            if source.name == ".git" or self.is_to_be_built:
+                return
+            within = _Within.TOOL_CACHE
+        self.mirror.place_of(source).mkdir(exist_ok=True)
+        for child in source.iterdir():
+            self._lend(child, name, within)
+
+    def _is_shared(self, source: Path, within: _Within) -> bool:
+        if any(map(source.is_relative_to, self.linked)):
+            return True
+        # Installed libraries are most of an environment's gigabytes. Installers replace them
+        # and never write into them, but a build might. macOS would load their neighbours twice.
+        is_installed = within == _Within.ENVIRONMENT and kinds.is_library(source)
+        may_share = is_installed and not self.is_to_be_built and sys.platform == "linux"
+        return may_share and source.lstat().st_size > _SMALL
+
+    def _suits(self, file: Path, name: str, within: _Within) -> bool:
+        """What the user built suits a side only if it was built from the same sources."""
+        if within == _Within.TOOL_CACHE and not kinds.is_library(file):
+            return False
+        if not file.resolve().is_relative_to(self.mirror.top):
+            return True
+        if (self.is_to_be_built or self.to_compile) and kinds.is_built(file):
+            self.stale.append(name)
+            return False
+        # A module that was compiled in place is preferred to its source.
+        module = file.with_name(f"{file.name.partition('.')[0]}.py")
+        return not (kinds.is_library(file) and module in self._unsettled_files)
+
+    @cached_property
+    def _unsettled_files(self) -> set[Path]:
+        return {self.mirror.top / name for name in self.unsettled}
+
+    def _link(self, source: Path, text: Path, name: str) -> None:
+        link, top = self.mirror.place_of(source), self.mirror.top
+        reached = self.mirror.destination(source.parent / text)
+        is_inside = reached.is_relative_to(top)
+        if is_inside and source.is_relative_to(top) and not text.is_absolute():
+            link.symlink_to(text, target_is_directory=reached.is_dir())
+        elif not is_inside and _is_part_of_system(reached):
+            link.symlink_to(source.parent.resolve() / text)
         else:
-            for child in _children(source):
-                self._lend(child)
+            link.symlink_to(self.mirror.place_of(reached), target_is_directory=reached.is_dir())
+            if not is_inside and reached not in self._outside:
+                self._outside.add(reached)
+                self._lend_outside(reached, name)
 
-    def _is_working_trees_code(self, file: Path) -> bool:
-        """Such as a new module, or one compiled in place, which is preferred to its source."""
-        module = self.place_of(file).with_name(f"{file.name.partition('.')[0]}.py")
-        is_compiled = file.suffix in (".so", ".pyd") and module.is_file()
-        return (
-            is_compiled
-            or file.relative_to(self.repository.top).as_posix() in self.repository.edited
-        )
-
-
-def _put(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    if source.is_symlink() and not source.is_file():
-        target.symlink_to(source.readlink())
-    elif source.stat().st_size > _LARGEST_COPY and not is_built(source):
-        target.symlink_to(source)
-    else:
-        shutil.copy2(source, target)
+    def _lend_outside(self, path: Path, name: str) -> None:
+        # A folder that holds the repository or its copy, such as /tmp, cannot be copied into it.
+        if self.mirror.top.is_relative_to(path) or self.mirror.base.is_relative_to(path):
+            self.mirror.place_of(path).mkdir(parents=True, exist_ok=True)
+            self._above.add(path)
+        else:
+            self._lend_path(path, name)
 
 
-def _children(folder: Path) -> Iterator[Path]:
-    with suppress(PermissionError):
-        yield from folder.iterdir()
+def _is_part_of_system(path: Path) -> bool:
+    """Such as /dev/null, or the interpreter behind a virtual environment."""
+    is_special = path.exists() and not path.is_file() and not path.is_dir()
+    is_program = path.is_file() and os.access(path, os.X_OK) and kinds.is_built(path)
+    return is_special or is_program or path.parts[1:2] in (("proc",), ("sys",))
 
 
-def _has_many_files(folder: Path) -> bool:
-    return any(itertools.islice(folder.rglob("*"), _MOST_COPIES, None))
+def _places_environment(file: Path) -> bool:
+    """Whether it may name the folder of its environment, or of an editable install."""
+    is_install = file.suffix in (".pth", ".egg-link") or file.name.startswith("__editable__")
+    return is_install or file.name == "pyvenv.cfg" or file.parent.name in ("bin", "Scripts")

@@ -1,57 +1,21 @@
 """Each side runs its own code, however that is installed, or else it is a fallback."""
 
+import py_compile
 import shutil
 import subprocess
 import sys
 
 import pytest
 
-from bench import BenchError, InputError, split_command
+from bench import BenchError, InputError
 from bench._plan.request import read_keywords, settings_from
 from bench._plan.setup import set_up
 from bench._registry import Registry
-from bench._runner.observer import Observer
-from bench._runner.prepare.checking_out import checked_out
-from bench._runner.prepare.context import PreparationContext
-from bench._runner.process.workspace import Workspace, variant_environment
-from project_with_history import Project
+from project_with_history import computed
 
 REGISTRY = Registry.discover()
 PYTHON = sys.executable
 ASK = f"{PYTHON} -m mytts"
-
-
-@pytest.fixture
-def project(tmp_path, monkeypatch):
-    project = Project(tmp_path / "My Project")
-    monkeypatch.chdir(project.folder)
-    return project
-
-
-@pytest.fixture
-def sides():
-    """Checks out both sides of a `program`, runs it once, and returns what each printed."""
-    with Workspace() as workspace:
-
-        def run(options, revisions="HEAD~,HEAD"):
-            keywords = {"backends": f"program[{options}]", "revisions": revisions}
-            setup = set_up(settings_from(read_keywords(keywords), REGISTRY), REGISTRY)
-            context = PreparationContext(workspace, Observer())
-            run.notes, run.variants = context.notes, checked_out(setup.variants, context)
-            return [answer(variant) for variant in run.variants]
-
-        def answer(variant):
-            done = subprocess.run(
-                split_command(variant.options["command"]),
-                cwd=variant.options["folder"],
-                env=variant_environment(variant),
-                capture_output=True,
-                text=True,
-            )
-            idle = workspace._guardian._process.pid  # Stands in for a worker with no children.
-            return variant.checkout.why_not_own(idle) or (done.stdout or done.stderr).strip()
-
-        yield run
 
 
 def package(folder, word):
@@ -137,11 +101,11 @@ def test_a_new_wrapper_is_lent_and_a_new_module_is_not(project, sides):
 
 def test_ignored_files_are_there_and_cannot_be_changed(project, sides):
     project.commit({"ask.py": "print(open('weights.bin').read()); open('weights.bin', 'w')"})
-    project.commit({"requirements.txt": "numpy"})
+    project.commit({})
     before = project.state()
     assert sides(f"command={PYTHON} ask.py") == ["140", "140"]
     assert project.state() == before
-    assert any("differ in requirements.txt" in note for note in sides.notes)
+    assert "Lent from the working tree: weights.bin." in sides.notes
 
 
 def test_compiled_code_is_built_for_each_side_and_never_shared(project, sides, program):
@@ -151,12 +115,14 @@ def test_compiled_code_is_built_for_each_side_and_never_shared(project, sides, p
     build = f"{program('cc')} speak.c -o out"
     subprocess.run(build.split(), check=True)
     before = project.state()
-    with pytest.raises(FileNotFoundError):
+    with pytest.raises(InputError, match=r"out holds code .* speak\.c.*build=make"):
         sides("command=./out")
     assert sides(f"command=./out,build={build}") == ["old", "new"]
     assert project.state() == before
-    with pytest.raises(BenchError, match=r"(?s)Building `old@.*status 1.*absent\.c"):
+    with pytest.raises(BenchError, match=r"Building `old@.*status 1") as failed:
         sides(f"command=./out,build={program('cc')} absent.c")
+    assert any("absent.c" in said for said in sides.said)
+    assert "absent.c" not in str([failed.value.cause, failed.value.remedy, sides.notes])
 
 
 def test_each_side_may_have_options_of_its_own(project, sides):
@@ -165,16 +131,58 @@ def test_each_side_may_have_options_of_its_own(project, sides):
     assert sides(options, "HEAD,HEAD") == ["mine", "both"]
 
 
-def test_a_submodule_is_at_the_commit_that_each_side_pins(project, sides, tmp_path):
-    inner = Project(tmp_path / "inner")
-    inner.commit({"ask.py": "print('old')"})
-    project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", inner.folder, "inner")
-    project.commit({})
-    project.write({"inner/ask.py": "print('new')"})
-    project.git("-C", "inner", "commit", "-qam", "Another")
-    project.commit({})
-    assert sides(f"command={PYTHON} inner/ask.py") == ["old", "new"]
-    assert sides(f"command={PYTHON} inner/ask.py", "HEAD~,.") == ["old", "new"]
+LOADERS = {
+    "spec": """
+import importlib.util as util
+spec = util.spec_from_file_location("engine", {})
+spec.loader.exec_module(util.module_from_spec(spec))
+""",
+    "runpy": "import runpy; runpy.run_path({})",
+    "exec": "exec(open({}).read())",
+}
+
+
+@pytest.mark.parametrize("loader", LOADERS.values(), ids=LOADERS)
+def test_code_that_is_loaded_by_its_path(project, sides, loader):
+    project.commit({"engine.py": "print('old')"})
+    project.commit({"engine.py": "print('new')"})
+    for path in ("engine.py", str(project.folder / "engine.py")):
+        project.write({"ask.py": loader.format(repr(path))})
+        assert sides(f"command={PYTHON} ask.py") == ["old", "new"]
+
+    project.write({"ask.py": loader.format(computed(project.folder / "engine.py"))})
+    before = project.state()
+    old, new = sides(f"command={PYTHON} ask.py")
+    assert old.startswith("It used the working tree's engine.py, which is not as in")
+    assert new == "new"
+    assert project.state() == before
+
+
+def test_the_working_trees_engine_is_noticed_also_when_its_bytecode_is_cached(project, sides):
+    project.commit({"engine.py": "print('old')"})
+    project.commit({"engine.py": "print('new')"})
+    py_compile.compile(project.folder / "engine.py")
+    project.write({"ask.py": LOADERS["spec"].format(computed(project.folder / "engine.py"))})
+    assert "the working tree's engine.py" in sides(f"command={PYTHON} ask.py")[0]
+
+
+def test_a_script_or_settings_that_name_the_working_tree_follow_the_revision(project, sides):
+    top = project.folder
+    files = {".env": f"WORD='{top}/word.txt'", "ask.sh": f". '{top}/.env'; cat \"$WORD\""}
+    project.commit(files | {"word.txt": "old"})
+    project.commit({"word.txt": "new"})
+    assert sides("command=sh ask.sh") == ["old", "new"]
+
+
+def test_a_variable_that_names_the_working_tree_follows_the_revision(
+    project, sides, tmp_path, monkeypatch
+):
+    project.commit({"ask.sh": 'cat "$ONE" "$TWO" "$1"', "word.txt": "o"})
+    project.commit({"word.txt": "n"})
+    (tmp_path / "alias").symlink_to(project.folder)
+    monkeypatch.setenv("ONE", str(project.folder / "word.txt"))
+    alias = tmp_path / "alias/word.txt"
+    assert sides(f"command=sh ask.sh {alias},env.TWO={alias}") == ["ooo", "nnn"]
 
 
 @pytest.mark.parametrize(

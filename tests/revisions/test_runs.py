@@ -68,7 +68,6 @@ def test_the_comment_leads_with_time_memory_and_audio(history, slower):
         assert words in first
 
 
-@pytest.mark.slow
 def test_another_person_can_paste_the_command_and_decide_pools_the_runs(history, slower, tmp_path):
     comment = slower[0]("report ../slower.jsonl --format markdown").stdout
     (command,) = re.findall(r"^bench (run .*)$", comment, re.MULTILINE)
@@ -82,7 +81,6 @@ def test_another_person_can_paste_the_command_and_decide_pools_the_runs(history,
     assert (group["default"], group["runs"]) == (f"old@{history.old[:7]}", 2)
 
 
-@pytest.mark.slow
 def test_each_backend_is_held_against_its_own_old_side_and_broken_audio_trips(history):
     command = shlex.join([sys.executable, "-m", "mytts.serve", "{port}"])
     served = f"served=server[command={command},url=http://127.0.0.1:{{port}},format=pcm]"
@@ -103,7 +101,6 @@ def test_each_backend_is_held_against_its_own_old_side_and_broken_audio_trips(hi
     assert "broken" in done.stderr
 
 
-@pytest.mark.slow
 def test_a_side_that_ran_other_code_is_a_fallback(history):
     (history.folder.parent / "outside.py").write_text(
         "speak = lambda text: ([0.1, -0.1] * 9000, 16000)"
@@ -115,7 +112,6 @@ def test_a_side_that_ran_other_code_is_a_fallback(history):
     assert report["comparisons"] == []
 
 
-@pytest.mark.slow
 def test_a_killed_run_leaves_the_repository_alone_and_resumes(history, tmp_path):
     bench, before, record = Bench(history.folder), history.state(), tmp_path / "run.jsonl"
     (scratch := tmp_path / "scratch").mkdir()
@@ -131,3 +127,22 @@ def test_a_killed_run_leaves_the_repository_alone_and_resumes(history, tmp_path)
     assert "--revisions" in bench.refuses(f"run {FUNCTION} --resume {tmp_path / 'theirs.jsonl'}")
     bench(f"run --resume {record}")
     assert bench.json(f"report {record}")["complete"]
+
+
+def test_a_new_settings_file_is_a_change_and_the_runs_own_files_are_not(tmp_path):
+    project = Project(tmp_path / "tts")
+    seconds = "0.1 if pathlib.Path('quality.json').exists() else 0.01"
+    project.commit({".gitignore": "*.bin", "engine.py": voice(seconds)})
+    wrapper = "import runpy\nspeak = runpy.run_path('engine.py')['speak']"
+    project.write({"quality.json": "{}", "tts.py": wrapper})
+    bench = Bench(project.folder)
+    line = f"run {FUNCTION} --revisions main,. {SIZE} --fail-slower 10 --save-audio heard"
+    assert "slower" in bench(f"{line} --out run.jsonl", status=1).stderr
+    comment = bench("report run.jsonl --format markdown").stdout
+    assert "Lent from the working tree: weights.bin." in comment
+    assert "untracked and not ignored: quality.json." in comment
+
+    record = project.folder / "run.jsonl"
+    record.write_text("".join(record.read_text().splitlines(keepends=True)[:-1]))
+    bench(f"{line} --resume run.jsonl", status=1)
+    assert bench.json("report run.jsonl")["complete"]

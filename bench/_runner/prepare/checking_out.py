@@ -1,101 +1,188 @@
 """Gives each side of `--revisions` its files, builds them, and points its variant at them."""
 
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench._api.commands import split_command
-from bench._api.errors import BenchError
+from bench._api.errors import BenchError, InputError
 from bench._plan.interpreters import python_in
 from bench._plan.variants import Side, Variant, for_side
-from bench._revisions.checkout import Checkout, words_of
-from bench._revisions.git import WORKING_TREE
-from bench._revisions.kinds import is_source, lists_requirements, needs_building
+from bench._revisions.checkout import Checkout, packages_in, words_of
+from bench._revisions.installed import InstalledChanges
+from bench._revisions.kinds import can_run, compiled_among
+from bench._revisions.mirror import Mirror
+from bench._revisions.requirements import lists_node_packages, read_requirements
+from bench._revisions.room import check_room, folder_on_disk_of
 from bench._revisions.tree import Tree
+from bench._revisions.working_tree import WorkingTree
 from bench._runner.prepare.context import PreparationContext
 from bench._runner.process.faults import WorkerFault
+from bench._runner.process.guardian import Guardian
 from bench._runner.process.worker import Caller
 from bench._worker.checking import Checker
 
+_MOST_NAMED = 6
+
+
+@dataclass(frozen=True)
+class _Half:
+    variant: Variant
+    side: Side
+    tree: Tree
+
 
 def checked_out(variants: Sequence[Variant], context: PreparationContext) -> list[Variant]:
-    trees: dict[object, Tree] = {}
+    sides = [variant.side for variant in variants if variant.side]
+    if not sides:
+        return list(variants)
+    context.observer.stage("Checking out both revisions")
+    halves = _planned(variants, sides, context)
+    trees = list({id(half.tree): half for half in halves}.values())
+    if saying := check_room([half.tree for half in trees]):
+        context.observer.say(saying)
+    for half in trees:
+        half.tree.write()
+    for half in (half for half in trees if half.variant.build):
+        _build(half, context)
     moved = []
-    for variant in variants:
-        if (side := variant.side) is None:
-            return list(variants)
-        folder = Path(variant.options[str(variant.spec.code_folder)]).resolve()
-        if (key := (side.name, variant.build, folder)) not in trees:
-            trees[key] = _tree(variant, side, folder, context)
-        moved.append(_moved_into(trees[key], variant, side, folder, context))
-    for note in dict.fromkeys(_notes(moved)):
+    for old, new in zip(halves[::2], halves[1::2], strict=True):
+        moved += [_moved(old, new, context), _moved(new, old, context)]
+    for note in dict.fromkeys(_notes(halves)):
         context.note(note)
     return moved
 
 
-def _tree(variant: Variant, side: Side, folder: Path, context: PreparationContext) -> Tree:
-    context.observer.stage(f"Checking out {variant.label}")
-    repository, root = (
-        side.repository,
-        context.workspace.new_folder().resolve() / side.repository.top.name,
-    )
-    unlike = repository.changed(side.revision, repository.revision(WORKING_TREE))
-    # Where the sides differ in such sources, nothing says which of them the user last built.
-    is_current = not variant.build and not any(map(needs_building, unlike | side.changed))
-    tree = Tree(repository, side.revision, root, lends_built_code=is_current)
-    tree.write()
-    tree.place_of(folder).mkdir(parents=True, exist_ok=True)
-    if variant.build:
-        context.observer.stage(f"Building {variant.label}")
-        with context.workspace.helper([], variant) as worker:
-            try:
-                words = split_command(variant.build)
-                Caller(worker, None)(Checker.run, words, tree.place_of(folder))
-            except WorkerFault as fault:
-                worker.close()
-                cause = f"Building `{variant.label}` failed. {fault.cause}"
-                raise BenchError(cause, f"Its log ends:\n{worker.log_tail()}") from fault
-    tree.link_environments()
-    return tree
-
-
-def _moved_into(
-    tree: Tree, variant: Variant, side: Side, folder: Path, context: PreparationContext
-) -> Variant:
-    executing = (o.name for o in variant.spec.options if o.executes and variant.options[o.name])
-    words = words_of(variant.options[name] for name in executing)
-    checkout = Checkout(tree, tree.place_of(folder), context.workspace.new_folder(), words)
-    # Such as a wrapper for bench that only the new revision has.
-    for file in (Path(os.path.normpath(folder / word)) for word in words):
-        if os.path.isfile(file):  # noqa: PTH113
-            tree.borrow(file)
-    checkout.install_hook(side.changed)
-    options = {
-        k: checkout.moved(v) if isinstance(v, str) else v for k, v in variant.options.items()
-    }
-    options[str(variant.spec.code_folder)] = str(checkout.folder)
-    python = for_side(variant.choice, side.name).options.get("python")
-    built = variant.build and python and python_in(tree.place_of(Path(python).absolute()))
-    return replace(variant, options=options, checkout=checkout, python=built or variant.python)
-
-
-def _notes(variants: Sequence[Variant]) -> Iterator[str]:
-    for old, new in zip(variants[::2], variants[1::2], strict=True):
-        assert new.side and old.checkout and new.checkout
-        if not new.side.changed:
-            yield "The two revisions hold the same files."
-        is_shared = old.python == new.python and not (old.build or new.build)
-        if is_shared and (lists := sorted(filter(lists_requirements, new.side.changed))):
-            yield (
-                f"The revisions differ in {Path(lists[0]).name}, but ran with the same packages. "
-                "If their dependencies differ, give `old.python` and `new.python`, or `build`."
+def _planned(
+    variants: Sequence[Variant], sides: Sequence[Side], context: PreparationContext
+) -> list[_Half]:
+    """The variants of one side share a tree, unless they build it differently."""
+    working = WorkingTree.of(sides[0].repository)
+    top, scratch = working.repository.top, _scratch(working.repository.top, context)
+    unsettled = sides[0].changed | sides[0].revision.differences(working.revision())
+    trees: dict[object, Tree] = {}
+    halves = []
+    for variant, side in zip(variants, sides, strict=True):
+        if (key := (side.name, variant.build, variant.build and _folder(variant))) not in trees:
+            mirror = Mirror(top, Path(tempfile.mkdtemp(dir=scratch, prefix="")).resolve())
+            trees[key] = Tree(working, side.revision, mirror, unsettled, bool(variant.build))
+        halves.append(_Half(variant, side, trees[key]))
+    for tree in trees.values():
+        users = [half.variant for half in halves if half.tree is tree]
+        tree.plan([file for variant in users for file in _wrappers(variant, tree.mirror)])
+        if tree.stale and not tree.is_to_be_built:
+            raise InputError(
+                f"{min(tree.stale)} holds code that was built from one version of "
+                f"{tree.to_compile[0]}, in which the revisions or the working tree differ.",
+                "Say how each side builds its own, as with `build=make`. "
+                "If the code does not use it, give `build=true`.",
             )
-        for checkout in (old.checkout, new.checkout):
-            revision = checkout.tree.revision
-            short = revision.short
-            if revision.edits:
-                yield f"{short} is not committed, so nobody else can repeat this run."
-            for word in checkout.words if not revision.is_working_tree else ():
-                if is_source(word) and checkout.folder / word in checkout.tree.lent:
-                    yield f"{short} has no {Path(word).name}, so it used the working tree's."
+    return halves
+
+
+def _scratch(top: Path, context: PreparationContext) -> Path:
+    if not (better := folder_on_disk_of(top, context.cache)):
+        return context.workspace.new_folder()
+    folder = Path(tempfile.mkdtemp(dir=better))
+    weakref.finalize(context.workspace, Guardian(folder).close)  # It removes the folder.
+    return folder
+
+
+def _folder(variant: Variant) -> Path:
+    return Path(variant.options[str(variant.spec.code_folder)]).resolve()
+
+
+def _words(variant: Variant) -> tuple[str, ...]:
+    values = (variant.options[option.name] for option in variant.spec.options if option.executes)
+    return words_of(filter(None, values))
+
+
+def _wrappers(variant: Variant, mirror: Mirror) -> Iterator[Path]:
+    """Yield the code that its options name. Only the working tree may have that."""
+    for file in filter(can_run, (_folder(variant) / word for word in _words(variant))):
+        if (named := mirror.destination(file)).is_relative_to(mirror.top):
+            yield named
+
+
+def _build(half: _Half, context: PreparationContext) -> None:
+    variant, mirror = half.variant, half.tree.mirror
+    context.observer.stage(f"Building {variant.label}")
+    given = {k: v for k, v in {**os.environ, **variant.environment}.items() if v is not None}
+    variables = {**variant.own_environment, **mirror.moved_variables(given)}
+    builder = replace(variant, own_environment=variables, python=_python(half))
+    words = [mirror.moved(word) for word in split_command(str(variant.build))]
+    (folder := mirror.place_of(_folder(variant))).mkdir(parents=True, exist_ok=True)
+    with context.workspace.helper([], builder) as worker:
+        try:
+            Caller(worker, None)(Checker.run, words, folder)
+        except WorkerFault as fault:
+            cause = f"Building `{variant.label}` failed. {fault.cause}"
+            raise BenchError(cause, "Mend its `build`.") from fault
+
+
+def _python(half: _Half) -> str:
+    """Return the side's copy of an interpreter in the tree, or the one that its build made."""
+    variant, mirror = half.variant, half.tree.mirror
+    named = for_side(variant.choice, half.side.name).options.get("python", variant.python)
+    for path in (Path(named).absolute(), Path(variant.python).absolute()):
+        place = mirror.destination(path.parent) / path.name  # Its last link leaves the environment.
+        if place.is_relative_to(mirror.top) and (python := python_in(mirror.place_of(place))):
+            return python
+    return variant.python
+
+
+def _moved(half: _Half, other: _Half, context: PreparationContext) -> Variant:
+    variant, mirror = half.variant, half.tree.mirror
+    (folder := mirror.place_of(_folder(variant))).mkdir(parents=True, exist_ok=True)
+    installed = _installed_changes(half, other)
+    hook = context.workspace.new_folder()
+    checkout = Checkout(half.tree, folder, hook, _words(variant), installed)
+    checkout.install_hook(half.side.changed)
+    options = {k: mirror.moved(v) if isinstance(v, str) else v for k, v in variant.options.items()}
+    options[str(variant.spec.code_folder)] = str(folder)
+    return replace(variant, options=options, checkout=checkout, python=_python(half))
+
+
+def _installed_changes(half: _Half, other: _Half) -> InstalledChanges:
+    choice, changed = half.variant.choice, half.side.changed
+    if choice.options.keys() & {"old.python", "old.env", "new.python", "new.env"}:
+        return InstalledChanges()  # The user has said what each side runs with.
+    own, others = (
+        read_requirements(h.tree.mirror.root, h.side.revision.files) for h in (half, other)
+    )
+    sources = compiled_among(changed, [*half.side.revision.files, *changed])
+    packages = dict(packages_in([half.tree.mirror.root])) if sources else {}
+    names = {*packages, *(part for path in sources for part in Path(path).with_suffix("").parts)}
+    node_lists = [] if half.variant.build else filter(lists_node_packages, changed)
+    return InstalledChanges(own, others, {n.strip("_") for n in names}, min(node_lists, default=""))
+
+
+def _notes(halves: Sequence[_Half]) -> Iterator[str]:
+    working = halves[0].tree.working
+    if not halves[0].side.changed:
+        yield "The two revisions hold the same files."
+    lent: set[str] = set()
+    for half in halves:
+        revision, names = half.side.revision, set(half.tree.lent.values())
+        wrappers = names & working.files.keys() - revision.files.keys()
+        lent |= names - wrappers
+        if revision.edits:
+            yield f"{revision.short} is not committed, so nobody else can repeat this run."
+        if wrappers:
+            yield f"{revision.short} has no {_listed(wrappers)}, so it used the working tree's."
+        if withheld := set(working.untracked) - names - revision.files.keys():
+            yield (
+                f"{revision.short} was not lent what is untracked and not ignored: "
+                f"{_listed(withheld)}."
+            )
+    if lent:
+        yield f"Lent from the working tree: {_listed(lent)}."
+
+
+def _listed(paths: Iterable[str]) -> str:
+    names = sorted(paths, key=lambda path: (path.count("/"), path))
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
