@@ -33,21 +33,25 @@ runs:
   using: composite
   steps:
     - name: Install bench
+      id: install
       shell: bash
-      run: python "$GITHUB_ACTION_PATH/scripts/install_without_torch.py"
+      run: python "$GITHUB_ACTION_PATH/action/install.py"
 
     - name: Measure the base and the head
       id: measure
       shell: bash
       run: python "$GITHUB_ACTION_PATH/action/measure.py"
       env:
+        BENCH: ${{ steps.install.outputs.bench }}
         INPUT_BACKENDS: ${{ inputs.backends }}
         INPUT_ARGUMENTS: ${{ inputs.arguments }}
         INPUT_FAIL_SLOWER: ${{ inputs.fail-slower }}
         INPUT_FAIL_MEMORY: ${{ inputs.fail-memory }}
 
     - name: Keep the record
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v6
+      # A full quota must not cost the comment, or decide the gate.
+      continue-on-error: true
       with:
         name: ${{ inputs.name }}
         path: ${{ steps.measure.outputs.record }}
@@ -64,6 +68,8 @@ runs:
 
     - name: Gate
       shell: bash
-      run: exit "$STATUS"
+      run: |
+        if [ "$STATUS" != 3 ]; then exit "$STATUS"; fi
+        echo "::warning::This run cannot tell whether the gate is met. Give it more rounds, as with 'arguments: --processes 12'."
       env:
         STATUS: ${{ steps.measure.outputs.status }}

@@ -30,9 +30,8 @@ def pip_install(*arguments: str) -> None:
 
 
 if __name__ == "__main__":
-    # A whole install, made for a built-in model, stays as it is.
-    if not metadata.entry_points(group="bench"):
-        pip_install("--no-deps", str(Path(__file__).parents[1]))
-        invalidate_caches()
-        wanted = (line for line in metadata.requires("tts-bench") or () if "extra ==" not in line)
-        pip_install(*(line for line in wanted if not line.startswith(_FOR_MODELS)))
+    # Every commit has the same version number, so whichever bench is there is replaced.
+    pip_install("--no-deps", "--force-reinstall", str(Path(__file__).parents[1]))
+    invalidate_caches()
+    wanted = (line for line in metadata.requires("tts-bench") or () if "extra ==" not in line)
+    pip_install(*(line for line in wanted if not line.startswith(_FOR_MODELS)))

@@ -35,7 +35,7 @@ jobs:
           bench run --backends "$BACKENDS" "${plan[@]}" --out "records/$RUNNER.jsonl"
       # A run in which one backend failed is still evidence.
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: record-${{ matrix.runner }}
           path: records/
@@ -51,7 +51,7 @@ jobs:
           python-version: "3.11"
       - name: Install
         run: pip install --no-deps . chardet msgspec numpy pluggy psutil rich
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           pattern: record-*
           path: records
