@@ -3,6 +3,7 @@
 import io
 import itertools
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -28,9 +29,10 @@ def read(result: Any, rate: float | None) -> Deferred | Iterator[Output]:
     """`rate` is for samples that come without one."""
     samples, rate = _split(result, rate)
     if isinstance(samples, Iterator):
-        return _streamed(samples, rate)
+        return _streamed(_chunks(samples, rate))
     if isinstance(samples, list) and samples and _is_chunk(samples[0]):
-        return Deferred(partial(_joined, _streamed(iter(samples), rate)))
+        pairs = [(_on_host(each), its_rate) for each, its_rate in _chunks(iter(samples), rate)]
+        return Deferred(partial(_joined, _streamed(iter(pairs))))
     return Deferred(partial(_whole, _on_host(samples), rate))
 
 
@@ -80,16 +82,20 @@ def _checked_rate(said: Any) -> float:
 
 def _on_host(samples: Any) -> Any:
     """Wait for a device or a lazy array to deliver, as any caller would have to."""
-    if isinstance(samples, np.ndarray):
+    if isinstance(samples, (np.ndarray, *_BYTES)):
         return samples
     if type(samples) in (list, tuple):
-        is_batch = samples and not _is_number(samples[0]) and len(samples) <= 2
+        is_batch = samples and not isinstance(samples[0], (int, float, np.generic))
         return type(samples)(map(_on_host, samples)) if is_batch else samples
     if hasattr(samples, "detach"):  # torch
         return samples.detach().cpu()
     if hasattr(samples, "__cuda_array_interface__") and hasattr(samples, "get"):  # CuPy
         return samples.get()
-    return np.asarray(samples) if hasattr(samples, "__array__") else samples
+    # JAX and MLX compute when NumPy reads them, by whichever of its protocols.
+    with suppress(ValueError, TypeError):
+        if (values := np.asarray(samples)).ndim and values.dtype.kind in "fiu":
+            return values
+    return samples
 
 
 def _whole(samples: Any, rate: float | None) -> Output:
@@ -101,9 +107,13 @@ def _whole(samples: Any, rate: float | None) -> Output:
     return Output(values, rate)
 
 
-def _streamed(chunks: Iterator[Any], rate: float | None) -> Iterator[Output]:
+def _chunks(chunks: Iterator[Any], rate: float | None) -> Iterator[tuple[Any, float | None]]:
+    return (_split(chunk, rate) for chunk in chunks)
+
+
+def _streamed(pairs: Iterator[tuple[Any, float | None]]) -> Iterator[Output]:
     rates = set()
-    for output in _outputs(_split(chunk, rate) for chunk in chunks):
+    for output in _outputs(pairs):
         rates.add(output.rate)
         if len(rates) > 1:
             raise InputError("Its chunks differ in sample rate.", "Resample them to one.")

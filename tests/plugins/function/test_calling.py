@@ -121,6 +121,35 @@ def test_each_chunk_is_timed_as_it_comes_and_an_empty_one_is_no_audio(load, kind
     assert second - first >= 20
 
 
+@pytest.mark.parametrize(
+    "result",
+    [
+        "Lazy(), 8000",
+        "[(Lazy(), 8000)]",
+        "[{'audio': Lazy(), 'rate': 8000}]",
+        "[Lazy()], 8000",
+        "iter([Lazy()]), 8000",
+        "[(ByInterface(), 8000)]",
+    ],
+)
+def test_a_lazy_array_is_read_on_the_clock_however_it_is_wrapped(load, result):
+    source = f"""
+import time, numpy
+values = numpy.zeros(800)
+class Lazy:
+    def __array__(self, *arguments, **keywords):
+        time.sleep(0.03)
+        return values
+class ByInterface:
+    __array_interface__ = property(lambda self: Lazy().__array__().__array_interface__)
+def speak(text):
+    return {result}
+"""
+    speak = load(source)
+    assert speak().values.size == 800
+    assert speak.result["ms"] >= 30
+
+
 def test_the_move_to_the_host_is_on_the_clock_and_the_conversion_is_not(load):
     source = """
         import numpy as np
