@@ -2,6 +2,9 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -32,8 +35,7 @@ class Speaker:
                 f"`{variant.label}` runs in another Python.", f"Start yours with {variant.python}."
             )
         for name, value in variant.environment.items():
-            os.environ.pop(name, None)
-            os.environ.update({} if value is None else {name: value})
+            _set_variable(name, value)
         make_engine = imported(variant.spec.engine, variant.spec.install)
         device = make_engine(EngineContext(variant.options, variant.threads)).check()
         if device.address or device.is_external:
@@ -52,8 +54,10 @@ class Speaker:
                 folder = str(exports.obtain(artifact, variant, example).folder)
 
         self._engine: Engine = make_engine(EngineContext(variant.options, variant.threads, folder))
-        self._engine.configure()
-        self._engine.load(resolve_name(setup.model.forms[variant.spec.form])(artifact))
+        self._folder = variant.spec.code_folder and variant.options[variant.spec.code_folder]
+        with _visiting(self._folder):
+            self._engine.configure()
+            self._engine.load(resolve_name(setup.model.forms[variant.spec.form])(artifact))
         self(setup.reserved.sentences[0].text)
         self._engine.warm_up()
         if fallback := self._engine.evidence().fallback:
@@ -61,5 +65,28 @@ class Speaker:
 
     def __call__(self, text: str) -> tuple[NDArray[Any], int]:
         parts = [text] if self._takes_text else self._model.prepare(Sentence(text)).parts
-        output = Answer(self._engine, list(map(self._engine.stage, parts)), start=0).output()
+        with _visiting(self._folder):
+            output = Answer(self._engine, list(map(self._engine.stage, parts)), start=0).output()
         return output.values, round(output.rate)
+
+
+@contextmanager
+def _visiting(folder: str | None) -> Iterator[None]:
+    """The user's code runs in its own folder, as it was measured. The caller gets its own back."""
+    if not folder:
+        yield
+        return
+    here, arguments, shown = Path.cwd(), sys.argv[:], os.environ.get("PWD")
+    spared_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    os.chdir(folder)
+    try:
+        yield
+    finally:
+        os.chdir(here)
+        sys.argv[:], sys.dont_write_bytecode = arguments, spared_bytecode
+        _set_variable("PWD", shown)
+
+
+def _set_variable(name: str, value: str | None) -> None:
+    os.environ.pop(name, None)
+    os.environ.update({} if value is None else {name: value})

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -76,17 +77,15 @@ class ProgramEngine(Engine):
         self._words = [self._program(), *split_command(options["command"])[1:]]
         # Programs choose their own threads, but most runtimes heed this.
         os.environ.setdefault("OMP_NUM_THREADS", str(self.context.threads))
-        os.environ["PWD"] = options["folder"]
+        self._environment = os.environ | {"PWD": options["folder"]}
+        self._scratch = tempfile.TemporaryDirectory(prefix="bench-")
 
     def concurrency(self) -> int:
         return _MOST_AT_ONCE
 
     def stage(self, model_input: str) -> _Files:
-        # The worker's folder is private, and is removed with it. Each thread has its own files.
-        thread = threading.get_ident()
-        files = _Files(
-            Path(f"input-{thread}.txt").absolute(), Path(f"output-{thread}.wav").absolute()
-        )
+        folder, thread = Path(self._scratch.name), threading.get_ident()
+        files = _Files(folder / f"input-{thread}.txt", folder / f"output-{thread}.wav")
         files.text.write_bytes(f"{model_input}\n".encode())
         files.audio.unlink(missing_ok=True)  # Or the last request's would pass for this one's.
         return files
@@ -131,7 +130,12 @@ class ProgramEngine(Engine):
         with Path(os.devnull if _INPUT in options["command"] else files.text).open("rb") as stdin:
             try:
                 process = subprocess.Popen(
-                    words, bufsize=0, stdin=stdin, stdout=stdout, cwd=options["folder"]
+                    words,
+                    bufsize=0,
+                    stdin=stdin,
+                    stdout=stdout,
+                    cwd=options["folder"],
+                    env=self._environment,
                 )
             except OSError as error:
                 raise Unavailable(

@@ -1,5 +1,6 @@
 import json
 import logging
+import os
 import subprocess
 import sys
 
@@ -77,3 +78,27 @@ def test_the_api_needs_neither_a_runtime_nor_pytest():
     absent = "import sys; sys.modules.update(torch=None, pytest=None)"
     program = f"{absent}; import bench.api, bench.testing"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+_SPEAKERS = """
+import os, sys
+from bench.api import speaker
+
+before = os.getcwd(), os.environ["PWD"], sys.argv[:]
+program = speaker("program[command=cat tone.pcm,rate=8000,folder=project]")
+for speak in (program, *(speaker("function[call=tts.py:speak,folder=project]") for _ in "12")):
+    assert len(speak("A private sentence.")[0]) == 800
+    assert (os.getcwd(), os.environ["PWD"], sys.argv) == before
+"""
+
+
+def test_a_speaker_leaves_its_callers_folder_and_files_alone(tmp_path):
+    (project := tmp_path / "project").mkdir()
+    (project / "tone.pcm").write_bytes(bytes([0, 16, 0, 240]) * 400)
+    (project / "tts.py").write_text("def speak(text): return open('tone.pcm', 'rb').read(), 8000")
+    (scratch := tmp_path / "tmp").mkdir()
+    before = set(tmp_path.rglob("*"))
+    variables = os.environ | {"PWD": str(tmp_path), "TMPDIR": str(scratch)}
+    command = [sys.executable, "-c", _SPEAKERS, "--mine"]
+    subprocess.run(command, cwd=tmp_path, env=variables, check=True)
+    assert set(tmp_path.rglob("*")) == before
