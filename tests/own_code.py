@@ -13,6 +13,7 @@ from bench._plan.choices import parse_choices
 from bench._plan.variants import resolve
 from bench._registry import Registry
 from bench._worker.checking import Checker
+from bench._worker.errors import Reporter
 from bench._worker.measuring import Measurer
 
 REGISTRY = Registry.discover()
@@ -23,7 +24,7 @@ class Loaded:
         variant = resolve(parse_choices(item)[0], item, REGISTRY, threads=3)
         context = EngineContext(variant.options, variant.threads)
         Checker().check(variant.spec.engine, context, "")
-        self.measurer = Measurer()
+        self.measurer = Measurer(Reporter())
         self.measurer.import_code(variant.spec.engine, "bench.forms:TextForm")
         self.measurer.load(context, Artifact())
         self.engine = self.measurer._engine

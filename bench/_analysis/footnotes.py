@@ -6,11 +6,10 @@ import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from bench._analysis.cached_answers import cache_warning
 from bench._analysis.clips import clip_notes
 from bench._analysis.comparison import times
 from bench._analysis.grouping import VariantLog
-from bench._analysis.host_notes import external_notes, text_notes
+from bench._analysis.host_notes import cache_warning, external_notes, text_notes
 from bench._analysis.lists import counted, listed
 from bench._analysis.shape_cache import cache_notes
 from bench._analysis.stopping import stopping_notes
@@ -45,7 +44,7 @@ def footnotes(
         *clip_notes(record, measured),
         *_of_plugins(measured),
         *text_notes(header, measured),
-        *external_notes(measured, header.settings),
+        *external_notes(measured),
         *(note for log in measured for note in _of_variant(record, log)),
         *_caches(record),
         *cache_notes(header, measured),
@@ -138,6 +137,8 @@ def _method(record: Record, logs: Sequence[VariantLog]) -> Iterator[str]:
     settings = record.header.settings
     for change in record.all(Alternation):
         yield f"Whole processes alternated from round {change.round + 1}: {change.reason}."
+    if settings.chose_its_seed:
+        yield f"To avoid text that a cache may hold, this run chose --seed {settings.seed}."
     measured = [log for log in logs if log.status == "ok"]
     has_twins = any(round_.twins for round_ in record.header.plan.rounds)
     if measured and SEEN_SHAPE in (settings.scenarios or ()) and not record.header.corpus_lengths:

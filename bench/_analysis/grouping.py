@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from bench._analysis.cached_answers import Cached, CachedAnswers, find_cached
 from bench._analysis.stats.looks import tests_at_early_look, tests_at_last_look
 from bench._record.events import (
     Chosen,
@@ -24,7 +25,7 @@ from bench._record.events import (
 )
 from bench._record.header import Header, Status, StoppingRule, VariantInfo
 from bench._record.record import Record
-from bench._record.scenarios import COLD_PARTS, NOVEL, SHAPE_PROBE
+from bench._record.scenarios import COLD_PARTS, FIRST, NOVEL, SHAPE_PROBE
 
 
 @dataclass
@@ -74,7 +75,9 @@ class VariantLog:
     by_scenario: dict[str, dict[tuple[int, str], Sample]] = field(
         default_factory=lambda: defaultdict(dict)
     )
-    """By scenario, then by round and sentence. A replay's later visits add their number."""
+    """By scenario, then by round and sentence. A replay's later visits add their number. It lacks
+    the sentences that were `cached`."""
+    cached: Cached = field(default_factory=Cached)
 
     @property
     def label(self) -> str:
@@ -106,7 +109,27 @@ class VariantLog:
             return self.info.unavailable_as
         if self.failure:
             return self.failure.status
-        return "ok" if self.evidence_events and self.by_scenario.get(NOVEL) else "failed"
+        has_spoken = self.by_scenario.get(NOVEL) or self.cached_novel
+        return "ok" if self.evidence_events and has_spoken else "failed"
+
+    @property
+    def cached_novel(self) -> set[str]:
+        samples = self.samples if self.cached.sentences else ()
+        return {s.sentence for s in samples if s.scenario == NOVEL} & self.cached.sentences
+
+    @property
+    def cached_answers(self) -> CachedAnswers | None:
+        """Where no probe ran, what was sent before may or may not have come from a cache."""
+        hits, novel = self.cached_novel, self.by_scenario.get(NOVEL, ())
+        sent_before = {*hits, *(name for _, name in novel)}.intersection(self.info.sent_before)
+        if hits or (sent_before and not self.cached.was_probed):
+            return CachedAnswers(len(sent_before), len(hits), self.cached.shared_with)
+        return None
+
+    @property
+    def has_cached_start(self) -> bool:
+        samples = self.samples if self.cached.sentences else ()
+        return any(s.scenario == FIRST and s.sentence in self.cached.sentences for s in samples)
 
     def fair(self, by_round: Mapping[tuple[int, str], float]) -> dict[tuple[int, str], float]:
         """Leave out the rounds that chose it, if any followed them."""
@@ -116,11 +139,14 @@ class VariantLog:
     def cold_starts(self) -> dict[int, dict[str, float]]:
         """By round. A resumed round has two; the first counts, as it ran beside its rivals'."""
         starts = ((p.identity.round, p.start_ms()) for p in reversed(self.processes) if p.is_cold)
-        return {round_: parts for round_, parts in starts if parts}
+        return {} if self.has_cached_start else {round_: parts for round_, parts in starts if parts}
 
 
 def group(record: Record) -> list[VariantLog]:
-    variants = {info.label: VariantLog(info) for info in record.header.variants}
+    cached = defaultdict(Cached, find_cached(record))
+    variants = {v.label: VariantLog(v, cached=cached[v.label]) for v in record.header.variants}
+    # A cached answer may be another variant's or an older version's, so its likeness shows nothing.
+    unheard = {name for each in cached.values() for name in each.sentences}
     processes: dict[int, ProcessLog] = {}
     for event in record.events:
         match event:
@@ -129,9 +155,10 @@ def group(record: Record) -> list[VariantLog]:
             case Sample():
                 process = processes[event.process]
                 process.samples.append(event)
-                of_scenario = variants[process.identity.variant].by_scenario[event.scenario]
+                log = variants[process.identity.variant]
                 name = f"{event.sentence}+{event.visit}" if event.visit else event.sentence
-                of_scenario[process.identity.round, name] = event
+                if event.sentence not in log.cached.sentences:
+                    log.by_scenario[event.scenario][process.identity.round, name] = event
             case Miss():
                 processes[event.process].misses.append(event)
             case Process():
@@ -147,7 +174,7 @@ def group(record: Record) -> list[VariantLog]:
                 variants[processes[event.process].identity.variant].idles.append(event)
             case Skip():
                 variants[processes[event.process].identity.variant].skips.append(event)
-            case Score():
+            case Score() if event.sentence not in unheard or event.fidelity.grade != "matches":
                 variants[event.variant].scores.append(event)
             case Clip() if event.variant is not None:
                 variants[event.variant].clips.append(event)
@@ -172,6 +199,11 @@ def group(record: Record) -> list[VariantLog]:
 def planned_novel(header: Header, log: VariantLog | None = None) -> int:
     rounds = header.plan.rounds[: log.finished.rounds if log and log.finished else None]
     return sum(len(round_.novel) for round_ in rounds)
+
+
+def unspoken_novel(header: Header, log: VariantLog) -> int:
+    spoken = len(log.by_scenario.get(NOVEL, ())) + len(log.cached_novel)
+    return max(0, planned_novel(header, log) - spoken)
 
 
 def _tests(rule: StoppingRule, log: VariantLog, header: Header) -> float:

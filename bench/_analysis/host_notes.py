@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from bench._analysis.grouping import VariantLog
 from bench._analysis.heard import streams
 from bench._analysis.lists import listed
-from bench._analysis.workloads import analysis_of
 from bench._api.output import VARIATION_DB
-from bench._record.header import Header, Settings
+from bench._record.header import Header
+from bench._record.scenarios import NOVEL
 
 
 def text_notes(header: Header, measured: Sequence[VariantLog]) -> Iterator[str]:
@@ -41,26 +41,37 @@ def text_notes(header: Header, measured: Sequence[VariantLog]) -> Iterator[str]:
         )
 
 
-def external_notes(measured: Sequence[VariantLog], settings: Settings) -> Iterator[str]:
+def external_notes(measured: Sequence[VariantLog]) -> Iterator[str]:
     by_address = defaultdict(list)
     for log in measured:
         if log.info.device and not log.info.host.is_started_by_run:
             by_address[log.info.device.address or log.label].append(log)
     if by_address:
-        remedy = analysis_of(settings).how_to_get_new_text
-        text = f"It may have met these sentences before: {remedy}."
-        if settings.chose_its_seed:
-            text = f"To avoid text that it has met, this run chose --seed {settings.seed}."
         yield (
             "A server that was already running has no cold start or memory, and need not be on "
-            f"the hardware named here. {text}"
+            "the hardware named here."
         )
     for sharing in by_address.values():
-        if len(sharing) > 1:
+        if len(sharing) > 1 and not all(log.cached.was_probed for log in sharing):
             yield (
                 f"{_listed(sharing)} are one server, so a sentence is new only to whichever "
                 "asks first. Their times for new sentences can be too low."
             )
+
+
+def cache_warning(log: VariantLog) -> str | None:
+    if (found := log.cached_answers) is None:
+        return None
+    of_all = f"of the {len(log.by_scenario[NOVEL]) + found.as_quick_as_repeats} new sentences"
+    if not found.as_quick_as_repeats:
+        return (
+            f"An earlier run sent {found.sent_before} {of_all} to `{log.label}`. If it has a "
+            "cache, its times for them are too low."
+        )
+    return (
+        f"`{log.label}` has a cache, and answered {found.as_quick_as_repeats} {of_all} from it. "
+        "Those are left out of its figures."
+    )
 
 
 def _could_have_streamed(log: VariantLog) -> bool:

@@ -5,7 +5,7 @@ from collections import Counter
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from bench._analysis.cached_answers import CachedAnswers, cached_answers
+from bench._analysis.cached_answers import CachedAnswers
 from bench._analysis.comparison import (
     Comparison,
     compare,
@@ -17,7 +17,7 @@ from bench._analysis.counts import Counts, summarize_counts
 from bench._analysis.durations import StockDurations
 from bench._analysis.fidelity import FidelitySummary, Grader
 from bench._analysis.footnotes import background_notes, footnotes
-from bench._analysis.grouping import VariantLog, group, planned_novel
+from bench._analysis.grouping import VariantLog, group, unspoken_novel
 from bench._analysis.headline import Headline, HeardHeadline, headlines, heard_headlines
 from bench._analysis.heard import streams
 from bench._analysis.latency import Latency, Start, summarize_latency, summarize_starts
@@ -26,7 +26,7 @@ from bench._analysis.memory import MemoryUse, summarize_memory
 from bench._analysis.shape_cache import CacheSize, measure_cache
 from bench._analysis.stalls import RequestStalls, summarize_stalls
 from bench._analysis.workloads import analysis_of
-from bench._analysis.workloads.load import LoadFigures
+from bench._analysis.workloads.load import LoadFigures, summarize_load
 from bench._analysis.workloads.soak import Soak
 from bench._api.engine import Device, Evidence
 from bench._api.measures import Measure
@@ -106,6 +106,14 @@ class Backend(Struct, frozen=True):
     takes_text: bool = False
     """Whether it brings its own model, as a server does."""
 
+    @property
+    def has_fault(self) -> bool:
+        """An old revision's audio may be broken: that is what a fix looks like."""
+        is_old_side = self.commit and not self.baseline
+        is_broken = self.fidelity.grade == "broken" and not is_old_side
+        has_failed = self.failed_requests or (self.load and self.load.first_failure)
+        return bool(self.status != "ok" or has_failed or is_broken)
+
     def latency(self, scenario: str) -> Latency:
         return {
             NOVEL: self.novel,
@@ -157,8 +165,16 @@ class Summary(Struct, frozen=True):
         return any(backend.streams for backend in self.backends.values())
 
     @property
-    def all_measured(self) -> bool:
-        return all(b.status == "ok" and not b.failed_requests for b in self.backends.values())
+    def has_fault(self) -> bool:
+        return any(backend.has_fault for backend in self.backends.values())
+
+    @property
+    def is_spoilt_by_a_cache(self) -> bool:
+        """Whether the cached answers leave nothing to compare, or a lone backend no time."""
+        measured = [backend for backend in self.backends.values() if backend.status == "ok"]
+        has_pairs = any(comparison.scenario == NOVEL for comparison in self.comparisons)
+        has_result = has_pairs if measured[1:] else any(backend.novel.n for backend in measured)
+        return not has_result and any(backend.cached_answers for backend in measured)
 
     @property
     def has_soak(self) -> bool:
@@ -241,9 +257,12 @@ def _led_by(baseline: str | None, measured: list[VariantLog]) -> list[VariantLog
 def _backend(log: VariantLog, header: Header, durations: StockDurations, grader: Grader) -> Backend:
     info, reason, evidence_events = log.info, _reason(log), log.evidence_events
 
+    why_none = "its answers came from a cache" if log.cached_novel else "it was not run"
+    why_no_start = "its warm-up came from a cache" if log.has_cached_start else "no start was cold"
+
     def latency(scenario: str) -> Latency:
         samples = log.by_scenario.get(scenario, {}).values()
-        return summarize_latency(samples, header, durations, reason or "it was not run")
+        return summarize_latency(samples, header, durations, reason or why_none)
 
     twinned = {twin.of for round_ in header.plan.rounds for twin in round_.twins}
     anchors = [s for s in log.by_scenario.get(NOVEL, {}).values() if s.sentence in twinned]
@@ -251,16 +270,17 @@ def _backend(log: VariantLog, header: Header, durations: StockDurations, grader:
     fullest = max(reversed(evidence_events), key=lambda event: event.audited, default=None)
     unscored = "--fidelity none was given" if header.settings.fidelity == "none" else None
     if info.takes_text and not unscored:
-        unscored = "it is what the others are held against"
+        unscored = why_none if log.cached_novel else "it is what the others are held against"
     outside = None
     if info.device and not info.host.is_started_by_run:
         outside = "; ".join(filter(None, ["bench did not start the server", info.device.remedy]))
+    fidelity = grader.summarize(log, reason or unscored or "no output was held against a reference")
     return Backend(
         status=log.status,
         reason=reason,
         backend=info.choice.backend,
         options=info.choice.options,
-        cold=summarize_starts(log.cold_starts().values(), reason or outside or "no start was cold"),
+        cold=summarize_starts(log.cold_starts().values(), reason or outside or why_no_start),
         novel=latency(NOVEL),
         repeat=latency(REPEAT),
         revisit=latency(REVISIT),
@@ -274,12 +294,11 @@ def _backend(log: VariantLog, header: Header, durations: StockDurations, grader:
             latency(RESTART_UNSEEN),
         ),
         memory=summarize_memory(log, reason or outside or "there was no reading"),
-        fidelity=grader.summarize(
-            log, reason or unscored or "no output was held against a reference"
-        ),
+        fidelity=fidelity,
+        load=summarize_load(log, header.settings, fidelity),
         request_stalls=summarize_stalls(log),
-        cached_answers=cached_answers(log),
-        skipped=planned_novel(header, log) - len(log.by_scenario.get(NOVEL, ())),
+        cached_answers=log.cached_answers,
+        skipped=unspoken_novel(header, log),
         device=info.device,
         driver=info.driver,
         threads=info.threads,

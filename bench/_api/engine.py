@@ -30,6 +30,8 @@ class Device:
     pids: tuple[int, ...] | None = ()
     """With `is_external`, the processes of this machine that do the work, so that it is not taken
     for noise. None if they are here but out of sight, as in a container. Never recorded."""
+    instance: str = ""
+    """With `is_external`, a hash that two runs share only if they surely met the same server."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ class Host:
     worker_is_client: bool
     """Whether the worker only passes requests on, so that its own memory is not the model's."""
     is_started_by_run: bool
-    """If not, it has no start or memory to measure, and it remembers earlier runs' sentences."""
+    """If not, it has no start or memory to measure."""
 
 
 HOSTS: dict[RunsIn, Host] = {

@@ -5,7 +5,9 @@ from dataclasses import replace
 
 from bench._cli import arguments as types
 from bench._cli.output import show
+from bench._cli.status import exit_status
 from bench._decide.comparing import compare_runs
+from bench._decide.gates import Gate
 from bench._plan import flags
 from bench._report.documents.changes import changes_document
 from bench._share.sources import read_one
@@ -33,4 +35,5 @@ def execute(arguments: argparse.Namespace) -> int:
         warnings=old_warnings + new_warnings,
     )
     show(arguments.format, changes_document(changes), changes)
-    return int(bool(changes.tripped))
+    has_fault = any(backend.has_fault for backend in changes.backends)
+    return exit_status(has_fault, Gate(changes.tripped, [], changes.undecided))

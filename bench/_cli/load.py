@@ -7,6 +7,7 @@ from pathlib import Path
 from bench._api.commands import quoted
 from bench._cli import arguments as types
 from bench._cli.measuring import measure_and_show
+from bench._cli.status import exit_status
 from bench._plan import flags
 from bench._record.file_names import new_result_path
 from bench._record.scenarios import NOVEL
@@ -26,4 +27,4 @@ def execute(arguments: argparse.Namespace) -> int:
     summary = measure_and_show(arguments, path, f" For the levels that were finished: {report}")
     if summary.baseline:
         print(f"\nRecorded. For the plots: {report} --format html > load.html", file=sys.stderr)
-    return int(not summary.all_measured)
+    return exit_status(summary.has_fault)

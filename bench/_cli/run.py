@@ -10,6 +10,7 @@ from bench._api.commands import quoted
 from bench._api.errors import InputError
 from bench._cli import arguments as types
 from bench._cli.progress import shown_progress
+from bench._cli.status import exit_status
 from bench._decide.gates import gate_of
 from bench._plan import flags
 from bench._record.file_names import new_result_path
@@ -58,7 +59,7 @@ def execute(arguments: argparse.Namespace) -> int:
     if gate:
         print(file=sys.stderr)
         terminal.draw(gate_blocks(gate), sys.stderr)
-    return int(not summary.all_measured or bool(gate and gate.tripped))
+    return exit_status(summary.has_fault, gate)
 
 
 def _tell_of_record(path: str, *, has_figures: bool) -> None:

@@ -7,10 +7,11 @@ from pathlib import Path
 from bench._api.commands import quoted
 from bench._cli import arguments as types
 from bench._cli.measuring import measure_and_show
+from bench._cli.status import exit_status
+from bench._decide.gates import Gate, leak_gate
 from bench._plan import flags
 from bench._record.file_names import new_result_path
 from bench._record.scenarios import NOVEL
-from bench._report.documents.workloads.soak import leak_faults
 from bench._report.escaping import printable
 
 
@@ -19,7 +20,7 @@ def add_arguments(parser: types.Parser) -> None:
     types.define(parser, execute, example)
     add = parser.add_argument
     types.add_flags(add, *flags.SOAK)
-    add("--fail-leak", action="store_true", help="exit status 1 on a leak, or with no verdict")
+    add("--fail-leak", action="store_true", help="exit status 1 on a leak, and 3 with no verdict")
     add("--out", type=Path, metavar="FILE", help="default: a new file in ./results")
     parser.set_defaults(processes=1, scenarios=(NOVEL,))
 
@@ -30,7 +31,7 @@ def execute(arguments: argparse.Namespace) -> int:
     summary = measure_and_show(arguments, path, advice)
     if summary.baseline:
         print(f"\nRecorded.{advice}", file=sys.stderr)
-    faults = list(leak_faults(summary)) if arguments.fail_leak else []
-    for fault in faults:
-        print(printable(f"--fail-leak: {fault}"), file=sys.stderr)
-    return int(not summary.all_measured or bool(faults))
+    gate = leak_gate(summary) if arguments.fail_leak else Gate([], [])
+    for why in (*gate.tripped, *gate.undecided):
+        print(printable(f"--fail-leak: {why}"), file=sys.stderr)
+    return exit_status(summary.has_fault, gate)

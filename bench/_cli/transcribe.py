@@ -9,6 +9,7 @@ from bench._analysis.summary import summarize
 from bench._cli import arguments as types
 from bench._cli.progress import shown_progress
 from bench._cli.sentences import load_and_tell
+from bench._cli.status import exit_status
 from bench._corpus.corpus import sentence_id
 from bench._plan import flags
 from bench._plan.instruments import choose_transcriber
@@ -48,6 +49,7 @@ def execute(arguments: argparse.Namespace) -> int:
             replace(choose_transcriber(arguments.model, (), registry), language=arguments.language),
             observer,
         )
-    terminal.draw(terminal_document(summarize(record), with_details=False), sys.stdout)
+    summary = summarize(record)
+    terminal.draw(terminal_document(summary, with_details=False), sys.stdout)
     print(f"\nRecord: {printable(str(out))}", file=sys.stderr)
-    return 0
+    return exit_status(summary.has_fault)

@@ -7,12 +7,13 @@ from pathlib import Path
 from bench._api.commands import quoted
 from bench._cli import arguments as types
 from bench._cli.measuring import measure_and_show
+from bench._cli.status import exit_status
 from bench._cli.traffic import add_traffic_files, repeat_rate
 from bench._plan import flags
 from bench._record.file_names import new_result_path
 from bench._record.scenarios import NOVEL, REVISIT, SEEN_SHAPE
 from bench._registry import Registry
-from bench._report.documents.workloads.tune import winner
+from bench._report.documents.workloads.tune import why_barred, winner
 from bench._runner.run import resume_command
 from bench._share.sources import read_shapes
 
@@ -38,4 +39,6 @@ def execute(arguments: argparse.Namespace) -> int:
     path = arguments.out or new_result_path("run", ".jsonl")
     summary = measure_and_show(arguments, path, f" To go on: {resume_command(path)}")
     print(f"\nRecord: {quoted(path)}", file=sys.stderr)
-    return int(winner(summary) is None)
+    # Finding which candidates are faulty is part of the search.
+    kept = (b for b in summary.backends.values() if b.status == "ok" and not why_barred(b))
+    return exit_status(winner(summary) is None or any(backend.has_fault for backend in kept))

@@ -38,9 +38,20 @@ def lost_capacity(changes: Sequence[CapacityChange], limit: float) -> Iterator[s
             "Record both runs with `bench load`, without --listeners or --rate.",
         )
     for change in changes:
-        name = f"`{change.label}`"
+        if _has_fallen(change, limit) and not change.new_may_be_higher:
+            yield f"The capacity of `{change.label}` fell from {change.old} to {change.new}."
+
+
+def unknown_capacity(changes: Sequence[CapacityChange], limit: float) -> Iterator[str]:
+    for change in changes:
         if change.new is None:
-            yield f"{name} has no capacity figure in the new run."
-        elif change.new < (1 - limit) * change.old:
-            doubt = " The new search was ended by the load generator." * change.new_may_be_higher
-            yield f"The capacity of {name} fell from {change.old} to {change.new}.{doubt}"
+            yield f"`{change.label}` has no capacity figure in the new run."
+        elif _has_fallen(change, limit) and change.new_may_be_higher:
+            yield (
+                f"`{change.label}` served {change.old} listeners, and the load generator could "
+                f"not go beyond {change.new} in the new run."
+            )
+
+
+def _has_fallen(change: CapacityChange, limit: float) -> bool:
+    return change.new is not None and change.new < (1 - limit) * change.old

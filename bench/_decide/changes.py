@@ -88,6 +88,13 @@ class BackendChange(Struct, frozen=True):
     stopped_streaming: bool = False
     audio: AudioChange | None = None
     """None within one run, whose grades say this, and if the runs share no sentence's audio."""
+    cached: int = 0
+    """New sentences that either side answered from a cache."""
+
+    @property
+    def has_fault(self) -> bool:
+        grades = (self.new_fidelity.grade, self.audio and self.audio.grade)
+        return bool(self.failed_requests) or "broken" in grades
 
 
 class Changes(Struct, frozen=True):
@@ -100,6 +107,8 @@ class Changes(Struct, frozen=True):
     tripped: list[str]
     measures: list[MeasureChange] = []
     capacities: list[CapacityChange] = []
+    undecided: list[str] = []
+    """Why a gate cannot tell."""
 
 
 def change_between_runs(
@@ -167,6 +176,7 @@ def _change(
         sorted(lost),
         new.failed_requests,
         stopped_streaming=old.streams and not new.streams,
+        cached=old.cached + new.cached,
     )
 
 

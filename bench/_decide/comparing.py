@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 from bench._analysis.lists import counted
 from bench._api.errors import InputError
-from bench._decide.capacity import capacity_changes, lost_capacity
+from bench._decide.capacity import capacity_changes, lost_capacity, unknown_capacity
 from bench._decide.changes import BackendChange, Changes, allowing_for_drift, change_between_runs
-from bench._decide.gates import blind_spots, tripped_gates
+from bench._decide.gates import gate_changes
 from bench._decide.measure_changes import measure_changes
 from bench._record.scenarios import NOVEL
 from bench._share.digest import Digest, VariantDigest
@@ -24,11 +24,6 @@ def compare_runs(
     warnings: Sequence[str] = (),
 ) -> Changes:
     rounds = _shared_rounds(old, new)
-    if fail_slower is not None and len(rounds) < 2:
-        raise InputError(
-            "One round gives no interval, so --fail-slower could never trip.",
-            "Record both runs with --processes 4 or more.",
-        )
     pairs, added = _match(old.variants, new.variants)
     if not any(after for _, after in pairs):
         raise InputError("The two runs have no backend in common.", "Give them the same labels.")
@@ -44,23 +39,20 @@ def compare_runs(
         notes.append(f"Times are compared over the {shared} that both runs have.")
     if _are_separate_draws(old, new):
         scaled = " The new run's times are scaled to the old one's amount of text." if text else ""
-        notes.append(
-            f"The runs have other sentences, so that a server could not cache them.{scaled}"
-        )
+        notes.append(f"The runs have other sentences, so that no cache could hold them.{scaled}")
     is_gated = any(limit is not None for limit in (fail_slower, fail_memory, fail_capacity))
-    tripped = [
-        why for b in backends if is_gated for why in tripped_gates(b, fail_slower, fail_memory)
-    ]
+    gate = gate_changes(backends if is_gated else (), fail_slower, fail_memory, min_effect)
     capacities = capacity_changes(old, new, pairs)
     if fail_capacity is not None:
-        tripped += lost_capacity(capacities, fail_capacity)
+        gate.tripped.extend(lost_capacity(capacities, fail_capacity))
+        gate.undecided.extend(unknown_capacity(capacities, fail_capacity))
     if is_gated and not new.complete:
-        tripped.append("The new run is unfinished.")
-    if is_gated and not any(backend.times for backend in backends):
-        tripped.append("No backend was measured in both runs.")
+        gate.tripped.append("The new run is unfinished.")
+    if is_gated and not any(backend.times or backend.cached for backend in backends):
+        gate.tripped.append("No backend was measured in both runs.")
     for age, run in (("old", old), ("new", new)):
         notes += (f"In the {age} run: {disturbance}" for disturbance in run.disturbances)
-    notes += (why for backend in backends for why in blind_spots(backend, fail_slower, fail_memory))
+    notes += gate.warnings
     notes += _audio_notes(backends)
     differences = _differences(old, new, [(a, b) for a, b in pairs if b])
     return Changes(
@@ -70,7 +62,7 @@ def compare_runs(
         backends,
         differences,
         [*old.weights.caveats, *notes],
-        tripped,
+        gate.tripped,
         measures=[
             change
             for measure in old.measures
@@ -78,6 +70,7 @@ def compare_runs(
             for change in measure_changes(measure, pairs, rounds, min_effect, allowing_for_drift)
         ],
         capacities=capacities,
+        undecided=gate.undecided,
     )
 
 
@@ -105,13 +98,13 @@ def _shared_rounds(old: Digest, new: Digest) -> list[tuple[int, int]]:
     shared = [(index, places[work]) for index, work in enumerate(old.rounds) if work in places]
     if _are_separate_draws(old, new):
         return [(index, index) for index in range(min(len(old.rounds), len(new.rounds)))]
-    if not shared:
+    if not shared and not any(variant.cached for run in (old, new) for variant in run.variants):
         raise InputError("The workloads differ: no finished round has the same inputs.", remedy)
     return shared
 
 
 def _are_separate_draws(old: Digest, new: Digest) -> bool:
-    """Whether the sentences differ only since a run chose its own, for a server's sake."""
+    """Whether the sentences differ only since a run chose its own, for fear of a cache."""
 
     def work(run: Digest) -> object:
         counts = (round_[NOVEL].n for variant in run.measured for round_ in variant.rounds)

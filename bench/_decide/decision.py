@@ -29,6 +29,11 @@ def decide(
 ) -> Decision:
     """By model, `lengths` replaces the runs' own sample of shapes, and `offered` has the usual
     backends, each with the kind of device that it needs."""
+    runs = list(runs)
+    spoilt = [run for run in runs if not run.rounds and any(v.cached for v in run.variants)]
+    runs = [run for run in runs if run not in spoilt]
+    why = "is left out: its answers came from a cache"
+    problems = [*problems, *(f"The run {run.run_id} {why}." for run in spoilt)]
     if traffic.by != TIME:
         runs, left_out = priced_by(traffic.by, runs)
         problems = [*problems, *left_out]

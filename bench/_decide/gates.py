@@ -1,6 +1,6 @@
 """Which changes fail a build, under `--fail-slower` and `--fail-memory`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
@@ -9,19 +9,22 @@ from bench._analysis.lists import counted
 from bench._analysis.names import plain_name
 from bench._analysis.stalls import stalls_more
 from bench._analysis.stats.ratio import Ratio
+from bench._analysis.summary import Summary
 from bench._api.output import GRADES
-from bench._decide.changes import BackendChange, TimeChange, change_within_run
+from bench._decide.changes import BackendChange, MemoryChange, TimeChange, change_within_run
 from bench._record.record import Record
-from bench._record.scenarios import BASIC, HEARD, STALL
+from bench._record.scenarios import BASIC, HEARD, NOVEL, STALL
 from bench._share.digest import Digest
 from bench._share.digesting import make_digest
 
 
 class Gate(Struct, frozen=True):
     tripped: list[str]
-    """Why the build fails. It passes if there is nothing here."""
+    """Why the build fails."""
     warnings: list[str]
     """What the gate could not have seen."""
+    undecided: list[str] = []
+    """Why the run cannot tell. The build passes only with nothing here or in `tripped`."""
 
 
 def gate_of(
@@ -42,13 +45,42 @@ def gate_run(run: Digest | None, slower: float | None, memory: float | None) -> 
     tripped = [f"`{v.label}` has the status {v.status}." for v in run.variants if v.status != "ok"]
     if not run.complete:
         tripped.append("The run is unfinished.")
-    if slower is not None and len(run.rounds) < 2:
-        tripped.append("One round gives no interval for --fail-slower. Use --processes 4 or more.")
     changes = [change_within_run(*pair, run.min_effect) for pair in with_baselines(run.measured)]
-    if not changes:
-        tripped.append("No backend was measured beside a baseline.")
-    tripped += (why for change in changes for why in tripped_gates(change, slower, memory))
-    return Gate(tripped, [why for change in changes for why in blind_spots(change, slower, memory)])
+    gate = gate_changes(changes, slower, memory, run.min_effect)
+    lacking = [] if changes else ["No backend was measured beside a baseline."]
+    return Gate([*tripped, *gate.tripped], gate.warnings, [*lacking, *gate.undecided])
+
+
+def gate_changes(
+    changes: Sequence[BackendChange], slower: float | None, memory: float | None, min_effect: float
+) -> Gate:
+    """A change passes only if the runs rule out twice the limit."""
+    gate = Gate([], [], [])
+    doubled = [None if limit is None else max(2 * limit, min_effect) for limit in (slower, memory)]
+    for change in changes:
+        gate.tripped.extend(tripped := list(_tripped(change, slower, memory)))
+        gate.warnings.extend(_blind_spots(change, slower, memory))
+        if not tripped:
+            gate.undecided.extend((*_untimed(change, slower), *_blind_spots(change, *doubled)))
+    return gate
+
+
+def leak_gate(summary: Summary) -> Gate:
+    """A soak that could not have seen a leak does not pass."""
+    gate = Gate([], [], [])
+    for label, backend in summary.backends.items():
+        memory = backend.soak.memory if backend.soak else {}
+        if not memory:
+            why = backend.memory.reasons.get("peak_rss_bytes", "some readings are missing")
+            gate.undecided.append(f"`{label}` has no memory figures: {why.rstrip('.')}.")
+        for kind, growth in memory.items():
+            if growth.verdict == "leak":
+                gate.tripped.append(f"`{label}` leaks {kind} memory.")
+            elif growth.verdict == "undecided":
+                gate.undecided.append(
+                    f"`{label}` has no verdict on {kind} memory: {growth.reason}. Soak longer."
+                )
+    return gate
 
 
 def regressions(change: BackendChange) -> Iterator[str]:
@@ -66,13 +98,11 @@ def regressions(change: BackendChange) -> Iterator[str]:
     if (audio := change.audio) and audio.grade in ("differs", "broken"):
         state = "differs from" if audio.grade == "differs" else "is broken, against"
         yield f"The audio of {name} {state} the old run's: {', '.join(audio.deviations)}"
-    if before and not after and not change.new_fidelity.scored:
+    if before and not (after or change.new_fidelity.scored or change.cached):
         yield f"{name} is {'not' if change.baseline else 'no longer'} graded"
 
 
-def tripped_gates(
-    change: BackendChange, slower: float | None, memory: float | None
-) -> Iterator[str]:
+def _tripped(change: BackendChange, slower: float | None, memory: float | None) -> Iterator[str]:
     name, where = f"`{change.label}`", "" if change.baseline else " in the new run"
     yield from (f"{regression}." for regression in regressions(change))
     for lost in change.lost:
@@ -83,27 +113,38 @@ def tripped_gates(
     if memory is not None and change.times and not change.memory:
         yield f"{name} has no memory figures to hold against the limit."
     for peak in change.memory:
-        if memory is not None and peak.ratio > 1 + memory and not peak.could_be_chance:
+        if memory is not None and _needs_more(peak, memory):
             yield f"{name} uses {peak.ratio - 1:.0%} more {peak.kind} memory{_than(change)}."
 
 
-def blind_spots(change: BackendChange, slower: float | None, memory: float | None) -> Iterator[str]:
+def _untimed(change: BackendChange, slower: float | None) -> Iterator[str]:
+    name = f"`{change.label}`"
+    novel = next((time for time in change.times if time.scenario == NOVEL), None)
+    if change.cached and not (novel and novel.high):
+        yield f"Too few new sentences are left to judge {name}: a cache answered the others."
+    elif slower is not None and novel and not novel.high:
+        yield f"One round of {name} gives no interval for --fail-slower. Use --processes 4 or more."
+
+
+def _blind_spots(
+    change: BackendChange, slower: float | None, memory: float | None
+) -> Iterator[str]:
     """Yield what a gate that did not trip may have let through."""
     name, remedy = f"`{change.label}`", "Use more rounds or a quieter machine."
     if slower is not None and not any(_slowdown(change, t, slower) for t in _gated(change)):
-        doubts = [time for time in _gated(change) if (time.high or time.ratio) > 1 + slower]
+        doubts = [time for time in _gated(change) if (time.high or 0) > 1 + slower]
         if time := max(doubts, key=lambda t: (t.ratio > 1 + slower, t.high or 0), default=None):
-            how = f"looks {time.ratio:,.2f}×"
-            if time.high and time.ratio <= 1 + slower:
-                how = f"could be up to {time.high:,.2f}×"
+            is_beyond = time.ratio > 1 + slower
+            how = f"looks {time.ratio:,.2f}×" if is_beyond else f"could be up to {time.high:,.2f}×"
             yield (
                 f"{name} {how} slower{_than(change)} on {plain_name(time.scenario)}, "
                 f"but the times are too noisy to trip the gate. {remedy}"
             )
     for peak in change.memory:
-        if memory is not None and peak.ratio > 1 + memory and peak.could_be_chance:
+        most = max(peak.ratio, (peak.by_round and peak.by_round.high) or 0)
+        if memory is not None and most > 1 + memory and not _needs_more(peak, memory):
             yield (
-                f"{name} peaked at {peak.ratio - 1:.0%} more {peak.kind} memory{_than(change)}, "
+                f"{name} could need up to {most - 1:.0%} more {peak.kind} memory{_than(change)}, "
                 "but its processes vary too much to trip the gate. Use more rounds."
             )
 
@@ -144,6 +185,10 @@ def _as_heard(change: BackendChange, time: TimeChange) -> str:
         return f"{name} pauses more{_than(change)}: {new:.0f} ms a request, against {old:.0f} ms"
     why = ". Its answers come whole, and not as a stream" * change.stopped_streaming
     return f"{name} is heard later{_than(change)}: after {new:.0f} ms, against {old:.0f} ms{why}"
+
+
+def _needs_more(peak: MemoryChange, limit: float) -> bool:
+    return peak.ratio > 1 + limit and not peak.could_be_chance
 
 
 def _is_beyond(found: Ratio, limit: float) -> bool:

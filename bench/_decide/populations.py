@@ -51,9 +51,15 @@ def by_hardware(runs: Sequence[Digest]) -> list[HardwareGroup]:
 
 
 def identity(variant: VariantDigest) -> Identity:
-    """Variants with one identity are the same backend, on whatever machine and by any label."""
-    commit = {"commit": variant.commit} if variant.commit else {}
-    return tuple(sorted((variant.identity | commit).items()))
+    """Variants with one identity are the same backend, on whatever machine and by any label.
+
+    A running server's settings are out of sight, so there the user's own label counts too.
+    """
+    facts = variant.identity | ({"commit": variant.commit} if variant.commit else {})
+    if (device := variant.device) and device.is_external:
+        is_named = not variant.label.startswith(f"{variant.backend}[")
+        facts |= {"label": variant.label} if is_named else {"instance": device.instance}
+    return tuple(sorted(facts.items()))
 
 
 def names(runs: Sequence[Digest]) -> dict[Identity, str]:

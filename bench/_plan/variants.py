@@ -18,8 +18,9 @@ from bench._plan.choices import MAX_VARIANTS, format_choice, parse_sweep, swept
 from bench._plan.interpreters import home_of, interpreter
 from bench._plan.pool import Utterance
 from bench._plan.routes import can_export, routed
+from bench._record.credentials import may_be_secret
 from bench._record.header import Choice
-from bench._record.privacy import Scrubber, may_be_secret
+from bench._record.privacy import Scrubber
 from bench._registry import Registry
 from bench._revisions.checkout import Checkout
 from bench._revisions.git import Repository, Revision
@@ -234,6 +235,14 @@ def public_choice(choice: Choice, scrubber: Scrubber) -> Choice:
 
     options = {key: shown(without_side(key), value) for key, value in choice.options.items()}
     return replace(choice, label=scrubber.value(choice.label), options=options)
+
+
+def hidden_values(choices: Iterable[Choice]) -> Iterator[str]:
+    """Yield the values of the options and variables that a record does not show as typed."""
+    scrubber = Scrubber()
+    for choice in choices:
+        shown = public_choice(choice, scrubber).options
+        yield from (value for name, value in choice.options.items() if value != shown[name])
 
 
 def private_values(choices: Iterable[Choice], registry: Registry) -> Iterator[str]:

@@ -76,4 +76,5 @@ class Bracket:
 
 def _meets(level: Level, settings: Settings) -> bool:
     met = sum(is_met(request, settings) for request in level.requests)
-    return met >= WANTED_SHARE * len(level.requests) and not level.is_abandoned
+    is_broken = any(fidelity.grade == "broken" for fidelity in level.graded.values())
+    return met >= WANTED_SHARE * len(level.requests) and not (level.is_abandoned or is_broken)

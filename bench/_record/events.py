@@ -1,7 +1,7 @@
 """The lines that follow the header, appended as things happen."""
 
 import itertools
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
@@ -16,6 +16,7 @@ Fingerprint = Annotated[bytes, Meta(min_length=64, max_length=64)]
 """Levels in 16 stretches of time by 4 bands."""
 FINGERPRINT_STEPS_PER_DB = 2
 Ending = Literal["decided", "slower", "barred", "runner-up", "confirmed"]
+_LEAST_SAVED_SHARE, _LEAST_SAVED_MS = 0.2, 3.0
 
 
 class Memory(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -152,6 +153,28 @@ class EvidenceEvent(_Line, frozen=True, tag="testimony"):
     """By field of `Memory`, why its readings are missing or approximate."""
 
 
+class CacheProbe(_Line, frozen=True, tag="cache-probe"):
+    """The times of made-up sentences that nobody had sent, and of such sentences sent again."""
+
+    TEXTS: ClassVar[int] = 3
+
+    process: Count
+    source: Count
+    """The process that first spoke those which were sent again: this one, or an earlier one."""
+    characters: Annotated[int, Meta(ge=1, le=2**53)]
+    new_ms: Annotated[tuple[Positive, ...], Meta(min_length=1)]
+    again_ms: Annotated[tuple[Positive, ...], Meta(min_length=1)]
+
+    @property
+    def is_quicker_again(self) -> bool:
+        new_ms = min(self.new_ms)
+        return new_ms - max(self.again_ms) > max(_LEAST_SAVED_SHARE * new_ms, _LEAST_SAVED_MS)
+
+    @property
+    def is_hit(self) -> bool:
+        return len(self.again_ms) >= self.TEXTS and self.is_quicker_again
+
+
 class Idle(_Line, frozen=True):
     """What a warmed-up worker uses while it waits."""
 
@@ -252,7 +275,7 @@ class LoadRequest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Its first audible sample."""
     failure: str | None = None
     is_stale: bool = False
-    """Whether its text was sent before only because the corpus ran out."""
+    """Whether the corpus ran out, so that a backend which may have a cache got its text again."""
 
     @property
     def ms(self) -> float:
@@ -280,6 +303,8 @@ class Level(_Line, frozen=True):
     memory: Memory = Memory()
     is_abandoned: bool = False
     is_confirmation: bool = False
+    is_reworded: bool = False
+    """Whether its sentences were filled with other words, for a variant that has a cache."""
     first_failure: str = ""
     graded: dict[str, Fidelity] = {}
     """By sentence, a sample of its outputs against the same text spoken alone."""
@@ -351,6 +376,7 @@ Event = (
     | Skip
     | Miss
     | EvidenceEvent
+    | CacheProbe
     | Idle
     | Failure
     | Score

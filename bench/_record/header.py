@@ -54,7 +54,7 @@ class Settings(Data, frozen=True):
     budget_s: Positive | None = None
     seed: int = 0
     seed_is_open: bool = False
-    """No seed was given, so a run against a server that outlives it chooses one."""
+    """No seed was given, so a run whose variants may keep their answers chooses one."""
     threads: Count | None = None
     sequential: bool = False
     cache: CacheMode = "empty"
@@ -167,7 +167,7 @@ class VariantInfo(Data, frozen=True):
     baseline: str | None = None
     """With `--revisions`, a new side has the label of its old one."""
     sent_before: tuple[str, ...] = ()
-    """For a server that outlives the run, the novel sentences that an earlier run sent to it."""
+    """For a variant that takes text, the novel sentences that an earlier run sent to it."""
 
     @property
     def host(self) -> Host:

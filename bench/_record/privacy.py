@@ -9,8 +9,10 @@ import socket
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote
 
 from bench._record import locations
+from bench._record.credentials import names_a_credential
 from bench._record.locations import REDACTED
 
 _ALLOWED_VARIABLES = re.compile(
@@ -18,28 +20,47 @@ _ALLOWED_VARIABLES = re.compile(
     r"|TORCH|TORCHDYNAMO|TORCHINDUCTOR|TRITON|ORT|OMP|GOMP|KMP|MKL|OPENBLAS|ONEDNN|DNNL|MALLOC)_\w+"
     r"|ATEN_CPU_CAPABILITY|ENABLE_MIOPEN|GPU_MAX_HW_QUEUES|LD_PRELOAD|NVIDIA_TF32_OVERRIDE"
 )
-_SECRET_NAME = re.compile(
-    r"TOKEN(?![a-z])|SECRET|PASSW|CREDENTIAL|(?:^|[_.]|API)KEY\b|^AUTH(?:ORIZATION)?$",
-    re.IGNORECASE,
-)
 _SECRET_SHAPES = re.compile(
     r"\b(?:hf_|gh[pousr]_|github_pat_|sk-)[\w-]{16,}|(?<=Bearer )\S+|(?<=GPU-)[0-9a-f-]{8,}"
 )
-# Free text, or a run of characters that is too long, or too mixed, to be a word or a number.
-_NOT_PLAIN = re.compile(r"\s|[^\W_]{24}|\d{16}|(?=[^\W_]{9})(?:[^\W\d_]+\d|\d+[^\W\d_])")
 _NAMES_A_FOLDER = re.compile(r"_(?:HOME|DIR|PATH|ROOT)$")
 _BETWEEN_PATHS = re.compile(r"((?<!\b[A-Za-z]):(?=/(?!/)|~)|[ ;](?=[/~]|[A-Za-z]:[/\\]))")
 _WHOLE_URL = re.compile(r"(?i)(?!file:)[a-z][a-z\d+.-]+://")
 _LOOPBACK = re.compile(r"localhost|127\.[\d.]+|\[::1\]")
+_BETWEEN_PIECES = re.compile(r"""[\s=,;:"'&]+""")
+_SHORTEST_MASKED = 4
+_SHORTEST_PIECE = 6
+"""A shorter value is masked only as a whole word, and a shorter piece of one not at all."""
+_SHORTEST_INHERITED = 8
+"""The environment is full of words such as `true` and `xterm`."""
 
 
 def is_allowed(variable: str) -> bool:
-    return bool(_ALLOWED_VARIABLES.fullmatch(variable)) and not _SECRET_NAME.search(variable)
+    return bool(_ALLOWED_VARIABLES.fullmatch(variable)) and not names_a_credential(variable)
 
 
-def may_be_secret(name: str, value: str) -> bool:
-    """Judge an option that nobody declared. Numbers, words and file names are not."""
-    return bool(_SECRET_NAME.search(name) or _NOT_PLAIN.search(value))
+def without_credentials(text: str, handed: Mapping[str, object]) -> str:
+    """Mask only what is surely one, for a terminal, which may be a CI job's public log."""
+    named = ((name, str(value or "")) for name, value in (*os.environ.items(), *handed.items()))
+    values = (v for name, v in named if names_a_credential(name) and not os.path.lexists(v))
+    return _Mask(values)(text)
+
+
+class _Mask:
+    """Hides values as they are, and as a traceback, JSON or a URL would escape them."""
+
+    def __init__(self, values: Iterable[str]) -> None:
+        plain = {value for value in values if len(value.strip()) >= _SHORTEST_MASKED}
+        escaped = {show(value)[1:-1] for value in plain for show in (repr, ascii, json.dumps)}
+        escaped |= {quote(value, safe="", errors="replace") for value in plain}
+        self._values = sorted(plain | escaped, key=len, reverse=True)
+
+    def __call__(self, text: str) -> str:
+        for value in (value for value in self._values if value in text):
+            edge = "" if len(value) >= _SHORTEST_PIECE else r"[^\W_]"
+            bounded = f"(?<!{edge}){re.escape(value)}(?!{edge})" if edge else re.escape(value)
+            text = re.sub(bounded, REDACTED, text)
+        return text
 
 
 class Scrubber:
@@ -47,43 +68,45 @@ class Scrubber:
         self,
         private_texts: Iterable[str] = (),
         options: Iterable[str] = (),
-        others: Iterable[str] = (),
+        handed: Iterable[str] = (),
     ) -> None:
-        """Hide the user's sentences, their private options, and what is secret in URLs among the
-        values of their other options."""
-        private_texts, self._private_options = list(private_texts), set(options)
-        self.hides_text = bool(private_texts)
-        secrets = (value for name, value in os.environ.items() if _SECRET_NAME.search(name))
-        texts = [
-            text for text in (*secrets, *private_texts, *self._private_options) if len(text) >= 6
-        ]
-        # A traceback may show them escaped.
-        hidden = {*texts, *(show(t)[1:-1] for t in texts for show in (repr, ascii, json.dumps))}
-        self._hidden = sorted(hidden, key=len, reverse=True)
-        # A server may quote a token alone. Shorter pieces are words such as `v1` and `audio`.
-        urls = [value for value in others if _WHOLE_URL.match(value)]
-        pieces = {piece for url in urls for piece in locations.url_secrets(url) if len(piece) > 6}
-        self._url_secrets = sorted(pieces, key=len, reverse=True)
+        """Hide the user's sentences and their private options everywhere, and in logs also the
+        values that were `handed` to the run, or inherited by it, and that no record shows."""
         self._paths = locations.Paths(next(os.walk("."), ("", [], []))[1])
+        self._private_options = set(options)
+        # A path is left whole for `Paths`, which would not know the rest of one that was masked.
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not is_allowed(name) and not self._paths.begins(value)
+        }
+        secrets = [value for name, value in inherited.items() if names_a_credential(name)]
+        everywhere = (*secrets, *private_texts, *self._private_options)
+        self._mask = _Mask(text for text in everywhere if len(text) >= _SHORTEST_PIECE)
+        # A command's first word is the program, which a message may have to name.
+        arguments = (value.strip().split(" ", 1)[-1] for value in self._private_options)
+        given = [*secrets, *arguments, *(set(handed) - self._private_options)]
+        given += (piece for value in given[:] for piece in _pieces(value))
+        given += (value for value in inherited.values() if len(value) >= _SHORTEST_INHERITED)
+        self._mask_in_logs = _Mask(value for value in given if not self._paths.begins(value))
         names = "|".join(map(re.escape, _own_names()))
         self._names = re.compile(rf"(?<![^\W_])(?:{names})(?![^\W_])", re.IGNORECASE)
 
     def value(self, text: str) -> str:
         """Scrub a setting. Plain words stay: a host may well be called `rocm`."""
-        for hidden in self._hidden:
-            text = text.replace(hidden, REDACTED)
-        text = _SECRET_SHAPES.sub(REDACTED, text)
+        text = _SECRET_SHAPES.sub(REDACTED, self._mask(text))
         return self._paths.without_folders(locations.without_url_secrets(text))
 
     def prose(self, text: str) -> str:
-        """Scrub a log or an error message."""
-        text = self.value(text)
-        for secret in self._url_secrets:
-            text = text.replace(secret, REDACTED)
-        return self._names.sub(REDACTED, text)
+        """Scrub what bench or a plugin wrote."""
+        return self._names.sub(REDACTED, self.value(text))
+
+    def log(self, text: str) -> str:
+        """Scrub a log or an error message, in which a library may quote whatever it was given."""
+        return self.prose(self._mask_in_logs(self._mask(text)))
 
     def option(self, name: str, value: str) -> str:
-        if _SECRET_NAME.search(name):
+        if names_a_credential(name):
             return REDACTED
         # A command's arguments may be anything, whether or not its plugin says so.
         if value in self._private_options or name == "command":
@@ -103,7 +126,7 @@ class Scrubber:
             pieces = _BETWEEN_PATHS.split(value)
             pieces[::2] = map(self._last_name, pieces[::2])
             return "".join(pieces)
-        if _SECRET_NAME.search(name):
+        if names_a_credential(name):
             return REDACTED
         return _hashed(value)
 
@@ -115,6 +138,13 @@ class Scrubber:
         name = locations.last_name(path)
         is_file = locations.is_file(re.sub(r"(?<=\.py):[\w.]+$", "", path))  # FILE.py:NAME
         return self.prose(name) if is_file else _hashed(name)
+
+
+def _pieces(value: str) -> set[str]:
+    """A message may quote one line of a key, one argument of a command, or a URL's token alone."""
+    pieces = {*value.splitlines(), *_BETWEEN_PIECES.split(value)}
+    pieces |= locations.url_secrets(value) if _WHOLE_URL.match(value) else set()
+    return {piece for piece in pieces if len(piece) >= _SHORTEST_PIECE}
 
 
 def _public_url(url: str) -> str:

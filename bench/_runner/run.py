@@ -38,7 +38,7 @@ from bench._runner.measure.transcription import transcribe
 from bench._runner.observer import Observer
 from bench._runner.prepare.context import PreparationContext
 from bench._runner.prepare.header import describe, now, settled_settings
-from bench._runner.prepare.sent_sentences import forget_unsent, sent_to_servers, with_sent_before
+from bench._runner.prepare.sent_sentences import forget_unsent, sent_earlier, with_sent_before
 from bench._runner.prepare.steps import PreparedRun, inspect_programs, prepare
 from bench._runner.process.workspace import Workspace
 from bench._runner.run_state import RunState
@@ -61,20 +61,20 @@ def run(settings: Settings, out: Path, registry: Registry, observer: Observer) -
         refuse_unwritable_folder(Path(settings.save_audio), "--save-audio")
     cache, run_id = Cache.default(), secrets.token_hex(8)
     state = RunState(cache, run_id)
-    with _resumable(out), Workspace(deadline) as workspace:
+    with _resumable(out), Workspace(deadline, observer.say) as workspace:
         context = PreparationContext(workspace, observer, cache)
         prepared = prepare(setup, context)
         inspections = inspect_programs(prepared.ready, setup, context)
         if moved := deadline.leave_time_to_measure():
             observer.say(f"Preparing took long, so the run has {moved:.0f} s more than is usual.")
-        servers = sent_to_servers(prepared.ready, cache)
+        sent = sent_earlier(prepared.ready, cache)
         header = replace(describe(prepared, describe_machine(), run_id), inspections=inspections)
-        header = with_sent_before(header, servers)
+        header = with_sent_before(header, sent)
         with state.kept():
             state.save(settled_settings(prepared))
             with closing(RecordWriter.create(out, header)) as writer, sole_writer(out):
                 record = _measure(prepared, writer, state)
-        forget_unsent(header, record, servers)
+        forget_unsent(header, record, sent)
         return record
 
 
@@ -92,7 +92,8 @@ def resume(
     state = RunState(cache, record.header.run_id)
     budget_s = changes.get("budget_s", record.header.settings.budget_s)
     deadline = Deadline(replace(record.header.settings, budget_s=budget_s))
-    with _resumable(path), sole_writer(path), state.kept(), Workspace(deadline) as workspace:
+    workspace = Workspace(deadline, observer.say)
+    with _resumable(path), sole_writer(path), state.kept(), workspace:
         record = read_record(path)  # Again, now that nobody else can be writing it.
         settings = _settings_to_resume(record.header, state, changes, registry)
         if settings.plugins and "plugins" not in changes:  # From this machine's own state.
@@ -185,7 +186,8 @@ def _refuse_changes(stored: Header, current: Header) -> None:
                     sent_before=(),
                     unavailable=variant.unavailable and "yes",
                     runs_in="worker",
-                    device=variant.device and dataclasses.replace(variant.device, remedy=""),
+                    device=variant.device
+                    and dataclasses.replace(variant.device, remedy="", instance=""),
                 )
                 for variant in header.variants
             ],

@@ -50,6 +50,8 @@ class VariantDigest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     driver: str = ""
     threads: Count = 0
     skipped: Count = 0
+    cached: Count = 0
+    """New sentences that it answered from a cache, and that no round has."""
     failed_requests: Count = 0
     fidelity: FidelityFigures = FidelityFigures()
     memory: dict[str, _AtLeastOne] = {}

@@ -14,7 +14,7 @@ from bench._analysis.comparison import paired, times, with_baselines
 from bench._analysis.durations import StockDurations
 from bench._analysis.fidelity import FidelityFigures, Grader
 from bench._analysis.footnotes import disturbances
-from bench._analysis.grouping import VariantLog, group, planned_novel
+from bench._analysis.grouping import VariantLog, group, unspoken_novel
 from bench._analysis.heard import streams
 from bench._analysis.measures import measure_totals
 from bench._analysis.memory import peaks_by_round, summarize_memory
@@ -127,8 +127,9 @@ def _measures(
 
 
 def _finished_rounds(header: Header, logs: Sequence[VariantLog]) -> Iterator[tuple[int, Round]]:
-    """A sentence that was beyond one variant's limits is left out for all."""
+    """A sentence that was beyond one variant's limits, or in its cache, is left out for all."""
     skipped = {skip.sentence for log in logs for skip in log.skips}
+    skipped |= {name for log in logs for name in log.cached_novel}
     failed = {miss.sentence for log in logs for miss in log.misses if miss.scenario == NOVEL}
     for index, round_ in enumerate(header.plan.rounds):
         novel = tuple(name for name in round_.novel if name not in skipped)
@@ -212,8 +213,8 @@ def _variant(
     if log.status != "ok":
         return replace(row, runtime={} if has_own_interpreter else _runtime(log))
     taken = [(index, round_) for index, round_ in finished if _takes(log, index)]
-    own, load = measured[log.label], summarize_load(log, header.settings)
     memory, fidelity = summarize_memory(log, ""), grader.summarize(log)
+    own, load = measured[log.label], summarize_load(log, header.settings, fidelity)
     peaks, stalls = peaks_by_round(log), {scenario: stalled(log, scenario) for scenario in BASIC}
     return replace(
         row,
@@ -229,7 +230,8 @@ def _variant(
         versions=info.versions | _runtime(log),
         driver=info.driver,
         threads=info.threads,
-        skipped=max(0, planned_novel(header, log) - len(own[NOVEL])),
+        skipped=unspoken_novel(header, log),
+        cached=len(log.cached_novel),
         failed_requests=len(log.misses),
         fidelity=FidelityFigures(
             *(getattr(fidelity, name) for name in FidelityFigures.__struct_fields__)

@@ -29,7 +29,7 @@ def sounds_of(log: VariantLog) -> dict[str, Sound]:
     """Return them by sentence, in the order of speaking."""
     clips = {clip.sentence: clip for clip in log.clips if clip.scenario in _SCENARIOS}
     sounds: dict[str, Sound] = {}
-    for sample in log.samples:
+    for sample in (each for each in log.samples if each.sentence not in log.cached.sentences):
         if sample.scenario in _SCENARIOS and sample.sentence not in sounds:
             clip, per_ms = clips.get(sample.sentence), max(sample.output_rate, 1) / 1000
             sounds[sample.sentence] = Sound(

@@ -5,7 +5,6 @@ from msgspec.structs import replace
 from bench._analysis.profile import Profile, Profiles, Traces, break_down, within
 from bench._plan.setup import set_up
 from bench._record.header import Choice, Settings
-from bench._record.privacy import Scrubber
 from bench._record.scenarios import NOVEL, REPEAT
 from bench._registry import Registry
 from bench._runner.measure.context import ReadyVariant, RunContext
@@ -28,10 +27,10 @@ def profile_all(
     one = replace(settings, processes=1, sentences=1, scenarios=(NOVEL,), fidelity="none")
     setup = set_up(one, registry)
     traces: Traces = {}
-    with Workspace() as workspace:
+    with Workspace(say=observer.say) as workspace:
         prepared = prepare(setup, PreparationContext(workspace, observer))
         profiles = {
-            variant.label: Profile(found.status, Scrubber().prose(found.unavailable or ""))
+            variant.label: Profile(found.status, prepared.scrubber().log(found.unavailable or ""))
             if isinstance(found := prepared.variants[variant], BackendCheck)
             else Profile()
             for variant in setup.variants
@@ -58,7 +57,7 @@ def _profile(ready: ReadyVariant, context: RunContext, sentence: str, traces: Tr
         spans = process.engine.profile([ready.variant.inputs(each)[0] for each in spoken])
         process.record_evidence()
     except WorkerFault as fault:
-        return Profile(fault.status, context.scrubber.prose(str(fault)))
+        return Profile(fault.status, context.scrubber.log(str(fault)))
     finally:
         process.close()
     requests = sorted((s for s in spans if s.kind == "request"), key=lambda s: s.start_us)

@@ -2,7 +2,8 @@
 
 Its arguments say where bench and the plugins lie: first those that must be the runner's, then
 those that are lent only if this environment lacks them. They are lent one by one, since putting
-their folder on sys.path would lend the runner's torch as well.
+their folder on sys.path would lend the runner's torch as well. The last argument says whether the
+worker runs the user's own code.
 """
 
 import json
@@ -26,9 +27,11 @@ class _LentPackages:
 if __name__ == "__main__":
     if not getattr(sys.flags, "safe_path", False):
         del sys.path[0]  # This folder, whose modules would shadow others.
-    sys.meta_path.insert(0, _LentPackages(json.loads(sys.argv[1])))
-    sys.meta_path.append(_LentPackages(json.loads(sys.argv[2])))
+    first, last, is_private = map(json.loads, sys.argv[1:])
+    sys.meta_path.insert(0, _LentPackages(first))
+    sys.meta_path.append(_LentPackages(last))
 
+    from bench._worker.errors import Reporter
     from bench._worker.serve import serve
 
-    serve()
+    serve(Reporter({*first, *last}, is_private))

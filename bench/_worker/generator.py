@@ -12,6 +12,7 @@ from bench._api.attainment import is_hopeless
 from bench._api.errors import RequestFailed, Unspeakable
 from bench._api.output import Output
 from bench._api.playback import first_audible, play
+from bench._worker.errors import Reporter
 from bench._worker.schedule import LevelPlan, Schedule
 
 UNANSWERED = "unanswered"
@@ -45,7 +46,8 @@ class Played:
 
 
 class Generator:
-    def __init__(self, plan: LevelPlan, speak: Speak, concurrency: int) -> None:
+    def __init__(self, plan: LevelPlan, speak: Speak, concurrency: int, report: Reporter) -> None:
+        self._report = report
         self._plan, self._speak, self._concurrency = plan, speak, concurrency
         self._schedule = Schedule(plan)
         self._lock = threading.Lock()
@@ -104,8 +106,9 @@ class Generator:
         try:
             output, chunks = self._speak(request.text, schedule.began + request.due_s)
         except (RequestFailed, Unspeakable) as error:
-            kind = error.kind if isinstance(error, RequestFailed) else "declined"
-            self._count(slot, replace(request, failure=kind, reason=str(error)), None, is_met=False)
+            said = self._report(error)
+            kind, reason = said.code or "declined", f"{said.cause} {said.remedy}".strip()
+            self._count(slot, replace(request, failure=kind, reason=reason), None, is_met=False)
             return schedule.now() + _PAUSE_AFTER_A_FAILURE_S
         audible = first_audible(output)
         heard = play(chunks, output.rate, audible)

@@ -14,6 +14,7 @@ from bench._api.errors import RequestFailed
 from bench._api.model import Artifact
 from bench._api.output import Output
 from bench._worker.answer import Answer, ms_since
+from bench._worker.errors import Reporter
 from bench._worker.generator import Generator, Played
 from bench._worker.schedule import LevelPlan
 
@@ -56,7 +57,8 @@ class Measurer:
     _make_form: Callable[[Artifact], Any]
     _engine: Engine
 
-    def __init__(self) -> None:
+    def __init__(self, report: Reporter) -> None:
+        self._report = report
         self._warnings: list[str] = []
         self._counts: dict[str, float] = {}
 
@@ -107,7 +109,7 @@ class Measurer:
             ms, output = ms_since(start), answer.output()
             return output, answer.chunks or [(ms, int(output.values.size))]
 
-        return Generator(plan, speak, engine.concurrency()).play(folder)
+        return Generator(plan, speak, engine.concurrency(), self._report).play(folder)
 
     def follow(self, model_input: Any, tokens: list[list[int]] | None, target: Path) -> None:
         from bench._worker.output_files import save_output  # NumPy is the backend's to import.

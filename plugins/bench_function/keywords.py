@@ -102,7 +102,7 @@ def _converted(name: str, text: str, parameter: inspect.Parameter | None) -> obj
     try:
         return Option(name, wanted, None, "").parse(text)
     except ValueError as takes:
-        raise InputError(f"`{name}={text}` does not suit it.", f"It takes {takes}.") from None
+        raise InputError(f"The value of `{name}` does not suit it.", f"It takes {takes}.") from None
 
 
 def _annotated(parameter: inspect.Parameter) -> set[str]:

@@ -47,7 +47,9 @@ class Target:
             return importlib.import_module(self.module)
         except ModuleNotFoundError as error:
             raise Unavailable(
-                f"{error}.", "Install it, or name an environment that has it with `python=`."
+                f"No module named '{error.name}'." if error.name else "A module is missing.",
+                "Install it, or name an environment that has it with `python=`.",
+                quote="" if error.name else str(error),
             ) from error
 
     def look_up(self, module: ModuleType) -> tuple[Any, str | None]:

@@ -1,14 +1,23 @@
 """Checks the options, starts the server if asked, and hands requests to its protocol's client."""
 
-import hashlib
 import os
 import subprocess
+from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from bench import Device, Encoded, Engine, Evidence, InputError, Unavailable, split_command
-from bench_server import launch, request
+from bench import (
+    BenchError,
+    Device,
+    Encoded,
+    Engine,
+    Evidence,
+    InputError,
+    Unavailable,
+    split_command,
+)
+from bench_server import identity, launch, request
 from bench_server.client import Client
 from bench_server.decoding import compressed
 from bench_server.endpoint import Endpoint
@@ -45,11 +54,13 @@ class ServerEngine(Engine):
                 raise Unavailable(
                     f"Nothing answers at its `url`: {reason}.", "Start it, or give a `command`."
                 )
+            pids = _listeners(endpoint)
             return Device(
-                address=_address(endpoint),
+                address=identity.address(endpoint),
                 is_external=True,
                 remedy="see its `command`",
-                pids=launch.listeners(endpoint.port) if endpoint.is_local() else (),
+                pids=pids,
+                instance=identity.instance(endpoint, pids),
             )
         split_command(command)
         if not Path(options["folder"]).is_dir():
@@ -57,7 +68,7 @@ class ServerEngine(Engine):
         if _PORT in url:
             return Device(options["device"])
         launch.refuse_taken(endpoint)
-        return Device(options["device"], address=_address(endpoint), remedy=_SHARE_PORTS)
+        return Device(options["device"], address=identity.address(endpoint), remedy=_SHARE_PORTS)
 
     def load(self, form: Any) -> None:
         options = self.context.options
@@ -100,10 +111,18 @@ class ServerEngine(Engine):
         settings |= {f"body.{name}": text for name, text in request.typed(options, "body.").items()}
         if not options["stream"]:
             settings["stream"] = False
+        return settings | {"server": self._program}
+
+    @cached_property
+    def _program(self) -> str:
+        options = self.context.options
+        endpoint = Endpoint.parse(options["url"].replace(_PORT, "1"))
+        if not options["command"]:
+            return identity.running_program(endpoint, _listeners(endpoint))
         # One command starts another server in another checkout.
         code = os.environ.get("BENCH_REVISION") or Path(options["folder"]).resolve()
-        started = options["command"] and f"{options['command']}\0{code}"
-        return settings | {"server": _digest(started or options["url"])}
+        port = None if _PORT in options["url"] else endpoint.port
+        return identity.started_program(options["command"], port, str(code))
 
     def _new_client(self, url: str) -> Client:
         options = self.context.options
@@ -120,7 +139,7 @@ class ServerEngine(Engine):
         request.further_fields(options)
         if find_spec("wyoming") is None:
             raise Unavailable(
-                "A tcp:// `url` takes Wyoming's package.", "Run `pip install wyoming`."
+                "A tcp:// `url` takes Wyoming's package.", "Run `pip install 'wyoming>=1.11'`."
             )
         from bench_server.wyoming_client import WyomingClient
 
@@ -128,13 +147,8 @@ class ServerEngine(Engine):
 
     def _raise_if_ended(self) -> None:
         if self._server and (status := self._server.poll()) is not None:
-            raise RuntimeError(f"the server ended with status {status}")
+            raise BenchError(f"The server ended with status {status}.")
 
 
-def _address(endpoint: Endpoint) -> str:
-    host = "127.0.0.1" if endpoint.host in ("localhost", "::1", "0.0.0.0") else endpoint.host
-    return _digest(f"{host}:{endpoint.port}")
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:6]
+def _listeners(endpoint: Endpoint) -> tuple[int, ...] | None:
+    return launch.listeners(endpoint.port) if endpoint.is_local() else ()

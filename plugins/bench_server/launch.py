@@ -13,7 +13,7 @@ from contextlib import suppress
 
 import psutil
 
-from bench import Unavailable
+from bench import BenchError, Unavailable
 from bench_server.endpoint import Endpoint
 
 _POLL_S = 0.01
@@ -42,7 +42,9 @@ def start(
     """Return once it answers. `--timeout` bounds the wait."""
     _adopt_orphans()
     try:
-        server = subprocess.Popen(words, cwd=folder, env=os.environ | {"PWD": folder})
+        # Or a server that crashes would take its last words with it.
+        variables = os.environ | {"PWD": folder, "PYTHONUNBUFFERED": "1"}
+        server = subprocess.Popen(words, cwd=folder, env=variables)
     except OSError as error:
         raise Unavailable(
             f"Its command cannot be started: {error.strerror}.", "Check `command` and `folder`."
@@ -50,9 +52,7 @@ def start(
     atexit.register(_stop)
     while not is_listening():
         if server.poll() is not None:
-            raise RuntimeError(
-                f"the command ended with status {server.returncode} before it served"
-            )
+            raise BenchError(f"Its command ended with status {server.returncode} before it served.")
         time.sleep(_POLL_S)
     return server
 

@@ -34,8 +34,8 @@ def compare(bench):
         (Costs(50, 50, grade="broken"), "--fail-slower 10", 1, "now graded broken"),
         (Costs(50, 50, status="fallback"), "--fail-memory 10", 1, "now fallback"),
         (Costs(100, 100, long_extra=200), "--fail-slower 90", 1, "2.00× slower"),
-        (Costs(100, 100, grade="broken", rss=2 << 30), "", 0, "broken; `cpu` has +100% host"),
-        (Costs(125, 125, noise=0.6), "--fail-slower 5", 0, "too noisy to trip"),
+        (Costs(100, 100, grade="broken", rss=2 << 30), "", 1, "broken; `cpu` has +100% host"),
+        (Costs(125, 125, noise=0.6), "--fail-slower 5", 3, "too noisy to trip"),
     ],
 )
 def test_gates(compare, new, flags, status, message):
@@ -60,8 +60,8 @@ def test_a_gate_does_not_pass_for_want_of_evidence(bench):
         assert message in bench(f"compare {runs} --fail-memory 5", status=1).stdout
 
 
-def test_a_gate_that_could_never_trip_is_refused(compare):
-    assert "could never trip" in compare(OLD, "--fail-slower 5", status=2, rounds=1)
+def test_a_gate_with_one_round_cannot_tell(compare):
+    assert "gives no interval" in compare(OLD, "--fail-slower 5", status=3, rounds=1)
 
 
 def test_what_differed_is_listed_and_unlike_hardware_is_warned_of(compare):

@@ -99,16 +99,7 @@ def test_memory_has_an_interval_even_from_merged_rounds():
         ({"b": Costs(120, 100)}, 4, ["`b` is 1.20× slower than `a` on new sentences, in total."]),
         ({"b": Costs(99, 99, rss=5 << 28)}, 4, ["`b` uses 25% more host memory than `a`."]),
         ({"b": Costs(50, 50, grade="broken")}, 4, ["`b` is graded broken."]),
-        (
-            {"b": Costs(50, 50, status="failed")},
-            4,
-            ["`b` has the status failed.", "No backend was measured beside a baseline."],
-        ),
-        (
-            {"b": Costs(500, 500)},
-            1,
-            ["One round gives no interval for --fail-slower. Use --processes 4 or more."],
-        ),
+        ({"b": Costs(50, 50, status="failed")}, 4, ["`b` has the status failed."]),
     ],
 )
 def test_one_run_is_gated_against_its_baseline(tmp_path, others, rounds, why):

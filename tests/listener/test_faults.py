@@ -4,13 +4,13 @@ import pytest
 
 from in_process import printed
 
-ONCE = "--processes 1 --sentences 6"
+ONCE = "--processes 1 --sentences 6 --seed 0"
 
 
 @pytest.fixture(scope="module")
 def grades(listen):
     faults = {"click": "whole,fault=click", "one": "whole,fault=hiss,only=pen"}
-    report = listen("faults", ONCE, good="whole", same="whole", **faults)
+    report = listen("faults", ONCE, 1, good="whole", same="whole", **faults)
     return {label: row["fidelity"] for label, row in report["backends"].items()}
 
 
@@ -23,12 +23,11 @@ def test_a_fault_in_one_sentence_of_six_is_caught(grades):
     assert (grades["one"]["grade"], grades["one"]["scored"]) == ("broken", 6)
 
 
-@pytest.mark.slow
 def test_a_lone_backend_never_matches_and_its_noise_is_broken(listen):
     lone = listen("lone", ONCE, a="whole")["backends"]["a"]["fidelity"]
     assert lone["grade"] is None
     assert "--transcribe" in lone["reason"]
-    noise = listen("noise", ONCE, a="whole,fault=floats")["backends"]["a"]["fidelity"]
+    noise = listen("noise", ONCE, 1, a="whole,fault=floats")["backends"]["a"]["fidelity"]
     assert (noise["grade"], noise["deviations"]) == ("broken", ["not speech"])
 
 

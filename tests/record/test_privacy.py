@@ -149,7 +149,7 @@ def test_nothing_of_a_urls_path_query_or_user_survives(scheme, host, secrets, fo
     assert Scrubber().value(f"server[url={option},voice=a]") == f"server[url={option},voice=a]"
     used = [int(number) for number in re.findall(r"\d", form.replace("v1", ""))]
     quoted = " or ".join(f"{secrets[number]} or {written[number]}" for number in used)
-    assert "zq" not in Scrubber(others=[url]).prose(f"Bad key {quoted}")
+    assert "zq" not in Scrubber(handed=[url]).log(f"Bad key {quoted}")
 
 
 def test_a_url_that_a_server_quotes_and_a_folder_reach_no_record_or_comment(bench):
@@ -162,7 +162,7 @@ def test_a_url_that_a_server_quotes_and_a_folder_reach_no_record_or_comment(benc
         bench.run(f"--backends '{backends}' {flags}", 1)
     assert server.seen[0][0] == "/zq1/v1/audio/speech?api_key=zq2"
     record = (bench.folder / "run.jsonl").read_text()
-    assert "It said" in record
+    assert "HTTP 429" in record
     # A fingerprint is Base64, which spells any two letters by chance.
     assert "zq" not in re.sub(r'"fingerprint":"[\w+/=]*"', "", record).lower()
     comment = bench("report run.jsonl --format markdown").stdout

@@ -104,7 +104,7 @@ def test_a_check_that_crashes_takes_no_other_backend_with_it(bench):
 def test_a_default_that_breaks_is_not_dropped_in_silence(bench):
     bench.add_backend("def check(self):\n    os.abort()", spec="default=True")
     report = bench.run(f"--model tone {SMALL}")
-    assert "`planted` was left out" in report["warnings"][0]
+    assert "`planted` was left out" in " ".join(report["warnings"])
 
 
 @pytest.mark.slow
@@ -145,5 +145,5 @@ def test_a_deep_traceback_leaves_the_runtimes_own_message_in_the_log(bench):
         "def f30():\n    print('MIOpen(HIP): Error [Compile]')\n    raise RuntimeError('status')\n"
     )
     (bench.folder / "tts.py").write_text(f"{calls}{fails}def speak(text):\n    f0()\n")
-    bench.run("--backends 'function[call=tts.py:speak]' --quick", status=1)
-    assert "MIOpen(HIP): Error [Compile]" in (bench.folder / "run.jsonl").read_text()
+    said = bench("run --backends 'function[call=tts.py:speak]' --quick", status=1).stderr
+    assert "MIOpen(HIP): Error [Compile]" in said

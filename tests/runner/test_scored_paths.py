@@ -16,7 +16,7 @@ PLANTED = "right=synthetic[ms=9],text=synthetic[ms=1,wrong=text],shape=synthetic
 @pytest.fixture(scope="module")
 def ran(tmp_path_factory):
     bench = Bench(tmp_path_factory.mktemp("paths"))
-    bench(f"run --model tone --backends {PLANTED} --processes 1 --sentences 4 --out run.jsonl")
+    bench(f"run --model tone --backends {PLANTED} --processes 1 --sentences 4 --out run.jsonl", 1)
     return bench
 
 
@@ -48,6 +48,6 @@ def test_decide_bars_a_bad_cache(ran):
 def test_a_replay_scores_a_repeat_however_late_it_comes(bench):
     (bench.folder / "log.txt").write_text("".join(f"Line {n}.\n" for n in (1, 2, 3, 4, 5, 6, 6)))
     flags = "--corpus log.txt --replay --processes 1 --sentences 6 --out run.jsonl"
-    bench(f"run --model tone --backends synthetic[ms=1,wrong=text] {flags}")
+    bench(f"run --model tone --backends synthetic[ms=1,wrong=text] {flags}", 1)
     (backend,) = bench.json("report run.jsonl")["backends"].values()
     assert backend["fidelity"]["grade"] == "broken"

@@ -4,12 +4,11 @@ import itertools
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bench._analysis.durations import StockDurations
+from bench._analysis.fidelity import FidelityFigures
 from bench._analysis.grouping import VariantLog
 from bench._analysis.workloads.standard import Analysis
 from bench._api.attainment import WANTED_SHARE, least_share
@@ -18,6 +17,7 @@ from bench._api.output import GRADES, Grade
 from bench._record.capacity import Bracket, bottleneck, is_met, lag_ms
 from bench._record.events import Level
 from bench._record.header import Header, Settings
+from bench._record.scenarios import LOAD
 
 
 class LevelFigures(Struct, frozen=True):
@@ -50,6 +50,11 @@ class LevelFigures(Struct, frozen=True):
     audio_s_per_s: float | None = None
     reason: str | None = None
     """Why figures are null."""
+    is_reworded: bool = False
+
+    @property
+    def is_served(self) -> bool:
+        return (self.met_share or 0) >= WANTED_SHARE and self.grade != "broken"
 
 
 class LoadFigures(Struct, frozen=True):
@@ -65,18 +70,11 @@ class LoadFigures(Struct, frozen=True):
         """The highest level that met the limits, below any that did not."""
         if self.capacity is not None:
             return next((each for each in self.levels if each.listeners == self.capacity), None)
-        met = list(
-            itertools.takewhile(lambda each: (each.met_share or 0) >= WANTED_SHARE, self.levels)
-        )
+        met = list(itertools.takewhile(lambda level: level.is_served, self.levels))
         return met[-1] if met else None
 
 
 class LoadAnalysis(Analysis):
-    def figures(
-        self, log: VariantLog, header: Header, durations: StockDurations, why_none: str
-    ) -> dict[str, Any]:
-        return {"load": summarize_load(log, header.settings)}
-
     def interruption(self, header: Header, measured: Sequence[VariantLog]) -> str:
         return "The load test was interrupted. The levels that it finished are shown."
 
@@ -84,7 +82,9 @@ class LoadAnalysis(Analysis):
 ANALYSIS = LoadAnalysis()
 
 
-def summarize_load(log: VariantLog, settings: Settings) -> LoadFigures | None:
+def summarize_load(
+    log: VariantLog, settings: Settings, fidelity: FidelityFigures
+) -> LoadFigures | None:
     """A variant that died under load still has its lower levels."""
     if not log.levels:
         return None
@@ -92,11 +92,17 @@ def summarize_load(log: VariantLog, settings: Settings) -> LoadFigures | None:
     for level in log.levels:
         by_load[level.listeners or level.rate or 0].append(level)
     levels = [_level(by_load[load], settings, log.info.host) for load in sorted(by_load)]
+    # Under load an output is held only against the backend's own, which may be as broken.
+    is_always_broken = fidelity.grade == "broken" and fidelity.worst_scenario != LOAD
+    if is_always_broken:
+        levels = [replace(level, grade="broken") for level in levels]
     failure = next((level.first_failure for level in log.levels if level.first_failure), "")
     found = Bracket.of(log.levels, settings, log.info.host)
     is_open = settings.listeners or settings.rates or found.next_step() or found.unmeasured == 1
     if is_open:
         return LoadFigures(None, levels, first_failure=failure)
+    if is_always_broken:
+        return LoadFigures(0, levels, first_failure=failure)
     return LoadFigures(found.met, levels, found.missed != found.met + 1, failure)
 
 
@@ -113,6 +119,7 @@ def _level(plays: Sequence[Level], settings: Settings, host: Host) -> LevelFigur
         failed=failures.total(),
         failures=dict(failures),
         is_abandoned=last.is_abandoned,
+        is_reworded=last.is_reworded,
         generator_lag_ms=lag_ms(last) if is_client else None,
         generator_cores=last.worker_cores if is_client else None,
         stale_texts=sum(request.is_stale for level in plays for request in level.requests),

@@ -16,7 +16,6 @@ class ReplayAnalysis(Analysis):
         "them may be one of length, and shows no cache. Compare backends within a scenario.",
     )
     revisits_novel_sentences = False
-    how_to_get_new_text = "restart it before a replay"
 
     def figures(
         self, log: VariantLog, header: Header, durations: StockDurations, why_none: str

@@ -14,7 +14,6 @@ class Analysis:
     revisits_novel_sentences = True
     """Whether every scenario has the same sentences, so that their times can be mixed."""
     expects_new_shapes = True
-    how_to_get_new_text = "--seed draws others"
 
     def figures(
         self, log: VariantLog, header: Header, durations: StockDurations, why_none: str

@@ -16,6 +16,8 @@ def advice(summary: Summary) -> str:
         return own
     if summary.baseline is None:
         return _on_missing(summary)
+    if summary.is_spoilt_by_a_cache:
+        return _on_caches(summary)
     if not presentation.compares_variants:
         return ""
     if faulty := [label for label, b in summary.backends.items() if b.baseline and _is_faulty(b)]:
@@ -81,6 +83,15 @@ def _by_new_sentences(headline: Headline, summary: Summary) -> str:
     if headline.repaid_after and headline.repaid_after > 1:
         condition += ". It starts more slowly, so this is for a process that keeps running"
     return f"Prefer `{headline.backend}` to `{headline.baseline}`{condition}."
+
+
+def _on_caches(summary: Summary) -> str:
+    if not any(
+        b.cached_answers and b.cached_answers.shared_with for b in summary.backends.values()
+    ):
+        return "Empty that cache or turn it off, and run again."
+    own = ": the variable BENCH_REVISION tells the two apart" * bool(summary.settings.revisions)
+    return f"They share that cache. Turn it off, or give each its own{own}."
 
 
 def _on_missing(summary: Summary) -> str:

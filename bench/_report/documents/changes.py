@@ -50,7 +50,7 @@ def changes_document(changes: Changes) -> list[Block]:
     return [
         *provenance.banners(changes.weights),
         Paragraph(_finding(changes), is_lead=True),
-        Notes(changes.tripped),
+        Notes([*changes.tripped, *changes.undecided]),
         Table("Listeners served", ["backend", "old", "new"], capacities, range(1, 3)),
         Table(caption, ["backend", "what", "old", "new", "change"], times, range(2, 4)),
         changed_measures(changes.measures),
@@ -60,13 +60,15 @@ def changes_document(changes: Changes) -> list[Block]:
         Table("What differed in the environment", ["what", "old", "new"], differences)
         if differences
         else Paragraph("Nothing that was recorded differed in the environment."),
-        Notes(changes.warnings),
+        Notes([note for note in changes.warnings if note not in changes.undecided]),
     ]
 
 
 def _finding(changes: Changes) -> str:
     if changes.tripped:
         return "The new run fails a limit that you set."
+    if changes.undecided:
+        return "These runs cannot tell whether the new one keeps to your limit."
     moved = [text for backend in changes.backends for text in _time_moves(backend)]
     is_unmoved = not moved
     moved += (

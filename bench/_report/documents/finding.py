@@ -38,6 +38,8 @@ def finding(summary: Summary) -> str:
         return own
     if summary.baseline is None:
         return "Nothing was measured."
+    if summary.is_spoilt_by_a_cache:
+        return " ".join([*_cached(summary), "That leaves no verdict."])
     stories = list(_of_revisions(summary)) or [_story(h, summary) for h in summary.headlines]
     lead = " ".join(stories) or _alone(summary.baseline, summary)
     heard = [_as_heard(headline, summary) for headline in summary.heard_headlines]
@@ -207,12 +209,14 @@ def _bare(verdict: Verdict) -> str:
 
 
 def _cached(summary: Summary) -> Iterator[str]:
-    by_share = defaultdict(list)
+    by_claim = defaultdict(list)
     for label, backend in summary.backends.items():
         if found := backend.cached_answers:
-            by_share[f"{found.count} of the {backend.novel.n} new sentences"].append(label)
-    for share, labels in by_share.items():
-        yield f"{listed(labels)} may have answered {share} from a cache."
+            hits = found.as_quick_as_repeats
+            how = f"answered {hits}" if hits else f"may have answered {found.sent_before}"
+            by_claim[f"{how} of the {backend.novel.n + hits} new sentences"].append(label)
+    for claim, labels in by_claim.items():
+        yield f"{listed(labels)} {claim} from a cache."
 
 
 def _real_time(summary: Summary) -> Iterator[str]:

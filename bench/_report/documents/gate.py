@@ -7,5 +7,6 @@ from bench._report.blocks import Block, Notes, Paragraph
 def gate_blocks(gate: Gate | None) -> list[Block]:
     if gate is None:
         return []
-    verdict = "A gate tripped." if gate.tripped else "No gate tripped."
-    return [Paragraph(verdict, is_lead=True), Notes([*gate.tripped, *gate.warnings])]
+    untripped = "The gate cannot tell." if gate.undecided else "No gate tripped."
+    verdict = Paragraph("A gate tripped." if gate.tripped else untripped, is_lead=True)
+    return [verdict, Notes([*gate.tripped, *(gate.undecided or gate.warnings)])]

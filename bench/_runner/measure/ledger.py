@@ -28,6 +28,7 @@ class Ledger:
         self.grades: dict[str, Grade] = defaultdict(lambda: GRADES[0])
         """Each variant's worst so far."""
         self.varying: set[str] = set()
+        self.cache_probes: dict[str, list[events.CacheProbe]] = defaultdict(list)
         self.alternating = False
         self.largest_rss = 0
         self.largest_device = 0
@@ -87,6 +88,8 @@ class Ledger:
                 self._skipped.add((self._labels[event.process], event.sentence))
             case events.EvidenceEvent(audited=True):
                 self.audited.add(self._labels[event.process])
+            case events.CacheProbe():
+                self.cache_probes[self._labels[event.process]].append(event)
             case events.Failure():
                 self.failed.add(event.variant)
             case events.Finished():

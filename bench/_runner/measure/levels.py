@@ -3,14 +3,16 @@
 import statistics
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from bench._api.attainment import ENOUGH_REQUESTS
-from bench._api.output import Fidelity
+from bench._api.output import Fidelity, Output
 from bench._fidelity.variation import Variation, wants_another
+from bench._plan.rewording import Rewording
 from bench._plan.turns import balanced
 from bench._plan.workloads.load import MOST_LEVELS, MOST_REQUESTS
 from bench._record.capacity import Bracket, is_met
@@ -172,8 +174,11 @@ class Levels:
         self, process: MeasuredProcess, step: _Step, plan: LevelPlan, deck: _Deck
     ) -> tuple[Level, int]:
         sentences, folder = deck.from_here(), self._context.workspace.new_folder()
+        probes = self._ledger.cache_probes[process.label]
+        has_cache = any(probe.is_hit for probe in probes)
+        inputs = self._inputs(process, sentences, plan, is_reworded=has_cache)
         time.sleep(_REST_S)
-        played, memory = process.under_load(plan, sentences, folder)
+        played, memory = process.under_load(plan, inputs, folder)
         if any(request.failure == UNANSWERED for request in played.requests):
             # Its backlog would be charged to the next level.
             process.close()
@@ -182,7 +187,8 @@ class Levels:
         with ScorerClient(self._context) as scorers:
             for text in played.kept:
                 sentence = sentences[text % len(sentences)]
-                if found := _against_alone(folder / f"{text}.npz", sentence, alone, scorers):
+                speak = partial(alone.alone, sentence, inputs[text % len(inputs)])
+                if found := _against_alone(folder / f"{text}.npz", speak, scorers):
                     graded[sentence] = found
         alone.record_evidence()
         isolation.await_quiet(alone)
@@ -196,7 +202,7 @@ class Levels:
                 rate=request.rate,
                 audible=request.audible,
                 failure=request.failure,
-                is_stale=deck.dealt + request.text >= len(sentences),
+                is_stale=deck.dealt + request.text >= len(sentences) and not probes,
             )
 
         reason = next((request.reason for request in played.requests if request.reason), "")
@@ -210,24 +216,37 @@ class Levels:
             memory=memory,
             is_abandoned=played.is_abandoned,
             is_confirmation=step.is_confirmation,
-            first_failure=self._context.scrubber.prose(reason)[:400],
+            is_reworded=has_cache,
+            first_failure=self._context.scrubber.log(reason)[:400],
             graded=graded,
         )
         return level, 1 + max((request.text for request in played.requests), default=-1)
 
+    def _inputs(
+        self, process: MeasuredProcess, names: Sequence[str], plan: LevelPlan, *, is_reworded: bool
+    ) -> list[list[Any]]:
+        """No corpus lasts through a search, and a cache would answer what came round again."""
+        utterances = [self._context.utterances[name] for name in names]
+        if not is_reworded:
+            return list(map(process.ready.variant.inputs, utterances))
+        texts = [utterance.sentence.text for utterance in utterances]
+        reword = Rewording(texts)
+        seed = (self._ledger.writer.header.run_id, process.identity.id, plan.seed)
+        return [[reword(texts[n % len(texts)], (seed, n))] for n in range(plan.most_requests)]
+
 
 def _against_alone(
-    output: Path, sentence: str, process: MeasuredProcess, scorers: ScorerClient
+    output: Path, speak: Callable[[], Output], scorers: ScorerClient
 ) -> Fidelity | None:
     """Further renderings, which show how much the backend varies, are made only if needed."""
     first, second = output.with_name("alone.npz"), output.with_name("again.npz")
     try:
-        alone = [process.alone(sentence)]
+        alone = [speak()]
         save_output(alone[0], first)
         if (found := scorers.grade(output, first, None, {})).grade == "matches":
             return found
         while wants_another(alone):
-            alone.append(process.alone(sentence))
+            alone.append(speak())
     except (RequestFault, Declined):
         return None
     save_output(alone[1], second)

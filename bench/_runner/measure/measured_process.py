@@ -1,7 +1,7 @@
 """One timed process of one variant. Each thing that it does becomes an event."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -120,7 +120,7 @@ class MeasuredProcess:
                 return self.speak(scenario, sentence, visit)
             except Declined as refusal:
                 self._declined.add(sentence)
-                reason = self._context.scrubber.prose(str(refusal))[:_LONGEST]
+                reason = self._context.scrubber.log(str(refusal))[:_LONGEST]
                 self._emit(Skip(process=self.identity.id, sentence=sentence, reason=reason))
         return False
 
@@ -172,17 +172,26 @@ class MeasuredProcess:
         return True
 
     def under_load(
-        self, plan: LevelPlan, sentences: Sequence[str], folder: Path
+        self, plan: LevelPlan, inputs: list[list[Any]], folder: Path
     ) -> tuple[Played, Memory]:
         self._doing = ("load", None)
         self._memory.begin_step()
-        played = self.engine.under_load(plan, list(map(self._inputs, sentences)), folder)
+        played = self.engine.under_load(plan, inputs, folder)
+        self.engine.worker.has_failed |= any(request.reason for request in played.requests)
         return played, self._memory.end_step(None)
 
-    def alone(self, sentence: str) -> Output:
+    def alone(self, sentence: str, inputs: list[Any]) -> Output:
         """Speak for grading only. Its text is no longer new, so its time is not recorded."""
         self._doing = ("grading", sentence)
-        return self.engine.synthesize(self._inputs(sentence))[1]
+        return self.engine.synthesize(inputs)[1]
+
+    def time_alone(self, text: str) -> float:
+        """Return the milliseconds for a text that is not the plan's, or 0 if it was refused."""
+        self._doing = ("looking for a cache", None)
+        try:
+            return self.engine.synthesize([text])[0].timing.ms
+        except (RequestFault, Declined):
+            return 0
 
     def follow(self, sentence: str, teacher: Steps, target: Path) -> None:
         self._doing = ("teacher forcing", sentence)
@@ -200,12 +209,13 @@ class MeasuredProcess:
             if why_not := checkout.why_not_own(self.engine.worker.pid):
                 raise WorkerFault("fallback", why_not)
             evidence.details["files_of_revision"] = len(checkout.own_code())
+        warnings = () if self.ready.variant.takes_text else reply.warnings
         self._emit(
             EvidenceEvent(
                 process=self.identity.id,
                 evidence=evidence,
                 audited=audit,
-                warnings=tuple(self._context.scrubber.prose(w)[:_LONGEST] for w in reply.warnings),
+                warnings=tuple(self._context.scrubber.log(w)[:_LONGEST] for w in warnings),
                 memory_notes=self._memory.notes(),
             )
         )
@@ -215,8 +225,10 @@ class MeasuredProcess:
             self._worker.close(gracefully=gracefully)
 
     def fail(self, fault: WorkerFault) -> Failure:
-        self.close()
-        scrub = self._context.scrubber.prose
+        if worker := self._worker:
+            worker.has_failed = True
+            worker.close()
+        scrub = self._context.scrubber.log
         return Failure(
             variant=self.label,
             round=self.identity.round,
@@ -224,21 +236,13 @@ class MeasuredProcess:
             phase=self._doing[0],
             sentence=self._doing[1],
             reason=scrub(str(fault))[:_LONGEST],
-            log="" if self.has_private_log else self.log_tail(),
+            log=scrub(worker.log_tail()) if worker else "",
         )
 
     @property
     def busy_ms(self) -> float:
         """How long the step that is under way has taken, or 0 if there is none."""
         return self._worker.busy_s * 1000 if self._worker else 0.0
-
-    @property
-    def has_private_log(self) -> bool:
-        """A backend may log its text cut short or normalised, where the scrubber would miss it."""
-        return self.ready.variant.takes_text and self._context.scrubber.hides_text
-
-    def log_tail(self) -> str:
-        return self._context.scrubber.prose(self._worker.log_tail()) if self._worker else ""
 
     def _poll(self) -> None:
         self._probes.poll()
@@ -254,7 +258,7 @@ class MeasuredProcess:
                 scenario=scenario,
                 sentence=sentence,
                 kind=fault.kind,
-                reason=self._context.scrubber.prose(str(fault))[:_LONGEST],
+                reason=self._context.scrubber.log(str(fault))[:_LONGEST],
                 visit=visit,
             )
         )

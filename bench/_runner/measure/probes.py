@@ -57,5 +57,5 @@ class Probes:
             self._live.pop(name, None)
             reason = error if isinstance(error, BenchError) else f"{type(error).__name__}: {error}"
             keys = tuple(measure.key for measure in self._specs[name].measures)
-            scrubbed = self._scrubber.prose(str(reason))
+            scrubbed = self._scrubber.log(str(reason))
             self._emit(NoReadings(variant=self._label, keys=keys, reason=scrubbed))

@@ -16,6 +16,7 @@ from bench._record.events import Alternation, Conditions, Process, Stopped
 from bench._record.scenarios import PRIMER
 from bench._runner.deadline import OutOfTime
 from bench._runner.measure import isolation
+from bench._runner.measure.cache_probe import probe_cache
 from bench._runner.measure.context import ReadyVariant, RunContext
 from bench._runner.measure.ledger import Ledger
 from bench._runner.measure.measured_process import MeasuredProcess
@@ -179,6 +180,8 @@ class Rounds:
                         process, restart if is_restart else self._schedule.main[self._index]
                     )
                 self._scoring.variations.top_up(process)
+                if process.ready.variant.takes_text and not is_restart:
+                    probe_cache(process, self._ledger, self._context)
                 process.record_evidence(audit=label not in self._ledger.audited)
                 process.close(gracefully=True)
                 self._live.remove(process)
@@ -280,10 +283,6 @@ class Rounds:
             self._ledger.emit(failure)
             self._schedule.cancel(failure.variant)
             self._observer.say(f"{failure.variant}: {failure.status}. {failure.reason}")
-            if process.has_private_log and (log := process.log_tail().strip()):
-                self._observer.say("Its log may quote your text, so it is not recorded. It ends:")
-                for line in log.splitlines():
-                    self._observer.say(line)
 
     def _owes(self, ready: ReadyVariant) -> bool:
         ledger, label, index = self._ledger, ready.label, self._index

@@ -167,7 +167,7 @@ class Scoring:
                 values = scorers.score(spec, text, novel[label], reference)
             except WorkerFault as fault:
                 keys = tuple(measure.key for measure in spec.measures)
-                reason = self._context.scrubber.prose(str(fault))
+                reason = self._context.scrubber.log(str(fault))
                 self._ledger.emit(NoReadings(variant=label, keys=keys, reason=reason))
             else:
                 self._ledger.emit(

@@ -82,7 +82,7 @@ def describe(prepared: PreparedRun, machine: Machine, run_id: str) -> Header:
             sorted({u.prepared.method for u in prepared.draw.utterances.values()} - {""})
         ),
         preparation_ms={name: round(ms, 1) for name, ms in prepared.context.stopwatch.ms.items()},
-        notes=tuple(map(scrubber.prose, prepared.context.notes)),
+        notes=tuple(map(scrubber.log, prepared.context.notes)),
         measures=setup.instruments.measures,
         sampled=setup.model.is_sampled,
         language=setup.language,
@@ -115,7 +115,7 @@ def _variant(
         baseline=variant.side.baseline if variant.side else None,
     )
     if isinstance(found, BackendCheck):
-        why = found.unavailable and scrubber.prose(found.unavailable)
+        why = found.unavailable and scrubber.log(found.unavailable)
         return replace(info, unavailable=why, unavailable_as=found.status)
     device, card = found.device, found.card
     return replace(

@@ -1,12 +1,13 @@
-"""What was sent to servers that outlive a run. They may answer it from a cache ever after."""
+"""What was sent to functions, programs and servers, which may answer it from a cache ever after."""
 
 import itertools
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock
 from msgspec.structs import replace
 
 from bench._api.cache import Cache, fingerprint
@@ -28,7 +29,7 @@ _SPARE = 1.25
 
 @dataclass(frozen=True)
 class SentSentences:
-    """The hashes of the sentences that one server was sent from this machine, oldest first."""
+    """The hashes of the sentences that one backend was sent from this machine, oldest first."""
 
     path: Path
 
@@ -40,32 +41,41 @@ class SentSentences:
 
     def add(self, names: Iterable[str]) -> None:
         new = dict.fromkeys(names)
-        self._write([*(name for name in self.read() if name not in new), *new][-_REMEMBERED:])
+        self._change(lambda old: [*(name for name in old if name not in new), *new][-_REMEMBERED:])
 
     def remove(self, names: set[str]) -> None:
-        self._write([name for name in self.read() if name not in names])
+        self._change(lambda old: [name for name in old if name not in names])
 
-    def _write(self, kept: list[str]) -> None:
+    def _change(self, changed: Callable[[list[str]], list[str]]) -> None:
         with suppress(OSError):  # The next run then has only its random seed to go by.
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.path.write_text("\n".join(kept), encoding="ascii")
+            with FileLock(self.path.with_suffix(".lock")):
+                partial = self.path.with_suffix(".partial")
+                partial.write_text("\n".join(changed(self.read())), encoding="ascii")
+                partial.replace(self.path)
 
 
-def sent_to_servers(variants: Iterable[ReadyVariant], cache: Cache) -> dict[str, SentSentences]:
+def sent_earlier(variants: Iterable[ReadyVariant], cache: Cache) -> dict[str, SentSentences]:
     return {
-        ready.label: SentSentences(
-            cache.root / "sent" / fingerprint(ready.device.address or ready.label)
-        )
+        ready.label: SentSentences(cache.root / "sent" / fingerprint(_place(ready)))
         for ready in variants
-        if not ready.host.is_started_by_run
+        if ready.variant.takes_text
     }
 
 
-def with_sent_before(header: Header, servers: Mapping[str, SentSentences]) -> Header:
-    """Note which of the run's novel sentences each server was sent before, and remember them."""
+def _place(ready: ReadyVariant) -> str:
+    """All that runs in one folder may share a cache, at whatever revision."""
+    option = ready.variant.spec.code_folder
+    if option and ready.host.is_started_by_run:
+        return str(Path(ready.variant.choice.options.get(option, ".")).resolve())
+    return ready.device.address or ready.label
+
+
+def with_sent_before(header: Header, lists: Mapping[str, SentSentences]) -> Header:
+    """Note which of the run's novel sentences each backend was sent before, and remember them."""
     novel = [name for round_ in header.plan.rounds for name in round_.novel]
-    earlier = {label: set(sent.read()) for label, sent in servers.items()}
-    for sent in servers.values():
+    earlier = {label: set(sent.read()) for label, sent in lists.items()}
+    for sent in lists.values():
         sent.add(header.plan.sentence_ids())
     variants = (
         replace(v, sent_before=tuple(name for name in novel if name in earlier.get(v.label, ())))
@@ -74,28 +84,32 @@ def with_sent_before(header: Header, servers: Mapping[str, SentSentences]) -> He
     return replace(header, variants=tuple(variants))
 
 
-def forget_unsent(planned: Header, record: Record, servers: Mapping[str, SentSentences]) -> None:
+def forget_unsent(planned: Header, record: Record, lists: Mapping[str, SentSentences]) -> None:
     """A run that stopped early leaves the rest of its sentences new."""
     played = replace(record.header.plan, scored=())
     if not record.all(Failure):  # A level that failed leaves no list of what it sent.
         sent = (name for level in record.all(Level) for name in level.sentences)
         played = replace(played, under_load=tuple(sent))
     unsent = set(planned.plan.sentence_ids()) - set(played.sentence_ids())
-    for variant in (v for v in planned.variants if v.label in servers and unsent):
-        servers[variant.label].remove(unsent - set(variant.sent_before))
+    for variant in (v for v in planned.variants if v.label in lists and unsent):
+        lists[variant.label].remove(unsent - set(variant.sent_before))
 
 
-def with_own_seed(setup: Setup, servers: Sequence[SentSentences]) -> Setup:
-    """Choose a seed whose sentences the servers were never sent, or else were sent longest ago."""
-    if not (servers and setup.settings.seed_is_open and setup.workload.draws_by_seed):
+def with_own_seed(setup: Setup, variants: Sequence[ReadyVariant], cache: Cache) -> Setup:
+    """Choose a seed whose sentences were never sent, or else were sent longest ago."""
+    lists = sent_earlier(variants, cache).values()
+    if not (lists and setup.settings.seed_is_open and setup.workload.draws_by_seed):
         return setup
-    recency = {name: place for sent in servers for place, name in enumerate(sent.read(), 1)}
+    recency = {name: place for sent in lists for place, name in enumerate(sent.read(), 1)}
     size = asked_size(setup.settings)
     rounds = usual_size(setup.settings).rounds if has_open_rounds(setup.settings) else size.rounds
     reach = round(_SPARE * rounds * size.sentences)
     tried: list[tuple[int, Setup]] = []
-    for _ in range(min(_MOST_SEEDS, 1 + _MOST_SORTED // len(setup.corpus.sentences))):
-        other = setup.reseeded(1 + secrets.randbelow(999_999))
+    # The usual seed makes runs comparable, but other machines may have sent its text to a server.
+    seeds = [0] if all(ready.host.is_started_by_run for ready in variants) else []
+    tries = min(_MOST_SEEDS, 1 + _MOST_SORTED // len(setup.corpus.sentences))
+    for seed in (*seeds, *(1 + secrets.randbelow(999_999) for _ in range(tries))):
+        other = setup.reseeded(seed)
         first = itertools.islice(other.workload.order(other.corpus), reach)
         tried.append((sum(recency.get(sentence_id(sentence), 0) for sentence in first), other))
         if not tried[-1][0]:

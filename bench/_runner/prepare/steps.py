@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from bench._api.errors import InputError
 from bench._api.model import Weights
 from bench._plan.setup import Setup
-from bench._plan.variants import Variant
-from bench._record.header import Inspection, Plan
+from bench._plan.variants import Variant, hidden_values
+from bench._record.header import Choice, Inspection, Plan
 from bench._record.privacy import Scrubber
 from bench._runner.measure.context import ReadyVariant, RunContext
 from bench._runner.measure.transcription import check_transcriber
@@ -20,7 +20,7 @@ from bench._runner.prepare.inspection import inspect
 from bench._runner.prepare.model_client import open_model
 from bench._runner.prepare.providing import provide
 from bench._runner.prepare.reference import References, render_reference
-from bench._runner.prepare.sent_sentences import sent_to_servers, with_own_seed
+from bench._runner.prepare.sent_sentences import with_own_seed
 from bench._runner.prepare.trial import try_out
 from bench._runner.process.faults import WorkerFault
 
@@ -45,8 +45,8 @@ class PreparedRun:
         utterances = () if is_public else self.draw.utterances.values()
         texts = _strings([[u.sentence.text, u.prepared.parts] for u in utterances])
         choices = (v.choice for v in (*self.setup.variants, self.setup.reference) if v)
-        values = [value for choice in choices for value in choice.options.values()]
-        return Scrubber(texts, self.setup.private_values, values)
+        of_model = Choice(backend="", options=self.setup.settings.model_options)
+        return Scrubber(texts, self.setup.private_values, hidden_values([*choices, of_model]))
 
     def run_context(self) -> RunContext:
         utterances, reserved = self.draw.utterances, self.draw.plan.reserved
@@ -81,8 +81,7 @@ def prepare(setup: Setup, context: PreparationContext, stored: Plan | None = Non
         if stored:
             drawn = recall(stored, model, setup)
         else:
-            servers = sent_to_servers(ready, context.cache)
-            setup = with_own_seed(setup, list(servers.values()))
+            setup = with_own_seed(setup, ready, context.cache)
             drawn = draw(ready, model, setup, context)
 
     for_trials = PreparedRun(setup, context, variants, model.weights, drawn).run_context()

@@ -32,6 +32,7 @@ from bench._worker.protocol import GREETING, Error, Message, receive, send
 
 POLL_S = 0.1
 FLOOD_BYTES = 16 << 20
+_KEPT_BYTES = 1 << 20
 _TAIL_BYTES, _TAIL_LINES = 8000, 50
 _EXIT_GRACE_S = 10
 _SHUTDOWN_GRACE_S = 2
@@ -84,8 +85,13 @@ class Worker:
         folder: Path,
         guardian: Guardian,
         deadline: Deadline,
+        tell_user: Callable[[str], None] | None = None,
     ) -> None:
-        """Start a worker that can import each "module:attribute" of `targets`."""
+        """Start a worker that can import each "module:attribute" of `targets`.
+
+        `tell_user` marks one that runs the user's own code, whose words must not be recorded. If
+        anything failed, it is given the output once the worker has ended.
+        """
         boot = Path(_worker.__file__).with_name("boot.py")
         is_own = python == sys.executable and environment.get("PYTHONPATH") == os.getenv(
             "PYTHONPATH"
@@ -96,7 +102,7 @@ class Worker:
         self._oom_kills_before = oom_kills()
         try:
             self._process = subprocess.Popen(
-                [python, "-u", str(boot), *map(json.dumps, lent)],
+                [python, "-u", str(boot), *map(json.dumps, [*lent, bool(tell_user)])],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -109,7 +115,9 @@ class Worker:
         self.pid = self._process.pid
         guardian.watch(self.pid)
         self._replies: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
-        self._tail = b""
+        self._tell_user = tell_user
+        self.has_failed = False
+        self._output = bytearray()
         self._logged = 0
         self._closed = False
         self.busy_s = 0.0
@@ -118,6 +126,15 @@ class Worker:
         _in_background(self._read_replies, self._process.stdout)
 
     def exchange(self, request: Message, caller: Caller) -> Message:
+        try:
+            reply = self._await_reply(request, caller)
+        except WorkerFault:
+            self.has_failed = True
+            raise
+        self.has_failed |= "error" in reply.fields
+        return reply
+
+    def _await_reply(self, request: Message, caller: Caller) -> Message:
         """Send a request, and sleep until its reply, waking only to let the caller watch."""
         assert self._process.stdin is not None
         with suppress(OSError):  # If the worker has gone, the wait below finds out why.
@@ -140,8 +157,8 @@ class Worker:
             caller.say(reply.fields["say"])
 
     def log_tail(self) -> str:
-        """Return the last whole lines of the worker's output. Complete once it is closed."""
-        tail = self._tail
+        """Return the last whole lines of output that may be recorded, once it is closed."""
+        tail = b"" if self._tell_user else self._output[-_TAIL_BYTES:]
         if len(tail) == _TAIL_BYTES:  # Half a path or token would get past the scrubber.
             tail = tail.partition(b"\n")[2]
         return "\n".join(tail.decode(errors="replace").splitlines()[-_TAIL_LINES:])
@@ -166,6 +183,8 @@ class Worker:
         with suppress(OSError):
             self._process.stdin.close()
         self._log_reader.join(1)
+        if self._tell_user and self.has_failed:
+            self._tell_user(self._output.decode(errors="replace"))
 
     def _check_health(self, waited_s: float, timeout_s: float | None) -> None:
         if self._logged > FLOOD_BYTES:
@@ -208,7 +227,8 @@ class Worker:
     def _read_log(self, stream: Any) -> None:
         with stream:
             while block := stream.read1(1 << 16):
-                self._tail = (self._tail + block)[-_TAIL_BYTES:]
+                self._output += block
+                del self._output[:-_KEPT_BYTES]
                 self._logged += len(block)
                 # Left unread, a flood blocks its writer and disturbs no other worker's turn.
                 while self._logged > FLOOD_BYTES and not self._closed:

@@ -3,25 +3,31 @@
 import os
 import sys
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from bench._api.specs import DiskCache, ModelSpec
 from bench._plan.interpreters import home_of
 from bench._plan.variants import Variant
+from bench._record.privacy import without_credentials
 from bench._runner.deadline import Deadline
 from bench._runner.process import disk_caches
 from bench._runner.process.guardian import Guardian
+from bench._runner.process.local_log import LocalLogs
 from bench._runner.process.worker import Worker
 
 
 class Workspace:
     """Leaving it ends every worker and removes every folder."""
 
-    def __init__(self, deadline: Deadline | None = None) -> None:
+    def __init__(
+        self, deadline: Deadline | None = None, say: Callable[[str], None] = lambda text: None
+    ) -> None:
         self.deadline = deadline or Deadline()
+        self._logs = LocalLogs(say)
 
     def __enter__(self) -> "Workspace":
         self._root = Path(tempfile.mkdtemp(prefix="bench-"))
@@ -45,7 +51,10 @@ class Workspace:
     def start(self, variant: Variant, targets: Iterable[str], folder: Path) -> Worker:
         private = disk_caches.private_variables(variant.spec.caches, folder)
         environment = variant_environment(variant) | private
-        return self._start(variant.python, [variant.spec.engine, *targets], environment, folder)
+        mask = partial(without_credentials, handed={**variant.options, **variant.environment})
+        tell = partial(self._logs.tell, variant.label, mask=mask) if variant.takes_text else None
+        targets = [variant.spec.engine, *targets]
+        return self._start(variant.python, targets, environment, folder, tell)
 
     def helper(self, targets: Iterable[str], like: Variant) -> closing[Worker]:
         """Lend a worker for untimed work, set up as that variant's would be."""
@@ -62,9 +71,14 @@ class Workspace:
         return self.helper(targets, replace(variant, python=variant.export_python))
 
     def _start(
-        self, python: str, targets: Iterable[str], environment: Mapping[str, str], folder: Path
+        self,
+        python: str,
+        targets: Iterable[str],
+        environment: Mapping[str, str],
+        folder: Path,
+        tell: Callable[[str], None] | None = None,
     ) -> Worker:
-        worker = Worker(python, targets, environment, folder, self._guardian, self.deadline)
+        worker = Worker(python, targets, environment, folder, self._guardian, self.deadline, tell)
         self._workers.append(worker)
         return worker
 

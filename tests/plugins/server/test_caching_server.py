@@ -26,21 +26,19 @@ def run(bench, server, name, flags=""):
     return bench.json(f"report {name}")
 
 
-@pytest.mark.slow
 def test_each_run_has_new_sentences_and_two_such_runs_compare(bench, caching):
     first, second = run(bench, caching, "a.jsonl"), run(bench, caching, "b.jsonl")
     assert first["settings"]["seed"] != second["settings"]["seed"]
-    assert len({body["input"] for *_, body in caching.seen}) == 3 + 8 + 8
+    assert len({body["input"] for *_, body in caching.seen}) == 3 + (8 + 3) + (8 + 3)
     assert second["backends"]["s"]["cached_answers"] is None
     (backend,) = bench.json("compare a.jsonl b.jsonl")["backends"]
     assert [change["scenario"] for change in backend["times"]] == ["novel", "repeat"]
 
     again = run(bench, caching, "c.jsonl", f"--seed {first['settings']['seed']}")
     assert again["backends"]["s"]["cached_answers"]["sent_before"] == 8
-    assert "may have answered 8 of the 8 new sentences from a cache" in again["finding"]
+    assert "answered 8 of the 8 new sentences from a cache" in again["finding"]
 
 
-@pytest.mark.slow
 def test_answers_that_someone_else_had_cached_are_noticed(bench, caching, tmp_path):
     run(bench, caching, "a.jsonl", "--seed 0 --processes 1")
     bench.environment["BENCH_CACHE_DIR"] = str(tmp_path / "another machine")
@@ -50,7 +48,6 @@ def test_answers_that_someone_else_had_cached_are_noticed(bench, caching, tmp_pa
     assert report["backends"]["s"]["cached_answers"]["sent_before"] == 0
 
 
-@pytest.mark.slow
 def test_a_load_test_leaves_the_sentences_that_it_did_not_send_new(bench, caching):
     bench(f"load --backends s=server[url={caching.url}] --listeners 1 --duration 2 --out a.jsonl")
     assert run(bench, caching, "b.jsonl")["backends"]["s"]["cached_answers"] is None

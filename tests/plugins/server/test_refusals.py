@@ -24,7 +24,7 @@ def failure(server, **options):
 
 
 def measurer_of(server):
-    measurer = measuring.Measurer()
+    measurer = measuring.Measurer(measuring.Reporter())
     measurer.import_code("bench_server.engine:ServerEngine", "builtins:repr")
     measurer.load(engine_for(url=server.url).context, Artifact())
     return measurer

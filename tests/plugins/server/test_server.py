@@ -91,10 +91,13 @@ def test_failures_are_counted_and_never_timed_and_secrets_stay_out(bench, server
         backends = backends.replace("every=3", "every=3,header.X-Pass=hunter,body.speed=1.5")
         flags = "--corpus mine.txt --processes 2 --sentences 4 --scenarios repeat"
         report = run(bench, backends, flags, status=1)
-    failed = len(busy.seen) // 3
+    # The made-up sentences that look for a cache are neither timed nor counted.
+    reserved = [body["input"] for *_, body in busy.seen[:3]]
+    is_planned = [b["input"].startswith(("My secret", *reserved)) for *_, b in busy.seen]
+    failed = sum(is_planned[2::3])
     assert report["backends"]["b"]["failed_requests"] == {"HTTP 429": failed}
     ours = {line["id"] for line in bench.lines("process") if line["variant"] == "b"}
-    assert sum(s["process"] in ours for s in bench.lines("sample")) == len(busy.seen) - failed
+    assert sum(s["process"] in ours for s in bench.lines("sample")) == sum(is_planned) - failed
     assert {c["caveat"] for c in report["comparisons"]} == {f"{failed} failed"}
     assert "requests failed" in bench("decide run.jsonl").stdout
     assert "failed" in bench("compare run.jsonl run.jsonl --fail-slower 900", status=1).stdout
@@ -165,7 +168,7 @@ def test_a_servers_log_stays_out_of_a_private_record(bench):
 
 def test_one_command_in_two_folders_is_two_servers(tmp_path):
     def identity(folder):
-        return engine_for(command="serve", folder=folder).settings()
+        return engine_for(url="http://127.0.0.1:1", command="serve", folder=folder).settings()
 
     assert identity(f"{tmp_path}/a") == identity(f"{tmp_path}/a/") != identity(f"{tmp_path}/b")
 
@@ -177,7 +180,7 @@ def test_a_cut_that_the_transport_hides_is_footnoted_and_shows_beside_a_whole_an
 
     with serving(first_is_halved) as server:
         report = run(
-            bench, f"a=server[url={server.url},voice=closing=1]", f"{TWICE} --fidelity none"
+            bench, f"a=server[url={server.url},voice=closing=1]", f"{TWICE} --fidelity none", 1
         )
     assert report["backends"]["a"]["fidelity"]["deviations"] == ["cut short to 50%"]
     assert "cannot be detected" in " ".join(report["warnings"])

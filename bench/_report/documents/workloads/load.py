@@ -29,6 +29,8 @@ class LoadPresentation(Presentation):
         return f"{told}. {_limits(summary)}"
 
     def advice(self, summary: Summary) -> str:
+        if any(backend.fidelity.grade == "broken" for backend in summary.backends.values()):
+            return "Find out why the audio breaks before you rely on that."
         if failing := [load for load in _loads(summary).values() if not load.highest_met]:
             is_unsure = any(_few_misses(level) for load in failing for level in load.levels[:1])
             return "To be sure, raise --duration. " * is_unsure + (
@@ -84,9 +86,9 @@ def _limits(summary: Summary) -> str:
     )
 
 
-def _rank(backend: Backend) -> tuple[bool, float]:
+def _rank(backend: Backend) -> float:
     best = backend.load and backend.load.highest_met
-    return backend.fidelity.grade != "broken", (best.listeners or best.rate or 0) if best else 0
+    return (best.listeners or best.rate or 0) if best else 0
 
 
 def _served(label: str, backend: Backend, load: LoadFigures) -> str:
@@ -106,13 +108,11 @@ def _served(label: str, backend: Backend, load: LoadFigures) -> str:
         )
     else:
         text = "has no level with figures"
-    if is_beaten and (missed := _few_misses(above[0])):
+    if is_beaten and above[0].grade != "broken" and (missed := _few_misses(above[0])):
         few = f"{missed} of {counted(above[0].n, 'request')} missed the limits"
         text += f" (not certain: with {_load(above[0])}, {few}, which could be bad luck)"
     if broken := next((level for level in load.levels if level.grade == "broken"), None):
-        text += f", but its audio is broken at {_load(broken)}"
-    elif backend.fidelity.grade == "broken":
-        text += ", but its audio is broken"
+        text += f", and its audio is broken at {_load(broken)}"
     if backend.status != "ok":
         text += f", and then ended ({backend.status})"
     return f"`{label}` {text}"
@@ -164,6 +164,8 @@ def _notes(label: str, load: LoadFigures) -> Iterator[str]:
         yield f"{began}: {kinds}. {load.first_failure}".strip()
     if abandoned := [f"{level.listeners}" for level in load.levels if level.is_abandoned]:
         yield f"{name} was stopped early, as hopeless, with {', '.join(abandoned)} listeners."
+    if any(level.is_reworded for level in load.levels):
+        yield f"{name} has a cache, so each text was filled with other words to keep it new."
     if any(level.stale_texts for level in load.levels):
         yield (
             f"The corpus ran out, so {name} was sent text that it had met. If it caches, its "

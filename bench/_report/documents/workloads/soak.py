@@ -1,7 +1,5 @@
 """The finding and the tables of a soak."""
 
-from collections.abc import Iterator
-
 from bench._analysis.summary import Summary
 from bench._analysis.workloads.soak import Growth, Soak
 from bench._plan import flags
@@ -70,20 +68,6 @@ class SoakPresentation(Presentation):
 
 
 PRESENTATION = SoakPresentation()
-
-
-def leak_faults(summary: Summary) -> Iterator[str]:
-    """A check that could not have seen a leak does not pass."""
-    for label, backend in summary.backends.items():
-        memory = backend.soak.memory if backend.soak else {}
-        if not memory:
-            reason = backend.memory.reasons.get("peak_rss_bytes", "some readings are missing")
-            yield f"`{label}` has no memory figures, and so no verdict: {reason.rstrip('.')}."
-        for kind, growth in memory.items():
-            if growth.verdict == "leak":
-                yield f"`{label}` leaks {kind} memory."
-            elif growth.verdict == "undecided":
-                yield f"`{label}` has no verdict on {kind} memory: {growth.reason}. Soak longer."
 
 
 def _soaks(summary: Summary) -> dict[str, Soak]:

@@ -39,10 +39,10 @@ class Tune(Presentation):
             return ""
         chosen, stock = _chosen(summary), f"`{summary.baseline}`"
         if chosen is None:
-            if all(_why_barred(b) for b in summary.backends.values() if b.status == "ok"):
+            if all(why_barred(b) for b in summary.backends.values() if b.status == "ok"):
                 return "No candidate qualifies. The table says why: relax a limit, or try others."
             return "The search ended before it had a winner. Raise --budget."
-        if why := _why_barred(summary.backends[chosen]):
+        if why := why_barred(summary.backends[chosen]):
             return f"`{chosen}` was the fastest, but failed its confirmation: {why}."
         if chosen == summary.baseline:
             return f"Keep {stock}: no candidate that qualifies was found to be faster."
@@ -87,7 +87,7 @@ class Tune(Presentation):
             f"`{label}` cannot win: {why}."
             for label, backend in summary.backends.items()
             # A wrong output has a note of its own.
-            if (why := _why_barred(backend)) and backend.fidelity.grade not in ("differs", "broken")
+            if (why := why_barred(backend)) and backend.fidelity.grade not in ("differs", "broken")
         ]
         if (chosen := _chosen(summary)) and chosen != summary.baseline:
             notes.append(
@@ -125,11 +125,11 @@ class Tune(Presentation):
 def winner(summary: Summary) -> str | None:
     """A choice that its confirmation does not bear out gives way to a baseline that qualifies."""
     chosen = _chosen(summary)
-    if chosen is None or summary.baseline is None or _why_barred(summary.backends[chosen]):
+    if chosen is None or summary.baseline is None or why_barred(summary.backends[chosen]):
         return None
     found = (summary.comparison(chosen, scenario) for scenario in _scenarios(summary))
     is_no_better = all(c and (c.verdict == "same" or c.ratio >= 1) for c in found)
-    is_stock_fine = not _why_barred(summary.backends[summary.baseline])
+    is_stock_fine = not why_barred(summary.backends[summary.baseline])
     return summary.baseline if is_no_better and is_stock_fine else chosen
 
 
@@ -154,7 +154,7 @@ def _gains(summary: Summary, label: str) -> str:
     )
 
 
-def _why_barred(backend: Backend) -> str:
+def why_barred(backend: Backend) -> str:
     return backend.finished.detail if backend.finished else ""
 
 
@@ -162,7 +162,7 @@ def _outcome(summary: Summary, label: str) -> str:
     backend = summary.backends[label]
     if label == winner(summary):
         return "winner"
-    if _why_barred(backend):
+    if why_barred(backend):
         return "ruled out"
     if label == summary.baseline or not backend.finished or backend.chosen_after:
         return "beaten" if winner(summary) else "open"
