@@ -1,5 +1,6 @@
 """Resolves what was typed into variants, refusing every mistake before any work starts."""
 
+import os
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -171,6 +172,8 @@ def resolve(
         options = parse_options(form.options, {}, form.name) | options
     if build and common["python"] and not Path(str(common["python"])).exists():
         common["python"] = None  # The build is to make it.
+    if spec.code_folder and spec.runs_in == "worker" and not (common["python"] or common["env"]):
+        common["python"] = os.environ.get("BENCH_PYTHON")  # Where the user's packages are.
     python, export_python = interpreter(common), interpreter(common, "export_")
     if export_python and not taken.export:
         raise InputError(f"`{label}` exports nothing.", "Leave out its exporting environment.")
