@@ -149,7 +149,7 @@ def test_a_wyoming_chunk_that_is_cut_ends_the_reading_of_an_old_library(monkeypa
 )
 def test_a_missing_extra_has_a_remedy(monkeypatch, package, options):
     monkeypatch.setitem(sys.modules, package, None)
-    with pytest.raises(Unavailable, match=f"pip install {package}"):
+    with pytest.raises(Unavailable, match=f"pip install '?{package}"):
         engine_for(**options | {"url": options["url"] % free_port()}).check()
 
 
