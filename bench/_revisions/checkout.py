@@ -44,6 +44,7 @@ class Checkout:
         settings = {
             "working_tree": str(top),
             "root": str(root),
+            "mirror": str(tree.mirror.base),
             "packages": dict(packages_in({root, self.folder})),
             "changed": list(filter(None, (_module_name(root / path) for path in changed))),
             "unlike": [name for name in unlike if top / name not in tree.lent],
@@ -74,8 +75,8 @@ class Checkout:
             if file.is_relative_to(mirror.root)
             and file.is_file()
             and (
-                mirror.top / file.relative_to(mirror.root) not in self.tree.lent
-                or self.tree.revision.is_working_tree
+                self.tree.revision.is_working_tree
+                or not self.tree.is_lent(mirror.top / file.relative_to(mirror.root))
             )
         }
 

@@ -22,11 +22,11 @@ if TYPE_CHECKING:
 SETTINGS, LOG = "settings.json", "imports.log"
 INSTALLED = {"site-packages", "dist-packages"}
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+_IN_PLACE = ("os.truncate", "os.chmod", "os.utime")
 # Audit events, and which of their arguments name a file that they change.
 _CHANGES = {"os.rename": (0, 1), "os.link": (1,), "os.symlink": (1,)}
-for _name in ("remove", "rmdir", "mkdir", "truncate", "chmod", "utime"):
-    _CHANGES[f"os.{_name}"] = (0,)
-_CHANGES["shutil.rmtree"] = (0,)
+_CHANGES.update(dict.fromkeys(("os.remove", "os.rmdir", "os.mkdir", "shutil.rmtree"), (0,)))
+_CHANGES.update(dict.fromkeys(_IN_PLACE, (0,)))
 _WATCHED = {"open", "exec", "subprocess.Popen", "ctypes.dlopen", *_CHANGES}
 
 
@@ -97,20 +97,22 @@ class _FileWatch:
     def __init__(self, settings: dict[str, Any], log: _Log) -> None:
         self._working_tree: str = settings["working_tree"] + os.sep
         self._root: str = settings["root"] + os.sep
+        self._mirror: str = settings["mirror"] + os.sep
         self._unlike = set(settings["unlike"])
         self._writable = tuple(folder + os.sep for folder in settings["writable"])
         self._log = log
 
     def hook(self) -> Callable[[str, tuple[Any, ...]], None]:
         def on_event(event: str, arguments: tuple[Any, ...]) -> None:
-            if event in _WATCHED:  # Even `id` is audited, and a method would cost twice as much.
+            if event in _WATCHED:  # Even `id` is audited, and a method is far slower to call here.
                 self._see(event, arguments)
 
         return on_event
 
     def _see(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":
-            self._use(arguments[0], writes=bool(arguments[2] & _WRITING))
+            writes = bool(arguments[2] & _WRITING)
+            self._use(arguments[0], writes=writes, in_place=writes)
         elif event == "exec":
             self._use(getattr(arguments[0], "co_filename", None))
         elif event == "ctypes.dlopen":
@@ -121,9 +123,9 @@ class _FileWatch:
                     self._use(Path(arguments[2] or "", word))
         elif event != "os.mkdir" or not os.path.isdir(arguments[0]):  # noqa: PTH112
             for at in _CHANGES[event]:
-                self._use(arguments[at], writes=True)
+                self._use(arguments[at], writes=True, in_place=event in _IN_PLACE)
 
-    def _use(self, given: object, writes: bool = False) -> None:
+    def _use(self, given: object, writes: bool = False, in_place: bool = False) -> None:
         if not isinstance(given, (str, bytes, os.PathLike)):
             return
         try:
@@ -145,6 +147,18 @@ class _FileWatch:
                 self._log.note("own", self._root + name)
         elif is_code and path.startswith(self._root):
             self._log.note("own", path)
+        elif in_place and path.startswith(self._mirror):
+            _unshare(os.path.realpath(path), self._mirror)
+
+
+def _unshare(path: str, mirror: str) -> None:
+    """Installed code is a hard link to the user's, until it is about to be changed."""
+    file = Path(path)
+    if path.startswith(mirror) and file.is_file() and (about := file.stat()).st_nlink > 1:
+        own = file.with_name(f"{file.name}.{os.getpid()}")
+        own.write_bytes(file.read_bytes())
+        own.chmod(about.st_mode)
+        own.replace(file)
 
 
 def _place(spec: ModuleSpec | None) -> Path | None:

@@ -5,26 +5,20 @@ user's files or the other side's. Copies are planned first, so that their size i
 """
 
 import os
-import sys
-from collections.abc import Iterable
+import shutil
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
 
 from bench._revisions import kinds
 from bench._revisions.copying import copy
+from bench._revisions.environments import lay_out, names_its_place
 from bench._revisions.git import Revision
 from bench._revisions.mirror import Mirror
 from bench._revisions.working_tree import WorkingTree
 
 _SMALL = 1 << 20
-
-
-class _Within(Enum):
-    PROJECT = auto()
-    ENVIRONMENT = auto()
-    TOOL_CACHE = auto()
 
 
 @dataclass
@@ -56,8 +50,11 @@ class Tree:
     def to_compile(self) -> list[str]:
         return kinds.compiled_among(self.unsettled, [*self.revision.files, *self.unsettled])
 
-    def plan(self, wrappers: Iterable[Path]) -> None:
-        """Write what comes from git, and all links and folders."""
+    def plan(self, wrappers: Iterable[Path], remade: Collection[Path]) -> None:
+        """Write what comes from git, and all links and folders.
+
+        `remade` are the environments that the build makes from nothing.
+        """
         top = self.mirror.top
         if self.revision.is_working_tree:
             links = self._plan_working_tree()
@@ -69,8 +66,9 @@ class Tree:
             text = (self.mirror.root / name).readlink()
             (self.mirror.root / name).unlink()
             self._link(top / name, text, name)
-        for path in (*wrappers, *sorted(self.working.lendable)):
-            self._lend_path(path, path.relative_to(top).as_posix())
+        for path in (*sorted(self.working.lendable), *wrappers):
+            if not any(map(path.is_relative_to, remade)):
+                self._lend_path(path, path.relative_to(top).as_posix())
 
     def write(self) -> None:
         for source in self.copies:
@@ -79,18 +77,24 @@ class Tree:
         for file in map(self.mirror.place_of, self._to_relocate):
             is_small = file.is_file() and not file.is_symlink() and file.stat().st_size < _SMALL
             if is_small and (
-                kinds.is_script(file) or kinds.holds_settings(file) or _places_environment(file)
+                kinds.is_script(file) or kinds.holds_settings(file) or names_its_place(file)
             ):
                 self.mirror.relocate(file, folders)
         above = (folder for path in (self.mirror.top, *self._outside) for folder in path.parents)
         self.mirror.fill_with_links({*above, *self._above})
 
+    def is_lent(self, path: Path) -> bool:
+        """What a build leaves in an environment is the side's own."""
+        is_installed = any(map(path.is_relative_to, self._environments))
+        return not self.is_to_be_built if is_installed else path in self.lent
+
     def _plan_working_tree(self) -> list[str]:
         """Return the paths of its links."""
         root, absent = self.mirror.root, set(self.working.absent)
         root.mkdir(parents=True)
+        head = self.mirror.base / ".head"
         if absent:
-            self.working.repository.export(self.revision.commit, head := self.mirror.base / ".head")
+            self.working.repository.export(self.revision.commit, head)
             absent = {name for name in absent if os.path.lexists(head / name)}
         for name in self.revision.files:
             source, target = self.mirror.top / name, root / name
@@ -102,6 +106,7 @@ class Tree:
                 target.symlink_to(source.readlink())
             elif source.is_file() and os.access(source, os.R_OK):
                 self.copies[source] = name.partition("/")[0]
+        shutil.rmtree(head, ignore_errors=True)
         return [name for name in self.revision.files if (root / name).is_symlink()]
 
     def _lend_path(self, source: Path, name: str) -> None:
@@ -110,60 +115,59 @@ class Tree:
         is_blocked = any(f.is_symlink() or f.is_file() for f in (folder, *folder.parents))
         if not is_blocked:
             folder.mkdir(parents=True, exist_ok=True)
-            self._lend(source, name, _Within.PROJECT)
+            self._lend(source, name)
 
-    def _lend(self, source: Path, name: str, within: _Within) -> None:
+    def _lend(self, source: Path, name: str, *, in_tool_cache: bool = False) -> None:
         target = self.mirror.place_of(source)
         if source in self.copies or target.is_symlink() or target.is_file():
             return
-        if source.is_dir() and not source.is_symlink() and target.is_dir():
-            self._lend_folder(source, name, within)
-        elif target.is_dir() or self.working.is_benchs(source):
+        is_folder = source.is_dir() and not source.is_symlink()
+        if (target.is_dir() and not is_folder) or self.working.is_benchs(source):
             return
-        elif self._is_shared(source, within):
+        if not target.is_dir() and any(map(source.is_relative_to, self.linked)):
             target.symlink_to(source, target_is_directory=source.is_dir())
             self.lent[source] = name
-        elif source.is_dir() and not source.is_symlink():
-            self._lend_folder(source, name, within)
-        elif within != _Within.ENVIRONMENT and not self._suits(source, name, within):
+        elif is_folder:
+            self._lend_folder(source, name, in_tool_cache)
+        elif not self._suits(source, name, in_tool_cache):
             return
         elif source.is_symlink():
             self.lent[source] = name
             self._link(source, source.readlink(), name)
         elif source.is_file() and os.access(source, os.R_OK):  # Not a socket or a pipe.
             self.copies[source] = self.lent[source] = name
-            if within != _Within.ENVIRONMENT or _places_environment(source):
-                self._to_relocate.add(source)
+            self._to_relocate.add(source)
 
-    def _lend_folder(self, source: Path, name: str, within: _Within) -> None:
+    def _lend_folder(self, source: Path, name: str, in_tool_cache: bool) -> None:
         if source == self.mirror.base.parent or not os.access(source, os.R_OK | os.X_OK):
             return
-        if within == _Within.PROJECT and kinds.is_environment(source):
-            within = _Within.ENVIRONMENT
-            self._environments.add(source)
-        elif within == _Within.PROJECT and kinds.is_tool_cache(source):
-            if source.name == ".git" or self.is_to_be_built:
-                return
-            within = _Within.TOOL_CACHE
-        self.mirror.place_of(source).mkdir(exist_ok=True)
-        for child in source.iterdir():
-            self._lend(child, name, within)
+        if kinds.is_environment(source) and not self.mirror.place_of(source).exists():
+            self._lend_environment(source, name)
+            return
+        in_tool_cache = in_tool_cache or kinds.is_tool_cache(source)
+        if source.name != ".git" and not (in_tool_cache and self.is_to_be_built):
+            self.mirror.place_of(source).mkdir(exist_ok=True)
+            for child in source.iterdir():
+                self._lend(child, name, in_tool_cache=in_tool_cache)
 
-    def _is_shared(self, source: Path, within: _Within) -> bool:
-        if any(map(source.is_relative_to, self.linked)):
-            return True
-        # Installed libraries are most of an environment's gigabytes. Installers replace them
-        # and never write into them, but a build might. macOS would load their neighbours twice.
-        is_installed = within == _Within.ENVIRONMENT and kinds.is_library(source)
-        may_share = is_installed and not self.is_to_be_built and sys.platform == "linux"
-        return may_share and source.lstat().st_size > _SMALL
+    def _lend_environment(self, folder: Path, name: str) -> None:
+        self._environments.add(folder)
+        self.lent[folder] = name
+        # Only a build is likely to write into an installed file, as `cp` does.
+        for path in lay_out(folder, self.mirror.place_of(folder), shares=not self.is_to_be_built):
+            if path.is_symlink():
+                self._link(path, path.readlink(), name)
+            else:
+                self.copies[path] = name
+                if names_its_place(path):
+                    self._to_relocate.add(path)
 
-    def _suits(self, file: Path, name: str, within: _Within) -> bool:
+    def _suits(self, file: Path, name: str, in_tool_cache: bool) -> bool:
         """What the user built suits a side only if it was built from the same sources."""
-        if within == _Within.TOOL_CACHE and not kinds.is_library(file):
+        if in_tool_cache and not kinds.is_library(file):
             return False
-        if not file.resolve().is_relative_to(self.mirror.top):
-            return True
+        if self.is_to_be_built and not Path(os.path.realpath(file)).is_relative_to(self.mirror.top):
+            return True  # Such as a runtime that the build needs.
         if (self.is_to_be_built or self.to_compile) and kinds.is_built(file):
             self.stale.append(name)
             return False
@@ -192,10 +196,11 @@ class Tree:
     def _lend_outside(self, path: Path, name: str) -> None:
         # A folder that holds the repository or its copy, such as /tmp, cannot be copied into it.
         if self.mirror.top.is_relative_to(path) or self.mirror.base.is_relative_to(path):
-            self.mirror.place_of(path).mkdir(parents=True, exist_ok=True)
             self._above.add(path)
         else:
             self._lend_path(path, name)
+        if path.is_dir():  # Also if nothing in it was lent.
+            self.mirror.place_of(path).mkdir(parents=True, exist_ok=True)
 
 
 def _is_part_of_system(path: Path) -> bool:
@@ -203,9 +208,3 @@ def _is_part_of_system(path: Path) -> bool:
     is_special = path.exists() and not path.is_file() and not path.is_dir()
     is_program = path.is_file() and os.access(path, os.X_OK) and kinds.is_built(path)
     return is_special or is_program or path.parts[1:2] in (("proc",), ("sys",))
-
-
-def _places_environment(file: Path) -> bool:
-    """Whether it may name the folder of its environment, or of an editable install."""
-    is_install = file.suffix in (".pth", ".egg-link") or file.name.startswith("__editable__")
-    return is_install or file.name == "pyvenv.cfg" or file.parent.name in ("bin", "Scripts")

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from bench._api.cache import Cache, file_sha256, fingerprint
@@ -38,8 +38,12 @@ class WorkingTree:
 
     def is_benchs(self, path: Path) -> bool:
         """What a run writes is no edit, or else no run could be resumed."""
-        folders = (*self.repository.outputs, Cache.default().root)
-        return kinds.is_record(path) or any(map(path.is_relative_to, folders))
+        return kinds.is_record(path) or f"{path}{os.sep}".startswith(self._benchs_folders)
+
+    @cached_property
+    def _benchs_folders(self) -> tuple[str, ...]:
+        folders = (*self.repository.outputs, Cache.default().root.resolve())
+        return tuple(f"{folder}{os.sep}" for folder in folders)
 
     def _add(self, repository: Repository) -> None:
         top, status = repository.top, list(repository.status())

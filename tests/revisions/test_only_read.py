@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from bench import InputError
+from bench._api.cache import Cache
 from bench._revisions import room
 from bench._revisions.copying import clone, copy, size_on_disk
 from project_with_history import computed
@@ -69,13 +70,15 @@ def site(project, monkeypatch):
 
 def test_an_environment_in_the_tree_is_each_sides_own(project, sides, site):
     syncing = 'printf + >> "$VIRTUAL_ENV/synced"; cat .venv/synced; touch node_modules/a/cache'
-    asking = "import helper; print(helper.word)"
+    asking = "import helper; print(helper.word); open(helper.__file__, 'w')"
     project.commit({".gitignore": ".venv", "ask.py": asking, "ask.sh": f"{syncing}; tool ask.py"})
     project.write({"node_modules/a/index.js": ""})
+    (site / "library.so").write_text("large")
     before = project.state()
     assert sides("command=sh ask.sh,python=.venv", "HEAD,.") == ["+installed"] * 2
     assert project.state() == before
     assert not any(variant.python.startswith(str(project.folder)) for variant in sides.variants)
+    assert (site / "library.so").stat().st_nlink == 3
 
 
 def test_a_build_installs_into_its_sides_environment(project, sides, site):
@@ -86,6 +89,14 @@ def test_a_build_installs_into_its_sides_environment(project, sides, site):
     before = project.state()
     assert sides("command=python ask.py,build=sh install.sh") == ["old", "new"]
     assert project.state() == before
+
+
+def test_an_environment_that_the_build_makes_is_not_copied_first(project, sides, site):
+    (uv := project.folder / "uv").write_text("#!/bin/sh\nmkdir .venv && echo made > .venv/word")
+    uv.chmod(0o755)
+    project.commit({".gitignore": ".venv", "ask.sh": "cat .venv/word"})
+    options = f"command=sh ask.sh,build=uv sync,env.PATH={project.folder}:{os.defpath}"
+    assert sides(options, "HEAD,.") == ["made", "made"]
 
 
 @pytest.fixture
@@ -118,6 +129,15 @@ def test_a_temporary_folder_inside_the_tree_is_not_copied_into_itself(
     (project.folder / "out").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(project.folder / "out"))
     assert request.getfixturevalue("sides")("command=sh ask.sh", "HEAD,.") == ["0", "0"]
+
+
+@pytest.mark.skipif(not Path("/dev/shm").is_dir(), reason="needs a folder in memory")
+def test_copies_go_to_the_repositorys_disk_and_not_into_memory(project, monkeypatch, tmp_path):
+    monkeypatch.delenv("TMPDIR", raising=False)
+    monkeypatch.setattr(tempfile, "tempdir", "/dev/shm")
+    assert room.folder_on_disk_of(project.folder, Cache(tmp_path)) == tmp_path / "revisions"
+    monkeypatch.setenv("TMPDIR", "/dev/shm")
+    assert room.folder_on_disk_of(project.folder, Cache(tmp_path)) is None
 
 
 def test_a_sparse_file_stays_sparse(tmp_path):

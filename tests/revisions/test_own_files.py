@@ -124,6 +124,15 @@ def test_a_library_built_from_a_changed_submodule_is_not_shared(project, sides):
         sides(ASK)
 
 
+def test_nor_is_a_library_that_was_built_outside_the_repository(project, sides):
+    project.commit(SHOW | {"engine.c": "old", "../built/engine.so": "built from the new"})
+    project.commit({"engine.c": "new"})
+    project.link("out", "../built")
+    with pytest.raises(InputError, match="out holds code"):
+        sides(f"{ASK} out/engine.so")
+    assert sides(f"{ASK} out/engine.so,build=cp engine.c out/engine.so") == ["old", "new"]
+
+
 @pytest.mark.parametrize("index", ["--sparse-index", "--no-sparse-index"])
 def test_in_a_sparse_checkout_both_sides_have_every_file(project, sides, index):
     project.commit(SHOW | {"near/word": "o", "far/word": "f"})

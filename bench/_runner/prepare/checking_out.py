@@ -26,6 +26,7 @@ from bench._runner.process.worker import Caller
 from bench._worker.checking import Checker
 
 _MOST_NAMED = 6
+_MAKES_ENVIRONMENT = {"uv sync": ".venv", "npm ci": "node_modules"}
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,8 @@ def _planned(
         halves.append(_Half(variant, side, trees[key]))
     for tree in trees.values():
         users = [half.variant for half in halves if half.tree is tree]
-        tree.plan([file for variant in users for file in _wrappers(variant, tree.mirror)])
+        wrappers = [file for variant in users for file in _wrappers(variant, tree.mirror)]
+        tree.plan(wrappers, list(_remade(users[0])))
         if tree.stale and not tree.is_to_be_built:
             raise InputError(
                 f"{min(tree.stale)} holds code that was built from one version of "
@@ -105,6 +107,14 @@ def _wrappers(variant: Variant, mirror: Mirror) -> Iterator[Path]:
     for file in filter(can_run, (_folder(variant) / word for word in _words(variant))):
         if (named := mirror.destination(file)).is_relative_to(mirror.top):
             yield named
+
+
+def _remade(variant: Variant) -> Iterator[Path]:
+    """Yield the environments that its build makes, which would take long to copy for nothing."""
+    words = " ".join(split_command(variant.build)) if variant.build else ""
+    for command, name in _MAKES_ENVIRONMENT.items():
+        if words.startswith(command):
+            yield _folder(variant) / name
 
 
 def _build(half: _Half, context: PreparationContext) -> None:
