@@ -31,7 +31,7 @@ _UNMARKED_END = (
 )
 _ONLY_PCM = "`{label}` refused to stream WAV, so it was asked for PCM."
 _NO_STREAM = "`{label}` refused every request for a stream, so it was asked without one."
-_NEEDS_A_VOICE = f"`{{label}}` needs a `voice`, so it was asked for {request.USUAL_VOICE}."
+_OWN_VOICE = f"`{{label}}` refused the voice {request.DEFAULT_VOICE}, so it used its own."
 _MAY_NOT_STREAM = "A server that cannot stream may hang: restart it, and give `stream=false`."
 
 _Exchange = tuple[HTTPConnection, HTTPResponse]
@@ -131,7 +131,7 @@ class HttpClient(Client):
         if body["response_format"] != best["response_format"]:
             self.notes[_ONLY_PCM] = None
         if body.get("voice") != best.get("voice"):
-            self.notes[_NEEDS_A_VOICE] = None
+            self.notes[_OWN_VOICE] = None
         if self._options["stream"] and not asked:
             self.notes[_NO_STREAM] = None
 

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from bench import BackendSpec, ModelSpec, Option, caches, hookimpl
 from bench.forms import TEXT
+from bench_server.request import DEFAULT_VOICE
 
 _FORMATS = ("wav", "pcm", "mp3", "opus", "aac", "flac")
 _OPTIONS = (
     Option("url", str, None, "such as http://127.0.0.1:8880, or tcp:// for Wyoming", executes=True),
     Option("model", str, "tts-1", "the request's `model`", executes=False),
-    Option("voice", str, None, "the request's `voice`; unset is the server's own", executes=False),
+    Option("voice", str, DEFAULT_VOICE, "the request's `voice`", executes=False),
     Option("format", str, "wav", "the request's `response_format`", choices=_FORMATS),
     Option("stream", bool, True, "ask for a stream"),
     Option("body.*", str, None, "a further field of the request, as JSON or text"),

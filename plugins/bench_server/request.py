@@ -9,24 +9,24 @@ from bench import InputError, Options
 
 Fields = dict[str, Any]
 
-USUAL_VOICE = "alloy"
+DEFAULT_VOICE = "alloy"
 
 
 def bodies(options: Options) -> list[Fields]:
     """Return the ways to ask, best first, each without its `input`. No one way suits all servers.
 
     vllm-omni and sglang-omni need both fields, and may stream only PCM. OpenAI's API has only
-    `stream_format`, and a strict server refuses a field that it does not know. OpenAI needs
-    a voice, which on other servers would replace the one that they were set up with.
+    `stream_format`, and a strict server refuses a field that it does not know. A server that
+    lacks the default voice is left to use the one that it was set up with.
     """
     plain = {"model": options["model"], "response_format": options["format"]}
-    voices = [{"voice": options["voice"]}] if options["voice"] else [{}, {"voice": USUAL_VOICE}]
+    voices = [{"voice": options["voice"]}, *[{}] * (options["voice"] == DEFAULT_VOICE)]
     both = {"stream": True, "stream_format": "audio"}
     as_pcm = [both | {"response_format": "pcm"}] if options["format"] == "wav" else []
     streamed: list[Fields] = [both, *as_pcm, {"stream_format": "audio"}, {"stream": True}]
     ways: list[Fields] = [*streamed, {}] if options["stream"] else [{"stream": False}, {}]
     further = further_fields(options)
-    every = [plain | voice | way | further for way in ways for voice in voices]
+    every = [plain | voice | way | further for voice in voices for way in ways]
     return [body for place, body in enumerate(every) if body not in every[:place]]
 
 

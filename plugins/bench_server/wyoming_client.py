@@ -37,7 +37,7 @@ class WyomingClient(Client):
 
     def _request(self, text: str) -> Event:
         name = self._options["voice"]
-        voice = SynthesizeVoice(name) if name else None
+        voice = SynthesizeVoice(name) if name != request.DEFAULT_VOICE else None
         event = Synthesize(text, voice).event()
         for field, value in request.further_fields(self._options).items():
             is_merged = isinstance(value, dict) and field in event.data

@@ -37,14 +37,14 @@ def one_listener(measurer, folder):
 
 
 @pytest.mark.parametrize("status", [500, 501])
-def test_a_model_that_cannot_stream_is_asked_without_and_keeps_its_voice(status):
+def test_a_model_that_cannot_stream_is_asked_without(status):
     """As in LocalAI."""
     with replying(lambda body: http(status) if body.get("stream") else AUDIO) as server:
         speak(engine := loaded(server))
         server.seen.clear()
         speak(engine)
     (body,) = server.seen
-    assert not body.keys() & {"stream", "voice"}
+    assert "stream" not in body
 
 
 def test_a_passing_fault_is_counted_and_does_not_change_the_way_to_ask():
@@ -57,14 +57,12 @@ def test_a_passing_fault_is_counted_and_does_not_change_the_way_to_ask():
     assert server.seen[-1] == server.seen[0]
 
 
-def test_a_server_that_needs_a_voice_gets_the_usual_one_and_still_streams():
-    with replying(lambda body: AUDIO if "voice" in body else http(422)) as server:
+def test_a_server_that_lacks_the_default_voice_uses_its_own_and_still_streams():
+    with replying(lambda body: http(500) if "voice" in body else AUDIO) as server:
         speak(engine := loaded(server))
-    assert [(body.get("voice"), body["stream"]) for body in server.seen] == [
-        (None, True),
-        ("alloy", True),
-    ]
-    assert "asked for alloy" in engine.evidence().notes[-1]
+        assert (server.seen[-1].get("voice"), server.seen[-1]["stream"]) == (None, True)
+        assert failure(server, voice="af_heart").kind == "HTTP 500"
+    assert "so it used its own" in engine.evidence().notes[-1]
 
 
 def test_each_reason_for_refusing_is_quoted_once():
@@ -72,7 +70,7 @@ def test_each_reason_for_refusing_is_quoted_once():
         return http(400, b"No such voice." if "voice" in body else b"Give ref_audio.")
 
     with replying(reply) as server:
-        assert failure(server).quote == "Give ref_audio. No such voice."
+        assert failure(server).quote == "No such voice. Give ref_audio."
 
 
 @pytest.mark.parametrize("stream", [True, False])
