@@ -11,14 +11,14 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from bench._analysis.summary import summarize
-from bench._decide.gates import gate_of
+from bench._judge.gates import gate_of
 from bench._plan.request import read_keywords, settings_from
 from bench._plan.setup import set_up
 from bench._record.record import Record, read_record
 from bench._registry import Registry
 from bench._report.documents.finding import with_finding
 from bench._report.formats import json_format
+from bench._report.summary import summarize
 from bench._runner.observer import Observer
 from bench._runner.run import start
 from bench._runner.speaker import Speaker

@@ -16,9 +16,9 @@ import numpy as np
 
 from bench import Output
 from bench._analysis.clips import USUAL_PACE
-from bench._decide.audio_change import distance_db
 from bench._fidelity.clip import describe
 from bench._fidelity.waveform import Floats
+from bench._judge.audio_change import distance_db
 from bench._record.events import Clip
 from scripts.clean_speech import Rendering, renderings
 

@@ -16,8 +16,8 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from bench import Cache, ModelContext
-from bench._analysis.summary import summarize
 from bench._record.record import read_record
+from bench._report.summary import summarize
 from bench.forms import TORCH_MODULE
 from bench_kokoro.config import SAMPLE_RATE
 from bench_kokoro.model import Kokoro

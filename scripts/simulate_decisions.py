@@ -9,10 +9,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench._analysis.summary import summarize
+from bench._digest.digesting import make_digest
 from bench._record.record import read_record
 from bench._report.comment import render_comment
-from bench._share.digesting import make_digest
+from bench._report.summary import summarize
 from tests.records import MIOPEN, write_run
 from tests.volunteers import LARGE, MIXED, SINGLE, SMALL_AND_NOISY, Size, false_winners, found_wins
 

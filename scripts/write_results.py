@@ -18,7 +18,6 @@ from matplotlib.figure import Figure
 
 from bench._analysis.footnotes import disturbances
 from bench._analysis.grouping import group
-from bench._analysis.summary import Summary, summarize
 from bench._cli.main import build_parser
 from bench._record.record import read_record
 from bench._record.scenarios import NOVEL
@@ -27,6 +26,7 @@ from bench._report.documents import provenance
 from bench._report.documents.run import comment_document
 from bench._report.formats import markdown
 from bench._report.formats.html.plots import COLOURS
+from bench._report.summary import Summary, summarize
 from bench._report.text import judged_ratio
 
 ROOT = Path(__file__).parents[1]

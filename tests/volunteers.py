@@ -9,9 +9,9 @@ import numpy as np
 from bench import Device, Weights
 from bench._analysis.fidelity import FidelityFigures
 from bench._decide.decision import decide
-from bench._decide.traffic import Traffic
+from bench._digest.digest import Digest, Tally, VariantDigest
+from bench._judge.traffic import Traffic
 from bench._record.header import Choice, Machine
-from bench._share.digest import Digest, Tally, VariantDigest
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ import statistics
 from collections.abc import Mapping
 from typing import Any
 
-from bench._analysis.summary import summarize
 from bench._calibrate.trial import Check, planted_servers
 from bench._record.events import Level, LoadRequest
 from bench._record.record import Record
+from bench._report.summary import summarize
 from bench._runner.observer import Observer
 
 _SERVICE_MS, _UTILISATION, _QUEUE_S = 10, 0.7, 120

@@ -3,14 +3,14 @@
 import math
 import statistics
 
-from bench._analysis.summary import summarize
 from bench._calibrate.trial import ENOUGH_SLOWDOWNS, Check, false_rate, planted, rate
-from bench._decide.comparing import compare_runs
+from bench._digest.digest import Digest
+from bench._digest.digesting import make_digest
+from bench._judge.comparing import compare_runs
 from bench._record.header import Settings
 from bench._record.scenarios import BASIC, WARM
+from bench._report.summary import summarize
 from bench._runner.observer import Observer
-from bench._share.digest import Digest
-from bench._share.digesting import make_digest
 
 _CROWD = 20
 

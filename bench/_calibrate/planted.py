@@ -4,10 +4,10 @@ import math
 import statistics
 import time
 
-from bench._analysis.summary import summarize
 from bench._calibrate.trial import Check, planted, planted_servers
 from bench._record.events import Sample
 from bench._record.scenarios import BASIC, NOVEL
+from bench._report.summary import summarize
 from bench._runner.observer import Observer
 
 # Milliseconds (novel, repeated) with and without MIOpen on a Radeon RX 7900 XTX, over ten.

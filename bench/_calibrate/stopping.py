@@ -3,10 +3,10 @@
 import time
 
 from bench._analysis.stats.ratio import DIFFERENT
-from bench._analysis.summary import summarize
 from bench._calibrate.background import background_load
 from bench._calibrate.trial import Check, false_rate, planted, rate
 from bench._probes.limits import allowed_cpus
+from bench._report.summary import summarize
 from bench._runner.observer import Observer
 
 _ROUNDS = 5

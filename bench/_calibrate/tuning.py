@@ -4,13 +4,13 @@ import math
 import statistics
 from collections.abc import Mapping
 
-from bench._analysis.summary import summarize
 from bench._calibrate.background import background_load
 from bench._calibrate.trial import ENOUGH_SLOWDOWNS, Check, planted, rate
 from bench._plan.size import STANDARD
 from bench._probes.limits import allowed_cpus
 from bench._record.events import Sample
 from bench._record.scenarios import NOVEL
+from bench._report.summary import summarize
 from bench._runner.observer import Observer
 
 _COSTS_MS = {"stock": 16, "slow": 24, "fair": 12, "near": 10.8, "tied": 10.2, "best": 10}

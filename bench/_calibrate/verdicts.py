@@ -11,7 +11,6 @@ from pathlib import Path
 from bench._analysis.comparison import paired, times
 from bench._analysis.grouping import group
 from bench._analysis.stats.ratio import DIFFERENT, estimate, paired_spread
-from bench._analysis.summary import summarize
 from bench._calibrate import pyperf_subject
 from bench._calibrate.background import background_load
 from bench._calibrate.trial import ENOUGH_SLOWDOWNS, Check, false_rate, instrument, planted, rate
@@ -19,6 +18,7 @@ from bench._plan.size import STANDARD, Size
 from bench._probes.limits import allowed_cpus
 from bench._record.header import Settings
 from bench._record.scenarios import NOVEL
+from bench._report.summary import summarize
 from bench._runner.observer import Observer
 
 _REQUEST_MS = 10.0

@@ -6,11 +6,11 @@ from dataclasses import replace
 from bench._cli import arguments as types
 from bench._cli.output import show
 from bench._cli.status import exit_status
-from bench._decide.comparing import compare_runs
-from bench._decide.gates import Gate
+from bench._digest.sources import read_one
+from bench._judge.comparing import compare_runs
+from bench._judge.gates import Gate
 from bench._plan import flags
 from bench._report.documents.changes import changes_document
-from bench._share.sources import read_one
 
 
 def add_arguments(parser: types.Parser) -> None:

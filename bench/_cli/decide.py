@@ -8,12 +8,12 @@ from bench._cli import arguments as types
 from bench._cli.output import show
 from bench._cli.traffic import add_traffic_files, repeat_rate
 from bench._decide.decision import decide
-from bench._decide.traffic import Traffic
+from bench._digest.sources import STDIN, gather, read_shapes
+from bench._judge.traffic import Traffic
 from bench._plan import flags
 from bench._registry import Registry
 from bench._report.documents.decision import decision_document
 from bench._report.escaping import printable
-from bench._share.sources import STDIN, gather, read_shapes
 
 
 def add_arguments(parser: types.Parser) -> None:

@@ -4,12 +4,12 @@ import argparse
 import sys
 from pathlib import Path
 
-from bench._analysis.summary import Summary, summarize
 from bench._cli.progress import shown_progress
 from bench._plan.request import run_settings
 from bench._registry import Registry
 from bench._report.documents.run import terminal_document
 from bench._report.formats import terminal
+from bench._report.summary import Summary, summarize
 from bench._runner.run import run
 
 

@@ -6,11 +6,14 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
-from bench._analysis.summary import summarize
 from bench._api.errors import InputError
 from bench._cli import arguments as types
 from bench._cli.output import show
-from bench._decide.gates import gate_of
+from bench._digest.comment_data import MARKER
+from bench._digest.digesting import make_digest
+from bench._digest.figures import backend_figures
+from bench._digest.sources import read_one
+from bench._judge.gates import gate_of
 from bench._record.file_names import default_audio_folder
 from bench._record.record import Record, as_utf8, is_record, parse_record, read_limited, read_record
 from bench._report.comment import render_comment
@@ -19,10 +22,7 @@ from bench._report.documents.gate import gate_blocks
 from bench._report.documents.run import recomputed_document, terminal_document
 from bench._report.escaping import printable
 from bench._report.formats import csv_format
-from bench._share.comment_data import MARKER
-from bench._share.digesting import make_digest
-from bench._share.figures import backend_figures
-from bench._share.sources import read_one
+from bench._report.summary import summarize
 
 _FOR_MANY = ("html", "csv")
 _FORMATS_OF_FLAGS = {

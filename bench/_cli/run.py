@@ -5,18 +5,18 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from bench._analysis.summary import summarize
 from bench._api.commands import quoted
 from bench._api.errors import InputError
 from bench._cli import arguments as types
 from bench._cli.progress import shown_progress
 from bench._cli.status import exit_status
-from bench._decide.gates import gate_of
+from bench._judge.gates import gate_of
 from bench._plan import flags
 from bench._record.file_names import new_result_path
 from bench._report.documents.gate import gate_blocks
 from bench._report.documents.run import terminal_document
 from bench._report.formats import terminal
+from bench._report.summary import summarize
 from bench._runner.run import resume_command, start
 
 

@@ -8,10 +8,11 @@ from bench._api.commands import quoted
 from bench._cli import arguments as types
 from bench._cli.measuring import measure_and_show
 from bench._cli.status import exit_status
-from bench._decide.gates import Gate, leak_gate
+from bench._judge.gates import Gate
 from bench._plan import flags
 from bench._record.file_names import new_result_path
 from bench._record.scenarios import NOVEL
+from bench._report.documents.workloads.soak import leak_gate
 from bench._report.escaping import printable
 
 

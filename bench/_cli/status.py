@@ -1,6 +1,6 @@
 """The exit status of a command that measures or compares."""
 
-from bench._decide.gates import Gate
+from bench._judge.gates import Gate
 
 FAILED, CANNOT_TELL = 1, 3
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from bench._api.errors import InputError
 from bench._cli import arguments as types
 from bench._cli.sentences import load_and_tell
-from bench._decide.traffic import TIME
+from bench._judge.traffic import TIME
 from bench._registry import Registry
 
 

@@ -5,7 +5,6 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from bench._analysis.summary import summarize
 from bench._cli import arguments as types
 from bench._cli.progress import shown_progress
 from bench._cli.sentences import load_and_tell
@@ -18,6 +17,7 @@ from bench._registry import Registry
 from bench._report.documents.run import terminal_document
 from bench._report.escaping import printable
 from bench._report.formats import terminal
+from bench._report.summary import summarize
 from bench._surveys.words import with_words
 
 

@@ -9,13 +9,13 @@ from bench._cli import arguments as types
 from bench._cli.measuring import measure_and_show
 from bench._cli.status import exit_status
 from bench._cli.traffic import add_traffic_files, repeat_rate
+from bench._digest.sources import read_shapes
 from bench._plan import flags
 from bench._record.file_names import new_result_path
 from bench._record.scenarios import NOVEL, REVISIT, SEEN_SHAPE
 from bench._registry import Registry
 from bench._report.documents.workloads.tune import why_barred, winner
 from bench._runner.run import resume_command
-from bench._share.sources import read_shapes
 
 
 def add_arguments(parser: types.Parser) -> None:

@@ -9,12 +9,12 @@ from typing import Any
 
 from msgspec import structs
 
-from bench._analysis.summary import Backend, summarize
 from bench._conformance import checked_engine
 from bench._plan.variants import Variant
 from bench._record.header import Settings
 from bench._record.record import Record
 from bench._registry import Registry
+from bench._report.summary import Backend, summarize
 from bench._runner.observer import Observer
 from bench._runner.run import run
 

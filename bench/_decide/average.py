@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
-from bench._decide.log_ratio import LogRatio, Ratios
 from bench._decide.network import Network
 from bench._decide.observation import Observation
+from bench._judge.log_ratio import LogRatio, Ratios
 
 
 class Average:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from bench._analysis.lists import counted
 from bench._decide.populations import identity
-from bench._share.digest import Digest, VariantDigest
+from bench._digest.digest import Digest, VariantDigest
 
 
 def leader_cautions(

@@ -7,16 +7,16 @@ from dataclasses import replace
 from bench._decide import populations
 from bench._decide.average import Average
 from bench._decide.cautions import unlike_runs
-from bench._decide.choosing import NOT_ENOUGH, CacheDoubts, Contest
 from bench._decide.group_decision import GroupDecision
 from bench._decide.heard import priced_by
-from bench._decide.log_ratio import Ratios
 from bench._decide.margins import margins, open_cache
 from bench._decide.next_run import contenders, settling_command
 from bench._decide.prices import Prices
 from bench._decide.results import Decision, Group, Overall
-from bench._decide.traffic import TIME, Traffic
-from bench._share.digest import Digest
+from bench._digest.digest import Digest
+from bench._judge.choosing import NOT_ENOUGH, CacheDoubts, Contest
+from bench._judge.log_ratio import Ratios
+from bench._judge.traffic import TIME, Traffic
 
 
 def decide(

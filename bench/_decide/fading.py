@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 
 from bench._analysis.shapes import ShapeCurve
 from bench._analysis.stats.ratio import Floats
-from bench._decide.log_ratio import LogRatio
 from bench._decide.network import Network
 from bench._decide.observation import Observation
 from bench._decide.run_costs import RunCosts
-from bench._decide.traffic import NOVEL_MEAN, SEEN_SHAPE_MEAN
+from bench._judge.log_ratio import LogRatio
+from bench._judge.traffic import NOVEL_MEAN, SEEN_SHAPE_MEAN
 from bench._record.scenarios import NOVEL, SEEN_SHAPE
 
 _PLAIN_GAIN = 2 / 3

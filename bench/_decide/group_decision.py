@@ -7,15 +7,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from bench._analysis.lists import listed
 from bench._decide import margins
 from bench._decide.cautions import leader_cautions, run_cautions, unlike_runs
-from bench._decide.choosing import CacheDoubts, Contest, why_barred
 from bench._decide.next_run import contenders, settling_command
 from bench._decide.populations import HardwareGroup, Identity, baseline_first, identity
 from bench._decide.prices import Prices
 from bench._decide.results import Group
 from bench._decide.run_costs import RunCosts
-from bench._decide.traffic import TIME, Traffic
+from bench._digest.digest import VariantDigest
+from bench._judge.choosing import CacheDoubts, Contest, why_barred
+from bench._judge.traffic import TIME, Traffic
 from bench._record.scenarios import REVISIT
-from bench._share.digest import VariantDigest
 from bench.languages import primary
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from bench._api.errors import InputError
+from bench._digest.digest import Digest, VariantDigest
 from bench._record.scenarios import NOVEL
-from bench._share.digest import Digest, VariantDigest
 
 
 def priced_by(measure: str, runs: Iterable[Digest]) -> tuple[list[Digest], list[str]]:

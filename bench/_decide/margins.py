@@ -6,10 +6,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from bench._decide.crossings import LIFETIMES, REPEAT_RATES, find_crossings
-from bench._decide.log_ratio import LogRatio, Ratios
 from bench._decide.prices import Prices
 from bench._decide.results import Margin, OpenCache
-from bench._decide.traffic import Traffic
+from bench._judge.log_ratio import LogRatio, Ratios
+from bench._judge.traffic import Traffic
 
 _SITUATIONS = ("at a cold start", "on new sentences", "on text of a known length", "on repeats")
 _LARGEST_CACHE = 100_000

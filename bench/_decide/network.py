@@ -8,9 +8,9 @@ import numpy as np
 from bench._analysis.stats.ratio import Floats
 from bench._analysis.stats.student import critical_value
 from bench._decide.least_squares import Table, fit
-from bench._decide.log_ratio import LogRatio
 from bench._decide.observation import Observation, jackknife_deviations
 from bench._decide.weighting import Weighting, weigh
+from bench._judge.log_ratio import LogRatio
 
 _ROUNDING = 1e-5
 _POOLING_MARGIN = 0.3

@@ -9,15 +9,15 @@ from msgspec.structs import replace
 
 from bench._analysis.stats.ratio import Estimate
 from bench._api.errors import InputError
-from bench._decide.choosing import Winner
-from bench._decide.log_ratio import LogRatio, Ratios
 from bench._decide.run_costs import RunCosts
-from bench._decide.traffic import Traffic
+from bench._digest.digest import Digest, VariantDigest
+from bench._judge.choosing import Winner
+from bench._judge.log_ratio import LogRatio, Ratios
+from bench._judge.traffic import Traffic
 from bench._plan.choices import format_choice, parse_choices
 from bench._plan.flags import command_words
 from bench._record.header import Choice, Settings
 from bench._record.scenarios import NOVEL, REVISIT, SEEN_SHAPE
-from bench._share.digest import Digest, VariantDigest
 from bench.languages import ENGLISH, primary
 
 UNKNOWN_OPTIONS = {"OPTIONS": "..."}

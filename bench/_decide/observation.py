@@ -7,7 +7,7 @@ import numpy as np
 
 from bench._analysis.stats.ratio import Floats
 from bench._analysis.stats.student import critical_value
-from bench._decide.log_ratio import LogRatio
+from bench._judge.log_ratio import LogRatio
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from bench._share.digest import Digest, VariantDigest
+from bench._digest.digest import Digest, VariantDigest
 from bench.languages import primary
 
 Identity = tuple[tuple[str, str], ...]

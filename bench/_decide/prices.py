@@ -13,7 +13,7 @@ from bench._analysis.stats.ratio import Floats
 from bench._decide.fading import ShapeCache, cached_share, find_cache
 from bench._decide.network import Network
 from bench._decide.run_costs import Mixes, RunCosts
-from bench._decide.traffic import NOVEL_MEAN, SEEN_SHAPE_MEAN, Traffic, mix
+from bench._judge.traffic import NOVEL_MEAN, SEEN_SHAPE_MEAN, Traffic, mix
 from bench._plan.shape_probe import requests_for
 
 _GUESSED_SHARE = 0.02

@@ -4,8 +4,8 @@ from msgspec import Struct
 
 from bench._analysis.stats.ratio import Ratio
 from bench._decide.crossings import Crossing
-from bench._decide.log_ratio import LogRatio
-from bench._decide.traffic import Traffic
+from bench._judge.log_ratio import LogRatio
+from bench._judge.traffic import Traffic
 
 
 class Margin(Ratio, frozen=True):

@@ -9,9 +9,9 @@ import numpy as np
 from bench._analysis.stats.ratio import Cluster, Floats, paired_spread
 from bench._analysis.stats.student import critical_value
 from bench._decide.observation import Observation
-from bench._decide.traffic import NOVEL_MEAN, REVISIT_MEAN, mean_costs
+from bench._digest.digest import Digest, VariantDigest
+from bench._judge.traffic import NOVEL_MEAN, REVISIT_MEAN, mean_costs
 from bench._record.scenarios import NOVEL
-from bench._share.digest import Digest, VariantDigest
 
 Mixes = Mapping[str, Floats]
 """By backend, the weights that `traffic.mix` gives."""

@@ -8,18 +8,18 @@ from msgspec.structs import replace
 from bench._analysis.comparison import times
 from bench._analysis.grouping import VariantLog, group
 from bench._analysis.stats.looks import tests_at_early_look
-from bench._decide.choosing import why_barred
 from bench._decide.heard import priced_by
 from bench._decide.network import Network
 from bench._decide.prices import Prices
 from bench._decide.run_costs import RunCosts
-from bench._decide.traffic import TIME, Traffic
+from bench._digest.digest import Digest
+from bench._digest.digesting import make_digest
+from bench._judge.choosing import why_barred
+from bench._judge.traffic import TIME, Traffic
 from bench._record.events import Chosen, Ending, Event, Finished
 from bench._record.header import Settings, StoppingRule
 from bench._record.record import Record
 from bench._record.scenarios import NOVEL
-from bench._share.digest import Digest
-from bench._share.digesting import make_digest
 
 Fits = Callable[[Sequence[Sequence[str]]], bool]
 """Whether there is time for some more rounds, given who would take each."""

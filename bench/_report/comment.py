@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bench._analysis.summary import Summary
-from bench._decide.gates import Gate
+from bench._digest.comment_data import encode_digest
+from bench._digest.digest import Digest
+from bench._digest.digesting import coarsened, with_few_sounds
+from bench._judge.gates import Gate
 from bench._report.blocks import Banner, Block, Code, Folded, Notes, Paragraph, Table
 from bench._report.documents.gate import gate_blocks
 from bench._report.documents.run import comment_document
 from bench._report.formats import markdown
-from bench._share.comment_data import encode_digest
-from bench._share.digest import Digest
-from bench._share.digesting import coarsened, with_few_sounds
+from bench._report.summary import Summary
 
 LIMIT = 65_000  # GitHub's is 65,536 characters. Bytes are counted here, which is never fewer.
 _DATA_LIMIT = 40_000

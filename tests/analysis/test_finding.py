@@ -7,13 +7,13 @@ import pytest
 from msgspec.structs import replace
 
 from bench._analysis.stats.ratio import Ratio
-from bench._analysis.summary import summarize
+from bench._digest.digesting import make_digest
 from bench._record.events import Sample
 from bench._record.record import Record
 from bench._report.documents.finding import finding
 from bench._report.documents.run_notes import background, notes
+from bench._report.summary import summarize
 from bench._report.text import judged_ratio
-from bench._share.digesting import make_digest
 from simulated import Behaviour, simulate
 
 STALLING = {"even": Behaviour(10), "stally": Behaviour(6, stall_every=20)}

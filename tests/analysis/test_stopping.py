@@ -3,11 +3,11 @@
 from bench._analysis.grouping import group
 from bench._analysis.stats import looks
 from bench._analysis.stopping import is_decided, is_near_gate
-from bench._analysis.summary import summarize
 from bench._record.header import StoppingRule
 from bench._record.record import read_record
 from bench._report.documents.advice import advice
 from bench._report.documents.finding import finding
+from bench._report.summary import summarize
 from records import Costs, write_run
 
 FIRST_LOOK = looks.tests_at_early_look(StoppingRule(), 3)

@@ -4,9 +4,9 @@ import pytest
 from msgspec.structs import replace
 
 from bench import api
-from bench._analysis.summary import summarize
 from bench._record import events
 from bench._record.record import Record, read_record
+from bench._report.summary import summarize
 from command import ROOT
 from in_process import printed
 from records import MIOPEN, Costs, write_run

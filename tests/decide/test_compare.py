@@ -3,9 +3,9 @@ import statistics
 
 import pytest
 
-from bench._decide.comparing import compare_runs
+from bench._digest.digesting import make_digest
+from bench._judge.comparing import compare_runs
 from bench._record.record import read_record
-from bench._share.digesting import make_digest
 from records import Costs, write_run
 
 OLD = {"cpu": Costs(100, 100, noise=0.01)}

@@ -9,15 +9,15 @@ from msgspec import structs
 
 from bench import Device
 from bench._analysis.shape_cache import CacheSize
-from bench._analysis.summary import summarize
 from bench._decide.decision import decide
-from bench._decide.traffic import Traffic
+from bench._digest.digesting import make_digest
+from bench._judge.traffic import Traffic
 from bench._plan.choices import parse_choices
 from bench._record.header import Choice
 from bench._record.record import read_record
 from bench._report.documents.decision import decision_document
 from bench._report.formats import markdown
-from bench._share.digesting import make_digest
+from bench._report.summary import summarize
 from command import ROOT
 from in_process import printed
 from records import MIOPEN, Costs, write_run

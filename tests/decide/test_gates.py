@@ -4,11 +4,11 @@ import statistics
 
 import pytest
 
-from bench._decide.comparing import compare_runs
-from bench._decide.gates import gate_run
+from bench._digest.digesting import coarsened, make_digest
+from bench._judge.comparing import compare_runs
+from bench._judge.gates import gate_run
 from bench._record.record import read_record
 from bench._report.documents.changes import changes_document
-from bench._share.digesting import coarsened, make_digest
 from records import Costs, write_run
 from simulated import Behaviour, simulate
 

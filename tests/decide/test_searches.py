@@ -1,9 +1,9 @@
 """Deciding from the record of `bench tune`, whose candidates leave after different rounds."""
 
 from bench._decide.decision import decide
-from bench._decide.traffic import Traffic
+from bench._digest.digesting import make_digest
+from bench._judge.traffic import Traffic
 from bench._record.record import read_record
-from bench._share.digesting import make_digest
 from command import ROOT
 
 

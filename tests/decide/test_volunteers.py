@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from bench._decide.decision import decide
-from bench._decide.traffic import Traffic
+from bench._judge.traffic import Traffic
 from volunteers import (
     LARGE,
     MIXED,

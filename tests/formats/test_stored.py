@@ -8,11 +8,11 @@ import pytest
 
 from bench import api
 from bench._corpus.corpus import load_corpus
+from bench._digest.sources import read_one
 from bench._plan.config import Config
 from bench._record.record import read_record
 from bench._record.scenarios import COMPARED
 from bench._registry import Registry
-from bench._share.sources import read_one
 from surface import surface
 
 HERE = Path(__file__).parent

@@ -6,13 +6,13 @@ from msgspec.structs import replace
 from bench import InputError
 from bench._analysis.latency import length_class
 from bench._corpus.readers.prose import split_sentences
-from bench._decide.comparing import compare_runs
 from bench._decide.populations import by_population
+from bench._digest.digesting import make_digest
+from bench._judge.comparing import compare_runs
 from bench._plan.choices import parse_choices
 from bench._plan.setup import set_up
 from bench._record.header import Settings
 from bench._registry import Registry
-from bench._share.digesting import make_digest
 from simulated import Behaviour, simulate
 
 

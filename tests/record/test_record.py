@@ -8,14 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench import InputError
-from bench._analysis.summary import summarize
 from bench._decide.decision import decide
-from bench._decide.traffic import Traffic
+from bench._digest.digesting import make_digest
+from bench._judge.traffic import Traffic
 from bench._record.record import MAX_BYTES, parse_record, read_record
 from bench._record.writer import RecordWriter
 from bench._report.comment import render_comment
 from bench._report.formats import csv_format
-from bench._share.digesting import make_digest
+from bench._report.summary import summarize
 from command import ROOT
 from records import MIOPEN, write_run
 

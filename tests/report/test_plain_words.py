@@ -4,10 +4,10 @@ import re
 import pytest
 from msgspec.structs import replace
 
-from bench._analysis.summary import summarize
 from bench._record.record import read_record
 from bench._report.documents.advice import advice
 from bench._report.documents.finding import finding
+from bench._report.summary import summarize
 from command import ROOT
 from in_process import printed
 from records import MIOPEN, Costs, write_run

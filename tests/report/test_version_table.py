@@ -1,8 +1,8 @@
 from msgspec.structs import replace
 
-from bench._analysis.summary import summarize
 from bench._record.record import read_record
 from bench._report.documents.version_table import version_tables
+from bench._report.summary import summarize
 from records import Costs, write_run
 
 

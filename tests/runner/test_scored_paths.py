@@ -5,9 +5,9 @@ import re
 import pytest
 
 from bench._analysis.names import plain_name
-from bench._analysis.summary import summarize
 from bench._record.events import Score
 from bench._record.record import read_record
+from bench._report.summary import summarize
 from command import Bench
 
 PLANTED = "right=synthetic[ms=9],text=synthetic[ms=1,wrong=text],shape=synthetic[ms=1,wrong=shape]"

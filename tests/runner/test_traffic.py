@@ -6,9 +6,9 @@ import pytest
 from msgspec.structs import replace
 
 from bench._decide.decision import decide
-from bench._decide.traffic import Traffic
+from bench._digest.digesting import make_digest
+from bench._judge.traffic import Traffic
 from bench._record.record import read_record
-from bench._share.digesting import make_digest
 from command import SMALL
 from records import MIOPEN, write_run
 

@@ -2,10 +2,10 @@
 
 from bench._analysis.headline import Headline
 from bench._analysis.stats.ratio import DIFFERENT
-from bench._analysis.summary import Backend, Summary
 from bench._record.scenarios import BASIC, HEARD, NOVEL, REVISIT
 from bench._report.documents.finding import unproven_on_repeats
 from bench._report.documents.workloads import presentation_of
+from bench._report.summary import Backend, Summary
 
 _MOST_RIVALS = 2
 

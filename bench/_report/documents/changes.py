@@ -7,9 +7,9 @@ from bench._analysis.fidelity import FidelityFigures
 from bench._analysis.lists import counted, joined
 from bench._analysis.names import plain_name
 from bench._analysis.stats.ratio import DIFFERENT
-from bench._decide.audio_change import AudioChange
-from bench._decide.changes import BackendChange, Changes, MemoryChange, TimeChange
-from bench._decide.gates import detectable, has_new_stalls, regressions
+from bench._judge.audio_change import AudioChange
+from bench._judge.changes import BackendChange, Changes, MemoryChange, TimeChange
+from bench._judge.gates import detectable, has_new_stalls, regressions
 from bench._record.scenarios import AUDIBLE, BASIC, STALL
 from bench._report.blocks import Block, Notes, Paragraph, Table
 from bench._report.documents import provenance

@@ -7,7 +7,7 @@ from bench._analysis.heard import STALL_ALLOWANCE_MS
 from bench._analysis.lists import counted, listed
 from bench._decide.next_run import UNKNOWN_OPTIONS
 from bench._decide.results import Decision, Group, Margin, Outcome, Overall
-from bench._decide.traffic import Traffic
+from bench._judge.traffic import Traffic
 from bench._plan.choices import format_options
 from bench._record.scenarios import AUDIBLE, STALL
 from bench._report.blocks import Block, Code, Folded, Notes, Paragraph, Table

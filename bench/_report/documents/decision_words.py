@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 from bench._analysis.lists import joined, listed
-from bench._decide.choosing import NOT_ENOUGH
 from bench._decide.crossings import Crossing
 from bench._decide.results import Group, Margin, OpenCache, Outcome, Overall
-from bench._decide.traffic import Traffic
+from bench._judge.choosing import NOT_ENOUGH
+from bench._judge.traffic import Traffic
 from bench._report.text import times
 
 _THRESHOLDS = 2

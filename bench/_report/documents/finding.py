@@ -12,11 +12,11 @@ from bench._analysis.headline import Headline, HeardHeadline
 from bench._analysis.lists import listed
 from bench._analysis.stats.ratio import DIFFERENT, Verdict
 from bench._analysis.stopping import NOTABLE_REVERSAL
-from bench._analysis.summary import Summary
-from bench._decide.traffic import Traffic
+from bench._judge.traffic import Traffic
 from bench._record.scenarios import NOVEL
 from bench._report.documents.revisions import memory_and_audio, not_compared
 from bench._report.documents.workloads import presentation_of
+from bench._report.summary import Summary
 from bench._report.text import duration, roughly, times
 
 _IN_WORDS = {

@@ -1,6 +1,6 @@
 """What `--fail-slower` and `--fail-memory` made of one run."""
 
-from bench._decide.gates import Gate
+from bench._judge.gates import Gate
 from bench._report.blocks import Block, Notes, Paragraph
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from bench._analysis.measures import MeasureFigures
 from bench._analysis.stats.ratio import Ratio
 from bench._api.measures import Measure
-from bench._decide.measure_changes import MeasureChange
+from bench._judge.measure_changes import MeasureChange
 from bench._report.blocks import Block, Notes, Table
 from bench._report.text import MISSING, figure, judged_ratio
 

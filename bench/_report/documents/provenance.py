@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Iterable, Mapping
 
 from bench._analysis.lists import counted
-from bench._analysis.summary import Summary
 from bench._api.engine import Device
 from bench._api.model import Weights
 from bench._plan.flags import command_words
@@ -12,6 +11,7 @@ from bench._record.header import Machine, Settings
 from bench._report.blocks import Banner, Block, Paragraph
 from bench._report.documents.workloads import presentation_of
 from bench._report.escaping import printable
+from bench._report.summary import Summary
 
 _BANNERS = {
     "synthetic": "SYNTHETIC: these are synthetic, planted costs. No speech model ran.",

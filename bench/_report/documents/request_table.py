@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from bench._analysis.summary import Backend, Summary
 from bench._report.blocks import Table
 from bench._report.documents.workloads import presentation_of
+from bench._report.summary import Backend, Summary
 from bench._report.text import duration, optional
 
 _NOTABLE_SHARE = 0.02

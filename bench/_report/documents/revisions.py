@@ -1,7 +1,7 @@
 """What the finding of a `--revisions` run says beside time."""
 
 from bench._analysis.comparison import Comparison
-from bench._analysis.summary import Backend, Summary
+from bench._report.summary import Backend, Summary
 from bench._report.text import size
 
 _AUDIO = {

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bench._analysis.comparison import Comparison
-from bench._analysis.summary import Summary
+from bench._digest.digest import Digest
 from bench._report.blocks import Banner, Block, Code, Folded, Notes, Paragraph, Table
 from bench._report.documents import provenance, run_details
 from bench._report.documents.advice import advice
@@ -16,8 +16,8 @@ from bench._report.documents.short_labels import key_to, short_labels, shortened
 from bench._report.documents.version_table import version_tables
 from bench._report.documents.words import words_table
 from bench._report.documents.workloads import presentation_of
+from bench._report.summary import Summary
 from bench._report.text import MISSING, peaks
-from bench._share.digest import Digest
 
 
 def terminal_document(summary: Summary, *, with_details: bool) -> list[Block]:

@@ -6,11 +6,11 @@ from bench._analysis.fidelity import FidelityFigures
 from bench._analysis.latency import Latency, Start
 from bench._analysis.memory import MEMORY_KINDS, PHASES
 from bench._analysis.names import plain_name
-from bench._analysis.summary import Backend, Summary
 from bench._record.scenarios import COLD, COMPARED, NOVEL, RESTART, SEEN_SHAPE
 from bench._report.blocks import Block, Table
 from bench._report.documents import provenance
 from bench._report.documents.footprints import footprint_blocks
+from bench._report.summary import Backend, Summary
 from bench._report.text import MISSING, RTF_MEANING, assignments, duration, optional, size
 
 

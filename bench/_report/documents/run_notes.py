@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from bench._analysis.lists import counted, joined, listed
 from bench._analysis.names import plain_name
-from bench._analysis.summary import Backend, Summary
 from bench._record.scenarios import NOVEL, REPEAT
 from bench._report.documents import run_details
 from bench._report.documents.workloads import presentation_of
+from bench._report.summary import Backend, Summary
 from bench._report.text import assignments
 
 _STEPS = {

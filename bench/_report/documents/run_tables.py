@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from bench._analysis.comparison import Comparison
 from bench._analysis.heard import STALL_ALLOWANCE_MS
 from bench._analysis.names import plain_name
-from bench._analysis.summary import Backend, Summary
 from bench._record.scenarios import COMPARED, HEARD, NOVEL, REPEAT, REVISIT
 from bench._report.blocks import Block, Paragraph, Table
 from bench._report.documents import provenance
+from bench._report.summary import Backend, Summary
 from bench._report.text import (
     MISSING,
     RATIO_KEY,

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bench._analysis.summary import Summary
 from bench._plan.choices import format_options
 from bench._report.blocks import Block, Folded, Notes, Paragraph, Table
+from bench._report.summary import Summary
 
 _LONGEST = 24
 _LONGEST_WITH_SETTINGS, _LONGEST_SETTING = 48, 10

@@ -1,9 +1,9 @@
 """Which version exported against which one ran, for a run that crosses them."""
 
-from bench._analysis.summary import Backend, Summary
-from bench._analysis.versions import Grid, version_grids
 from bench._report.blocks import Table
+from bench._report.summary import Backend, Summary
 from bench._report.text import MISSING, duration, size
+from bench._report.versions import Grid, version_grids
 
 
 def version_tables(summary: Summary) -> list[Table]:

@@ -1,8 +1,8 @@
 """What `--transcribe` found."""
 
 from bench._analysis.fidelity import FidelitySummary
-from bench._analysis.summary import Summary
 from bench._report.blocks import Table
+from bench._report.summary import Summary
 from bench._report.text import MISSING, optional
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from bench._analysis.summary import Backend, Summary
 from bench._report.documents.workloads.standard import Presentation
+from bench._report.summary import Backend, Summary
 from bench._report.text import duration
 
 

@@ -1,11 +1,12 @@
 """The finding and the tables of a soak."""
 
-from bench._analysis.summary import Summary
 from bench._analysis.workloads.soak import Growth, Soak
+from bench._judge.gates import Gate
 from bench._plan import flags
 from bench._record.header import Status
 from bench._report.blocks import Table
 from bench._report.documents.workloads.standard import Presentation
+from bench._report.summary import Summary
 from bench._report.text import MISSING, duration, figure, judged_ratio, size, times
 
 
@@ -68,6 +69,24 @@ class SoakPresentation(Presentation):
 
 
 PRESENTATION = SoakPresentation()
+
+
+def leak_gate(summary: Summary) -> Gate:
+    """A soak that could not have seen a leak does not pass."""
+    gate = Gate([], [], [])
+    for label, backend in summary.backends.items():
+        memory = backend.soak.memory if backend.soak else {}
+        if not memory:
+            why = backend.memory.reasons.get("peak_rss_bytes", "some readings are missing")
+            gate.undecided.append(f"`{label}` has no memory figures: {why.rstrip('.')}.")
+        for kind, growth in memory.items():
+            if growth.verdict == "leak":
+                gate.tripped.append(f"`{label}` leaks {kind} memory.")
+            elif growth.verdict == "undecided":
+                gate.undecided.append(
+                    f"`{label}` has no verdict on {kind} memory: {growth.reason}. Soak longer."
+                )
+    return gate
 
 
 def _soaks(summary: Summary) -> dict[str, Soak]:

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from bench._analysis.lists import counted
-from bench._analysis.summary import Backend, Summary
 from bench._plan import flags
 from bench._report.blocks import Block, Table
+from bench._report.summary import Backend, Summary
 
 
 class Presentation:

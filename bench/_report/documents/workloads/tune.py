@@ -4,11 +4,11 @@ import json
 import re
 
 from bench._analysis.lists import counted
-from bench._analysis.summary import Backend, Summary
 from bench._plan import flags
 from bench._record.scenarios import COLD, NOVEL, REVISIT
 from bench._report.blocks import Block, Code, Paragraph, Table
 from bench._report.documents.workloads.standard import Presentation
+from bench._report.summary import Backend, Summary
 from bench._report.text import (
     MISSING,
     RTF_MEANING,

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from bench._analysis.summary import Summary
 from bench._record.events import Score
 from bench._record.file_names import audio_name
 from bench._record.record import Record
 from bench._report.formats.html import markup, plots
+from bench._report.summary import Summary
 
 _MAX_CLIP_BYTES = 16 << 20
 

@@ -9,7 +9,6 @@ from bench._analysis.grouping import VariantLog, group
 from bench._analysis.heard import heard_ms
 from bench._analysis.memory import MEMORY_KINDS
 from bench._analysis.stats.crossings import lowest_crossings
-from bench._analysis.summary import Backend, Summary
 from bench._analysis.workloads import analysis_of
 from bench._record.header import Settings
 from bench._record.record import Record
@@ -20,6 +19,7 @@ from bench._report.documents.finding import finding
 from bench._report.documents.run import comment_document
 from bench._report.formats.html import markup, plots
 from bench._report.formats.html.listening import listening_section
+from bench._report.summary import Backend, Summary
 
 _POLICY = "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'"
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from bench._analysis.measures import judge_change, mean_of
 from bench._analysis.stats.ratio import Estimate, Ratio
 from bench._api.measures import Measure
-from bench._share.digest import VariantDigest
+from bench._digest.digest import VariantDigest
 
 
 class MeasureChange(Struct, frozen=True):

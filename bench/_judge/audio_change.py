@@ -7,9 +7,9 @@ import numpy as np
 from msgspec import Struct
 
 from bench._api.output import GRADES, Grade
+from bench._digest.digest import VariantDigest
+from bench._digest.sounds import Sound
 from bench._record.events import FINGERPRINT_STEPS_PER_DB
-from bench._share.digest import VariantDigest
-from bench._share.sounds import Sound
 
 _LEAST_SHARE = 0.8
 _LEAST_SHARE_IF_VARYING = 0.6

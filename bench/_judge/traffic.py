@@ -7,8 +7,8 @@ from msgspec import Struct
 from numpy.typing import ArrayLike
 
 from bench._analysis.stats.ratio import Floats
+from bench._digest.digest import Tally
 from bench._record.scenarios import COLD, NOVEL, REVISIT, SEEN_SHAPE
-from bench._share.digest import Tally
 
 TIME = "time"
 START_MEAN, NOVEL_MEAN, SEEN_SHAPE_MEAN, REVISIT_MEAN = range(4)

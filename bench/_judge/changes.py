@@ -22,11 +22,11 @@ from bench._analysis.stats.ratio import (
     of_a_size,
     stands_out,
 )
-from bench._decide.audio_change import AudioChange, audio_change
-from bench._decide.capacity import CapacityChange
-from bench._decide.measure_changes import MeasureChange
+from bench._digest.digest import Tally, VariantDigest, stalls_in
+from bench._judge.audio_change import AudioChange, audio_change
+from bench._judge.capacity import CapacityChange
+from bench._judge.measure_changes import MeasureChange
 from bench._record.scenarios import AUDIBLE, BASIC, COLD, HEARD, NOVEL, STALL
-from bench._share.digest import Tally, VariantDigest, stalls_in
 
 # What a quiet machine can drift between two runs, with no sign of it inside either.
 _LEAST_DRIFT = 0.02

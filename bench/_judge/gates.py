@@ -9,13 +9,12 @@ from bench._analysis.lists import counted
 from bench._analysis.names import plain_name
 from bench._analysis.stalls import stalls_more
 from bench._analysis.stats.ratio import Ratio
-from bench._analysis.summary import Summary
 from bench._api.output import GRADES
-from bench._decide.changes import BackendChange, MemoryChange, TimeChange, change_within_run
+from bench._digest.digest import Digest
+from bench._digest.digesting import make_digest
+from bench._judge.changes import BackendChange, MemoryChange, TimeChange, change_within_run
 from bench._record.record import Record
 from bench._record.scenarios import BASIC, HEARD, NOVEL, STALL
-from bench._share.digest import Digest
-from bench._share.digesting import make_digest
 
 
 class Gate(Struct, frozen=True):
@@ -62,24 +61,6 @@ def gate_changes(
         gate.warnings.extend(_blind_spots(change, slower, memory))
         if not tripped:
             gate.undecided.extend((*_untimed(change, slower), *_blind_spots(change, *doubled)))
-    return gate
-
-
-def leak_gate(summary: Summary) -> Gate:
-    """A soak that could not have seen a leak does not pass."""
-    gate = Gate([], [], [])
-    for label, backend in summary.backends.items():
-        memory = backend.soak.memory if backend.soak else {}
-        if not memory:
-            why = backend.memory.reasons.get("peak_rss_bytes", "some readings are missing")
-            gate.undecided.append(f"`{label}` has no memory figures: {why.rstrip('.')}.")
-        for kind, growth in memory.items():
-            if growth.verdict == "leak":
-                gate.tripped.append(f"`{label}` leaks {kind} memory.")
-            elif growth.verdict == "undecided":
-                gate.undecided.append(
-                    f"`{label}` has no verdict on {kind} memory: {growth.reason}. Soak longer."
-                )
     return gate
 
 

@@ -12,11 +12,11 @@ import msgspec
 
 from bench._analysis.lists import counted
 from bench._api.errors import InputError
+from bench._digest.comment_data import find_digests
+from bench._digest.digest import Digest
+from bench._digest.digesting import make_digest
 from bench._record.header import Count
 from bench._record.record import as_utf8, is_record, parse_record, read_limited, read_stream
-from bench._share.comment_data import find_digests
-from bench._share.digest import Digest
-from bench._share.digesting import make_digest
 
 STDIN = "-"
 _SUFFIXES = (".jsonl", ".json", ".md", ".txt")

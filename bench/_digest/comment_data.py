@@ -9,8 +9,8 @@ from collections.abc import Iterator
 import msgspec
 
 from bench._api.errors import InputError
+from bench._digest.digest import DIGEST_FORMAT, Digest
 from bench._record.json_bytes import to_json
-from bench._share.digest import DIGEST_FORMAT, Digest
 
 MARKER = b"---bench data "
 MAX_INFLATED_BYTES = 8 << 20

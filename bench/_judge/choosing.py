@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from bench._analysis.lists import counted
-from bench._decide.log_ratio import Ratios
-from bench._decide.traffic import Traffic
-from bench._share.digest import Digest, VariantDigest
+from bench._digest.digest import Digest, VariantDigest
+from bench._judge.log_ratio import Ratios
+from bench._judge.traffic import Traffic
 
 NOT_ENOUGH = "not enough evidence"
 

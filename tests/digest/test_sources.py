@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench import InputError
-from bench._analysis.summary import summarize
+from bench._digest.comment_data import encode_digest, find_digests
+from bench._digest.digesting import make_digest
+from bench._digest.sources import gather
 from bench._record.record import read_record
 from bench._report.comment import render_comment
-from bench._share.comment_data import encode_digest, find_digests
-from bench._share.digesting import make_digest
-from bench._share.sources import gather
+from bench._report.summary import summarize
 from command import ROOT
 from in_process import printed
 from records import MIOPEN, Costs, write_run

@@ -8,8 +8,8 @@ from msgspec.structs import asdict, replace
 
 from bench._analysis.latency import Latency, Start
 from bench._analysis.memory import MemoryUse
+from bench._digest.digest import Tally, VariantDigest
 from bench._record.scenarios import BASIC, COLD, SEEN_SHAPE
-from bench._share.digest import Tally, VariantDigest
 
 _ONLY_SUMS = "a comment holds only sums, over the sentences that every backend spoke"
 _PEAKS = {

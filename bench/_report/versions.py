@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from bench._analysis.summary import Backend, Summary
+from bench._report.summary import Backend, Summary
 
 Grid = dict[tuple[str, str], Backend]
 """By the exporter's version and the runtime's."""

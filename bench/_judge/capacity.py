@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from bench._api.errors import InputError
-from bench._share.digest import Digest, VariantDigest
+from bench._digest.digest import Digest, VariantDigest
 
 
 class CapacityChange(Struct, frozen=True):

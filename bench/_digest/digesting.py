@@ -23,6 +23,8 @@ from bench._analysis.stalls import stalled
 from bench._analysis.workloads.load import summarize_load
 from bench._api.cache import fingerprint
 from bench._api.errors import InputError
+from bench._digest.digest import Digest, Tally, VariantDigest, stalls_in
+from bench._digest.sounds import sounds_of, varies
 from bench._plan.choices import parse_choices
 from bench._record.header import Choice, Header, Round, Settings, VariantInfo
 from bench._record.record import Record
@@ -36,8 +38,6 @@ from bench._record.scenarios import (
     REVISIT,
     SEEN_SHAPE,
 )
-from bench._share.digest import Digest, Tally, VariantDigest, stalls_in
-from bench._share.sounds import sounds_of, varies
 
 _OF_VARIANTS = ("backends", "sweeps", "reference")
 _T = TypeVar("_T")

@@ -14,10 +14,10 @@ from bench._analysis.stats.ratio import Cluster
 from bench._api.engine import Device
 from bench._api.measures import Measure
 from bench._api.model import Weights
+from bench._digest.sounds import Sound
 from bench._plan.choices import MAX_VARIANTS
 from bench._record.header import Choice, Count, Language, Machine, NonNegative, Status
 from bench._record.scenarios import COMPARED, HEARD, NOVEL
-from bench._share.sounds import Sound
 
 DIGEST_FORMAT = 1
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 
 from bench._analysis.lists import counted
 from bench._api.errors import InputError
-from bench._decide.capacity import capacity_changes, lost_capacity, unknown_capacity
-from bench._decide.changes import BackendChange, Changes, allowing_for_drift, change_between_runs
-from bench._decide.gates import gate_changes
-from bench._decide.measure_changes import measure_changes
+from bench._digest.digest import Digest, VariantDigest
+from bench._judge.capacity import capacity_changes, lost_capacity, unknown_capacity
+from bench._judge.changes import BackendChange, Changes, allowing_for_drift, change_between_runs
+from bench._judge.gates import gate_changes
+from bench._judge.measure_changes import measure_changes
 from bench._record.scenarios import NOVEL
-from bench._share.digest import Digest, VariantDigest
 from bench.languages import primary
 
 

@@ -1,1 +1,0 @@
-"""How runs travel between people: digests, comments and folders of them."""
