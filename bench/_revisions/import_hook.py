@@ -118,9 +118,11 @@ class _FileWatch:
         elif event == "ctypes.dlopen":
             self._use(arguments[0])
         elif event == "subprocess.Popen":
+            folder = os.fsdecode(arguments[2] or "")
             for word in arguments[1] if isinstance(arguments[1], list) else ():
-                if isinstance(word, (str, os.PathLike)):
-                    self._use(Path(arguments[2] or "", word))
+                path = os.path.realpath(Path(folder, os.fsdecode(word)))
+                if path.startswith(self._working_tree):  # Its own Python logs the rest.
+                    self._use(path)
         elif event != "os.mkdir" or not os.path.isdir(arguments[0]):  # noqa: PTH112
             for at in _CHANGES[event]:
                 self._use(arguments[at], writes=True, in_place=event in _IN_PLACE)

@@ -43,10 +43,13 @@ def check_room(trees: Sequence[Tree]) -> str | None:
     if _can_clone(max(sizes)[1], base):
         return None
     ((largest, its_size),) = by_name.most_common(1)
-    what = f"{_size(total)} for the two sides, of which {_size(its_size)} is {largest}"
+    part = largest or "the working tree's own files"
+    what = f"{_size(total)} for the two sides, of which {_size(its_size)} is {part}"
+    linking = f"git config --add bench.link {quoted(largest)}"
     remedy = (
-        f"If the code never writes there, `git config --add bench.link {quoted(largest)}` "
-        "has it linked instead."
+        f"If the code never writes there, `{linking}` has it linked instead."
+        if largest
+        else "Have git ignore any data that is no part of your change."
     )
     if total > 0.9 * free:
         raise InputError(

@@ -31,7 +31,7 @@ class Tree:
     of these the user last built."""
     is_to_be_built: bool
     copies: dict[Path, str] = field(default_factory=dict)
-    """The files to copy, each with the path in the repository through which it is reached."""
+    """The files to copy, each with the path in the repository through which it is lent."""
     lent: dict[Path, str] = field(default_factory=dict)
     """Likewise, the files and links that are not the revision's own."""
     stale: list[str] = field(default_factory=list)
@@ -105,7 +105,7 @@ class Tree:
             elif source.is_symlink():
                 target.symlink_to(source.readlink())
             elif source.is_file() and os.access(source, os.R_OK):
-                self.copies[source] = name.partition("/")[0]
+                self.copies[source] = ""
         shutil.rmtree(head, ignore_errors=True)
         return [name for name in self.revision.files if (root / name).is_symlink()]
 

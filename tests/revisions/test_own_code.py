@@ -166,6 +166,15 @@ def test_the_working_trees_engine_is_noticed_also_when_its_bytecode_is_cached(pr
     assert "the working tree's engine.py" in sides(f"command={PYTHON} ask.py")[0]
 
 
+def test_a_program_that_is_started_from_the_working_tree_is_noticed(project, sides):
+    project.commit({"engine.sh": "echo old"})
+    project.commit({"engine.sh": "echo new"})
+    path = computed(project.folder / "engine.sh")
+    project.commit({"ask.py": f"import subprocess; subprocess.run(['sh', {path}])"})
+    old, new = sides(f"command={PYTHON} ask.py", "HEAD~2,HEAD")
+    assert ("the working tree's engine.sh" in old, new) == (True, "new")
+
+
 def test_a_script_or_settings_that_name_the_working_tree_follow_the_revision(project, sides):
     top = project.folder
     files = {".env": f"WORD='{top}/word.txt'", "ask.sh": f". '{top}/.env'; cat \"$WORD\""}
