@@ -12,8 +12,8 @@ from bench._judge.gates import Gate
 from bench._plan import flags
 from bench._record.file_names import new_result_path
 from bench._record.scenarios import NOVEL
-from bench._report.documents.workloads.soak import leak_gate
 from bench._report.escaping import printable
+from bench._workloads.soak.words import leak_gate
 
 
 def add_arguments(parser: types.Parser) -> None:

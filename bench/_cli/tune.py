@@ -14,8 +14,8 @@ from bench._plan import flags
 from bench._record.file_names import new_result_path
 from bench._record.scenarios import NOVEL, REVISIT, SEEN_SHAPE
 from bench._registry import Registry
-from bench._report.documents.workloads.tune import why_barred, winner
 from bench._runner.run import resume_command
+from bench._workloads.tune.words import why_barred, winner
 
 
 def add_arguments(parser: types.Parser) -> None:

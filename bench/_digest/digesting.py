@@ -20,7 +20,6 @@ from bench._analysis.measures import measure_totals
 from bench._analysis.memory import peaks_by_round, summarize_memory
 from bench._analysis.shape_cache import measure_cache
 from bench._analysis.stalls import stalled
-from bench._analysis.workloads.load import summarize_load
 from bench._api.cache import fingerprint
 from bench._api.errors import InputError
 from bench._digest.digest import Digest, Tally, VariantDigest, stalls_in
@@ -38,6 +37,7 @@ from bench._record.scenarios import (
     REVISIT,
     SEEN_SHAPE,
 )
+from bench._workloads.load.figures import summarize_load
 
 _OF_VARIANTS = ("backends", "sweeps", "reference")
 _T = TypeVar("_T")

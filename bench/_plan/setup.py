@@ -19,11 +19,11 @@ from bench._plan.revisions import at_revisions, settled_revisions
 from bench._plan.size import asked_size, fit_corpus
 from bench._plan.variants import Variant
 from bench._plan.workloads import workload_of
-from bench._plan.workloads.standard import Workload
 from bench._probes.limits import common_threads
 from bench._record.header import Choice, Settings
 from bench._record.privacy import Scrubber
 from bench._registry import Registry
+from bench._workloads.standard.plan import Workload
 
 
 @dataclass(frozen=True)

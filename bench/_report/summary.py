@@ -26,8 +26,6 @@ from bench._analysis.memory import MemoryUse, summarize_memory
 from bench._analysis.shape_cache import CacheSize, measure_cache
 from bench._analysis.stalls import RequestStalls, summarize_stalls
 from bench._analysis.workloads import analysis_of
-from bench._analysis.workloads.load import LoadFigures, summarize_load
-from bench._analysis.workloads.soak import Soak
 from bench._api.engine import Device, Evidence
 from bench._api.measures import Measure
 from bench._api.model import Weights
@@ -43,6 +41,8 @@ from bench._record.scenarios import (
     SEEN_SHAPE,
 )
 from bench._suggest import unknown
+from bench._workloads.load.figures import LoadFigures, summarize_load
+from bench._workloads.soak.figures import Soak
 
 
 class Restart(Struct, frozen=True):

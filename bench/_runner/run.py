@@ -31,7 +31,6 @@ from bench._registry import Registry
 from bench._runner.deadline import Deadline
 from bench._runner.disk_errors import explaining_disk_errors
 from bench._runner.measure.ledger import Ledger
-from bench._runner.measure.levels import Levels
 from bench._runner.measure.rounds import Rounds
 from bench._runner.measure.scoring import Scoring
 from bench._runner.measure.transcription import transcribe
@@ -42,6 +41,7 @@ from bench._runner.prepare.sent_sentences import forget_unsent, sent_earlier, wi
 from bench._runner.prepare.steps import PreparedRun, inspect_programs, prepare
 from bench._runner.process.workspace import Workspace
 from bench._runner.run_state import RunState
+from bench._workloads.load.play import Levels
 
 
 def start(values: Values, path: Path, is_resuming: bool, observer: Observer) -> Record:

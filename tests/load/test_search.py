@@ -10,14 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from bench._analysis.workloads.load import _throughput
 from bench._api.attainment import is_hopeless, least_share
 from bench._api.hosts import HOSTS
-from bench._record.capacity import MOST_LISTENERS, Bracket
 from bench._record.chunks import pack
 from bench._record.events import Level, LoadRequest
 from bench._record.header import Settings
 from bench._worker.schedule import LevelPlan, Schedule, _first_requests
+from bench._workloads.load.capacity import MOST_LISTENERS, Bracket
+from bench._workloads.load.figures import _throughput
 
 PLAN = {"listeners": None, "rate": 50, "seconds": 200, "stagger_s": 0, "drain_s": 0, "seed": "0"}
 PLAN |= {"repeat_rate": 0, "most_requests": 20_000, "may_abandon": False, "kept_outputs": 0}

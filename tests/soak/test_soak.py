@@ -3,7 +3,7 @@
 import pytest
 
 from bench import InputError
-from bench._plan.workloads.soak import refuse_overlong_soak
+from bench._workloads.soak.plan import refuse_overlong_soak
 from command import Bench
 
 BACKENDS = (

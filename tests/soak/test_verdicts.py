@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench import InputError, Sentence
-from bench._analysis.workloads.soak import judge_drift, judge_growth
 from bench._corpus.corpus import Corpus
-from bench._plan.workloads.soak import enough_for_a_soak
+from bench._workloads.soak.figures import judge_drift, judge_growth
+from bench._workloads.soak.plan import enough_for_a_soak
 
 MIB = 2**20
 seeds = st.integers(0, 10**6)

@@ -5,11 +5,11 @@ from statistics import fmean, geometric_mean
 
 import pytest
 
-from bench._decide.search import review_search
 from bench._plan.size import STANDARD, TUNING
 from bench._record.events import Chosen, Finished, Process, Sample
 from bench._record.record import read_record
 from bench._report.summary import summarize
+from bench._workloads.tune.search import review_search
 from records import Costs, write_run
 
 COSTS = {"stock": 160, "slow": 240, "fair": 120, "near": 108, "tied": 102, "best": 100}

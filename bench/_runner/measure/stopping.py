@@ -4,10 +4,10 @@ from bench._analysis.comparison import with_baselines
 from bench._analysis.grouping import VariantLog, group
 from bench._analysis.stats.looks import tests_at_early_look
 from bench._analysis.stopping import is_decided, is_near_gate
-from bench._decide.search import Fits, review_search
 from bench._plan.size import usual_size
 from bench._record.events import Event, Finished
 from bench._record.record import Record
+from bench._workloads.tune.search import Fits, review_search
 
 
 def review(record: Record, rounds: int, fits: Fits) -> list[Event]:

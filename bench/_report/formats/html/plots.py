@@ -19,10 +19,10 @@ from bench._analysis.durations import StockDurations
 from bench._analysis.grouping import VariantLog
 from bench._analysis.memory import PHASES, MemoryUse
 from bench._analysis.stats.ratio import Floats
-from bench._analysis.workloads.soak import Curve
 from bench._record.events import Sample
 from bench._record.scenarios import NOVEL, REPEAT
 from bench._report.formats.html.markup import data_url
+from bench._workloads.soak.figures import Curve
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c8c8c")

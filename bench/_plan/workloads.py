@@ -2,10 +2,10 @@
 
 from importlib import import_module
 
-from bench._plan.workloads.standard import Workload
 from bench._record.header import Settings
+from bench._workloads.standard.plan import Workload
 
 
 def workload_of(settings: Settings) -> type[Workload]:
-    kind: type[Workload] = import_module(f"{__name__}.{settings.workload}").WORKLOAD
+    kind: type[Workload] = import_module(f"bench._workloads.{settings.workload}.plan").WORKLOAD
     return kind

@@ -11,8 +11,8 @@ from bench._corpus.corpus import Corpus
 from bench._plan.draw import Drawn, choose_scored
 from bench._plan.pool import Pool, Utterance
 from bench._plan.size import Size, asked_size
-from bench._plan.workloads.standard import Workload
 from bench._record.header import Plan, Round
+from bench._workloads.standard.plan import Workload
 
 MAX_REQUESTS = 100_000
 _MOST_IN_ALL = 400_000  # At some 500 bytes each, with the header, a record can hold them.

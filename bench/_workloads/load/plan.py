@@ -10,9 +10,9 @@ from bench._corpus.corpus import Corpus
 from bench._plan.draw import Drawn
 from bench._plan.pool import Pool, Utterance
 from bench._plan.size import Size
-from bench._plan.workloads.standard import Workload
-from bench._record.capacity import MOST_LISTENERS
 from bench._record.header import Plan
+from bench._workloads.load.capacity import MOST_LISTENERS
+from bench._workloads.standard.plan import Workload
 from bench.forms import TEXT
 
 MOST_REQUESTS = 20_000

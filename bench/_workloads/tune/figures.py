@@ -1,5 +1,5 @@
 """A search is analysed as any run is."""
 
-from bench._analysis.workloads.standard import ANALYSIS
+from bench._workloads.standard.figures import ANALYSIS
 
 __all__ = ["ANALYSIS"]

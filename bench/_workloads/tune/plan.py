@@ -7,9 +7,9 @@ from bench._api.model import Sentence
 from bench._corpus.corpus import Corpus
 from bench._plan.size import Size, asked_size
 from bench._plan.variants import resolve
-from bench._plan.workloads.standard import Workload
 from bench._record.header import Choice, Plan
 from bench._registry import Registry
+from bench._workloads.standard.plan import Workload
 
 
 class Tune(Workload):

@@ -11,9 +11,9 @@ from bench._plan.draw import Drawn, choose_scored
 from bench._plan.pool import Pool, Utterance
 from bench._plan.size import Size
 from bench._plan.turns import Request, Turn
-from bench._plan.workloads.standard import Workload
 from bench._record.header import Plan, Round
 from bench._record.scenarios import BASIC, NOVEL, REPEAT, REVISIT
+from bench._workloads.standard.plan import Workload
 
 
 class Replay(Workload):

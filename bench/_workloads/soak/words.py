@@ -1,13 +1,13 @@
 """The finding and the tables of a soak."""
 
-from bench._analysis.workloads.soak import Growth, Soak
 from bench._judge.gates import Gate
 from bench._plan import flags
 from bench._record.header import Status
 from bench._report.blocks import Table
-from bench._report.documents.workloads.standard import Presentation
 from bench._report.summary import Summary
 from bench._report.text import MISSING, duration, figure, judged_ratio, size, times
+from bench._workloads.soak.figures import Growth, Soak
+from bench._workloads.standard.words import Presentation
 
 
 class SoakPresentation(Presentation):

@@ -18,9 +18,9 @@ from bench._analysis.grouping import VariantLog, planned_novel
 from bench._analysis.memory import MEMORY_KINDS
 from bench._analysis.stats.ratio import Estimate, Ratio
 from bench._analysis.stats.student import critical_value
-from bench._analysis.workloads.standard import Analysis
 from bench._record.header import Header
 from bench._record.scenarios import NOVEL
+from bench._workloads.standard.figures import Analysis
 
 Curve = list[tuple[float, float]]
 """The number of a request, and the median of the readings around it."""

@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterator
 
 from bench._analysis.lists import counted
-from bench._analysis.workloads.load import LevelFigures, LoadFigures
 from bench._api.attainment import ENOUGH_REQUESTS, WANTED_SHARE, is_shown_short
 from bench._plan import flags
 from bench._report.blocks import Table
-from bench._report.documents.workloads.standard import Presentation
 from bench._report.summary import Backend, Summary
 from bench._report.text import MISSING, duration, optional, size
+from bench._workloads.load.figures import LevelFigures, LoadFigures
+from bench._workloads.standard.words import Presentation
 
 
 class LoadPresentation(Presentation):

@@ -7,7 +7,6 @@ from bench._analysis.lists import counted
 from bench._plan import flags
 from bench._record.scenarios import COLD, NOVEL, REVISIT
 from bench._report.blocks import Block, Code, Paragraph, Table
-from bench._report.documents.workloads.standard import Presentation
 from bench._report.summary import Backend, Summary
 from bench._report.text import (
     MISSING,
@@ -18,6 +17,7 @@ from bench._report.text import (
     peaks,
     seconds,
 )
+from bench._workloads.standard.words import Presentation
 
 _NAME = "tuned"
 _SHORT_LIFE = 1000

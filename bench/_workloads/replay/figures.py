@@ -5,9 +5,9 @@ from typing import Any
 from bench._analysis.durations import StockDurations
 from bench._analysis.grouping import VariantLog
 from bench._analysis.latency import summarize_latency
-from bench._analysis.workloads.standard import Analysis
 from bench._record.header import Header
 from bench._record.scenarios import WARM
+from bench._workloads.standard.figures import Analysis
 
 
 class ReplayAnalysis(Analysis):

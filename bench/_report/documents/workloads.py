@@ -3,9 +3,9 @@
 from importlib import import_module
 
 from bench._record.header import Settings
-from bench._report.documents.workloads.standard import Presentation
+from bench._workloads.standard.words import Presentation
 
 
 def presentation_of(settings: Settings) -> Presentation:
-    found: Presentation = import_module(f"{__name__}.{settings.workload}").PRESENTATION
+    found: Presentation = import_module(f"bench._workloads.{settings.workload}.words").PRESENTATION
     return found

@@ -10,14 +10,14 @@ from msgspec.structs import replace
 
 from bench._analysis.fidelity import FidelityFigures
 from bench._analysis.grouping import VariantLog
-from bench._analysis.workloads.standard import Analysis
 from bench._api.attainment import WANTED_SHARE, least_share
 from bench._api.hosts import Host
 from bench._api.output import GRADES, Grade
-from bench._record.capacity import Bracket, bottleneck, is_met, lag_ms
 from bench._record.events import Level
 from bench._record.header import Header, Settings
 from bench._record.scenarios import LOAD
+from bench._workloads.load.capacity import Bracket, bottleneck, is_met, lag_ms
+from bench._workloads.standard.figures import Analysis
 
 
 class LevelFigures(Struct, frozen=True):

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from bench._report.documents.workloads.standard import Presentation
 from bench._report.summary import Backend, Summary
 from bench._report.text import duration
+from bench._workloads.standard.words import Presentation
 
 
 class ReplayPresentation(Presentation):

@@ -14,8 +14,6 @@ from bench._api.output import Fidelity, Output
 from bench._fidelity.variation import Variation, wants_another
 from bench._plan.rewording import Rewording
 from bench._plan.turns import balanced
-from bench._plan.workloads.load import MOST_LEVELS, MOST_REQUESTS
-from bench._record.capacity import Bracket, is_met
 from bench._record.chunks import pack
 from bench._record.events import Level, LoadRequest, Process
 from bench._runner.measure import isolation
@@ -28,6 +26,8 @@ from bench._runner.process.faults import Declined, RequestFault, WorkerFault
 from bench._worker.generator import UNANSWERED, Served
 from bench._worker.output_files import save_output
 from bench._worker.schedule import LevelPlan
+from bench._workloads.load.capacity import Bracket, is_met
+from bench._workloads.load.plan import MOST_LEVELS, MOST_REQUESTS
 
 _CHARACTERS_A_SECOND = 15
 _LEAST_DRAIN_S = 5

@@ -2,10 +2,10 @@
 
 from importlib import import_module
 
-from bench._analysis.workloads.standard import Analysis
 from bench._record.header import Settings
+from bench._workloads.standard.figures import Analysis
 
 
 def analysis_of(settings: Settings) -> Analysis:
-    found: Analysis = import_module(f"{__name__}.{settings.workload}").ANALYSIS
+    found: Analysis = import_module(f"bench._workloads.{settings.workload}.figures").ANALYSIS
     return found

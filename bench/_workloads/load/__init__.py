@@ -1,0 +1,1 @@
+"""`bench load`: many listeners at once, in levels."""

@@ -1,0 +1,1 @@
+"""`bench run --replay`: a log's requests, in its order."""

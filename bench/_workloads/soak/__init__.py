@@ -1,0 +1,1 @@
+"""`bench soak`: many new sentences in one process, to find leaks."""

@@ -1,0 +1,1 @@
+"""`bench run`: rounds of new sentences. Other workloads override what differs."""

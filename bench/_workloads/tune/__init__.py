@@ -1,0 +1,1 @@
+"""`bench tune`: a search for the best variant."""
