@@ -43,9 +43,6 @@ class ModelSpec:
     """Its sentences are each process's first request and warm-up, and are never drawn."""
     measures: Sequence[Measure] = ()
     """Those of its `scorer`'s `Fidelity.measures` that reports are to show."""
-    bare_scripts: Mapping[str, str] = field(default_factory=dict)
-    """By backend, a module that times the model without the harness, for `bench calibrate`. It is
-    run with the backend and a thread count, and turns a JSON list of texts into one of times."""
     voice_language: Callable[[Options, str | None], str | None] | None = None
     """Returns the language of the voice that the options choose. It is also given the language
     that the user asked for, and raises `InputError` if it cannot speak that. It must be quick."""
@@ -120,12 +117,6 @@ class BackendSpec:
     code_folder: str | None = None
     """For a backend that runs the user's code, the option that names its working folder.
     `--revisions` points that at each revision's files."""
-    planted_server: Callable[[Mapping[str, float]], dict[str, str]] | None = None
-    """For `bench calibrate`, returns the options that start a server with the given `slots`,
-    `audio_s`, `service_ms`, `freeze_at` and `crossed`."""
-    planted_work: str | None = None
-    """Marks the instrument of `bench calibrate`, whose options plant costs and faults. It names a
-    function that does the work of a `busy` request, given its milliseconds."""
     further_options: str | None = None
     """Says what becomes of options that it does not declare, if it takes any. They arrive as typed.
     None is taken from a record, and one that looks like a secret is recorded as a hash."""

@@ -1,10 +1,12 @@
 """Holds `bench load` against servers whose capacity and waits are known."""
 
+import math
 import statistics
 from collections.abc import Mapping
 from typing import Any
 
-from bench._calibrate.trial import Check, planted_servers
+from bench._calibrate.check import Check
+from bench._calibrate.trial import planted_servers
 from bench._record.events import Level, LoadRequest
 from bench._record.record import Record
 from bench._report.summary import summarize
@@ -59,7 +61,7 @@ def _freeze(observer: Observer) -> Check:
     (level,) = _load(server, observer, level_s=5, rates=(30,)).all(Level)
     began = next((r.due_s for r in level.requests if _wait_ms(r) >= 1950), 0.0)
     meanwhile = [r for r in level.requests if began <= r.due_s < began + 2]
-    shown = sum(r.due_s + _wait_ms(r) / 1000 >= began + 1.99 for r in meanwhile)
+    shown = sum(began + 1.99 <= r.due_s + _wait_ms(r) / 1000 < math.inf for r in meanwhile)
     return Check(
         "requests that show a freeze of two seconds",
         f"{shown} of {len(meanwhile)}",
@@ -83,11 +85,14 @@ def _generator(observer: Observer) -> Check:
     load = summarize(record).backends["wide"].load
     assert load is not None
     (level,) = load.levels
-    lag, cores = level.generator_lag_ms or 0, level.generator_cores or 0
+    lag, cores = level.generator_lag_ms, level.generator_cores
+    name, target = f"{_STREAMS} real-time streams", "5 ms, on one core"
+    if lag is None or cores is None:
+        return Check(name, "no reading", target)
     return Check(
-        f"{_STREAMS} real-time streams",
+        name,
         f"99% sent within {lag:.1f} ms, on {cores:.0%} of a core",
-        "5 ms, on one core",
+        target,
         lag <= 5 and cores < 1 and level.met_share == 1,
         {"lag_ms": lag, "cores": cores},
     )
@@ -95,4 +100,4 @@ def _generator(observer: Observer) -> Check:
 
 def _wait_ms(request: LoadRequest) -> float:
     audible_ms = request.playback.audible_ms
-    return float("inf") if audible_ms is None else audible_ms
+    return math.inf if audible_ms is None else audible_ms

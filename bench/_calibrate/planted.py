@@ -1,12 +1,14 @@
-"""Plants a known time and a known memory spike, and looks at what comes back."""
+"""Plants known times, a memory spike and faults, and looks at what comes back."""
 
 import math
 import statistics
 import time
 
-from bench._calibrate.trial import Check, planted, planted_servers
+from bench._calibrate.check import Check
+from bench._calibrate.trial import planted, planted_servers
 from bench._record.events import Sample
-from bench._record.scenarios import BASIC, NOVEL
+from bench._record.header import Settings
+from bench._record.scenarios import BASIC, NOVEL, WARM
 from bench._report.summary import summarize
 from bench._runner.observer import Observer
 
@@ -88,3 +90,44 @@ def check_overhead() -> list[Check]:
             "runner's CPU use", f"{cores:.2%} of a core", "under 1%", cores < 0.01, {"cores": cores}
         ),
     ]
+
+
+def check_faults() -> list[Check]:
+    return [_stalls(), *_bad_caches(), _leak_in_steps()]
+
+
+def _stalls() -> Check:
+    variants = {"even": "ms=10", "stalling": "ms=6,stall_every=20"}
+    (found,) = summarize(planted(variants, processes=4, sentences=20)).headlines
+    return _verdict(
+        "quick but stalling", f"{found.usual}, {found.total} in total", "faster, slower in total"
+    )
+
+
+def _bad_caches() -> list[Check]:
+    variants = {"right": "ms=1", "text": "ms=1,wrong=text", "shape": "ms=1,wrong=shape"}
+    record = planted(variants, processes=1, scenarios=WARM, fidelity=Settings().fidelity)
+    backends = summarize(record).backends
+    return [
+        _verdict(f"wrong audio for a seen {key}", str(backends[key].fidelity.grade), "broken")
+        for key in ("text", "shape")
+    ]
+
+
+def _leak_in_steps() -> Check:
+    variants = {"flat": "ms=0", "leaky": "ms=0,leak_every=350,leak_kb=22400"}
+    backends = summarize(planted(variants, processes=1, sentences=1000, soak_s=600)).backends
+    flat, leaky = (str(row.soak and row.soak.memory["host"].verdict) for row in backends.values())
+    return _judge_steps(flat, leaky)
+
+
+def _judge_steps(flat: str, leaky: str) -> Check:
+    """Two steps prove no leak, and must not be called level. Noise gives `undecided` too, so that
+    is right only in a run which could tell that a flat twin is steady."""
+    is_noisy = leaky == "undecided" and flat != "steady"
+    met = None if is_noisy else leaky in ("leak", "undecided")
+    return Check("a leak in steps", leaky, "leak or undecided", met)
+
+
+def _verdict(name: str, found: str, right: str) -> Check:
+    return Check(name, found, right, None if "undecided" in found else found == right)

@@ -1,55 +1,74 @@
-"""What every calibration check shares: a real run, and the shape of a result."""
+"""The real runs that calibration makes, and what it asks of the built-in plugins for them."""
 
+import subprocess
+import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+import pluggy
 
 from bench._analysis.grouping import group
 from bench._api.errors import BenchError
-from bench._api.specs import BackendSpec
 from bench._plan.choices import format_choice, parse_choices
 from bench._record.header import Choice, Settings
 from bench._record.record import Record
 from bench._record.scenarios import NOVEL
-from bench._registry import Registry
+from bench._registry import Registry, is_built_in
 from bench._runner.observer import Observer
 from bench._runner.run import run
 
-ENOUGH_COMPARISONS = 100
-ENOUGH_SLOWDOWNS = 20
+_hookspec = pluggy.HookspecMarker("bench")
+
+# Half the time on, in spells of up to three seconds. It ends when its input closes.
+_LOAD = """
+import os, random, sys, threading, time
+threading.Thread(target=lambda: (sys.stdin.read(), os._exit(0)), daemon=True).start()
+random.seed(sys.argv[1])
+while True:
+    time.sleep(random.uniform(0.1, 3))
+    end = time.monotonic() + random.uniform(0.1, 3)
+    while time.monotonic() < end:
+        pass
+"""
 
 
-class Check(Struct, frozen=True):
-    name: str
-    measured: str
-    target: str = ""
-    met: bool | None = None
-    """None for a figure without a target, or one too uncertain to be judged."""
-    figures: dict[str, float] = {}
+class _Hooks:
+    """They are no part of the public API, so a plugin marks them `optionalhook`."""
+
+    @_hookspec(firstresult=True)
+    def bench_planted_work(self) -> tuple[str, str] | None:
+        """Name the backend whose options plant costs and faults, and as "module:function" the
+        work of its `busy` request, which takes the milliseconds."""
+
+    @_hookspec(firstresult=True)
+    def bench_planted_server(self) -> tuple[str, Callable[..., dict[str, str]]] | None:
+        """Name a backend, with a function from a server's costs to the options that start it."""
+
+    @_hookspec
+    def bench_bare_scripts(self) -> Mapping[str, Mapping[str, str]] | None:
+        """By model and backend, name a module that times it without the harness. That is run with
+        the backend and a thread count, and turns a JSON list of texts into one of times."""
 
 
-def rate(name: str, hits: Sequence[bool], target: str = "", met: bool | None = None) -> Check:
-    figures: dict[str, float] = {"hits": sum(hits), "of": len(hits)}
-    return Check(name, f"{sum(hits)} of {len(hits)}", target, met, figures)
-
-
-def false_rate(name: str, wrong: Sequence[bool]) -> Check:
-    met = sum(wrong) <= 0.05 * len(wrong) if len(wrong) >= ENOUGH_COMPARISONS else None
-    return rate(name, wrong, f"at most 5% of {ENOUGH_COMPARISONS} or more", met)
-
-
-def instrument() -> BackendSpec:
-    return next(spec for spec in Registry.discover().backends.values() if spec.planted_work)
+@cache
+def hooks() -> pluggy.HookRelay:
+    manager = pluggy.PluginManager("bench")
+    manager.add_hookspecs(_Hooks)
+    for entry in filter(is_built_in, entry_points(group="bench")):
+        manager.register(entry.load())
+    return manager.hook
 
 
 def planted(options: Mapping[str, str], observer: Observer | None = None, **changes: Any) -> Record:
-    """Run variants of the instrument, given the options of each by its label."""
-    backend = instrument()
-    model = next(spec for spec in Registry.discover().models.values() if backend.form in spec.forms)
-    backends = ",".join(f"{label}={backend.name}[{given}]" for label, given in options.items())
+    """Run synthetic variants, given the options of each by its label."""
+    (name, _), registry = hooks().bench_planted_work(), Registry.discover()
+    model = next(m for m in registry.models.values() if registry.backend(name).form in m.forms)
+    backends = ",".join(f"{label}={name}[{given}]" for label, given in options.items())
     return trial(model.name, backends, observer, **changes)
 
 
@@ -57,15 +76,10 @@ def planted_servers(
     costs: Mapping[str, Mapping[str, float]], observer: Observer | None = None, **changes: Any
 ) -> Record:
     """Run synthetic servers, given the costs of each by its label."""
-    registry = Registry.discover()
-    name, start = next(
-        (name, spec.planted_server)
-        for name, spec in registry.backends.items()
-        if spec.planted_server
-    )
+    name, start = hooks().bench_planted_server()
     choices = (Choice(name, label, start(planted)) for label, planted in costs.items())
     backends = ",".join(map(format_choice, choices))
-    return trial(registry.default_model([name]), backends, observer, **changes)
+    return trial(Registry.discover().default_model([name]), backends, observer, **changes)
 
 
 def trial(model: str, backends: str, observer: Observer | None = None, **changes: Any) -> Record:
@@ -80,3 +94,21 @@ def trial(model: str, backends: str, observer: Observer | None = None, **changes
             reason = log.failure.reason if log.failure else log.info.unavailable
             raise BenchError(f"Calibration needs `{log.label}`. {reason}", "Or use --only.")
     return record
+
+
+def repeating(title: str, count: int, observer: Observer) -> Iterator[int]:
+    observer.stage(title)
+    for done in range(count):
+        observer.progress(f"{done + 1} of {count}", done / count, None)
+        yield done
+
+
+@contextmanager
+def background_load(processes: int) -> Iterator[None]:
+    with ExitStack() as stack:
+        for seed in range(processes):
+            command = [sys.executable, "-c", _LOAD, str(seed)]
+            stack.enter_context(
+                subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+            )
+        yield

@@ -4,9 +4,8 @@ import argparse
 from collections.abc import Callable
 from functools import partial
 
-from bench._calibrate import agreement, load, misbehaviour, planted, stopping, tuning, verdicts
-from bench._calibrate.document import calibration_document
-from bench._calibrate.trial import ENOUGH_COMPARISONS, Check
+from bench._calibrate import agreement, load, planted, verdicts
+from bench._calibrate.check import Check, calibration_document
 from bench._cli import arguments as types
 from bench._cli.output import show
 from bench._cli.progress import shown_progress
@@ -29,14 +28,15 @@ def add_arguments(parser: types.Parser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    models = {name: m for name, m in Registry.discover().models.items() if m.bare_scripts}
+    models = {name: Registry.discover().model(name) for name in agreement.bare_scripts()}
     slow = [*_SLOW_CHECKS, *(name for name, model in models.items() if model.default_for)]
     usual = [*_CHECKS, *(() if arguments.quick else slow)]
     names = arguments.only.split(",") if arguments.only else usual
     if strangers := set(names) - set(known := [*_CHECKS, *_SLOW_CHECKS, *models]):
         raise unknown("check", min(strangers), known)
     rounds = 2 if arguments.quick else 6
-    count = arguments.comparisons or (4 if arguments.quick else ENOUGH_COMPARISONS)
+    count = arguments.comparisons or (4 if arguments.quick else 100)
+    fewer = max(1, count * 3 // 5)  # It takes 59 trials without a miss to show a rate of 95%.
     with shown_progress() as observer:
         runners: dict[str, Callable[[], list[Check]]] = {
             "costs": planted.check_costs,
@@ -44,12 +44,12 @@ def execute(arguments: argparse.Namespace) -> int:
             "heard": planted.check_heard,
             "overhead": planted.check_overhead,
             "verdicts": lambda: verdicts.check_false_verdicts(count, observer),
-            "power": lambda: verdicts.check_power(max(1, count * 2 // 5), observer),
-            "crowd": lambda: misbehaviour.check_crowd(count, observer),
-            "gate": lambda: misbehaviour.check_gate(max(1, count // 5), observer),
-            "faults": misbehaviour.check_faults,
-            "stopping": lambda: stopping.check_stopping(count, observer),
-            "tuning": lambda: tuning.check_tuning(max(1, count * 2 // 5), observer),
+            "power": lambda: verdicts.check_power(fewer, observer),
+            "crowd": lambda: verdicts.check_crowd(count, observer),
+            "gate": lambda: verdicts.check_gate(fewer, observer),
+            "faults": planted.check_faults,
+            "stopping": lambda: verdicts.check_stopping(count, observer),
+            "tuning": lambda: verdicts.check_tuning(fewer, observer),
             "load": lambda: load.check_load(observer),
         }
         for name, model in models.items():

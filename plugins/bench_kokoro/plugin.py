@@ -38,6 +38,10 @@ def bench_models() -> list[ModelSpec]:
             packages=("kokoro", "transformers"),
             default_for="any",
             voice_language=voice_language,
-            bare_scripts=dict.fromkeys(("cpu", "onnx"), "bench_kokoro.bare"),
         )
     ]
+
+
+@hookimpl(optionalhook=True)
+def bench_bare_scripts() -> dict[str, dict[str, str]]:
+    return {"kokoro": dict.fromkeys(("cpu", "onnx"), "bench_kokoro.bare")}

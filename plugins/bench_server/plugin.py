@@ -1,6 +1,6 @@
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from bench import BackendSpec, ModelSpec, Option, caches, hookimpl
@@ -50,7 +50,6 @@ def bench_backends() -> list[BackendSpec]:
             caches=caches.ALL,
             runs_in="child",
             code_folder="folder",
-            planted_server=planted_server,
         )
     ]
 
@@ -59,3 +58,8 @@ def bench_backends() -> list[BackendSpec]:
 def bench_models() -> list[ModelSpec]:
     summary = "whatever a server runs; the default when every backend is one"
     return [ModelSpec("served", summary, "bench_server.model:Served", forms={}, default_for="text")]
+
+
+@hookimpl(optionalhook=True)
+def bench_planted_server() -> tuple[str, Callable[..., dict[str, str]]]:
+    return "server", planted_server

@@ -55,7 +55,6 @@ def bench_backends() -> list[BackendSpec]:
             ),
             default=True,
             reference=True,
-            planted_work="bench_tone.costs:work",
         )
     ]
 
@@ -66,3 +65,8 @@ def bench_corpora() -> list[CorpusSpec]:
         return [Sentence(f"Tone {number}.") for number in range(_TONES)]
 
     return [CorpusSpec("tones", "numbered labels for the tone model", tones)]
+
+
+@hookimpl(optionalhook=True)
+def bench_planted_work() -> tuple[str, str]:
+    return "synthetic", "bench_tone.costs:work"

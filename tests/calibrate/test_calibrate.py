@@ -1,11 +1,14 @@
 """That each check runs and reports. Whether its target is met is for `bench calibrate` to say."""
 
 import json
+import math
 
 import pytest
 
-from bench._calibrate.agreement import _judge
-from bench._calibrate.verdicts import _ask_pyperf
+from bench._analysis.stats.ratio import Cluster, estimate
+from bench._calibrate.check import agrees, false_rate, true_rate
+from bench._calibrate.planted import _judge_steps
+from bench._calibrate.verdicts import _ask_pyperf, _judge_searches
 from bench._plan.size import Size
 
 
@@ -35,7 +38,8 @@ def test_every_check_reports_and_few_trials_are_not_judged(bench):
     by_name = {check["name"]: check for check in checks}
     assert len(checks) == 15
     assert all(check["figures"] for check in checks)
-    assert by_name["false verdicts"]["met"] is by_name["10% slowdown found"]["met"] is None
+    rates = ("false verdicts", "10% slowdown found, at noise up to 0.12")
+    assert [by_name[name]["met"] for name in rates] == [None, None]
 
 
 @pytest.mark.parametrize(
@@ -45,11 +49,45 @@ def test_every_check_reports_and_few_trials_are_not_judged(bench):
         ([1.1, 1.11, 1.09, 1.1], False),
         ([0.9, 1.5, 1.0, 1.3], None),
         ([1.0], None),
+        ([1.02, 1.04, 1.03, 1.05], None),
     ],
 )
 def test_agreement_is_met_only_when_it_is_shown(ratios, met):
-    harness = {(index, "s"): ratio for index, ratio in enumerate(ratios)}
-    assert _judge("x", harness, dict.fromkeys(harness, 1.0)).met is met
+    assert agrees("x", estimate([Cluster.of([math.log(r)]) for r in ratios])).met is met
+
+
+@pytest.mark.parametrize(
+    ("bias", "noise", "met"),
+    [(0.019, 0.01, True), (0.019, 0.05, None), (0.06, 0.01, False), (0.06, 0.2, None)],
+)
+def test_noise_does_not_excuse_an_overstated_gain(bias, noise, met):
+    errors = [bias - noise, bias + noise] * 10
+    assert _judge_searches([True] * 20, [0.4] * 20, errors)[-1].met is met
+
+
+@pytest.mark.parametrize(
+    ("shares", "met"), [([0.39, 0.41], True), ([0.3, 0.68], None), ([0.59, 0.61], False)]
+)
+def test_a_search_is_cheap_only_when_that_is_shown(shares, met):
+    assert _judge_searches([True] * 10, shares * 5, [])[1].met is met
+
+
+@pytest.mark.parametrize(
+    ("wrong", "trials", "met"),
+    [(1, 100, True), (0, 59, True), (5, 100, None), (0, 20, None), (0, 0, None), (10, 100, False)],
+)
+def test_a_rate_is_met_only_when_it_is_shown(wrong, trials, met):
+    is_wrong = [trial < wrong for trial in range(trials)]
+    assert false_rate("x", is_wrong).met is met
+    assert true_rate("x", [not each for each in is_wrong], 0.95).met is met
+
+
+@pytest.mark.parametrize(
+    ("flat", "leaky", "met"),
+    [("steady", "undecided", True), ("undecided", "undecided", None), ("steady", "steady", False)],
+)
+def test_a_soak_too_noisy_to_see_anything_has_not_seen_the_leak(flat, leaky, met):
+    assert _judge_steps(flat, leaky).met is met
 
 
 @pytest.mark.slow
