@@ -322,7 +322,7 @@ class Alternation(_Line, frozen=True):
 
 
 class Conditions(_Line, frozen=True):
-    """What else the machine did during a round."""
+    """What else the machine did during a round, or during one level of load."""
 
     round: Count
     seconds: NonNegative
@@ -330,7 +330,7 @@ class Conditions(_Line, frozen=True):
     stolen_cores: NonNegative
     gpu_processes: Count | None = None
     gpu_percent: NonNegative | None = None
-    """Both read before the round's first worker started."""
+    """Both read before the round's first worker started, and not for a level."""
 
 
 class Finished(_Line, frozen=True):

@@ -60,6 +60,12 @@ def test_variants_get_the_same_new_texts(searched):
     assert len(set(texts)) == len(texts)
 
 
+def test_the_machine_is_watched_during_every_level(searched):
+    _, *watched = searched[0].lines("conditions")
+    for conditions, level in zip(watched, searched[0].lines("level"), strict=True):
+        assert conditions["seconds"] >= round(level["requests"][-1]["due_s"], 2)
+
+
 def test_the_comment_and_the_page(searched):
     record = searched[0].folder / "run.jsonl"
     comment = printed("report", record, "--format", "markdown")

@@ -40,6 +40,8 @@ _FIRST_SEED = 1000
 _MOST_MISSES_IN_A_ROW = 10
 _LONGEST = 400  # Messages are cut only after scrubbing, which must see a secret whole.
 
+KeepOutput = Callable[[str, Sample, Output], None]
+
 
 class MeasuredProcess:
     engine: EngineClient
@@ -52,7 +54,7 @@ class MeasuredProcess:
         identity: Process,
         context: RunContext,
         emit: Callable[[Event], None],
-        keep_output: Callable[[str, Sample, Output], None] = lambda label, sample, output: None,
+        keep_output: KeepOutput | None = None,
     ) -> None:
         self.ready = ready
         self.label = ready.label
@@ -163,7 +165,8 @@ class MeasuredProcess:
             values=values,
             audible=None if flaw else first_audible(output),
         )
-        self._keep_output(self.label, sample, output)
+        if self._keep_output:
+            self._keep_output(self.label, sample, output)
         self._emit(sample)
         self.history.append(sentence)
         self._input_lengths.add(prepared.length)

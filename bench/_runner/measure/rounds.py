@@ -1,18 +1,14 @@
 """Plays the rounds of a plan: fresh workers, taking turns in a balanced order."""
 
 import itertools
-import shutil
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
-from typing import Literal
 
 from bench._plan.shape_probe import probe_requests
 from bench._plan.turns import Turn, balanced
-from bench._probes.load import LoadMeter
-from bench._record.events import Alternation, Conditions, Process, Stopped
+from bench._record.events import Alternation, Process, Stopped
 from bench._record.scenarios import PRIMER
 from bench._runner.deadline import OutOfTime
 from bench._runner.measure import isolation
@@ -20,6 +16,7 @@ from bench._runner.measure.cache_probe import probe_cache
 from bench._runner.measure.context import ReadyVariant, RunContext
 from bench._runner.measure.ledger import Ledger
 from bench._runner.measure.measured_process import MeasuredProcess
+from bench._runner.measure.pool import WorkerPool
 from bench._runner.measure.schedule import Schedule
 from bench._runner.measure.scoring import Scoring
 from bench._runner.measure.stopping import review
@@ -48,8 +45,7 @@ class Rounds:
         self._deadline = context.workspace.deadline
         self._schedule = Schedule([ready.label for ready in variants], context, ledger, observer)
         self._time_limit_s = context.setup.workload.time_limit_s
-        self._folders: dict[ReadyVariant, Path] = {}
-        self._live: list[MeasuredProcess] = []
+        self._pool = WorkerPool(context, ledger, observer, scoring.keep)
         self._index = 0
 
     def play(self) -> None:
@@ -90,8 +86,6 @@ class Rounds:
         if ledger.writer.header.plan.stopping:
             for event in review(ledger.writer.snapshot(between_rounds=True), played, fits):
                 ledger.emit(event)
-            for label in ledger.finished:
-                schedule.cancel(label)
         playing = [ready.label for ready in self._variants if ledger.is_playing(ready.label)]
         if played == len(self._rounds):
             is_late = schedule.is_shortened
@@ -105,67 +99,53 @@ class Rounds:
 
     def _cut_off(self) -> None:
         """The deadline came in the middle of a step."""
-        busy = next((process for process in self._live if process.busy_ms), None)
+        busy = next((process for process in self._pool.live.values() if process.busy_ms), None)
         stop = Stopped(reason="deadline")
         if busy and self._ledger.has_timed(busy.label):
             stop = Stopped(reason="deadline", cut_off=busy.label, cut_off_ms=busy.busy_ms)
-        for process in self._live:
-            if not self._ledger.has_timed(process.label):
-                self._ledger.emit(process.fail(_too_slow()))
-            process.close()
-        self._live.clear()
+        for ready in list(self._pool.live):
+            if not self._ledger.has_timed(ready.label):
+                self._pool.fail(ready, _too_slow())
+        self._pool.close_all(gracefully=False)
         self._ledger.emit(stop)
 
     def _play_round(self, order: Sequence[ReadyVariant]) -> None:
-        gpu_load = {card: isolation.settled_gpu_percent(card) for card in self._cards}
-        gpu_users = [len(found) for card in self._cards if (found := card.processes()) is not None]
-        meter = LoadMeter([ready.device.pids for ready in order])
-        for ready in order:
-            if self._live and self._must_alternate():
-                self._finish_live()
-            process = self._start(ready, restart=False)
-            if process in self._live:
-                with self._guarded(process):
-                    self._await_quiet(process, gpu_load[ready.card] if ready.card else None)
-        self._take_turns()
-        self._finish_live()
-        for ready in order:
-            if self._ledger.pending(ready.label, self._schedule.restart[self._index]):
-                self._start(ready, restart=True)
-                self._finish_live()
-        load = meter.read()
-        self._ledger.emit(
-            Conditions(
-                round=self._index,
-                seconds=round(load.seconds, 2),
-                foreign_cores=round(load.foreign_cores, 3),
-                stolen_cores=round(load.stolen_cores, 3),
-                gpu_processes=max(gpu_users, default=None),
-                gpu_percent=max((p for p in gpu_load.values() if p is not None), default=None),
-            )
-        )
-        if self._context.settings.cache != "keep":
-            while self._folders:
-                shutil.rmtree(self._folders.popitem()[1], ignore_errors=True)
+        pool = self._pool
+        with pool.watching_machine(order, self._index) as gpu_load:
+            for ready in order:
+                if pool.live and self._must_alternate():
+                    self._finish_live()
+                with pool.guarding(ready):
+                    self._start(ready, restart=False)
+                    self._await_quiet(pool.live[ready], gpu_load.get(ready.card))
+            self._take_turns()
+            self._finish_live()
+            for ready in order:
+                if self._ledger.pending(ready.label, self._schedule.restart[self._index]):
+                    with pool.guarding(ready):
+                        self._start(ready, restart=True)
+                    self._finish_live()
+        pool.clear_caches(order)
 
     def _take_turns(self) -> None:
         """Interleave the live workers, for as long as there are several and they can share."""
+        live = self._pool.live
         for position, turn in enumerate(self._schedule.main[self._index]):
-            in_listed_order = sorted(self._live, key=lambda p: self._variants.index(p.ready))
+            in_listed_order = [live[ready] for ready in self._variants if ready in live]
             for process in balanced(in_listed_order, self._index + position):
-                if len(self._live) < 2 or self._must_alternate():
+                if len(live) < 2 or self._must_alternate():
                     return
-                with self._guarded(process):
+                with self._pool.guarding(process.ready):
                     for owed in self._ledger.pending(process.label, [turn]):
                         self._take(process, owed)
                         self._await_quiet(process)
 
     def _finish_live(self) -> None:
         """Let each live worker do all that it still owes, then end it. A busy one is first."""
-        for process in list(self._live):
+        for process in list(self._pool.live.values()):
             label, is_restart = process.label, process.identity.restart
             restart = self._schedule.restart[self._index]
-            with self._guarded(process):
+            with self._pool.guarding(process.ready):
                 turns = restart if is_restart else self._schedule.main[self._index]
                 for turn in self._while_there_is_time(self._ledger.pending(label, turns)):
                     self._take(process, turn)
@@ -183,8 +163,7 @@ class Rounds:
                 if process.ready.variant.takes_text and not is_restart:
                     probe_cache(process, self._ledger, self._context)
                 process.record_evidence(audit=label not in self._ledger.audited)
-                process.close(gracefully=True)
-                self._live.remove(process)
+                self._pool.close(process.ready)
 
     def _probe_shapes(self, process: MeasuredProcess) -> None:
         sentences = self._ledger.writer.header.plan.shape_probe
@@ -203,30 +182,9 @@ class Rounds:
         )
         return itertools.takewhile(lambda _: time.monotonic() < deadline and writer.has_room, turns)
 
-    def _start(self, ready: ReadyVariant, *, restart: bool) -> MeasuredProcess:
-        caches: Literal["empty", "inherited", "user"] = "inherited"
-        if ready not in self._folders:
-            caches = "user" if self._context.settings.cache == "user" else "empty"
-            copied = ready.variant.spec.caches if caches == "user" else ()
-            self._folders[ready] = self._context.workspace.new_folder(copied)
-        identity = Process(
-            id=self._ledger.next_process_id(),
-            variant=ready.label,
-            round=self._index,
-            caches=caches if ready.host.is_started_by_run else "inherited",
-            restart=restart,
-        )
-        process = MeasuredProcess(
-            ready, identity, self._context, self._ledger.emit, self._scoring.keep
-        )
-        self._live.append(process)
-        with (
-            self._guarded(process),
-            self._schedule.working(ready.label, None),
-            self._its_share(ready),
-        ):
-            process.start(self._folders[ready])
-        return process
+    def _start(self, ready: ReadyVariant, *, restart: bool) -> None:
+        with self._schedule.working(ready.label, None), self._its_share(ready):
+            self._pool.start(ready, self._index, restart=restart)
 
     @contextmanager
     def _its_share(self, ready: ReadyVariant) -> Iterator[None]:
@@ -234,7 +192,7 @@ class Rounds:
         if len(self._variants) < 2 or self._ledger.has_timed(ready.label):
             yield
             return
-        waiting = {process.identity.id for process in self._live}
+        waiting = {process.identity.id for process in self._pool.live.values()}
         needed_s = self._schedule.seconds_for_first_turn(self._index, waiting)
         try:
             with self._deadline.limited_to(_MOST_FOR_A_START, leaving_s=needed_s):
@@ -257,7 +215,7 @@ class Rounds:
             self._ledger.emit(idle)
         if reason:
             self._alternate(reason)
-            self._live.sort(key=lambda other: other is not process)
+            self._pool.put_first(process.ready)
 
     def _must_alternate(self) -> bool:
         ledger = self._ledger
@@ -271,18 +229,6 @@ class Rounds:
         if not self._ledger.alternating:
             self._ledger.emit(Alternation(round=self._index, reason=reason))
             self._observer.say(f"Alternating whole processes: {reason}.")
-
-    @contextmanager
-    def _guarded(self, process: MeasuredProcess) -> Iterator[None]:
-        """Turn a worker's fault into a row, and let the other variants go on."""
-        try:
-            yield
-        except WorkerFault as fault:
-            failure = process.fail(fault)
-            self._live.remove(process)
-            self._ledger.emit(failure)
-            self._schedule.cancel(failure.variant)
-            self._observer.say(f"{failure.variant}: {failure.status}. {failure.reason}")
 
     def _owes(self, ready: ReadyVariant) -> bool:
         ledger, label, index = self._ledger, ready.label, self._index

@@ -100,13 +100,12 @@ class Schedule:
         self._begun.add(sentence)
         return True
 
-    def cancel(self, label: str) -> None:
-        self._forecast.cancel(label)
-
     @contextmanager
     def working(self, label: str, turn: Turn | None) -> Iterator[None]:
         """Time a turn, or with None a start."""
         kind, forecast = (label, turn[0].scenario if turn else _START), self._forecast
+        for ended in self._ledger.failed | self._ledger.finished:
+            forecast.cancel(ended)
         self._observer.progress(": ".join(kind), forecast.share_done(), self._seconds_left())
         self._started.add(label)
         start = time.monotonic()

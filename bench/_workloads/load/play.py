@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from bench._api.attainment import ENOUGH_REQUESTS
 from bench._api.output import Fidelity, Output
@@ -15,14 +15,15 @@ from bench._fidelity.variation import Variation, wants_another
 from bench._plan.rewording import Rewording
 from bench._plan.turns import balanced
 from bench._record.chunks import pack
-from bench._record.events import Level, LoadRequest, Process
+from bench._record.events import Level, LoadRequest
 from bench._runner.measure import isolation
 from bench._runner.measure.context import ReadyVariant, RunContext
 from bench._runner.measure.ledger import Ledger
 from bench._runner.measure.measured_process import MeasuredProcess
+from bench._runner.measure.pool import WorkerPool
 from bench._runner.measure.scorers import ScorerClient
 from bench._runner.observer import Observer
-from bench._runner.process.faults import Declined, RequestFault, WorkerFault
+from bench._runner.process.faults import Declined, RequestFault
 from bench._worker.generator import UNANSWERED, Served
 from bench._worker.output_files import save_output
 from bench._worker.schedule import LevelPlan
@@ -77,7 +78,7 @@ class Levels:
         texts = ledger.writer.header.plan.under_load
         split = len(texts) * 2 // 3 if self._is_search else len(texts)
         self._decks = {False: _Deck(texts[:split]), True: _Deck(texts[split:])}
-        self._live: dict[ReadyVariant, MeasuredProcess] = {}
+        self._pool = WorkerPool(context, ledger, observer)
         self._played: dict[ReadyVariant, list[Level]] = defaultdict(list)
 
     def play(self) -> None:
@@ -89,8 +90,7 @@ class Levels:
             used = [self._turn(ready, step, plan, deck) for ready in balanced(variants, index)]
             deck.dealt += max(used)
             self._ledger.writer.sync()
-        for process in self._live.values():
-            process.close(gracefully=True)
+        self._pool.close_all()
 
     def _steps(self) -> Iterator[tuple[_Step, list[ReadyVariant]]]:
         """Yield the lowest level that any variant wants next, and all that want it."""
@@ -139,36 +139,26 @@ class Levels:
 
     def _turn(self, ready: ReadyVariant, step: _Step, plan: LevelPlan, deck: _Deck) -> int:
         """Return how many texts it used."""
-        try:
-            if ready not in self._live:
+        with self._pool.guarding(ready):
+            if ready not in self._pool.live:
                 self._start(ready)
             self._observer.stage(f"{ready.label}: {step}")
-            level, used = self._level(self._live[ready], step, plan, deck)
-        except WorkerFault as fault:
-            failure = self._live.pop(ready).fail(fault)
-            self._ledger.emit(failure)
-            self._observer.say(f"{failure.variant}: {failure.status}. {failure.reason}")
-            return 0
-        self._ledger.emit(level)
-        self._played[ready].append(level)
-        met = sum(is_met(request, self._settings) for request in level.requests)
-        self._observer.say(
-            f"{ready.label}: {step}: {met} of {len(level.requests)} requests met the limits"
-        )
-        return used
+            level, used = self._level(self._pool.live[ready], step, plan, deck)
+            self._ledger.emit(level)
+            self._played[ready].append(level)
+            met = sum(is_met(request, self._settings) for request in level.requests)
+            self._observer.say(
+                f"{ready.label}: {step}: {met} of {len(level.requests)} requests met the limits"
+            )
+            return used
+        return 0
 
     def _start(self, ready: ReadyVariant) -> None:
-        ledger = self._ledger
-        if ledger.alternating:  # The round found that the variants cannot wait side by side.
-            while self._live:
-                self._live.popitem()[1].close(gracefully=True)
+        if self._ledger.alternating:  # The round found that the variants cannot wait side by side.
+            self._pool.close_all()
         self._observer.stage(f"{ready.label}: starting")
-        caches: Literal["empty", "inherited"] = (
-            "empty" if ready.host.is_started_by_run else "inherited"
-        )
-        identity = Process(id=ledger.next_process_id(), variant=ready.label, round=0, caches=caches)
-        self._live[ready] = MeasuredProcess(ready, identity, self._context, ledger.emit)
-        self._live[ready].start(self._context.workspace.new_folder())
+        self._pool.clear_caches([ready])
+        self._pool.start(ready)
 
     def _level(
         self, process: MeasuredProcess, step: _Step, plan: LevelPlan, deck: _Deck
@@ -178,12 +168,13 @@ class Levels:
         has_cache = any(probe.is_hit for probe in probes)
         inputs = self._inputs(process, sentences, plan, is_reworded=has_cache)
         time.sleep(_REST_S)
-        played, memory = process.under_load(plan, inputs, folder)
+        with self._pool.watching_machine([process.ready]):
+            played, memory = process.under_load(plan, inputs, folder)
         if any(request.failure == UNANSWERED for request in played.requests):
             # Its backlog would be charged to the next level.
-            process.close()
+            self._pool.close(process.ready, gracefully=False)
             self._start(process.ready)
-        alone, graded = self._live[process.ready], {}
+        alone, graded = self._pool.live[process.ready], {}
         with ScorerClient(self._context) as scorers:
             for text in played.kept:
                 sentence = sentences[text % len(sentences)]

@@ -1,0 +1,108 @@
+"""The timed workers that are alive: starts them, guards them and ends them."""
+
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from bench._probes.card import Card
+from bench._probes.load import LoadMeter
+from bench._record.events import Conditions, Process
+from bench._runner.measure.context import ReadyVariant, RunContext
+from bench._runner.measure.isolation import settled_gpu_percent
+from bench._runner.measure.ledger import Ledger
+from bench._runner.measure.measured_process import KeepOutput, MeasuredProcess
+from bench._runner.observer import Observer
+from bench._runner.process.faults import WorkerFault
+
+
+class WorkerPool:
+    """A variant has at most one worker at a time."""
+
+    def __init__(
+        self,
+        context: RunContext,
+        ledger: Ledger,
+        observer: Observer,
+        keep_output: KeepOutput | None = None,
+    ) -> None:
+        self.live: dict[ReadyVariant, MeasuredProcess] = {}
+        self._context, self._ledger, self._observer = context, ledger, observer
+        self._keep_output = keep_output
+        self._cache_folders: dict[ReadyVariant, Path] = {}
+
+    def start(self, ready: ReadyVariant, round_: int = 0, *, restart: bool = False) -> None:
+        """The worker inherits the disk caches of the variant's last, unless they were cleared."""
+        caches: Literal["empty", "inherited", "user"] = "inherited"
+        if ready not in self._cache_folders:
+            caches = "user" if self._context.settings.cache == "user" else "empty"
+            copied = ready.variant.spec.caches if caches == "user" else ()
+            self._cache_folders[ready] = self._context.workspace.new_folder(copied)
+        identity = Process(
+            id=self._ledger.next_process_id(),
+            variant=ready.label,
+            round=round_,
+            caches=caches if ready.host.is_started_by_run else "inherited",
+            restart=restart,
+        )
+        self.live[ready] = MeasuredProcess(
+            ready, identity, self._context, self._ledger.emit, self._keep_output
+        )
+        self.live[ready].start(self._cache_folders[ready])
+
+    @contextmanager
+    def guarding(self, ready: ReadyVariant) -> Iterator[None]:
+        """Turn a worker's fault into a row, and let the other variants go on."""
+        try:
+            yield
+        except WorkerFault as fault:
+            self.fail(ready, fault)
+
+    def fail(self, ready: ReadyVariant, fault: WorkerFault) -> None:
+        failure = self.live.pop(ready).fail(fault)
+        self._ledger.emit(failure)
+        self._observer.say(f"{failure.variant}: {failure.status}. {failure.reason}")
+
+    def put_first(self, ready: ReadyVariant) -> None:
+        for other in [other for other in self.live if other is not ready]:
+            self.live[other] = self.live.pop(other)
+
+    def close(self, ready: ReadyVariant, *, gracefully: bool = True) -> None:
+        self.live.pop(ready).close(gracefully=gracefully)
+
+    def close_all(self, *, gracefully: bool = True) -> None:
+        for ready in list(self.live):
+            self.close(ready, gracefully=gracefully)
+
+    def clear_caches(self, variants: Iterable[ReadyVariant]) -> None:
+        for ready in variants if self._context.settings.cache != "keep" else ():
+            if folder := self._cache_folders.pop(ready, None):
+                shutil.rmtree(folder, ignore_errors=True)
+
+    @contextmanager
+    def watching_machine(
+        self, variants: Sequence[ReadyVariant], round_: int = 0
+    ) -> Iterator[dict[Card | None, float | None]]:
+        """Record what else the machine does while these work. Yield how busy each GPU was before.
+
+        Workers that start in here must also end in here, or their work passes for a stranger's.
+        """
+        # A driver may not say whose a process is, so it is asked only while none is ours.
+        cards = [ready.card for ready in variants if ready.card and not self.live]
+        gpu_load: dict[Card | None, float | None] = {c: settled_gpu_percent(c) for c in cards}
+        gpu_users = [len(found) for card in cards if (found := card.processes()) is not None]
+        workers = tuple(process.engine.worker.pid for process in self.live.values())
+        meter = LoadMeter([workers, *(ready.device.pids for ready in variants)])
+        yield gpu_load
+        load = meter.read()
+        self._ledger.emit(
+            Conditions(
+                round=round_,
+                seconds=round(load.seconds, 2),
+                foreign_cores=round(load.foreign_cores, 3),
+                stolen_cores=round(load.stolen_cores, 3),
+                gpu_processes=max(gpu_users, default=None),
+                gpu_percent=max((p for p in gpu_load.values() if p is not None), default=None),
+            )
+        )
