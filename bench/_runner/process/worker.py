@@ -59,8 +59,13 @@ class Caller:
     ) -> _R:
         names = method.__code__.co_varnames[1:]
         arguments = dict(zip(names, args, strict=False)) | kwargs
-        reply = self.worker.exchange(Message({"op": method.__qualname__, "args": arguments}), self)
+        try:
+            reply = self._exchange(Message({"op": method.__qualname__, "args": arguments}))
+        except WorkerFault:
+            self.worker.has_failed = True
+            raise
         if error := reply.fields.get("error"):
+            self.worker.has_failed = True
             is_excused = error["kind"] == "input" and not self.blames_input
             raise exception_for(Error(**error | ({"kind": "failed"} if is_excused else {})))
         result = reply.fields["result"]
@@ -74,6 +79,23 @@ class Caller:
 
     def versions(self, packages: Iterable[str]) -> dict[str, str]:
         return self(Checker.versions, list(packages), lent_versions())
+
+    def _exchange(self, request: Message) -> Message:
+        """Send a request, and sleep until its reply, waking only to watch."""
+        worker, start = self.worker, time.monotonic()
+        worker.send(request)
+        while (reply := worker.receive(POLL_S)) is None or "say" in reply.fields:
+            if reply:
+                self.say(reply.fields["say"])
+                continue
+            worker.busy_s = time.monotonic() - start
+            if self.timeout_s is not None and worker.busy_s > self.timeout_s:
+                cause = f"No answer in {self.timeout_s:g} s."
+                raise WorkerFault("timeout", cause, "If it is just slow, raise --timeout.")
+            worker.deadline.check()
+            self.watch()
+        worker.busy_s = 0.0
+        return reply
 
 
 class Worker:
@@ -98,7 +120,7 @@ class Worker:
         )
         lent = lent_origins(targets, is_own_environment=is_own)
         self._guardian = guardian
-        self._deadline = deadline
+        self.deadline = deadline
         self._oom_kills_before = oom_kills()
         try:
             self._process = subprocess.Popen(
@@ -125,36 +147,23 @@ class Worker:
         self._log_reader = _in_background(self._read_log, self._process.stderr)
         _in_background(self._read_replies, self._process.stdout)
 
-    def exchange(self, request: Message, caller: Caller) -> Message:
-        try:
-            reply = self._await_reply(request, caller)
-        except WorkerFault:
-            self.has_failed = True
-            raise
-        self.has_failed |= "error" in reply.fields
-        return reply
-
-    def _await_reply(self, request: Message, caller: Caller) -> Message:
-        """Send a request, and sleep until its reply, waking only to let the caller watch."""
+    def send(self, request: Message) -> None:
         assert self._process.stdin is not None
-        with suppress(OSError):  # If the worker has gone, the wait below finds out why.
+        with suppress(OSError):  # If the worker has gone, `receive` finds out why.
             send(self._process.stdin, request)
-        start = time.monotonic()
-        while True:
-            try:
-                reply = self._replies.get(timeout=POLL_S)
-            except queue.Empty:
-                self.busy_s = time.monotonic() - start
-                self._check_health(self.busy_s, caller.timeout_s)
-                self._deadline.check()
-                caller.watch()
-                continue
-            if reply is None:
-                raise self._crash()
-            if "say" not in reply.fields:
-                self._logged, self.busy_s = 0, 0.0
-                return reply
-            caller.say(reply.fields["say"])
+
+    def receive(self, within_s: float) -> Message | None:
+        """Return None if the worker is well, and has sent nothing by then."""
+        try:
+            reply = self._replies.get(timeout=within_s)
+        except queue.Empty:
+            self._check_health()
+            return None
+        if reply is None:
+            raise self._crash()
+        if "say" not in reply.fields:
+            self._logged = 0
+        return reply
 
     def log_tail(self) -> str:
         """Return the last whole lines of output that may be recorded, once it is closed."""
@@ -186,7 +195,7 @@ class Worker:
         if self._tell_user and self.has_failed:
             self._tell_user(self._output.decode(errors="replace"))
 
-    def _check_health(self, waited_s: float, timeout_s: float | None) -> None:
+    def _check_health(self) -> None:
         if self._logged > FLOOD_BYTES:
             raise WorkerFault(
                 "failed",
@@ -195,10 +204,6 @@ class Worker:
             )
         if self._process.poll() is not None and self._replies.empty():
             raise self._crash()
-        if timeout_s is not None and waited_s > timeout_s:
-            raise WorkerFault(
-                "timeout", f"No answer in {timeout_s:g} s.", "If it is just slow, raise --timeout."
-            )
 
     def _crash(self) -> WorkerFault:
         try:
