@@ -9,14 +9,13 @@ import os
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import asdict
-
 from bench._judge.gates import gate_of
 from bench._plan.request import read_keywords, settings_from
 from bench._plan.setup import set_up
 from bench._record.record import Record, read_record
 from bench._registry import Registry
 from bench._report.documents.finding import with_finding
+from bench._report.documents.run import report_json
 from bench._report.formats import json_format
 from bench._report.summary import summarize
 from bench._runner.observer import Observer
@@ -55,7 +54,7 @@ def speaker(backend: str, **flags: object) -> Speaker:
 
 
 def _figures(record: Record, *limits: float | None) -> dict[str, Any]:
-    figures = asdict(with_finding(summarize(record))) | {"gate": gate_of(record, *limits)}
+    figures = report_json(with_finding(summarize(record))) | {"gate": gate_of(record, *limits)}
     return dict(json.loads(json_format.render(figures)))
 
 

@@ -16,8 +16,8 @@ from unittest import mock
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from bench._analysis.footnotes import disturbances
 from bench._analysis.grouping import group
+from bench._analysis.record_notes import disturbances
 from bench._cli.main import build_parser
 from bench._record.record import read_record
 from bench._record.scenarios import NOVEL
@@ -78,7 +78,8 @@ def _run(name: str) -> list[Block]:
     blocks = comment_document(summary)
     tables = [block for block in blocks if isinstance(block, Banner | Table)]
     command = Code(provenance.command(summary.settings))
-    return [*tables, Notes(disturbances(record, group(record))), command]
+    notes = [note.text for note in disturbances(record, group(record))]
+    return [*tables, Notes(notes), command]
 
 
 def _tables(name: str) -> list[Block]:

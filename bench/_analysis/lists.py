@@ -1,6 +1,6 @@
 """Names and counts in a sentence: "`a`, `b` and `c`", "3 rounds"."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 
 def listed(names: Sequence[str], conjunction: str = "and", *, most: int = 3) -> str:
@@ -14,3 +14,7 @@ def joined(words: Sequence[str], conjunction: str = "and") -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def tallied(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{name} ({count:,})" for name, count in counts.items())

@@ -91,21 +91,3 @@ def _caches_text(log: VariantLog, header: Header) -> bool:
         if (index, twin.sentence) in twins and (index, twin.of) in revisits
     ]
     return bool(ratios) and statistics.median(ratios) > _TEXT_CACHE
-
-
-def cache_notes(header: Header, logs: Sequence[VariantLog]) -> Iterator[str]:
-    if logs and header.settings.shape_cache_s and not header.plan.shape_probe:
-        yield "--shape-cache measured nothing: it needs spare sentences of predicted lengths."
-    for log in logs:
-        if (size := measure_cache(log, header)) is None:
-            continue
-        cache, more = f"`{log.label}`'s cache", " A longer --shape-cache tries more."
-        if size.at_least is None:
-            note = f"The size of {cache} of shapes is not known: {size.reason}."
-        elif size.at_most is None:
-            note = f"{cache} holds at least {size.at_least:,} shapes, of {size.tried:,} tried."
-        elif size.at_most == size.at_least:
-            note = f"{cache} holds {size.at_least:,} shapes."
-        else:
-            note = f"{cache} holds between {size.at_least:,} and {size.at_most:,} shapes."
-        yield note + (more if size.could_try_more else "")

@@ -1,14 +1,10 @@
-"""Which comparisons of a run are decided, and what its report says of how it ended."""
+"""Which comparisons of a run are decided."""
 
 import math
-from collections.abc import Iterator, Sequence
 
 from bench._analysis.comparison import agreed, estimates, repeat_scenario, times
 from bench._analysis.grouping import VariantLog
 from bench._analysis.headline import ASIDE
-from bench._analysis.lists import listed
-from bench._record.events import Stopped
-from bench._record.record import Record
 from bench._record.scenarios import NOVEL
 
 NOTABLE_REVERSAL = math.log(1.25)
@@ -38,23 +34,3 @@ def is_near_gate(baseline: VariantLog, rival: VariantLog, tests: float, limit: f
     below, above = times(baseline, NOVEL), times(rival, NOVEL)
     interval = estimates(below, above, tests)[1].interval
     return interval is None or interval[0] <= 1 + limit <= interval[1]
-
-
-def stopping_notes(record: Record, measured: Sequence[VariantLog]) -> Iterator[str]:
-    header = record.header
-    for stop in record.all(Stopped):
-        if stop.cut_off:
-            yield (
-                f"The deadline cut `{stop.cut_off}` off after {stop.cut_off_ms / 1000:.0f} s of "
-                "one step. That step is in no figure, so a stall may be hidden. Raise --budget."
-            )
-        elif stop.reason == "deadline" and not header.plan.stopping:
-            yield "The deadline came before the work that was asked for was done. Raise --budget."
-    rounds = header.settings.processes or 0
-    if header.settings.is_tuning:
-        return
-    if early := [log.label for log in measured if log.finished and log.finished.rounds < rounds]:
-        yield (
-            f"{listed(early)} needed fewer rounds than the others, and so spoke fewer sentences. "
-            "Compare backends by their ratios, which use only the sentences that both spoke."
-        )

@@ -4,8 +4,6 @@ import argparse
 import sys
 from pathlib import Path
 
-from msgspec.structs import asdict
-
 from bench._api.errors import InputError
 from bench._cli import arguments as types
 from bench._cli.output import show
@@ -19,7 +17,7 @@ from bench._record.record import Record, as_utf8, is_record, parse_record, read_
 from bench._report.comment import render_comment
 from bench._report.documents.finding import with_finding
 from bench._report.documents.gate import gate_blocks
-from bench._report.documents.run import recomputed_document, terminal_document
+from bench._report.documents.run import recomputed_document, report_json, terminal_document
 from bench._report.escaping import printable
 from bench._report.formats import csv_format
 from bench._report.summary import summarize
@@ -82,7 +80,7 @@ def _report_record(record: Record, arguments: argparse.Namespace) -> None:
         sys.stdout.write(render_comment(summary, make_digest(record), gate))
     else:
         document = [*terminal_document(summary, with_details=arguments.details), *gate_blocks(gate)]
-        show(arguments.format, document, asdict(summary) | {"gate": gate})
+        show(arguments.format, document, report_json(summary) | {"gate": gate})
 
 
 def _report_comment(path: Path, arguments: argparse.Namespace) -> None:

@@ -13,11 +13,11 @@ from msgspec.structs import replace
 from bench._analysis.comparison import paired, times, with_baselines
 from bench._analysis.durations import StockDurations
 from bench._analysis.fidelity import FidelityFigures, Grader
-from bench._analysis.footnotes import disturbances
 from bench._analysis.grouping import VariantLog, group, unspoken_novel
 from bench._analysis.heard import streams
 from bench._analysis.measures import measure_totals
 from bench._analysis.memory import peaks_by_round, summarize_memory
+from bench._analysis.record_notes import disturbances
 from bench._analysis.shape_cache import measure_cache
 from bench._analysis.stalls import stalled
 from bench._api.cache import fingerprint
@@ -72,7 +72,7 @@ def make_digest(record: Record) -> Digest | None:
         cache=header.settings.cache,
         complete=record.complete,
         min_effect=header.settings.min_effect,
-        disturbances=tuple(disturbances(record, logs)),
+        disturbances=tuple(note.text for note in disturbances(record, logs)),
         replay=header.settings.replay,
         rounds=tuple(
             fingerprint(

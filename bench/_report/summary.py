@@ -16,13 +16,14 @@ from bench._analysis.comparison import (
 from bench._analysis.counts import Counts, summarize_counts
 from bench._analysis.durations import StockDurations
 from bench._analysis.fidelity import FidelitySummary, Grader
-from bench._analysis.footnotes import background_notes, footnotes
 from bench._analysis.grouping import VariantLog, group, unspoken_novel
 from bench._analysis.headline import Headline, HeardHeadline, headlines, heard_headlines
 from bench._analysis.heard import streams
 from bench._analysis.latency import Latency, Start, summarize_latency, summarize_starts
 from bench._analysis.measures import MeasureFigures, summarize_measures
 from bench._analysis.memory import MemoryUse, summarize_memory
+from bench._analysis.notes import Note
+from bench._analysis.record_notes import record_notes
 from bench._analysis.shape_cache import CacheSize, measure_cache
 from bench._analysis.stalls import RequestStalls, summarize_stalls
 from bench._analysis.workloads import analysis_of
@@ -138,7 +139,8 @@ class Summary(Struct, frozen=True):
     min_effect: float
     backends: dict[str, Backend]
     comparisons: list[Comparison]
-    warnings: list[str]
+    record_notes: list[Note]
+    """A report adds those that follow from the figures."""
     machine: Machine
     settings: Settings
     text_methods: tuple[str, ...]
@@ -150,8 +152,6 @@ class Summary(Struct, frozen=True):
     headlines: list[Headline] = []
     """What the finding rests on."""
     heard_headlines: list[HeardHeadline] = []
-    background: list[str] = []
-    """Those of the warnings that change no conclusion."""
     finding: str = ""
     """Its words are the report's business, which fills them in."""
 
@@ -159,6 +159,12 @@ class Summary(Struct, frozen=True):
     def graded(self) -> str:
         """What a grade is of. A sampled model's is of its logits, and it may make no audio."""
         return "output" if self.sampled else "audio"
+
+    def quoted(self, sentence: str | None) -> str:
+        text = self.texts.get(sentence or "")
+        if text is None:
+            return f"sentence {sentence}"
+        return f"“{text if len(text) <= 50 else text[:49] + '…'}”"
 
     @property
     def streams(self) -> bool:
@@ -220,7 +226,6 @@ def summarize(
         for its_baseline, log in pairs
         for comparison in measure(its_baseline, log, min_effect)
     ]
-    minor = background_notes(record, logs)
     by_time = headlines(header, by_label, comparisons, min_effect)
     return Summary(
         weights=header.weights,
@@ -234,8 +239,7 @@ def summarize(
         min_effect=min_effect,
         backends=backends,
         comparisons=comparisons,
-        warnings=[*footnotes(record, logs, has_chosen_baseline=baseline is not None), *minor],
-        background=minor,
+        record_notes=list(record_notes(record, logs, has_chosen_baseline=baseline is not None)),
         machine=header.machine,
         settings=header.settings,
         text_methods=header.text_methods,

@@ -11,7 +11,7 @@ from bench._digest.digesting import make_digest
 from bench._record.events import Sample
 from bench._record.record import Record
 from bench._report.documents.finding import finding
-from bench._report.documents.run_notes import background, notes
+from bench._report.documents.run_notes import all_notes, lay_out
 from bench._report.summary import summarize
 from bench._report.text import judged_ratio
 from simulated import Behaviour, simulate
@@ -61,7 +61,8 @@ def test_a_backend_that_is_usually_quicker_and_stalls_costs_more_in_all():
         f"is {novel.mean_ratio:.2f}× slower in total."
     )
     assert re.search(
-        r"`stally` stalled on 4 of 80 .* cost (5[7-9]|6[01])%", " ".join(notes(summary))
+        r"`stally` stalled on 4 of 80 .* cost (5[7-9]|6[01])%",
+        " ".join(lay_out(all_notes(summary)).shown),
     )
 
 
@@ -115,7 +116,8 @@ def test_long_sentences_are_not_stalls_and_a_small_run_says_what_it_could_miss()
     assert summary.backends["a"].request_stalls.n == 0
     assert (1 - 1 / 12) ** 36 < 0.05 < (1 - 1 / 13) ** 36
     assert any(
-        "missed a stall that comes once in 13 requests" in note for note in background(summary)
+        "missed a stall that comes once in 13 requests" in note
+        for note in lay_out(all_notes(summary)).background
     )
 
 

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from bench import api
 from bench._record import events
 from bench._record.record import Record, read_record
+from bench._report.documents.run import report_json
 from bench._report.summary import summarize
 from command import ROOT
 from in_process import printed
@@ -86,13 +87,13 @@ def test_a_row_without_evidence_does_not_count(record):
 
 
 def test_footnotes_name_what_disturbed_the_run(record):
-    assert summarize(record).warnings == []
+    assert summarize(record).record_notes == []
     busy = events.Conditions(
         round=0, seconds=10, foreign_cores=3, stolen_cores=1, gpu_processes=2, gpu_percent=80
     )
     machine = replace(record.header.machine, cpu_quota=1.5, tuning_advice=("Turbo Boost: off",))
     disturbed = Record(replace(record.header, machine=machine), (busy, *record.events))
-    text = " ".join(summarize(disturbed).warnings)
+    text = " ".join(report_json(summarize(disturbed))["warnings"])
     for expected in (
         "other programs",
         "other virtual machines",
@@ -105,7 +106,7 @@ def test_footnotes_name_what_disturbed_the_run(record):
 
 def test_scatter_in_identical_work_is_called_noise(tmp_path):
     path = write_run(tmp_path / "run.jsonl", {"a": Costs(100, 100, noise=0.3)})
-    assert "identical work varied" in summarize(read_record(path)).warnings[0]
+    assert "identical work varied" in report_json(summarize(read_record(path)))["warnings"][0]
 
 
 @pytest.mark.parametrize("key", ["spectral_distance_db", "local_distance_db"])

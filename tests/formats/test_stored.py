@@ -16,6 +16,17 @@ from bench._registry import Registry
 from surface import surface
 
 HERE = Path(__file__).parent
+# By its first words, the kind of each stored warning, and whom it concerns.
+STORED_NOTES = {
+    "3 of the 7 texts": ["preparation"],
+    "Noisy machine: other programs": ["busy-cpu"],
+    "In a replay": ["replay"],
+    "pyperf advises tuning": ["system-settings"],
+    "A server has its own weights": ["plugin-background", "running", "started"],
+    "`running` is graded only against": ["stand-in-reference", "started"],
+    "`running` ends its answers": ["plugin", "running"],
+    "A server that was already running": ["already-running", "running"],
+}
 
 
 def assert_holds(found, stored, path=""):
@@ -61,8 +72,11 @@ def test_the_first_formats_record_and_comment_give_the_figures_that_they_gave(be
 def test_other_kinds_of_run_give_the_figures_that_they_gave(name):
     stored = json.loads((HERE / f"1/{name}.report.json").read_bytes())
     found = api.load(HERE / f"1/{name}.jsonl")
-    # Footnotes may be reworded, and the snapshots hold their words. None may be lost.
-    assert len(found["warnings"]) >= len(stored.pop("warnings"))
+    # Notes may be reworded, and the snapshots hold their words. None may be lost.
+    for warning in stored.pop("warnings"):
+        (wanted,) = (note for start, note in STORED_NOTES.items() if warning.startswith(start))
+        (note,) = (each for each in found["notes"] if [each["kind"], *each["labels"]] == wanted)
+        assert note["text"] in found["warnings"]
     if name == "servers":
         # A corrected result: 20 ms were planted, and reads of one chunk were taken for chunks.
         for scenario in ("novel", "repeat"):

@@ -88,7 +88,6 @@ def test_a_narrow_terminal_loses_no_label_and_no_digit(columns):
     assert words(columns) == words("200")
 
 
-@pytest.mark.slow
 def test_a_long_label_is_short_in_the_table_and_whole_in_the_json(bench):
     (bench.folder / "tts.py").write_text("def speak(text, n=1): return [0.1, -0.1] * 4000, 8000")
     item = "function[call=tts.py:speak,n={}]"

@@ -6,7 +6,7 @@ from bench._analysis.measures import MeasureFigures
 from bench._analysis.stats.ratio import Ratio
 from bench._api.measures import Measure
 from bench._judge.measure_changes import MeasureChange
-from bench._report.blocks import Block, Notes, Table
+from bench._report.blocks import Block, Table
 from bench._report.text import MISSING, figure, judged_ratio
 
 
@@ -15,17 +15,19 @@ def measure_blocks(
 ) -> list[Block]:
     found = [(m, label, of[m.key]) for m in measures for label, of in by_label.items() if of]
     rows = [
-        [_heading(m), label, str(f.n), _amount(f.mean, m), _change(f.change)]
+        [_heading(m), label, str(f.n), _amount(f.mean, m), _change(f.change), f.reason or ""]
         for m, label, f in found
     ]
     caption = "Plugins' measures: means over new sentences, and ratios with 95% intervals"
-    columns = ["measure", "backend", "n", "mean", "against the baseline"]
-    reasons = [
-        f"`{label}` lacks readings of {m.title}: {f.reason.rstrip('.')}."
-        for m, label, f in found
-        if f.reason
+    columns = [
+        "measure",
+        "backend",
+        "n",
+        "mean",
+        "against the baseline",
+        "why some are missing",
     ]
-    return [Table(caption, columns, rows, figures=range(2, 4)), Notes(reasons)] if found else []
+    return [Table(caption, columns, rows, figures=range(2, 4))]
 
 
 def changed_measures(changes: Sequence[MeasureChange]) -> Table:

@@ -2,7 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import asdict
+
 from bench._analysis.comparison import Comparison
+from bench._analysis.lists import counted
+from bench._analysis.notes import Kind, Note
 from bench._digest.digest import Digest
 from bench._report.blocks import Banner, Block, Code, Folded, Notes, Paragraph, Table
 from bench._report.documents import provenance, run_details
@@ -10,7 +14,7 @@ from bench._report.documents.advice import advice
 from bench._report.documents.finding import finding
 from bench._report.documents.measures import measure_blocks
 from bench._report.documents.request_table import request_table
-from bench._report.documents.run_notes import background, notes
+from bench._report.documents.run_notes import Layout, all_notes, lay_out
 from bench._report.documents.run_tables import main_tables, ratios_by_scenario
 from bench._report.documents.short_labels import key_to, short_labels, shortened
 from bench._report.documents.version_table import version_tables
@@ -19,26 +23,34 @@ from bench._report.documents.workloads import presentation_of
 from bench._report.summary import Summary
 from bench._report.text import MISSING, peaks
 
+_MORE = "More notes"
+
 
 def terminal_document(summary: Summary, *, with_details: bool) -> list[Block]:
-    labels = short_labels(summary)
-    blocks = [*_opening(summary), *_figures(summary), Notes(notes(summary)), *_logs(summary)]
+    labels, notes = short_labels(summary), lay_out(all_notes(summary))
+    blocks = [*_opening(summary), *_figures(summary), Notes(notes.shown)]
+    if notes.more and not with_details:
+        more = counted(len(notes.more), "more note")
+        blocks.append(Paragraph(f"`bench report --details` has {more}."))
+    blocks += _logs(summary)
     if with_details:
-        blocks += [*_all_figures(summary), *_environment(summary)]
+        blocks += [Paragraph(f"{_MORE}:"), Notes(notes.more)] if notes.more else []
+        blocks += [*_all_figures(summary), _environment(summary, notes)]
     return [
         *shortened(blocks, labels),
-        Notes(list(key_to(labels))),
+        *map(Paragraph, key_to(labels)),
         Paragraph(provenance.footer(summary)),
         *presentation_of(summary.settings).closing(summary),
     ]
 
 
 def comment_document(summary: Summary, of_gate: Sequence[Block] = ()) -> list[Block]:
-    labels = short_labels(summary)
-    blocks = [*_opening(summary), *of_gate, *_figures(summary), Notes(notes(summary))]
+    labels, notes = short_labels(summary), lay_out(all_notes(summary))
+    blocks = [*_opening(summary), *of_gate, *_figures(summary), Notes(notes.shown)]
     folded = [
+        Folded(_MORE, [Notes(notes.more)]),
         Folded("All figures", _all_figures(summary)),
-        Folded("Environment", [*_environment(summary), *_logs(summary)]),
+        Folded("Environment", [_environment(summary, notes), *_logs(summary)]),
     ]
     return [
         *shortened(blocks, labels),
@@ -60,7 +72,19 @@ def recomputed_document(digest: Digest, comparisons: Sequence[Comparison]) -> li
         Table(caption, ["backend", "status", "memory", "grade"], rows, figures=range(2, 3)),
         *ratios_by_scenario(comparisons, with_heard=streams),
         *measure_blocks(digest.measures, digest.measure_figures()),
+        Notes(lay_out([Note(Kind.DISTURBANCE, disturbance=d) for d in digest.disturbances]).shown),
     ]
+
+
+def report_json(summary: Summary) -> dict[str, object]:
+    """Return what `bench report --format json` prints."""
+    figures, notes = asdict(summary), all_notes(summary)
+    del figures["record_notes"]
+    return figures | {
+        "notes": [note.as_json() for note in notes],
+        "warnings": [note.text for note in notes],
+        "background": lay_out(notes).background,
+    }
 
 
 def _opening(summary: Summary) -> Iterator[Block]:
@@ -88,8 +112,8 @@ def _all_figures(summary: Summary) -> list[Block]:
     return [*ratios, *run_details.figures(summary)]
 
 
-def _environment(summary: Summary) -> list[Block]:
-    return [Notes([*background(summary), *run_details.environment(summary)])]
+def _environment(summary: Summary, notes: Layout) -> Notes:
+    return Notes([*notes.background, *run_details.environment(summary)])
 
 
 def _logs(summary: Summary) -> Iterator[Block]:

@@ -74,13 +74,6 @@ def environment(summary: Summary) -> list[str]:
     return lines
 
 
-def sentence(summary: Summary, name: str | None) -> str:
-    text = summary.texts.get(name or "")
-    if text is None:
-        return f"sentence {name}"
-    return f"“{text if len(text) <= 50 else text[:49] + '…'}”"
-
-
 def _latencies(backends: dict[str, Backend]) -> Table:
     def row(label: str, name: str, latency: Latency) -> list[str]:
         tails = {"p99": latency.p99_ms, "p95": latency.p95_ms, "p90": latency.p90_ms}

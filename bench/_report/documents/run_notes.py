@@ -1,128 +1,142 @@
-"""A run's notes: those that bear on its conclusion, gravest first, and the background."""
+"""All of a run's notes, and which of them follow its tables."""
 
-from collections import defaultdict
+import itertools
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from bench._analysis.lists import counted, joined, listed
+from bench._analysis.lists import counted, joined
 from bench._analysis.names import plain_name
+from bench._analysis.notes import Kind, Note, in_brief, in_full, merged
+from bench._analysis.shape_cache import CacheSize
 from bench._record.scenarios import NOVEL, REPEAT
-from bench._report.documents import run_details
 from bench._report.documents.workloads import presentation_of
 from bench._report.summary import Backend, Summary
 from bench._report.text import assignments
 
+_MOST_SHOWN = 3
+_MOST_OF_A_KIND = 3
 _STEPS = {
     "first": "the first request",
     "primer": "an untimed request",
     "evidence": "outside any request",
     "exercise": "waking the GPU",
 }
+_GRADES = {"close": Kind.CLOSE, "differs": Kind.DIFFERS, "broken": Kind.BROKEN}
 _NOTABLE_STALLS = 0.05
 """As a share of a backend's time."""
-_GRAVITY = {"broken": 0, "differs": 1, None: 2, "close": 3}
-_GRADES = {
-    "close": "is close to the reference",
-    "differs": "differs from the reference, so it cannot win",
-    "broken": "is broken, so it cannot win",
-}
 
 
-def notes(summary: Summary) -> list[str]:
-    backends, presentation = summary.backends, presentation_of(summary.settings)
-    unmeasured = (_why_not(label, b, summary) for label, b in backends.items() if b.status != "ok")
-    graded = [label for label, b in backends.items() if b.status == "ok"]
-    graded.sort(key=lambda label: _GRAVITY.get(backends[label].fidelity.grade, 0))
-    elsewhere = {*summary.background, *(summary.weights.caveats if summary.weights else ())}
-    return [
-        *unmeasured,
-        *_on_audio(graded, summary),
-        *(note for note in summary.warnings if note not in elsewhere),
-        *(_stalls(summary) if presentation.compares_variants else presentation.notes(summary)),
-        *_work_during_requests(summary),
-        *(_undecided(summary) if presentation.compares_variants else ()),
-    ]
+class Layout(NamedTuple):
+    shown: list[str]
+    more: list[str]
+    """Those that are not shown in full."""
+    background: list[str]
 
 
-def background(summary: Summary) -> list[str]:
-    compares_variants = presentation_of(summary.settings).compares_variants
-    return [
-        *((*_scored(summary), *_missable_stalls(summary)) if compares_variants else ()),
-        *(summary.weights.notes if summary.weights else ()),
-        *summary.background,
-    ]
+def lay_out(notes: Sequence[Note]) -> Layout:
+    """Give each of the gravest kinds an item, and the last to all others that matter, in brief."""
+    background = [note.text for note in notes if note.weight == "background"]
+    # What is said of the weights comes before any figure.
+    notes = [n for n in notes if n.weight != "background" and n.kind is not Kind.WEIGHTS]
+    kinds = [list(alike) for _, alike in itertools.groupby(notes, lambda note: note.kind)]
+    grave = [alike for alike in kinds if alike[0].matters]
+    room = _MOST_SHOWN - 1 if len(grave) > _MOST_SHOWN else _MOST_SHOWN
+    shown, whole = [], []
+    for alike in kinds[:room]:
+        first, others = alike[:_MOST_OF_A_KIND], alike[_MOST_OF_A_KIND:]
+        tail = [in_brief(others)] if others and others[0].matters else []
+        shown.append(" ".join([in_full(first), *tail]))
+        whole += first
+    if briefs := dict.fromkeys(map(in_brief, grave[room:])):
+        shown.append(" ".join(briefs))
+    whole += (note for alike in grave for note in alike if not note.kind.value.brief)
+    return Layout(shown, [note.text for note in notes if note not in whole], background)
 
 
-def _why_not(label: str, backend: Backend, summary: Summary) -> str:
+def all_notes(summary: Summary) -> list[Note]:
+    """Return them with the gravest first."""
+    presentation = presentation_of(summary.settings)
+    notes = [*summary.record_notes, *presentation.notes(summary)]
+    if weights := summary.weights:
+        notes += (Note(Kind.WEIGHTS, caveat=text) for text in weights.caveats)
+        notes += (Note(Kind.PLUGIN_BACKGROUND, text=text) for text in weights.notes)
+    for label, backend in summary.backends.items():
+        notes += _of_backend(label, backend, summary)
+    if presentation.compares_variants:
+        notes += (*_stalls(summary), *_undecided(summary), *_scored(summary))
+    return merged(notes)
+
+
+def _of_backend(label: str, backend: Backend, summary: Summary) -> Iterator[Note]:
+    for scenario, name in ((NOVEL, "new sentence"), (REPEAT, REPEAT)):
+        if (counts := backend.counts.get(scenario)) and counts.totals:
+            totals = assignments(counts.whole_totals())
+            yield Note(Kind.LATE_WORK, label, requests=counted(counts.n, name), counts=totals)
+    if backend.status != "ok":
+        yield _why_not(label, backend, summary)
+        return
+    if backend.shape_cache:
+        yield _shapes(label, backend.shape_cache)
+    fidelity, output = backend.fidelity, summary.graded
+    if fidelity.grade is None and backend.load:
+        yield Note(Kind.SELF_GRADED, label, output=output)
+    elif fidelity.grade is None:
+        yield Note(Kind.NOT_GRADED, label, output=output, reason=fidelity.reason)
+    elif kind := _GRADES.get(fidelity.grade):
+        found = ", ".join(fidelity.deviations) + fidelity.where
+        worst = summary.quoted(fidelity.worst_sentence)
+        yield Note(kind, label, output=output, found=found, sentence=worst)
+
+
+def _why_not(label: str, backend: Backend, summary: Summary) -> Note:
+    where = ""
     if failure := backend.failure:
-        on = f" on {run_details.sentence(summary, failure.sentence)}" if failure.sentence else ""
+        on = f" on {summary.quoted(failure.sentence)}" if failure.sentence else ""
         doing = _STEPS.get(failure.phase) or plain_name(failure.phase)
-        where = f"round {failure.round + 1}, {doing}{on}"
-        return f"`{label}`: {backend.status} ({where}). {backend.reason}"
-    return f"`{label}`: {backend.status}. {backend.reason}"
+        where = f" (round {failure.round + 1}, {doing}{on})"
+    return Note(Kind.NOT_MEASURED, label, status=backend.status, where=where, reason=backend.reason)
 
 
-def _on_audio(labels: Sequence[str], summary: Summary) -> Iterator[str]:
-    alike = defaultdict(list)
-    for label in labels:
-        fidelity = summary.backends[label].fidelity
-        if fidelity.grade is None and summary.backends[label].load:
-            said = "is only compared with its own without load, so a fault in both would pass."
-            alike[said].append(label)
-        elif fidelity.grade is None:
-            alike[f"is not graded: {fidelity.reason}."].append(label)
-        elif fidelity.grade != "matches":
-            worst = run_details.sentence(summary, fidelity.worst_sentence)
-            found = f"{', '.join(fidelity.deviations)}{fidelity.where}, at worst on {worst}"
-            alike[f"{_GRADES[fidelity.grade]}: {found}"].append(label)
-    for text, names in alike.items():
-        yield f"The {summary.graded} of {listed(names, most=len(names))} {text}"
+def _shapes(label: str, size: CacheSize) -> Note:
+    advice = " A longer --shape-cache tries more." if size.could_try_more else ""
+    if size.at_least is None:
+        return Note(Kind.SHAPES_UNKNOWN, label, reason=size.reason, advice=advice)
+    if size.at_most is None:
+        shapes = f"at least {size.at_least:,} shapes, of {size.tried:,} tried"
+    elif size.at_most == size.at_least:
+        shapes = f"{size.at_least:,} shapes"
+    else:
+        shapes = f"between {size.at_least:,} and {size.at_most:,} shapes"
+    return Note(Kind.SHAPES_HELD, label, shapes=shapes, advice=advice)
 
 
-def _stalls(summary: Summary) -> Iterator[str]:
-    for label, backend in summary.backends.items():
-        stalls = backend.request_stalls
-        if backend.status == "ok" and stalls and stalls.share_of_time > _NOTABLE_STALLS:
-            yield (
-                f"`{label}` stalled on {stalls.n} of {counted(backend.novel.n, 'new sentence')}, "
-                f"which cost {stalls.share_of_time:.0%} of its time. Its median hides that."
-            )
+def _stalls(summary: Summary) -> Iterator[Note]:
+    measured = {label: b for label, b in summary.backends.items() if b.status == "ok"}
+    found = [(k, b.novel.n, b.request_stalls) for k, b in measured.items() if b.request_stalls]
+    for label, count, stalls in found:
+        if (share := stalls.share_of_time) > _NOTABLE_STALLS:
+            sentences = counted(count, "new sentence")
+            yield Note(Kind.STALLS, label, stalls=stalls.n, sentences=sentences, share=share)
+    if smooth := [(count, stalls.could_miss_one_in) for _, count, stalls in found if not stalls.n]:
+        count, rarity = min(smooth)
+        stall = "a stall" if len(smooth) == len(found) else "another backend's stall"
+        sentences = counted(count, "new sentence")
+        yield Note(Kind.MISSABLE_STALL, sentences=sentences, stall=stall, rarity=rarity)
 
 
-def _work_during_requests(summary: Summary) -> Iterator[str]:
-    for label, backend in summary.backends.items():
-        for scenario, name in ((NOVEL, "new sentence"), (REPEAT, REPEAT)):
-            if (counts := backend.counts.get(scenario)) and counts.totals:
-                yield (
-                    f"The time of `{label}` includes work that its warm-up did not cover, in "
-                    f"{counted(counts.n, name)}: {assignments(counts.whole_totals())}."
-                )
-
-
-def _undecided(summary: Summary) -> Iterator[str]:
+def _undecided(summary: Summary) -> Iterator[Note]:
     """The advice has already spoken of each baseline's best rival."""
     advised = {headline.backend for headline in summary.headlines}
     for c in summary.comparisons:
         if c.scenario == NOVEL and c.needs and not c.caveat and c.backend not in advised:
-            yield f"`{c.backend}` is undecided on new sentences: {c.needs}."
+            yield Note(Kind.UNDECIDED, c.backend, needs=c.needs)
 
 
-def _scored(summary: Summary) -> Iterator[str]:
+def _scored(summary: Summary) -> Iterator[Note]:
     measured = (b.fidelity for b in summary.backends.values() if b.status == "ok")
     if graded := [fidelity for fidelity in measured if fidelity.scored and fidelity.grade]:
         counts = sorted({fidelity.scored for fidelity in graded})
         fewest = f"{counts[0]} to " if len(counts) > 1 else ""
         paths = dict.fromkeys(plain_name(name) for each in graded for name in each.scenarios)
-        outputs = counted(counts[-1], "scored output")
-        yield f"Each grade rests on {fewest}{outputs} ({joined(list(paths))})."
-
-
-def _missable_stalls(summary: Summary) -> Iterator[str]:
-    measured = (b for b in summary.backends.values() if b.status == "ok")
-    found = [(b.novel.n, b.request_stalls) for b in measured if b.request_stalls]
-    if smooth := [(count, stalls.could_miss_one_in) for count, stalls in found if not stalls.n]:
-        count, rarity = min(smooth)
-        what = "a stall" if len(smooth) == len(found) else "another backend's stall"
-        yield (
-            f"With {counted(count, 'new sentence')}, this run could have missed {what} that "
-            f"comes once in {rarity:,} requests or less often."
-        )
+        outputs = fewest + counted(counts[-1], "scored output")
+        yield Note(Kind.SCORED, outputs=outputs, scenarios=joined(list(paths)))

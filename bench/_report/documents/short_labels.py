@@ -1,7 +1,7 @@
 """Shortens labels that are mostly an address or a path. The JSON keeps them whole."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from bench._plan.choices import format_options
@@ -35,8 +35,8 @@ def short_labels(summary: Summary) -> dict[str, str]:
     return found
 
 
-def key_to(labels: dict[str, str]) -> Iterator[str]:
-    return (f"`{short}` stands for `{label}`." for label, short in labels.items())
+def key_to(labels: dict[str, str]) -> list[str]:
+    return [f"`{short}` stands for `{label}`." for label, short in labels.items()]
 
 
 def shortened(blocks: Sequence[Block], labels: dict[str, str]) -> list[Block]:

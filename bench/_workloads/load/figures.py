@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from bench._analysis.fidelity import FidelityFigures
 from bench._analysis.grouping import VariantLog
+from bench._analysis.notes import Kind, Note
 from bench._api.attainment import WANTED_SHARE, least_share
 from bench._api.hosts import Host
 from bench._api.output import GRADES, Grade
@@ -75,8 +76,8 @@ class LoadFigures(Struct, frozen=True):
 
 
 class LoadAnalysis(Analysis):
-    def interruption(self, header: Header, measured: Sequence[VariantLog]) -> str:
-        return "The load test was interrupted. The levels that it finished are shown."
+    def interruption(self, header: Header, measured: Sequence[VariantLog]) -> Note:
+        return Note(Kind.INTERRUPTED, test="load test")
 
 
 ANALYSIS = LoadAnalysis()

@@ -3,14 +3,20 @@
 import math
 from collections.abc import Iterator
 
-from bench._analysis.lists import counted
+from bench._analysis.lists import counted, tallied
+from bench._analysis.notes import Kind, Note
 from bench._api.attainment import ENOUGH_REQUESTS, WANTED_SHARE, is_shown_short
 from bench._plan import flags
-from bench._report.blocks import Table
+from bench._report.blocks import Block, Paragraph, Table
 from bench._report.summary import Backend, Summary
 from bench._report.text import MISSING, duration, optional, size
 from bench._workloads.load.figures import LevelFigures, LoadFigures
 from bench._workloads.standard.words import Presentation
+
+_LEGEND = (
+    "first sound: the median wait until sound is heard. pauses: the mean wait after that. "
+    "audio/s: seconds of speech served each second."
+)
 
 
 class LoadPresentation(Presentation):
@@ -41,8 +47,8 @@ class LoadPresentation(Presentation):
             return "Plan for fewer than that: near the limit, waits grow quickly."
         return ""
 
-    def tables(self, summary: Summary) -> list[Table]:
-        return [
+    def tables(self, summary: Summary) -> list[Block]:
+        tables = [
             Table(
                 f"`{label}` under load. {self.title(summary)}",
                 [
@@ -61,14 +67,10 @@ class LoadPresentation(Presentation):
             )
             for label, load in _loads(summary).items()
         ]
+        return [*tables, Paragraph(_LEGEND)] if tables else []
 
-    def notes(self, summary: Summary) -> list[str]:
-        legend = (
-            "first sound: the median wait until sound is heard. pauses: the mean wait after that. "
-            "audio/s: seconds of speech served each second."
-        )
-        found = [note for label, load in _loads(summary).items() for note in _notes(label, load)]
-        return [legend, *found] if _loads(summary) else []
+    def notes(self, summary: Summary) -> list[Note]:
+        return [note for label, load in _loads(summary).items() for note in _notes(label, load)]
 
 
 PRESENTATION = LoadPresentation()
@@ -146,33 +148,27 @@ def _row(level: LevelFigures) -> list[str]:
     ]
 
 
-def _notes(label: str, load: LoadFigures) -> Iterator[str]:
-    name = f"`{label}`"
-    if (best := load.highest_met) and best.least_met_share is not None:
-        more = f" Showing 95% takes {ENOUGH_REQUESTS} with no miss: raise --duration."
-        had = "was tested again, for" if load.capacity else "had"
-        yield (
-            f"With {_load(best)}, {name} {had} {counted(best.n, 'request')}, which show that at "
-            f"least {math.floor(100 * best.least_met_share)}% meet the limits, at 95% confidence."
-            + (more if best.least_met_share < WANTED_SHARE else "")
+def _notes(label: str, load: LoadFigures) -> Iterator[Note]:
+    if (best := load.highest_met) and (share := best.least_met_share) is not None:
+        yield Note(
+            Kind.FEW_REQUESTS if share < WANTED_SHARE else Kind.ENOUGH_REQUESTS,
+            label,
+            load=_load(best),
+            requests=counted(best.n, "request"),
+            percent=math.floor(100 * share),
+            enough=ENOUGH_REQUESTS,
         )
-    for level in (each for each in load.levels if each.reason):
-        yield f"{name} lacks figures with {_load(level)}: {level.reason}."
+    for level in load.levels:
+        if level.reason:
+            yield Note(Kind.LEVEL_UNMEASURED, label, load=_load(level), reason=level.reason)
+        if level.is_reworded:
+            yield Note(Kind.REWORDED, label)
+        if level.stale_texts:
+            yield Note(Kind.CORPUS_RAN_OUT, label)
     if failing := next((level for level in load.levels if level.failed), None):
-        kinds = ", ".join(f"{kind} ({n:,})" for kind, n in failing.failures.items())
-        began = f"Requests to {name} began to fail with {_load(failing)}"
-        yield f"{began}: {kinds}. {load.first_failure}".strip()
+        kinds, first = tallied(failing.failures), load.first_failure
+        yield Note(Kind.FAILED_UNDER_LOAD, label, load=_load(failing), kinds=kinds, first=first)
     if abandoned := [f"{level.listeners}" for level in load.levels if level.is_abandoned]:
-        yield f"{name} was stopped early, as hopeless, with {', '.join(abandoned)} listeners."
-    if any(level.is_reworded for level in load.levels):
-        yield f"{name} has a cache, so each text was filled with other words to keep it new."
-    if any(level.stale_texts for level in load.levels):
-        yield (
-            f"The corpus ran out, so {name} was sent text that it had met. If it caches, its "
-            "figures are too good: give a larger --corpus."
-        )
+        yield Note(Kind.ABANDONED, label, counts=", ".join(abandoned))
     if graded := sum(level.graded for level in load.levels):
-        yield (
-            f"{name}'s grade under load rests on {counted(graded, 'output')}, each held "
-            "against the same text spoken alone."
-        )
+        yield Note(Kind.SCORED_UNDER_LOAD, label, outputs=counted(graded, "output"))

@@ -11,10 +11,6 @@ from bench._workloads.standard.figures import Analysis
 
 
 class ReplayAnalysis(Analysis):
-    notes = (
-        "In a replay, new and repeated requests have different sentences, so a gap between "
-        "them may be one of length, and shows no cache. Compare backends within a scenario.",
-    )
     revisits_novel_sentences = False
 
     def figures(

@@ -16,6 +16,7 @@ from msgspec import Struct
 from bench._analysis.durations import StockDurations
 from bench._analysis.grouping import VariantLog, planned_novel
 from bench._analysis.memory import MEMORY_KINDS
+from bench._analysis.notes import Kind, Note
 from bench._analysis.stats.ratio import Estimate, Ratio
 from bench._analysis.stats.student import critical_value
 from bench._record.header import Header
@@ -76,8 +77,8 @@ class SoakAnalysis(Analysis):
     ) -> dict[str, Any]:
         return {"soak": summarize_soak(log, header)}
 
-    def interruption(self, header: Header, measured: Sequence[VariantLog]) -> str:
-        return "The soak was interrupted."
+    def interruption(self, header: Header, measured: Sequence[VariantLog]) -> Note:
+        return Note(Kind.INTERRUPTED, test="soak")
 
 
 ANALYSIS = SoakAnalysis()

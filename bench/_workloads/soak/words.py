@@ -1,5 +1,8 @@
 """The finding and the tables of a soak."""
 
+from collections.abc import Iterator
+
+from bench._analysis.notes import Kind, Note
 from bench._judge.gates import Gate
 from bench._plan import flags
 from bench._record.header import Status
@@ -62,10 +65,16 @@ class SoakPresentation(Presentation):
             ),
         ]
 
-    def notes(self, summary: Summary) -> list[str]:
-        return [
-            note for label, soak in _soaks(summary).items() for note in _notes(label, soak, summary)
-        ]
+    def notes(self, summary: Summary) -> Iterator[Note]:
+        for label, soak in _soaks(summary).items():
+            for kind, growth in soak.memory.items():
+                if growth.reason:
+                    yield Note(Kind.MEMORY_UNDECIDED, label, memory=kind, reason=growth.reason)
+                if growth.verdict == "leak":
+                    yield Note(Kind.LEAK_OR_CACHE, label)
+            has_ended = summary.complete and summary.backends[label].status == "ok"
+            if has_ended and not soak.reached_the_count:
+                yield Note(Kind.TIME_LIMIT, label, duration=duration(soak.seconds * 1000))
 
 
 PRESENTATION = SoakPresentation()
@@ -111,19 +120,6 @@ def _of_memory(kind: str, growth: Growth) -> str:
         "steady": f"holds steady at {size(growth.last_bytes)} of {memory}",
         "undecided": f"is not shown to leak {memory} or to level off",
     }[growth.verdict]
-
-
-def _notes(label: str, soak: Soak, summary: Summary) -> list[str]:
-    notes = [
-        f"`{label}`'s {kind} memory is undecided: {growth.reason}. Soak it for longer."
-        for kind, growth in soak.memory.items()
-        if growth.reason
-    ]
-    if any(growth.verdict == "leak" for growth in soak.memory.values()):
-        notes.append(f"A cache that `{label}` was far from filling would look like this leak too.")
-    if summary.complete and summary.backends[label].status == "ok" and not soak.reached_the_count:
-        notes.append(f"`{label}` reached the time limit after {duration(soak.seconds * 1000)}.")
-    return notes
 
 
 def _pace(growth: Growth) -> str:

@@ -1,10 +1,11 @@
 """Rounds of new sentences. Other workloads override what differs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 
 from bench._analysis.lists import counted
+from bench._analysis.notes import Note
 from bench._plan import flags
-from bench._report.blocks import Block, Table
+from bench._report.blocks import Block
 from bench._report.summary import Backend, Summary
 
 
@@ -12,7 +13,7 @@ class Presentation:
     command = "run"
     flags = flags.RUN
     compares_variants = True
-    """If not, the workload's own finding, tables and notes stand in place of the usual ones."""
+    """If not, the workload's own finding and tables stand in place of the usual ones."""
 
     def title(self, summary: Summary) -> str:
         settings = summary.settings
@@ -34,10 +35,10 @@ class Presentation:
     def advice(self, summary: Summary) -> str:
         return ""
 
-    def tables(self, summary: Summary) -> list[Table]:
+    def tables(self, summary: Summary) -> Sequence[Block]:
         return []
 
-    def notes(self, summary: Summary) -> list[str]:
+    def notes(self, summary: Summary) -> Iterable[Note]:
         return []
 
     def closing(self, summary: Summary) -> list[Block]:

@@ -2,8 +2,10 @@
 
 import json
 import re
+from collections.abc import Iterator
 
 from bench._analysis.lists import counted
+from bench._analysis.notes import Kind, Note
 from bench._plan import flags
 from bench._record.scenarios import COLD, NOVEL, REVISIT
 from bench._report.blocks import Block, Code, Paragraph, Table
@@ -82,18 +84,13 @@ class Tune(Presentation):
         caption = f"{self.title(summary)}. RTF: {RTF_MEANING}."
         return [Table(caption, columns, rows, figures=range(2, 5))]
 
-    def notes(self, summary: Summary) -> list[str]:
-        notes = [
-            f"`{label}` cannot win: {why}."
-            for label, backend in summary.backends.items()
+    def notes(self, summary: Summary) -> Iterator[Note]:
+        for label, backend in summary.backends.items():
             # A wrong output has a note of its own.
-            if (why := why_barred(backend)) and backend.fidelity.grade not in ("differs", "broken")
-        ]
+            if (why := why_barred(backend)) and backend.fidelity.grade not in ("differs", "broken"):
+                yield Note(Kind.RULED_OUT, label, reason=why)
         if (chosen := _chosen(summary)) and chosen != summary.baseline:
-            notes.append(
-                f"The gain of `{chosen}` is from sentences that had no part in choosing it."
-            )
-        return notes
+            yield Note(Kind.CONFIRMED, chosen)
 
     def closing(self, summary: Summary) -> list[Block]:
         if (label := winner(summary)) is None:

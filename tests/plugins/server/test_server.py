@@ -80,7 +80,7 @@ def test_running_servers_are_graded_against_one_another_and_have_no_start(bench,
     assert 40 <= first["novel"]["first_audio_ms"] < first["novel"]["median_ms"] >= 80
     spoken = [body["input"] for _, _, body in server.seen]
     assert len(spoken) == len(set(spoken)) + 2, "only the two repeats were heard before"
-    assert "as a stream" in bench("report run.jsonl").stdout
+    assert "as a stream" in bench("report run.jsonl --details").stdout
 
 
 def test_failures_are_counted_and_never_timed_and_secrets_stay_out(bench, server):

@@ -50,8 +50,7 @@ def _parts(blocks: Iterable[Block]) -> Iterator[str]:
                 yield f"<ul>{''.join(f'<li>{prose(item)}</li>' for item in block.items)}</ul>"
             case Code():
                 yield f"<pre>{html.escape(printable_lines(block.text))}</pre>"
-            case Folded():
-                inner = render(block.blocks)
+            case Folded() if inner := render(block.blocks):
                 yield f"<details><summary>{escape(block.title)}</summary>{inner}</details>"
 
 

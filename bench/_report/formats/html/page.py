@@ -13,7 +13,7 @@ from bench._analysis.workloads import analysis_of
 from bench._record.header import Settings
 from bench._record.record import Record
 from bench._record.scenarios import HEARD, NOVEL
-from bench._report.blocks import Notes, Table
+from bench._report.blocks import Notes
 from bench._report.documents import provenance
 from bench._report.documents.finding import finding
 from bench._report.documents.run import comment_document
@@ -70,16 +70,14 @@ def _title(summary: Summary) -> str:
 
 def _section(run: ShownRun, number: int, count: int) -> Iterator[str]:
     blocks = comment_document(run.summary)
-    after_table = max(
-        (i + 1 for i, b in enumerate(blocks) if isinstance(b, Table)), default=len(blocks)
-    )
+    after_notes = 1 + max(i for i, block in enumerate(blocks) if isinstance(block, Notes))
     prefix = f"Run {number}: " * (count > 1)
     yield f"<h2>{prefix}{markup.escape(_title(run.summary))}</h2>"
-    yield markup.render(blocks[:after_table])
+    yield markup.render(blocks[:after_notes])
     yield from _plots(run)
     if run.summary.baseline:
         yield from listening_section(run.record, run.summary, run.audio_folder)
-    yield markup.render(blocks[after_table:])
+    yield markup.render(blocks[after_notes:])
 
 
 def _plots(run: ShownRun) -> Iterator[str]:
