@@ -15,7 +15,7 @@ import msgspec
 
 from bench._api.cache import Cache
 from bench._api.errors import BenchError, InputError
-from bench._record.json_bytes import to_json
+from bench._record.data import to_json
 from bench._suggest import unknown
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")

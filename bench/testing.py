@@ -26,7 +26,7 @@ def check_backend(backend: str, *, allow_differs: bool = False, **flags: object)
     registry = Registry.discover(values.get("plugins"))
     settings = settings_from(values, registry)
     variant, *others = set_up(settings, registry).variants
-    if others or "backends" in flags or settings.save_audio is not None:
+    if others or "backends" in flags or settings.checks.save_audio is not None:
         raise InputError("A check takes one backend, and keeps no files.", "Use `bench.api.run`.")
     trial = run_trial(variant, settings, registry)
     if trial.row.status == "unavailable" and not trial.notes["fatal"]:

@@ -57,7 +57,7 @@ def flops_per_second(multiply: Callable[[torch.Tensor], object]) -> float:
 @torch.no_grad()
 def main(record: str) -> None:
     summary = summarize(read_record(Path(record)))
-    torch.set_num_threads(summary.settings.threads or 1)
+    torch.set_num_threads(summary.settings.workers.threads or 1)
     layer = torch.nn.Linear(SIDE, SIDE, bias=False)
     rates = {"BLAS": flops_per_second(layer), "oneDNN": flops_per_second(PackedLinear(layer))}
     print(*(f"{name} {rate / 1e9:.0f} GFLOP/s" for name, rate in rates.items()), sep=", ")

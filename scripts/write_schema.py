@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from bench._record.events import Event
-from bench._record.header import FORMAT, Header
+from bench._record.header import FORMAT, StoredHeader
 
 TARGET = Path(__file__).parents[1] / "docs/record.schema.json"
 
@@ -16,7 +16,7 @@ def schema_text() -> str:
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": f"One line of a bench record, format {FORMAT}",
     }
-    return json.dumps(about | msgspec.json.schema(Header | Event), indent=1) + "\n"
+    return json.dumps(about | msgspec.json.schema(StoredHeader | Event), indent=1) + "\n"
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from typing import Literal
 from bench import Device, Evidence, Fidelity, Grade, OptionValue, Weights
 from bench._record import events, scenarios
 from bench._record import header as h
+from bench._record.settings import Choice, Settings
 from bench._record.writer import RecordWriter
 
 RATE = 24_000
@@ -68,9 +69,9 @@ def write_run(
         run_id=f"{random.Random(f'{path.name} {seed}').getrandbits(64):016x}",
         started="2026-01-01T00:00:00+00:00",
         tool_version="0.1.0",
-        settings=h.Settings(
+        settings=Settings.of(
             model="kokoro",
-            backends=tuple(h.Choice("rocm", label) for label in variants),
+            backends=tuple(Choice("rocm", label) for label in variants),
             corpus="default",
             sentences=sentences,
             processes=rounds,
@@ -81,7 +82,7 @@ def write_run(
         variants=tuple(
             h.VariantInfo(
                 label=label,
-                choice=h.Choice("rocm", label),
+                choice=Choice("rocm", label),
                 engine="eager",
                 threads=8,
                 device=Device("rocm", gpu, "gfx1100"),

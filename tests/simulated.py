@@ -8,6 +8,7 @@ from bench._record import events
 from bench._record import header as h
 from bench._record.record import Record
 from bench._record.scenarios import BASIC
+from bench._record.settings import Choice, Settings
 
 RATE = 24_000
 CHARACTERS = (20, 90, 45, 240, 30, 140, 60, 180)
@@ -42,12 +43,12 @@ def simulate(variants, seed=0, rounds=6, sentences=6, scenarios=BASIC, own_text=
         run_id=f"{seed:016x}",
         started="2026-01-01T00:00:00+00:00",
         tool_version="0.1.0",
-        settings=h.Settings(
+        settings=Settings.of(
             model="planted", corpus="default", scenarios=scenarios, seed=seed, seed_is_open=own_text
         ),
         machine=h.Machine("Linux 6.8", "x86_64", "A CPU", 8, 16, 32 << 30),
         variants=tuple(
-            h.VariantInfo(label=label, choice=h.Choice("cpu", label), engine=label, threads=1)
+            h.VariantInfo(label=label, choice=Choice("cpu", label), engine=label, threads=1)
             for label in variants
         ),
         weights=Weights("synthetic", "planted", "0" * 64),

@@ -11,7 +11,8 @@ from bench._analysis.fidelity import FidelityFigures
 from bench._decide.decision import decide
 from bench._digest.digest import Digest, Tally, VariantDigest
 from bench._judge.traffic import Traffic
-from bench._record.header import Choice, Machine
+from bench._record.header import Machine
+from bench._record.settings import Choice
 
 
 @dataclass(frozen=True)

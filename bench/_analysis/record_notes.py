@@ -11,7 +11,6 @@ from bench._analysis.grouping import VariantLog
 from bench._analysis.heard import streams
 from bench._analysis.lists import counted, tallied
 from bench._analysis.notes import ROW, Kind, Note
-from bench._analysis.workloads import analysis_of
 from bench._api.output import VARIATION_DB
 from bench._record.events import Alternation, Conditions, Resumed, Stopped
 from bench._record.header import Header
@@ -92,7 +91,7 @@ def _cached_answers(logs: Sequence[VariantLog]) -> Iterator[Note]:
 def _ending(record: Record, measured: Sequence[VariantLog]) -> Iterator[Note]:
     header = record.header
     if not record.complete:
-        yield analysis_of(header.settings).interruption(header, measured)
+        yield header.settings.workload.analysis().interruption(header, measured)
     if record.all(Resumed):
         yield Note(Kind.RESUMED)
     for stop in record.all(Stopped):
@@ -100,20 +99,24 @@ def _ending(record: Record, measured: Sequence[VariantLog]) -> Iterator[Note]:
             yield Note(Kind.CUT_OFF, stop.cut_off, seconds=stop.cut_off_ms / 1000)
         elif stop.reason == "deadline" and not header.plan.stopping:
             yield Note(Kind.DEADLINE)
-    rounds = header.settings.processes or 0
+    rounds = header.settings.amount.processes or 0
     for log in measured:
-        if log.finished and log.finished.rounds < rounds and not header.settings.is_tuning:
+        if (
+            log.finished
+            and log.finished.rounds < rounds
+            and header.settings.workload.compares_variants
+        ):
             yield Note(Kind.FEWER_ROUNDS, log.label)
 
 
 def _method(record: Record, measured: Sequence[VariantLog]) -> Iterator[Note]:
     settings = record.header.settings
-    if settings.cache in ("keep", "user"):
-        yield Note(Kind.KEPT_CACHES if settings.cache == "keep" else Kind.USER_CACHES)
+    if settings.workers.cache in ("keep", "user"):
+        yield Note(Kind.KEPT_CACHES if settings.workers.cache == "keep" else Kind.USER_CACHES)
     for change in record.all(Alternation):
         yield Note(Kind.ALTERNATION, round=change.round + 1, reason=change.reason)
-    if settings.chose_its_seed:
-        yield Note(Kind.SEED, seed=settings.seed)
+    if settings.text.chose_its_seed:
+        yield Note(Kind.SEED, seed=settings.text.seed)
     reasons = (event.memory_notes.get("rss") for log in measured for event in log.evidence_events)
     if reason := next(filter(None, reasons), None):
         yield Note(Kind.APPROXIMATE_MEMORY, reason=reason)
@@ -123,14 +126,14 @@ def _method(record: Record, measured: Sequence[VariantLog]) -> Iterator[Note]:
 
 
 def _missing_scenarios(header: Header) -> Iterator[Note]:
-    asked, rounds = header.settings.scenarios or (), header.plan.rounds
+    asked, rounds = header.settings.amount.scenarios or (), header.plan.rounds
     if SEEN_SHAPE in asked and not header.corpus_lengths:
         yield Note(Kind.NO_LENGTHS)
     elif SEEN_SHAPE in asked and not any(round_.twins for round_ in rounds):
         yield Note(Kind.NO_TWINS)
     if RESTART in asked and not any(round_.restart_unseen for round_ in rounds):
         yield Note(Kind.NO_SPARE)
-    if header.settings.shape_cache_s and not header.plan.shape_probe:
+    if header.settings.amount.shape_cache_s and not header.plan.shape_probe:
         yield Note(Kind.SHAPES_UNTRIED)
 
 
@@ -181,7 +184,7 @@ def _lengths(header: Header, log: VariantLog) -> Iterator[Note]:
     novel = log.by_scenario[NOVEL].values()
     met = sum(sample.output_seen for sample in novel)
     # A sampled model's shapes do not follow the length of its output.
-    is_expected = analysis_of(header.settings).expects_new_shapes and not header.sampled
+    is_expected = header.settings.workload.analysis().expects_new_shapes and not header.sampled
     if is_expected and met > len(novel) / 10:
         yield Note(Kind.FEW_NEW_LENGTHS, log.label, met=met, total=len(novel))
     twins = log.by_scenario.get(SEEN_SHAPE, {}).values()

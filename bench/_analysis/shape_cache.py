@@ -8,8 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bench._analysis.grouping import VariantLog
+from bench._record.data import Count, NonNegative
 from bench._record.events import Sample
-from bench._record.header import Count, Header, NonNegative
+from bench._record.header import Header
 from bench._record.scenarios import PROBE_NEW, PROBE_REPEAT, PROBE_REVISIT, REVISIT, SEEN_SHAPE
 
 _LEAST_COST = 1.1
@@ -48,7 +49,7 @@ def measure_cache(log: VariantLog, header: Header) -> CacheSize | None:
     if not samples:
         return None
     tried = sum(sample.scenario == PROBE_NEW for sample in samples)
-    seconds, plan = header.settings.shape_cache_s or 0, header.plan
+    seconds, plan = header.settings.amount.shape_cache_s or 0, header.plan
     size = CacheSize(tried, seconds, plan.has_more_shapes or tried < len(plan.shape_probe))
     probes = list(_probes(samples))
     if len(probes) < 3:

@@ -50,7 +50,7 @@ def check_agreement(model: ModelSpec, rounds: int, observer: Observer) -> list[C
 def _run_bare(script: str, backend: str, header: Header) -> dict[str, float]:
     names = [*header.plan.reserved, *header.plan.rounds[0].novel]
     done = subprocess.run(
-        [sys.executable, "-m", script, backend, str(header.settings.threads)],
+        [sys.executable, "-m", script, backend, str(header.settings.workers.threads)],
         input=json.dumps([header.sentences[name].text for name in names]),
         capture_output=True,
         text=True,

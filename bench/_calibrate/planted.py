@@ -7,8 +7,8 @@ import time
 from bench._calibrate.check import Check
 from bench._calibrate.trial import planted, planted_servers
 from bench._record.events import Sample
-from bench._record.header import Settings
 from bench._record.scenarios import BASIC, NOVEL, WARM
+from bench._record.settings import Settings
 from bench._report.summary import summarize
 from bench._runner.observer import Observer
 
@@ -106,7 +106,7 @@ def _stalls() -> Check:
 
 def _bad_caches() -> list[Check]:
     variants = {"right": "ms=1", "text": "ms=1,wrong=text", "shape": "ms=1,wrong=shape"}
-    record = planted(variants, processes=1, scenarios=WARM, fidelity=Settings().fidelity)
+    record = planted(variants, processes=1, scenarios=WARM, fidelity=Settings().checks.fidelity)
     backends = summarize(record).backends
     return [
         _verdict(f"wrong audio for a seen {key}", str(backends[key].fidelity.grade), "broken")

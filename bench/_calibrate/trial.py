@@ -15,9 +15,9 @@ import pluggy
 from bench._analysis.grouping import group
 from bench._api.errors import BenchError
 from bench._plan.choices import format_choice, parse_choices
-from bench._record.header import Choice, Settings
 from bench._record.record import Record
 from bench._record.scenarios import NOVEL
+from bench._record.settings import Choice, Settings
 from bench._registry import Registry, is_built_in
 from bench._runner.observer import Observer
 from bench._runner.run import run
@@ -85,7 +85,7 @@ def planted_servers(
 def trial(model: str, backends: str, observer: Observer | None = None, **changes: Any) -> Record:
     """Go through the whole of `bench run`: by default, novel sentences only."""
     plain: dict[str, Any] = {"model": model, "scenarios": (NOVEL,), "fidelity": "none"}
-    settings = Settings(backends=parse_choices(backends), **(plain | changes))
+    settings = Settings.of(backends=parse_choices(backends), **(plain | changes))
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder) / "trial.jsonl"
         record = run(settings, out, Registry.discover(), observer or Observer())

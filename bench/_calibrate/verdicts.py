@@ -23,8 +23,8 @@ from bench._judge.comparing import compare_runs
 from bench._plan.size import STANDARD, Size
 from bench._probes.limits import allowed_cpus
 from bench._record.events import Sample
-from bench._record.header import Settings
 from bench._record.scenarios import BASIC, NOVEL
+from bench._record.settings import Settings
 from bench._report.summary import summarize
 from bench._runner.observer import Observer
 
@@ -84,7 +84,7 @@ def _compare_often(
         first, second = group(record)
         clusters = paired(times(first, NOVEL), times(second, NOVEL))
         found = estimate(clusters)
-        verdicts = (found.verdict(Settings().min_effect), found.verdict(0))
+        verdicts = (found.verdict(Settings().thresholds.min_effect), found.verdict(0))
         (headline,) = summarize(record).headlines
         noise, by_pyperf = paired_spread(clusters), _ask_pyperf(costs, size)
         outcomes.append(_Outcome(*verdicts, noise, by_pyperf, headline.names_a_winner))
@@ -135,7 +135,9 @@ def check_gate(comparisons: int, observer: Observer) -> list[Check]:
         return digest
 
     trips = [
-        bool(compare_runs(run(5), run(10), Settings().min_effect, fail_slower=0.1).tripped)
+        bool(
+            compare_runs(run(5), run(10), Settings().thresholds.min_effect, fail_slower=0.1).tripped
+        )
         for _ in repeating("A twofold slowdown with stalls", comparisons, observer)
     ]
     return [true_rate("twice the time, with stalls, trips the gate", trips, 0.95)]

@@ -6,9 +6,8 @@ from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
 from bench._api.errors import InputError
-from bench._plan import quantities
-from bench._plan.flags import Flag
-from bench._record.header import Settings
+from bench._plan import flag as parsers
+from bench._plan.flag import Flag
 
 _T = TypeVar("_T")
 
@@ -46,8 +45,7 @@ def define(parser: Parser, execute: Callable[[argparse.Namespace], int], example
 def add_flags(add: Callable[..., object], *flags: Flag, alias: str = "") -> None:
     """`add` is the `add_argument` of a parser or a group."""
     for flag in flags:
-        usual = getattr(Settings(), flag.field, None)
-        default = flag.default or (usual and flag.spell(usual))
+        default = flag.default or (flag.usual and flag.spell(flag.usual))
         how: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
         if not flag.is_switch:
             how = {
@@ -81,7 +79,7 @@ def _explained(parse: Callable[[str], _T]) -> Callable[[str], _T]:
     return parse_argument
 
 
-count = _explained(quantities.count)
-byte_size = _explained(quantities.byte_size)
-percent = _explained(quantities.percent)
-share = _explained(quantities.share)
+count = _explained(parsers.count)
+byte_size = _explained(parsers.byte_size)
+percent = _explained(parsers.percent)
+share = _explained(parsers.share)

@@ -35,6 +35,7 @@ _COMMANDS = {
     "corpus": "look at a set of sentences, or freeze one",
     "calibrate": "hold the harness against known costs on this machine (about an hour)",
 }
+_OF_WORKLOADS = ("tune", "soak", "load")
 
 
 def build_parser(wanted: Container[str] = _COMMANDS) -> argparse.ArgumentParser:
@@ -48,7 +49,8 @@ def build_parser(wanted: Container[str] = _COMMANDS) -> argparse.ArgumentParser:
     for name, summary in _COMMANDS.items():
         command = add_command(commands, name, summary)
         if name in wanted:
-            import_module(f"bench._cli.{name}").add_arguments(command)
+            module = f"_workloads.{name}.command" if name in _OF_WORKLOADS else f"_cli.{name}"
+            import_module(f"bench.{module}").add_arguments(command)
     return parser
 
 

@@ -11,8 +11,8 @@ from msgspec import structs
 
 from bench._conformance import checked_engine
 from bench._plan.variants import Variant
-from bench._record.header import Settings
 from bench._record.record import Record
+from bench._record.settings import Settings
 from bench._registry import Registry
 from bench._report.summary import Backend, summarize
 from bench._runner.observer import Observer

@@ -16,8 +16,8 @@ from bench._judge.log_ratio import LogRatio, Ratios
 from bench._judge.traffic import Traffic
 from bench._plan.choices import format_choice, parse_choices
 from bench._plan.flags import command_words
-from bench._record.header import Choice, Settings
 from bench._record.scenarios import NOVEL, REVISIT, SEEN_SHAPE
+from bench._record.settings import Choice, Settings
 from bench.languages import ENGLISH, primary
 
 UNKNOWN_OPTIONS = {"OPTIONS": "..."}
@@ -58,7 +58,7 @@ def settling_command(
         scenarios.append(SEEN_SHAPE)
     # Whole minutes, with room for a slower machine and for the time between requests.
     minutes = min(math.ceil(1.5 * probe_s / 60), _MOST_PROBE_MINUTES)
-    settings = Settings(
+    settings = Settings.of(
         model=like.model,
         model_options=like.model_options,
         backends=_choices(variants, by_revision=bool(revisions)),

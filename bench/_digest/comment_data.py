@@ -10,7 +10,7 @@ import msgspec
 
 from bench._api.errors import InputError
 from bench._digest.digest import DIGEST_FORMAT, Digest
-from bench._record.json_bytes import to_json
+from bench._record.data import to_json
 
 MARKER = b"---bench data "
 MAX_INFLATED_BYTES = 8 << 20

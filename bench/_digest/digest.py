@@ -16,8 +16,10 @@ from bench._api.measures import Measure
 from bench._api.model import Weights
 from bench._digest.sounds import Sound
 from bench._plan.choices import MAX_VARIANTS
-from bench._record.header import Choice, Count, Language, Machine, NonNegative, Status
+from bench._record.data import Count, Language, NonNegative
+from bench._record.header import Machine, Status
 from bench._record.scenarios import COMPARED, HEARD, NOVEL
+from bench._record.settings import Choice
 
 DIGEST_FORMAT = 1
 

@@ -25,7 +25,7 @@ from bench._api.errors import InputError
 from bench._digest.digest import Digest, Tally, VariantDigest, stalls_in
 from bench._digest.sounds import sounds_of, varies
 from bench._plan.choices import parse_choices
-from bench._record.header import Choice, Header, Round, Settings, VariantInfo
+from bench._record.header import Header, Round, VariantInfo
 from bench._record.record import Record
 from bench._record.scenarios import (
     AFTER_RESTART,
@@ -37,7 +37,10 @@ from bench._record.scenarios import (
     REVISIT,
     SEEN_SHAPE,
 )
+from bench._record.settings import Choice, Settings
 from bench._workloads.load.figures import summarize_load
+from bench._workloads.load.settings import Load
+from bench._workloads.replay.settings import Replay
 
 _OF_VARIANTS = ("backends", "sweeps", "reference")
 _T = TypeVar("_T")
@@ -68,12 +71,12 @@ def make_digest(record: Record) -> Digest | None:
         weights=header.weights,
         language=header.language,
         machine=replace(header.machine, tuning_advice=()),
-        corpus=header.settings.corpus or "",
-        cache=header.settings.cache,
+        corpus=header.settings.text.corpus or "",
+        cache=header.settings.workers.cache,
         complete=record.complete,
-        min_effect=header.settings.min_effect,
+        min_effect=header.settings.thresholds.min_effect,
         disturbances=tuple(note.text for note in disturbances(record, logs)),
-        replay=header.settings.replay,
+        replay=isinstance(header.settings.workload, Replay),
         rounds=tuple(
             fingerprint(
                 [header.sentences[name].input_hash for name in round_.replay or round_.novel]
@@ -84,7 +87,7 @@ def make_digest(record: Record) -> Digest | None:
             max(1, sum(header.sentences[name].characters for name in round_.novel))
             for _, round_ in finished
         ),
-        chose_its_seed=header.settings.chose_its_seed,
+        chose_its_seed=header.settings.text.chose_its_seed,
         corpus_lengths=header.corpus_lengths[:10_000],
         measures=header.measures,
         variants=tuple(
@@ -96,15 +99,18 @@ def make_digest(record: Record) -> Digest | None:
             for log in logs
         ),
         model_options=header.settings.model_options,
-        spellings={k: v for k, v in header.settings.spellings.items() if k not in _OF_VARIANTS},
+        spellings={
+            k: v for k, v in header.settings.as_typed.spellings.items() if k not in _OF_VARIANTS
+        },
         shapes=min((_shapes(header, round_) for _, round_ in finished), default=0),
         load_terms=_load_terms(header.settings),
     )
 
 
 def _load_terms(settings: Settings) -> tuple[float, ...]:
-    terms = (settings.audible_limit_ms, settings.stall_limit_ms, settings.repeat_rate)
-    return terms if settings.level_s else ()
+    if not isinstance(load := settings.workload, Load):
+        return ()
+    return load.audible_limit_ms, load.stall_limit_ms, load.repeat_rate
 
 
 def _shapes(header: Header, round_: Round) -> int:
@@ -257,9 +263,12 @@ def _as_typed(header: Header, info: VariantInfo) -> Choice:
     """A committed variant's name can be pasted, unlike its options, which may be hashed."""
     settings = header.settings
     with suppress(InputError):
-        typed = parse_choices(",".join(settings.spellings.get("backends", ())))
+        typed = parse_choices(",".join(settings.as_typed.spellings.get("backends", ())))
         sides = len(settings.revisions) or 1
-        if len(typed) * sides == len(header.variants) and "sweeps" not in settings.spellings:
+        if (
+            len(typed) * sides == len(header.variants)
+            and "sweeps" not in settings.as_typed.spellings
+        ):
             return typed[header.variants.index(info) // sides]
     return info.choice
 

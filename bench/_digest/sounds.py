@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from bench._analysis.grouping import VariantLog
 from bench._api.output import VARIATION_DB
+from bench._record.data import Count
 from bench._record.events import Fingerprint, Reading
-from bench._record.header import Count
 from bench._record.scenarios import FIRST, NOVEL, WARM_UP
 
 # Every run speaks the same warm-up sentences, even one that draws new ones of its own.

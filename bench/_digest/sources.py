@@ -15,7 +15,7 @@ from bench._api.errors import InputError
 from bench._digest.comment_data import find_digests
 from bench._digest.digest import Digest
 from bench._digest.digesting import make_digest
-from bench._record.header import Count
+from bench._record.data import Count
 from bench._record.record import as_utf8, is_record, parse_record, read_limited, read_stream
 
 STDIN = "-"

@@ -30,8 +30,8 @@ def gate_of(
     record: Record, slower: float | None = None, memory: float | None = None
 ) -> Gate | None:
     """Return None for a run with no limit. Those given here replace the ones in its record."""
-    slower = record.header.settings.fail_slower if slower is None else slower
-    memory = record.header.settings.fail_memory if memory is None else memory
+    slower = record.header.settings.thresholds.fail_slower if slower is None else slower
+    memory = record.header.settings.thresholds.fail_memory if memory is None else memory
     return None if slower is memory is None else gate_run(make_digest(record), slower, memory)
 
 

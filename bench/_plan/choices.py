@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from bench._api.errors import InputError
-from bench._record.header import Choice
+from bench._record.settings import Choice
 
 MAX_VARIANTS = 64
 

@@ -19,7 +19,7 @@ from bench._plan.variants import (
     expand_name,
     resolve,
 )
-from bench._record.header import Choice
+from bench._record.settings import Choice
 from bench._registry import Registry
 from bench._suggest import unknown
 

@@ -1,101 +1,22 @@
-"""The one table of a run's flags. A new setting is a field of `Settings` and a row here.
+"""The flags of a run. A new setting is a field in `_record/settings.py` and a row here.
 
-From it come the command line, the Python keywords, the keys of `[run]` in bench.toml, what a
+From them come the command line, the Python keywords, the keys of `[run]` in bench.toml, what a
 resumed run may not change, and the command that a comment prints.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Sequence
 
 from bench._corpus.layouts import LAYOUTS
 from bench._plan.choices import format_choice
-from bench._plan.quantities import (
-    byte_size,
-    count,
-    integer,
-    milliseconds,
-    percent,
-    rate,
-    seconds,
-    share,
-)
-from bench._record.header import Settings
+from bench._plan.flag import Flag, byte_size, count, duration, integer, names, percentage, share
+from bench._record.settings import Settings
 from bench.languages import tag
 
 
-@dataclass(frozen=True)
-class Flag:
-    name: str
-    metavar: str | None
-    """None makes it a switch, unless it has choices."""
-    help: str
-    parse: Callable[[str], Any] = str
-    sets: str = ""
-    """The field of `Settings`, if that is not named after the flag."""
-    choices: tuple[str, ...] = ()
-    default: str | None = None
-    """As it would be typed, where it is not the field's."""
-    bare: str | None = None
-    """What the flag means with no value, if it may have none."""
-    repeats: bool = False
-    is_fixed: bool = False
-    """Whether a resumed run refuses another value."""
-    is_path: bool = False
-    """Whether it may name a file, which is also looked for beside a bench.toml that gives it."""
-    goes_with: str = ""
-    """A bench.toml's value for it is dropped when the command line changes this other flag."""
-    spell: Callable[[Any], str] = str
-    """The inverse of `parse`."""
-    is_printed: bool = True
-    """Whether it belongs in the command that plans the run again."""
-
-    @property
-    def keyword(self) -> str:
-        return self.name.replace("-", "_")
-
-    @property
-    def field(self) -> str:
-        return self.sets or self.keyword
-
-    @property
-    def is_switch(self) -> bool:
-        return not (self.metavar or self.choices)
-
-    def words(self, value: Any) -> list[str]:
-        if self.is_switch:
-            return [f"--{self.name}" if value else f"--no-{self.name}"]
-        return self.words_for(map(self.spell, value if self.repeats else [value]))
-
-    def words_for(self, texts: Iterable[str]) -> list[str]:
-        flag = f"--{self.name}"  # A value that begins with a dash must not read as a flag.
-        return [w for t in texts for w in ([f"{flag}={t}"] if t.startswith("-") else [flag, t])]
-
-
-def _names(text: str) -> tuple[str, ...]:
-    return tuple(name.strip() for name in text.split(","))
-
-
 def _two_revisions(text: str) -> tuple[str, ...]:
-    if len(names := _names(text)) != 2 or not all(names):
+    if len(revisions := names(text)) != 2 or not all(revisions):
         raise ValueError("give two revisions, as in `main,.`")
-    return names
-
-
-def _each(parse: Callable[[str], Any]) -> Callable[[str], tuple[Any, ...]]:
-    return lambda text: tuple(sorted(set(map(parse, _names(text)))))
-
-
-def _listed(numbers: tuple[float, ...]) -> str:
-    return ",".join(f"{number:g}" for number in numbers)
-
-
-def _duration(name: str, metavar: str, help: str, **more: Any) -> Flag:
-    return Flag(name, metavar, help, seconds, spell="{:.10g}".format, **more)
-
-
-def _percentage(name: str, help: str, **more: Any) -> Flag:
-    return Flag(name, "PERCENT", help, percent, spell=lambda share: f"{share * 100:g}", **more)
+    return revisions
 
 
 PLUGIN = Flag(
@@ -161,7 +82,7 @@ SIZE = (
     Flag("quick", None, "short sentences, and a deadline of four minutes", is_printed=False),
     Flag("sentences", "N", "new sentences in each round", count, is_fixed=True),
     Flag("processes", "N", "rounds; each starts every backend afresh", count, is_fixed=True),
-    _duration(
+    duration(
         "budget",
         "TIME",
         "a deadline, such as 5m; the run stops sooner if its results are clear",
@@ -172,10 +93,10 @@ SIZE = (
         "scenarios",
         "LIST",
         "of repeat, revisit, seen-shape and restart; cold and novel always run",
-        _names,
+        names,
         spell=",".join,
     ),
-    _duration(
+    duration(
         "shape-cache",
         "TIME",
         "also measure how many shapes each backend's cache holds, in this time each; alone: 2m",
@@ -187,7 +108,7 @@ SIZE = (
     Flag("replay", None, "keep a log's order and its repeats", is_fixed=True),
 )
 THREADS = Flag("threads", "N", "default: the usable physical cores", count)
-TIMEOUT = _duration(
+TIMEOUT = duration(
     "timeout",
     "SECONDS",
     "for each step, such as a load or a request",
@@ -219,7 +140,7 @@ TRANSCRIBE = Flag(
     bare=DEFAULT_TRANSCRIBER,
     is_path=True,
 )
-MIN_EFFECT = _percentage("min-effect", "the least that counts as faster or slower", is_fixed=True)
+MIN_EFFECT = percentage("min-effect", "the least that counts as faster or slower", is_fixed=True)
 METHOD = (
     *WORKERS,
     Flag("sequential", None, "alternate whole processes"),
@@ -237,16 +158,16 @@ METHOD = (
         "measures",
         "LIST",
         "plugins' further probes and scorers; see `bench list`",
-        _names,
+        names,
         spell=",".join,
         is_fixed=True,
     ),
 )
 GATES = (
-    _percentage("fail-slower", "exit 1 if a request is this much slower"),
-    _percentage("fail-memory", "exit 1 if a peak is this much higher"),
+    percentage("fail-slower", "exit 1 if a request is this much slower"),
+    percentage("fail-memory", "exit 1 if a peak is this much higher"),
 )
-FAIL_CAPACITY = _percentage("fail-capacity", "exit 1 if a load test serves this much fewer")
+FAIL_CAPACITY = percentage("fail-capacity", "exit 1 if a load test serves this much fewer")
 OUTPUT = (
     Flag(
         "save-audio",
@@ -272,61 +193,6 @@ RUN_SECTIONS = {
     "output": OUTPUT,
 }
 RUN = tuple(flag for section in RUN_SECTIONS.values() for flag in section)
-SOAK = (
-    *MODEL,
-    replace(BACKENDS, help="as for `bench run`; they are soaked one by one"),
-    CONFIG,
-    *CORPUS,
-    SEED,
-    *WORKERS,
-    FIDELITY,
-    Flag("requests", "N", "at most this many for each backend", count, "sentences", default="1000"),
-    _duration(
-        "duration", "TIME", "at most this long, for all backends", sets="soak_s", default="30m"
-    ),
-)
-LOAD = (
-    *MODEL,
-    replace(BACKENDS, help="as for `bench run`; they take turns, level by level"),
-    CONFIG,
-    *CORPUS,
-    SEED,
-    *WORKERS,
-    replace(FIDELITY, help="how many outputs of each level to grade against the text spoken alone"),
-    Flag(
-        "listeners",
-        "N,N...",
-        "each asks for its next text when the last has finished playing",
-        _each(count),
-        spell=_listed,
-    ),
-    Flag(
-        "rate",
-        "R,R...",
-        "requests a second, which wait for no answer. With neither flag, find the capacity",
-        _each(rate),
-        "rates",
-        spell=_listed,
-    ),
-    _duration("duration", "TIME", "of each level", sets="level_s", default="30s"),
-    Flag(
-        "audible-limit",
-        "MS",
-        "the longest wait for the first sound",
-        milliseconds,
-        "audible_limit_ms",
-        spell="{:g}".format,
-    ),
-    Flag(
-        "stall-limit",
-        "MS",
-        "the longest that one request may pause in all",
-        milliseconds,
-        "stall_limit_ms",
-        spell="{:g}".format,
-    ),
-    Flag("repeat-rate", "SHARE", "of requests that repeat an earlier text, such as 0.3", share),
-)
 TRAFFIC = (
     Flag(
         "repeat-rate",
@@ -354,18 +220,6 @@ TRAFFIC = (
         choices=("time", "audible", "stall"),
     ),
 )
-TUNE = (
-    *MODEL,
-    replace(BACKENDS, help="as for `bench run`; default: all that the plugins propose here"),
-    SWEEP,
-    CONFIG,
-    *CORPUS,
-    _duration("budget", "TIME", "a deadline for the whole search", sets="budget_s", default="20m"),
-    *(flag for flag in RUN if flag.name in ("sentences", "scenarios", "reference", "fidelity")),
-    SEED,
-    *WORKERS,
-    *(flag for flag in TRAFFIC if flag.name != "allow-same-words"),
-)
 
 
 def command_words(
@@ -373,15 +227,16 @@ def command_words(
 ) -> list[str]:
     """Return the command that plans a run with these settings."""
     words = ["bench", command]
+    values, typed = settings.flat(), settings.as_typed
     for flag in flags:
-        value, usual = (getattr(each, flag.field, None) for each in (settings, Settings()))
-        is_needed = flag.is_printed and value != usual and flag.field not in settings.implied
-        if flag.field in settings.spellings:
-            words += flag.words_for(settings.spellings[flag.field])
-        elif is_needed or (flag.field in settings.overruled and value not in (None, ())):
+        value = values.get(flag.field)
+        is_needed = flag.is_printed and value != flag.usual and flag.field not in typed.implied
+        if flag.field in typed.spellings:
+            words += flag.words_for(typed.spellings[flag.field])
+        elif is_needed or (flag.field in typed.overruled and value not in (None, ())):
             words += flag.words(value)
     for name, recorded in settings.model_options.items():
-        value = "".join(settings.spellings.get(f"model_options.{name}", [recorded]))
+        value = "".join(typed.spellings.get(f"model_options.{name}", [recorded]))
         is_flag = name in ("weights", "voice") and not value.startswith("-")
         words += [f"--{name}", value] if is_flag else [f"--model-option={name}={value}"]
     return words

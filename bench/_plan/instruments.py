@@ -9,8 +9,8 @@ from bench._api.errors import InputError
 from bench._api.measures import Measure
 from bench._api.specs import ModelSpec, ProbeSpec, ScorerSpec
 from bench._plan.flags import DEFAULT_TRANSCRIBER
-from bench._record.header import Settings
 from bench._record.scenarios import COMPARED, HEARD
+from bench._record.settings import Checks
 from bench._registry import Registry
 from bench._suggest import unknown
 
@@ -51,8 +51,8 @@ def choose_transcriber(model: str, asked: Sequence[str], registry: Registry) -> 
     )
 
 
-def choose_instruments(settings: Settings, model: ModelSpec, registry: Registry) -> Instruments:
-    asked, known = settings.measures, [*registry.probes, *registry.scorers]
+def choose_instruments(checks: Checks, model: ModelSpec, registry: Registry) -> Instruments:
+    asked, known = checks.measures, [*registry.probes, *registry.scorers]
     if strange := set(asked) - set(known):
         raise unknown("probe or scorer", min(strange), known, " ".join(registry.problems))
     probes = [spec for spec in registry.probes.values() if spec.default or spec.name in asked]
@@ -66,7 +66,5 @@ def choose_instruments(settings: Settings, model: ModelSpec, registry: Registry)
     )[0]
     if count > 1:
         raise InputError(f"The key `{key}` of a measure is taken.", "Its plugin must rename it.")
-    words = (
-        choose_transcriber(settings.transcribe, asked, registry) if settings.transcribe else None
-    )
+    words = choose_transcriber(checks.transcribe, asked, registry) if checks.transcribe else None
     return Instruments(probes, scorers, measures, words)

@@ -10,7 +10,7 @@ from bench._api.options import Options
 from bench._api.specs import ModelSpec
 from bench._corpus.corpus import Corpus, load_corpus, warm_up_of
 from bench._corpus.readers.reading import sample
-from bench._record.header import Settings
+from bench._record.settings import Settings
 from bench._registry import Registry
 from bench.languages import primary
 
@@ -39,15 +39,15 @@ def choose_text(
     settings: Settings, model: ModelSpec, options: Options, usual: str, registry: Registry
 ) -> Text:
     """`usual` is the corpus for English. Another language has its own, if one is installed."""
-    named = registry.corpora.get(settings.corpus or "")
-    asked = settings.language or (named.language if named and named.warm_up else None)
+    named = registry.corpora.get(settings.text.corpus or "")
+    asked = settings.text.language or (named.language if named and named.warm_up else None)
     of_voice = model.voice_language(options, asked) if model.voice_language else None
     # The voice knows the region, unless the user names one.
     is_refined = of_voice and asked == primary(of_voice)
     language = of_voice if is_refined else asked or of_voice
     own = registry.corpora.get(primary(language))
-    name = settings.corpus or (own.name if own else usual)
-    layout = (settings.corpus_format, settings.text_column, settings.encoding)
+    name = settings.text.corpus or (own.name if own else usual)
+    layout = (settings.text.corpus_format, settings.text.text_column, settings.text.encoding)
     corpus = load_corpus(name, registry, *layout)
     remarks = []
     if language and of_voice and primary(of_voice) != primary(language):

@@ -6,14 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
 from bench._api.errors import InputError
 from bench._plan.config import Config, located
-from bench._plan.flags import RUN, Flag
+from bench._plan.flag import Flag
+from bench._plan.flags import RUN
 from bench._plan.spelling import shared_spellings
 from bench._record.file_names import default_audio_folder
-from bench._record.header import Settings
+from bench._record.settings import Settings
 from bench._registry import Registry
 from bench._suggest import unknown
 
@@ -66,18 +65,18 @@ def settings_from(values: Values, registry: Registry, record: Path = Path()) -> 
         chosen = [*given.get("backends", ()), *filter(None, [given.get("reference")])]
         is_bare = "backends" in given and not given["model_options"]
         given["model"] = registry.default_model(choice.backend for choice in chosen if is_bare)
-    return Settings(**given)
+    return Settings.of(**given)
 
 
 def run_settings(values: Values, registry: Registry, record: Path) -> Settings:
     """For a run whose record may be posted, and its command pasted by others."""
     settings, config = settings_from(values, registry, record), Config.read(values.get("config"))
-    return replace(settings, spellings=shared_spellings(values, settings, config, registry))
+    return settings.changed(spellings=shared_spellings(values, settings, config, registry))
 
 
 def given_settings(values: Values, registry: Registry, record: Path) -> dict[str, Any]:
-    """Return only the fields of `Settings` that the flags set."""
-    given = {name: v for name in Settings.__struct_fields__ if (v := values.get(name)) is not None}
+    """Return only the settings that the flags set, by their flat keys."""
+    given = {name: v for name in Settings().flat() if (v := values.get(name)) is not None}
     # A bad file is named even if no variant of it is used.
     if values.get("config") or given.keys() & {"backends", "reference"}:
         config = Config.read(values.get("config"))

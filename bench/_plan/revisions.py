@@ -7,7 +7,7 @@ from pathlib import Path
 from bench._api.errors import InputError
 from bench._plan.choices import MAX_VARIANTS
 from bench._plan.variants import SIDES, Side, Variant
-from bench._record.header import Choice
+from bench._record.settings import Choice
 from bench._registry import Registry
 from bench._revisions.git import SUBMODULE, WORKING_TREE, Repository, Revision
 from bench._revisions.working_tree import WorkingTree

@@ -4,8 +4,6 @@ import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from bench._api.errors import InputError
 from bench._api.hosts import HOSTS
 from bench._api.options import Options
@@ -16,14 +14,12 @@ from bench._plan import variants
 from bench._plan.instruments import Instruments, choose_instruments, public_model
 from bench._plan.language import choose_text
 from bench._plan.revisions import at_revisions, settled_revisions
-from bench._plan.size import asked_size, fit_corpus
 from bench._plan.variants import Variant
-from bench._plan.workloads import workload_of
 from bench._probes.limits import common_threads
-from bench._record.header import Choice, Settings
 from bench._record.privacy import Scrubber
+from bench._record.settings import Choice, Settings
 from bench._registry import Registry
-from bench._workloads.standard.plan import Workload
+from bench._workloads.standard.plan import Planner
 
 
 @dataclass(frozen=True)
@@ -46,12 +42,12 @@ class Setup:
     instruments: Instruments
 
     @property
-    def workload(self) -> Workload:
-        return workload_of(self.settings)(self.settings, self.model)
+    def planner(self) -> Planner:
+        return self.settings.workload.planner()(self.settings, self.model)
 
     def reseeded(self, seed: int) -> "Setup":
-        other = dataclasses.replace(self, settings=replace(self.settings, seed=seed))
-        return dataclasses.replace(other, corpus=other.workload.adapted(self.as_read))
+        other = dataclasses.replace(self, settings=self.settings.changed(seed=seed))
+        return dataclasses.replace(other, corpus=other.planner.adapted(self.as_read))
 
 
 def set_up(settings: Settings, registry: Registry) -> Setup:
@@ -63,9 +59,9 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
         item = f"{usual.name}[{name}={settings.model_options[name]}]"
         raise InputError(f"`{name}` is set for each backend.", f"Write `--backends '{item}'`.")
     model_options = variants.parse_options(model.options, settings.model_options, model.name)
-    threads = settings.threads or common_threads()
-    workload = workload_of(settings)(settings, model)
-    choices = settings.backends or workload.default_choices(registry, threads)
+    threads = settings.workers.threads or common_threads()
+    planner = settings.workload.planner()(settings, model)
+    choices = settings.backends or planner.default_choices(registry, threads)
     if not choices:
         raise InputError(f"No backend runs {model.name} by default.", "Name one with --backends.")
     choices = variants.expand_sweeps(choices, settings.sweeps, model, registry)
@@ -79,18 +75,18 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
             lambda choice, label, side: variants.resolve(
                 choice, label, registry, threads, model, side
             ),
-            settings.save_audio,
+            settings.checks.save_audio,
         )
 
-    if settings.save_audio and settings.fidelity == "none":
+    if settings.checks.save_audio and settings.checks.fidelity == "none":
         raise InputError("--save-audio keeps the scored audio.", "Leave out `--fidelity none`.")
-    if settings.transcribe and settings.fidelity == "none":
+    if settings.checks.transcribe and settings.checks.fidelity == "none":
         raise InputError("--transcribe checks the scored audio.", "Leave out `--fidelity none`.")
     reference = None
     all_take_text = all(variant.takes_text for variant in resolved)
     stock = [Choice(backend=b.name) for b in backends if b.reference and not all_take_text]
-    if settings.fidelity != "none" and (settings.reference or stock):
-        chosen = settings.reference or stock[0]
+    if settings.checks.fidelity != "none" and (settings.checks.reference or stock):
+        chosen = settings.checks.reference or stock[0]
         (reference,) = variants.resolve_all([chosen], model, registry, threads)
         if HOSTS[reference.spec.runs_in].worker_is_client:
             raise InputError(
@@ -99,21 +95,20 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
                 "List it first in --backends, and the others that take text are graded against it.",
             )
 
-    text = choose_text(settings, model, model_options, workload.default_corpus(), registry)
+    text = choose_text(settings, model, model_options, planner.default_corpus(), registry)
     name, as_read = text.name, text.corpus.without(text.reserved)
-    corpus = workload.adapted(as_read)
-    fit_corpus(settings, len(corpus.sentences), corpus.name, asked_size(settings))
+    corpus = planner.adapted(as_read)
+    planner.size(len(corpus.sentences), corpus.name)  # Refuses a corpus that is too small.
 
-    settled = replace(
-        settings,
+    settled = settings.changed(
         model_options=settings.model_options
         | variants.absolute_paths(model.options, settings.model_options),
         sweeps=(),
         revisions=settled_revisions(resolved),
         corpus=str(Path(name).absolute()) if corpus.is_private and name != STDIN else name,
-        scenarios=workload.scenarios(),
+        scenarios=planner.scenarios(),
         threads=threads,
-        reference=reference.choice if reference and settings.reference else None,
+        reference=reference.choice if reference and settings.checks.reference else None,
     )
     chosen_all = [variant.choice for variant in (*resolved, reference) if variant]
     private = (
@@ -132,19 +127,20 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
         reserved=text.reserved,
         language=text.language,
         private_values=tuple(filter(None, private)),
-        instruments=choose_instruments(settings, model, registry),
+        instruments=choose_instruments(settings.checks, model, registry),
     )
 
 
 def public_settings(settings: Settings, scrubber: Scrubber) -> Settings:
     """Return the settings as a record may show them."""
-    return replace(
-        settings,
+    return settings.changed(
         model_options={k: scrubber.option(k, v) for k, v in settings.model_options.items()},
         backends=tuple(variants.public_choice(choice, scrubber) for choice in settings.backends),
-        corpus=settings.corpus and scrubber.option("corpus", settings.corpus),
-        reference=settings.reference and variants.public_choice(settings.reference, scrubber),
+        corpus=settings.text.corpus and scrubber.option("corpus", settings.text.corpus),
+        reference=settings.checks.reference
+        and variants.public_choice(settings.checks.reference, scrubber),
         plugins=tuple(scrubber.option("plugin", file) for file in settings.plugins),
-        transcribe=settings.transcribe and public_model(settings.transcribe),
-        save_audio=settings.save_audio and scrubber.option("save_audio", settings.save_audio),
+        transcribe=settings.checks.transcribe and public_model(settings.checks.transcribe),
+        save_audio=settings.checks.save_audio
+        and scrubber.option("save_audio", settings.checks.save_audio),
     )

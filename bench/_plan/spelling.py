@@ -11,8 +11,8 @@ from bench._plan.choices import format_choice, parse_choices, parse_sweep
 from bench._plan.config import USUAL_NAME, Config
 from bench._plan.repository import is_committed, public_path, top_folder
 from bench._plan.variants import declared_options, private_values, public_choice, without_side
-from bench._record.header import Choice, Settings
 from bench._record.privacy import Scrubber
+from bench._record.settings import Choice, Settings
 from bench._registry import Registry
 
 
@@ -28,8 +28,8 @@ def shared_spellings(
     found: dict[str, tuple[str, ...]] = {}
     if place and is_shared and place != USUAL_NAME:
         found["config"] = (place,)
-    if settings.corpus and settings.corpus not in registry.corpora:
-        found["corpus"] = tuple(filter(None, [public_path(settings.corpus)]))
+    if settings.text.corpus and settings.text.corpus not in registry.corpora:
+        found["corpus"] = tuple(filter(None, [public_path(settings.text.corpus)]))
     found["plugins"] = tuple(
         public_path(file) or Scrubber().option("plugin", file)
         for file in typed.get("plugins") or ()
@@ -39,7 +39,10 @@ def shared_spellings(
         f"model_options.{name}": (path,)
         for name, path in _public_paths(settings.model_options, declared).items()
     }
-    for field, choices in (("backends", settings.backends), ("reference", [settings.reference])):
+    for field, choices in (
+        ("backends", settings.backends),
+        ("reference", [settings.checks.reference]),
+    ):
         pairs = zip(parse_choices(typed[field]), choices, strict=True) if typed.get(field) else ()
         items = [
             _item(item, meant, item.backend in names, registry) for item, meant in pairs if meant

@@ -20,8 +20,8 @@ from bench._plan.interpreters import home_of, interpreter
 from bench._plan.pool import Utterance
 from bench._plan.routes import can_export, routed
 from bench._record.credentials import may_be_secret
-from bench._record.header import Choice
 from bench._record.privacy import Scrubber
+from bench._record.settings import Choice
 from bench._registry import Registry
 from bench._revisions.checkout import Checkout
 from bench._revisions.git import Repository, Revision

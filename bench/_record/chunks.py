@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
-from bench._record.header import Count
+from bench._record.data import Count
 
 Packed = tuple[Annotated[tuple[Count, ...], Meta(min_length=2)], ...]
 

@@ -9,7 +9,8 @@ from bench._api.engine import Evidence
 from bench._api.output import Fidelity
 from bench._api.playback import Playback, play
 from bench._record.chunks import Chunk, Packed, unpack
-from bench._record.header import Count, NonNegative, Positive, Status
+from bench._record.data import Count, NonNegative, Positive
+from bench._record.header import Status
 
 Reading = Annotated[float, Meta(ge=-1e15, le=1e15)]
 Fingerprint = Annotated[bytes, Meta(min_length=64, max_length=64)]

@@ -2,128 +2,21 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, defstruct
 
 from bench._api.engine import Device
 from bench._api.hosts import HOSTS, Host, RunsIn
 from bench._api.measures import Measure
 from bench._api.model import Weights
+from bench._record.data import Count, Data, Language, NonNegative, Positive
+from bench._record.settings import Choice, FlatSettings, Settings
 
 FORMAT = 1
 MINOR = 1
 """Counts the additions to a format. `upgrade.py` fills them in for earlier records."""
-QUICK_DEADLINE_S = 240.0
-
-# Bounded, so that no arithmetic on an edited record can overflow.
-Count = Annotated[int, Meta(ge=0, le=2**53)]
-Positive = Annotated[float, Meta(ge=1e-9, le=1e12)]
-NonNegative = Annotated[float, Meta(ge=0, le=1e12)]
 
 Failed = Literal["unavailable", "fallback", "failed", "timeout", "out-of-memory"]
 Status = Literal["ok", Failed]
-CacheMode = Literal["empty", "keep", "user"]
-
-
-class Data(Struct, frozen=True, kw_only=True):
-    """Readers pass over fields that they do not know, so a new one needs only a default."""
-
-
-Language = Annotated[str, Meta(pattern="^[a-z0-9-]{2,50}$")]
-
-
-class Choice(Data, frozen=True):
-    """One item of `--backends`, as typed."""
-
-    backend: str
-    label: str = ""
-    options: dict[str, str] = {}
-
-
-class Settings(Data, frozen=True):
-    """What the user asked for. None leaves the choice to the plan."""
-
-    model: str = ""
-    model_options: dict[str, str] = {}
-    backends: tuple[Choice, ...] = ()
-    sweeps: tuple[str, ...] = ()
-    corpus: str | None = None
-    sentences: Count | None = None
-    processes: Count | None = None
-    scenarios: tuple[str, ...] | None = None
-    quick: bool = False
-    budget_s: Positive | None = None
-    seed: int = 0
-    seed_is_open: bool = False
-    """No seed was given, so a run whose variants may keep their answers chooses one."""
-    threads: Count | None = None
-    sequential: bool = False
-    cache: CacheMode = "empty"
-    timeout_s: Positive = 600.0
-    memory_limit_bytes: Count | None = None
-    min_effect: NonNegative = 0.03
-    fidelity: Literal["few", "all", "none"] = "few"
-    reference: Choice | None = None
-    save_audio: str | None = None
-    record_text: bool = False
-    corpus_format: str | None = None
-    text_column: str | None = None
-    replay: bool = False
-    soak_s: Positive | None = None
-    """Makes the run a soak, whose variants share this much time for their requests."""
-    measures: tuple[str, ...] = ()
-    """The probes and scorers that are asked for, beside those that run by default."""
-    revisions: tuple[str, ...] = ()
-    """The old and the new."""
-    level_s: Positive | None = None
-    """Makes the run a load test, each of whose levels lasts this long."""
-    listeners: tuple[Count, ...] = ()
-    rates: tuple[Positive, ...] = ()
-    """With neither of those two, it searches for the capacity."""
-    audible_limit_ms: NonNegative = 1000.0
-    stall_limit_ms: NonNegative = 100.0
-    repeat_rate: Annotated[float, Meta(ge=0, le=1)] = 0.0
-    encoding: str | None = None
-    shape_cache_s: Positive | None = None
-    """How long each variant may spend on showing how many shapes its cache holds."""
-    implied: tuple[str, ...] = ()
-    """Fields that were left to defaults which a repeated command would find by itself."""
-    overruled: tuple[str, ...] = ()
-    """Fields that were given another value than bench.toml's, so that a command must state them."""
-    spellings: dict[str, tuple[str, ...]] = {}
-    """By field, how it is typed at the top of the git repository, with nothing private in it."""
-    plugins: tuple[str, ...] = ()
-    fail_slower: NonNegative | None = None
-    fail_memory: NonNegative | None = None
-    transcribe: str | None = None
-    """The model that transcribes the scored outputs."""
-    language: Language | None = None
-    """As given. `Header.language` is what the run settled on."""
-    is_tuning: bool = False
-    """Makes the run a search for the best variant. The rest are its traffic and its limits."""
-    life_requests: Annotated[int, Meta(ge=1, le=2**53)] = 1000
-    max_memory_bytes: Count | None = None
-    allow_differs: bool = False
-    by: Literal["time", "audible", "stall"] = "time"
-    traffic_lengths: tuple[Count, ...] = ()
-
-    @property
-    def deadline_s(self) -> float | None:
-        return self.budget_s or (QUICK_DEADLINE_S if self.quick else None)
-
-    @property
-    def chose_its_seed(self) -> bool:
-        return self.seed_is_open and self.seed != 0
-
-    @property
-    def workload(self) -> str:
-        """The name of the modules, one in each `workloads` package, that define the run."""
-        marks = {
-            "load": self.level_s,
-            "soak": self.soak_s,
-            "replay": self.replay,
-            "tune": self.is_tuning,
-        }
-        return next((name for name, mark in marks.items() if mark), "standard")
 
 
 class Machine(Data, frozen=True):
@@ -287,7 +180,11 @@ class Header(Data, frozen=True, tag="header", tag_field="type"):
     @property
     def peers(self) -> list[str]:
         """The variants that bring their own model, and so are graded against one another."""
-        return [] if self.settings.reference else [v.label for v in self.variants if v.takes_text]
+        return (
+            []
+            if self.settings.checks.reference
+            else [v.label for v in self.variants if v.takes_text]
+        )
 
     def baseline_of(self, label: str) -> str:
         """With `--revisions`, the two sides of a backend are held only against each other."""
@@ -300,3 +197,7 @@ class Header(Data, frozen=True, tag="header", tag_field="type"):
 
     def _variant(self, label: str) -> VariantInfo:
         return next(variant for variant in self.variants if variant.label == label)
+
+
+StoredHeader = defstruct("Header", [("settings", FlatSettings)], bases=(Header,), tag="header")
+"""The header as it is on disk."""

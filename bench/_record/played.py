@@ -11,7 +11,7 @@ from bench._record.header import Header, Round
 def as_played(header: Header, events: Sequence[Event], *, between_rounds: bool = False) -> Header:
     """The rest of the plan is then not taken for work that is missing."""
     has_stopped = any(isinstance(event, Stopped) for event in events)
-    if not (has_stopped or header.settings.deadline_s):
+    if not (has_stopped or header.settings.amount.deadline_s):
         return header
     asked = {e.sentence for e in events if isinstance(e, Sample | Miss | Skip)}
     last = max((event.round for event in events if isinstance(event, Process)), default=0)
@@ -25,8 +25,8 @@ def as_played(header: Header, events: Sequence[Event], *, between_rounds: bool =
     return replace(
         header,
         plan=replace(header.plan, rounds=rounds),
-        settings=replace(
-            header.settings, processes=timed or 1, sentences=sentences or header.settings.sentences
+        settings=header.settings.changed(
+            processes=timed or 1, sentences=sentences or header.settings.amount.sentences
         ),
     )
 

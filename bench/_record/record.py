@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO, TypeVar, get_args
 
 import msgspec
+from msgspec.structs import asdict
 
 from bench._api.errors import InputError
 from bench._encoding import detect
@@ -24,8 +25,9 @@ from bench._record.events import (
     Skip,
     Words,
 )
-from bench._record.header import FORMAT, Header
+from bench._record.header import FORMAT, Header, StoredHeader
 from bench._record.played import as_played
+from bench._record.settings import Settings
 from bench._record.upgrade import upgraded
 
 MAX_BYTES = 256 << 20
@@ -147,7 +149,9 @@ def _parse_header(line: bytes, name: str) -> Header:
             "Upgrade bench.",
         )
     try:
-        header = msgspec.json.decode(line, type=Header)
+        stored = asdict(msgspec.json.decode(line, type=StoredHeader))
+        stored["settings"] = Settings.of(**asdict(stored["settings"]))
+        header = Header(**stored)
         _check_plan(header)
     except (msgspec.DecodeError, ValueError) as error:
         raise InputError(

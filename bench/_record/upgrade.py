@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from bench._record.events import Event, EvidenceEvent, Process
 from bench._record.header import Header, VariantInfo
+from bench._workloads.soak.settings import Soak
 
 _EVERY_SCENARIO = ("novel", "repeat", "revisit", "seen-shape", "restart")
 _OWN_MODEL = (
@@ -29,7 +30,7 @@ def upgraded(header: Header, events: Sequence[Event]) -> tuple[Header, tuple[Eve
     if weights and weights.source.startswith("recovered"):
         weights = dataclasses.replace(weights, notes=(f"The weights were {weights.source}.",))
     variants = tuple(map(_variant, header.variants))
-    settings = replace(header.settings, implied=_implied(header))
+    settings = header.settings.changed(implied=_implied(header))
     whole = replace(header, weights=weights, variants=variants, settings=settings)
     return whole, tuple(_events(header, events))
 
@@ -37,11 +38,12 @@ def upgraded(header: Header, events: Sequence[Event]) -> tuple[Header, tuple[Eve
 def _implied(header: Header) -> tuple[str, ...]:
     settings = header.settings
     reads_all = settings.model in ("kokoro", "piper", "gpt-sovits", "served")
+    is_soak = isinstance(settings.workload, Soak)
     is_default = {
         "model": settings.model == "kokoro",
-        "threads": settings.threads == header.machine.cores,
-        "corpus": settings.corpus == "default" and reads_all and not settings.soak_s,
-        "scenarios": settings.scenarios == _EVERY_SCENARIO and not header.sampled,
+        "threads": settings.workers.threads == header.machine.cores,
+        "corpus": settings.text.corpus == "default" and reads_all and not is_soak,
+        "scenarios": settings.amount.scenarios == _EVERY_SCENARIO and not header.sampled,
     }
     return tuple(name for name in is_default if is_default[name])
 

@@ -7,11 +7,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from bench._api.errors import InputError
+from bench._record.data import to_json
 from bench._record.events import End, Event
 from bench._record.header import Header
-from bench._record.json_bytes import to_json
 from bench._record.played import as_played
 from bench._record.record import MAX_BYTES, Record, checksum
 
@@ -58,6 +59,8 @@ def _exists(path: Path) -> InputError:
 
 
 def _line(entry: Header | Event) -> bytes:
+    if isinstance(entry, Header):
+        entry = replace(entry, settings=entry.settings.flat())
     return to_json(entry) + b"\n"
 
 

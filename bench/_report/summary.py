@@ -26,12 +26,11 @@ from bench._analysis.notes import Note
 from bench._analysis.record_notes import record_notes
 from bench._analysis.shape_cache import CacheSize, measure_cache
 from bench._analysis.stalls import RequestStalls, summarize_stalls
-from bench._analysis.workloads import analysis_of
 from bench._api.engine import Device, Evidence
 from bench._api.measures import Measure
 from bench._api.model import Weights
 from bench._record.events import Failure, Finished
-from bench._record.header import Header, Inspection, Machine, Settings, Status
+from bench._record.header import Header, Inspection, Machine, Status
 from bench._record.record import Record
 from bench._record.scenarios import (
     NOVEL,
@@ -41,9 +40,10 @@ from bench._record.scenarios import (
     REVISIT,
     SEEN_SHAPE,
 )
+from bench._record.settings import Settings
 from bench._suggest import unknown
 from bench._workloads.load.figures import LoadFigures, summarize_load
-from bench._workloads.soak.figures import Soak
+from bench._workloads.soak.figures import SoakFigures
 
 
 class Restart(Struct, frozen=True):
@@ -89,7 +89,7 @@ class Backend(Struct, frozen=True):
     exported_with: dict[str, str]
     replay: Latency | None = None
     """All of a replayed log's requests together."""
-    soak: Soak | None = None
+    soak: SoakFigures | None = None
     shape_cache: CacheSize | None = None
     load: LoadFigures | None = None
     measures: dict[str, MeasureFigures] = {}
@@ -200,7 +200,7 @@ def summarize(
     record: Record, min_effect: float | None = None, baseline: str | None = None
 ) -> Summary:
     header, logs = record.header, group(record)
-    min_effect = header.settings.min_effect if min_effect is None else min_effect
+    min_effect = header.settings.thresholds.min_effect if min_effect is None else min_effect
     durations = StockDurations(header, logs)
     grader = Grader(record, logs, durations)
     backends = {log.label: _backend(log, header, durations, grader) for log in logs}
@@ -272,7 +272,7 @@ def _backend(log: VariantLog, header: Header, durations: StockDurations, grader:
     anchors = [s for s in log.by_scenario.get(NOVEL, {}).values() if s.sentence in twinned]
     restarts = [p.start_ms() for p in log.processes if p.identity.restart]
     fullest = max(reversed(evidence_events), key=lambda event: event.audited, default=None)
-    unscored = "--fidelity none was given" if header.settings.fidelity == "none" else None
+    unscored = "--fidelity none was given" if header.settings.checks.fidelity == "none" else None
     if info.takes_text and not unscored:
         unscored = why_none if log.cached_novel else "it is what the others are held against"
     outside = None
@@ -324,7 +324,9 @@ def _backend(log: VariantLog, header: Header, durations: StockDurations, grader:
         takes_text=info.takes_text,
         finished=log.finished,
         chosen_after=log.chosen_after,
-        **analysis_of(header.settings).figures(log, header, durations, reason or "it was not run"),
+        **header.settings.workload.analysis().figures(
+            log, header, durations, reason or "it was not run"
+        ),
     )
 
 

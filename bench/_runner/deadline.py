@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from bench._api.errors import BenchError
-from bench._record.header import Settings
+from bench._record.settings import Settings
 
 _GRACE_S = 5.0
 """A step that is under way at the deadline has this long to end."""
@@ -26,8 +26,8 @@ class Deadline:
     otherwise leave a volunteer with nothing to post. That of `--budget` gives way to nothing."""
 
     def __init__(self, settings: Settings | None = None) -> None:
-        self.seconds = (settings and settings.deadline_s) or math.inf
-        self.is_firm = bool(settings and settings.budget_s)
+        self.seconds = (settings and settings.amount.deadline_s) or math.inf
+        self.is_firm = bool(settings and settings.amount.budget_s)
         self._began = time.monotonic()
         self._at = self._began + self.seconds
         self._cut_at = self._at + _GRACE_S if self.is_firm else math.inf

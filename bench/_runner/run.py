@@ -16,11 +16,11 @@ from bench._plan import flags
 from bench._plan.request import Values, given_settings, run_settings, with_run_table
 from bench._plan.setup import set_up
 from bench._plan.variants import executing_options
-from bench._plan.workloads import workload_of
 from bench._probes.machine import describe_machine
 from bench._record.events import Resumed
-from bench._record.header import Header, Settings
+from bench._record.header import Header
 from bench._record.record import Record, read_record
+from bench._record.settings import Settings
 from bench._record.writer import (
     RecordWriter,
     refuse_unwritable,
@@ -41,7 +41,6 @@ from bench._runner.prepare.sent_sentences import forget_unsent, sent_earlier, wi
 from bench._runner.prepare.steps import PreparedRun, inspect_programs, prepare
 from bench._runner.process.workspace import Workspace
 from bench._runner.run_state import RunState
-from bench._workloads.load.play import Levels
 
 
 def start(values: Values, path: Path, is_resuming: bool, observer: Observer) -> Record:
@@ -57,8 +56,8 @@ def run(settings: Settings, out: Path, registry: Registry, observer: Observer) -
     deadline = Deadline(settings)
     setup = set_up(settings, registry)
     refuse_unwritable(out)
-    if settings.save_audio:
-        refuse_unwritable_folder(Path(settings.save_audio), "--save-audio")
+    if settings.checks.save_audio:
+        refuse_unwritable_folder(Path(settings.checks.save_audio), "--save-audio")
     cache, run_id = Cache.default(), secrets.token_hex(8)
     state = RunState(cache, run_id)
     with _resumable(out), Workspace(deadline, observer.say) as workspace:
@@ -86,12 +85,12 @@ def resume(
     if record.complete:
         observer.say(f"{path.name} is already complete.")
         return record
-    if why_not := workload_of(record.header.settings).why_not_resumed:
+    if why_not := record.header.settings.workload.planner().why_not_resumed:
         raise InputError(why_not, "`bench report` shows it as far as it got.")
     cache = Cache.default()
     state = RunState(cache, record.header.run_id)
-    budget_s = changes.get("budget_s", record.header.settings.budget_s)
-    deadline = Deadline(replace(record.header.settings, budget_s=budget_s))
+    budget_s = changes.get("budget_s", record.header.settings.amount.budget_s)
+    deadline = Deadline(record.header.settings.changed(budget_s=budget_s))
     workspace = Workspace(deadline, observer.say)
     with _resumable(path), sole_writer(path), state.kept(), workspace:
         record = read_record(path)  # Again, now that nobody else can be writing it.
@@ -114,14 +113,13 @@ def resume_command(path: Path) -> str:
 def _measure(prepared: PreparedRun, writer: RecordWriter, state: RunState) -> Record:
     context, observer, ledger = prepared.run_context(), prepared.context.observer, Ledger(writer)
     transcriber, to_transcribe = context.setup.instruments.transcriber, state.folder / "audio"
-    wanted = (context.settings.save_audio, transcriber and to_transcribe)
+    wanted = (context.settings.checks.save_audio, transcriber and to_transcribe)
     folders = [Path(folder) for folder in wanted if folder]
     scoring = Scoring(
         context, prepared.references, ledger, observer, spool=state.folder, audio_folders=folders
     )
     Rounds(prepared.ready, context, ledger, scoring, observer).play()
-    if prepared.draw.plan.under_load:
-        Levels(prepared.ready, context, ledger, observer).play()
+    context.settings.workload.player().after_rounds(prepared.ready, context, ledger, observer)
     if transcriber:
         texts = {name: utterance.sentence.text for name, utterance in context.utterances.items()}
         transcribe(writer, to_transcribe, texts, transcriber, context.workspace, observer)
@@ -133,17 +131,17 @@ def _settings_to_resume(
     header: Header, state: RunState, changes: Mapping[str, Any], registry: Registry
 ) -> Settings:
     for flag in (flag for flag in flags.RUN if flag.is_fixed and flag.field in changes):
-        if changes[flag.field] != getattr(header.settings, flag.field):
+        if changes[flag.field] != header.settings.flat()[flag.field]:
             raise InputError(
                 f"A run's plan is fixed, so --{flag.name} cannot change on resuming.",
                 "Leave the flag out, or start a new run.",
             )
     settings = state.settings()
     if settings is None:
-        settings = replace(header.settings, save_audio=None, sweeps=())
+        settings = header.settings.changed(save_audio=None, sweeps=())
         _refuse_what_executes(settings, changes, registry)
     options = settings.model_options | changes.get("model_options", {})
-    return replace(settings, **{**changes, "model_options": options})
+    return settings.changed(**{**changes, "model_options": options})
 
 
 def _refuse_what_executes(
@@ -157,13 +155,13 @@ def _refuse_what_executes(
         raise InputError("That run had a --plugin, which is not taken from a record.", again)
     model = registry.model(changes.get("model", recorded.model))
     taken = [] if "backends" in changes else list(recorded.backends)
-    if recorded.reference and "reference" not in changes:
-        taken.append(recorded.reference)
+    if recorded.checks.reference and "reference" not in changes:
+        taken.append(recorded.checks.reference)
     names = {name for choice in taken for name in executing_options(choice, model, registry)}
     of_model = recorded.model_options.keys() - changes.get("model_options", {}).keys()
     names |= of_model & {option.name for option in model.options if option.may_execute}
     names |= {"--revisions"} if recorded.revisions and "revisions" not in changes else set()
-    is_named = recorded.transcribe not in (None, flags.DEFAULT_TRANSCRIBER)
+    is_named = recorded.checks.transcribe not in (None, flags.DEFAULT_TRANSCRIBER)
     names |= {"--transcribe"} if is_named and "transcribe" not in changes else set()
     if names:
         raise InputError(
@@ -199,7 +197,7 @@ def _refuse_changes(stored: Header, current: Header) -> None:
             "the measures": header.measures,
             "the environment variables": machine.environment,
             "the scenarios, caches or reference": (
-                (settings.scenarios, settings.cache, settings.reference)
+                (settings.amount.scenarios, settings.workers.cache, settings.checks.reference)
             ),
         }
 

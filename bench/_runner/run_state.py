@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import asdict
 
 from bench._api.cache import Cache
-from bench._record.header import Settings
+from bench._record.settings import FlatSettings, Settings
 
 
 class RunState:
@@ -25,12 +26,11 @@ class RunState:
 
     def save(self, settings: Settings) -> None:
         # Not msgspec's JSON, which cannot hold a path that is not UTF-8.
-        (self.folder / "settings.json").write_text(json.dumps(msgspec.to_builtins(settings)))
+        (self.folder / "settings.json").write_text(json.dumps(msgspec.to_builtins(settings.flat())))
 
     def settings(self) -> Settings | None:
         try:
-            return msgspec.convert(
-                json.loads((self.folder / "settings.json").read_bytes()), Settings
-            )
+            stored = json.loads((self.folder / "settings.json").read_bytes())
+            return Settings.of(**asdict(msgspec.convert(stored, FlatSettings)))
         except (OSError, ValueError, msgspec.DecodeError):
             return None

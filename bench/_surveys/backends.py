@@ -9,7 +9,7 @@ from bench._probes.card import NoCard
 from bench._probes.gpu import open_card
 from bench._probes.limits import common_threads
 from bench._probes.rss import open_rss_probe
-from bench._record.header import Choice
+from bench._record.settings import Choice
 from bench._registry import Registry
 from bench._report.documents.provenance import device_name
 from bench._runner.prepare.checks import BackendCheck, check_backends

@@ -11,8 +11,8 @@ from bench._plan.routes import exporting_options, require_exportable
 from bench._plan.setup import Setup, set_up
 from bench._plan.variants import Variant
 from bench._record.exports import Exported, ExportOutcome, ExportResults
-from bench._record.header import Choice, Settings
 from bench._record.privacy import Scrubber
+from bench._record.settings import Choice, Settings
 from bench._record.writer import refuse_unwritable_folder
 from bench._registry import Registry
 from bench._runner.disk_errors import explaining_disk_errors
@@ -77,7 +77,7 @@ def _set_up(settings: Settings, registry: Registry, inspecting: bool) -> Setup:
         for choice in settings.backends or usual[:1]
     )
     require_exportable(registry.model(settings.model), registry)
-    setup = set_up(replace(settings, backends=choices, fidelity="none"), registry)
+    setup = set_up(settings.changed(backends=choices, fidelity="none"), registry)
     for variant in setup.variants:
         if not (export := variant.spec.export):
             raise InputError(f"`{variant.label}` exports nothing.", "Leave out its options.")

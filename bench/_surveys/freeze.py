@@ -6,7 +6,7 @@ from collections import Counter
 from bench._api.errors import InputError
 from bench._plan.language import choose_text
 from bench._plan.variants import parse_options
-from bench._record.header import Settings
+from bench._record.settings import Settings
 from bench._registry import Registry
 from bench._runner.observer import Observer
 from bench._runner.prepare.context import PreparationContext

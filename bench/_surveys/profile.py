@@ -4,8 +4,8 @@ from msgspec.structs import replace
 
 from bench._analysis.profile import Profile, Profiles, Traces, break_down, within
 from bench._plan.setup import set_up
-from bench._record.header import Choice, Settings
 from bench._record.scenarios import NOVEL, REPEAT
+from bench._record.settings import Choice, Settings
 from bench._registry import Registry
 from bench._runner.measure.context import ReadyVariant, RunContext
 from bench._runner.measure.measured_process import MeasuredProcess
@@ -24,7 +24,7 @@ def profile_all(
         able = registry.backends_for(registry.model(settings.model))
         usual = tuple(Choice(backend=backend.name) for backend in able if backend.reference)
         settings = replace(settings, backends=usual[:1])
-    one = replace(settings, processes=1, sentences=1, scenarios=(NOVEL,), fidelity="none")
+    one = settings.changed(processes=1, sentences=1, scenarios=(NOVEL,), fidelity="none")
     setup = set_up(one, registry)
     traces: Traces = {}
     with Workspace(say=observer.say) as workspace:

@@ -8,7 +8,7 @@ from bench._corpus.corpus import Corpus, load_corpus
 from bench._plan.language import choose_text
 from bench._plan.pool import Pool, spread_by_length
 from bench._plan.variants import parse_options
-from bench._record.header import Settings
+from bench._record.settings import Settings
 from bench._registry import Registry
 from bench._runner.observer import Observer
 from bench._runner.prepare.context import PreparationContext

@@ -7,7 +7,7 @@ import pytest
 
 from bench import BackendSpec, InputError, Option
 from bench._plan.variants import resolve
-from bench._record.header import Choice
+from bench._record.settings import Choice
 from bench._registry import Registry
 from command import SMALL, Bench
 

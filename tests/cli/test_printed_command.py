@@ -37,7 +37,7 @@ def planned(monkeypatch, tmp_path):
 
 
 def same(settings):
-    return replace(settings, quick=False, implied=())
+    return settings.changed(quick=False, implied=())
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -67,10 +67,10 @@ def planned(line, said=None):
     registry = Registry.discover()
     setup = set_up(run_settings(values, registry, Path()), registry)
     settings = replace(setup.settings, backends=tuple(v.choice for v in setup.variants))
-    plan = replace(settings, quick=False, implied=(), overruled=(), spellings={}, backends=())
+    plan = settings.changed(quick=False, implied=(), overruled=(), spellings={}, backends=())
     labels = [variant.label for variant in setup.variants]
     printed = command(public_settings(settings, Scrubber(options=setup.private_values)))
-    return (replace(plan, corpus=Path(plan.corpus).resolve()), labels), printed
+    return (plan.changed(corpus=Path(plan.text.corpus).resolve()), labels), printed
 
 
 def test_the_whole_request_is_bench_run_and_its_comment_repeats_it(bench, project):

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from bench._cli.main import main
-from bench._plan import quantities
+from bench._plan import flag
 from command import SMALL
 from records import MIOPEN, write_run
 
@@ -54,13 +54,13 @@ def test_a_mistake_is_named_before_any_process_starts(line, message, tmp_path, m
 @pytest.mark.parametrize(
     ("parse", "text", "expected"),
     [
-        (quantities.seconds, "5m", 300),
-        (quantities.seconds, "1.5", 1.5),
-        (quantities.byte_size, "1.5GB", 3 << 29),
-        (quantities.byte_size, "800", 800 << 20),
-        (quantities.percent, "3%", 0.03),
-        (quantities.share, "30%", 0.3),
-        (quantities.share, ".3", 0.3),
+        (flag.seconds, "5m", 300),
+        (flag.seconds, "1.5", 1.5),
+        (flag.byte_size, "1.5GB", 3 << 29),
+        (flag.byte_size, "800", 800 << 20),
+        (flag.percent, "3%", 0.03),
+        (flag.share, "30%", 0.3),
+        (flag.share, ".3", 0.3),
     ],
 )
 def test_quantities(parse, text, expected):

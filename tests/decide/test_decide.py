@@ -13,8 +13,8 @@ from bench._decide.decision import decide
 from bench._digest.digesting import make_digest
 from bench._judge.traffic import Traffic
 from bench._plan.choices import parse_choices
-from bench._record.header import Choice
 from bench._record.record import read_record
+from bench._record.settings import Choice
 from bench._report.documents.decision import decision_document
 from bench._report.formats import markdown
 from bench._report.summary import summarize

@@ -53,7 +53,8 @@ def test_a_stored_record_loses_no_line_and_no_field(path):
     record = read_record(path)
     assert (record.complete, record.edited) == (True, False)
     stored = [json.loads(line) for line in path.read_bytes().splitlines()]
-    assert_holds(as_json([record.header, *record.events]), stored)
+    header = as_json(record.header) | {"settings": as_json(record.header.settings.flat())}
+    assert_holds([header, *as_json(record.events)], stored)
 
 
 def test_the_first_formats_record_and_comment_give_the_figures_that_they_gave(bench):

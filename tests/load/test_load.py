@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from bench._plan.choices import format_choice
-from bench._record.header import Choice
+from bench._record.settings import Choice
 from bench_server.plugin import planted_server
 from command import Bench, wait_for
 from in_process import printed

@@ -14,10 +14,10 @@ from bench._api.attainment import is_hopeless, least_share
 from bench._api.hosts import HOSTS
 from bench._record.chunks import pack
 from bench._record.events import Level, LoadRequest
-from bench._record.header import Settings
 from bench._worker.schedule import LevelPlan, Schedule, _first_requests
 from bench._workloads.load.capacity import MOST_LISTENERS, Bracket
 from bench._workloads.load.figures import _throughput
+from bench._workloads.load.settings import Load
 
 PLAN = {"listeners": None, "rate": 50, "seconds": 200, "stagger_s": 0, "drain_s": 0, "seed": "0"}
 PLAN |= {"repeat_rate": 0, "most_requests": 20_000, "may_abandon": False, "kept_outputs": 0}
@@ -36,7 +36,7 @@ def level(listeners, is_confirmation, wait_ms=10, lag_ms=0):
 
 def search(play):
     levels = []
-    while step := (found := Bracket.of(levels, Settings(), HOSTS["child"])).next_step():
+    while step := (found := Bracket.of(levels, Load(level_s=1), HOSTS["child"])).next_step():
         levels.append(play(*step))
     return found, len(levels)
 

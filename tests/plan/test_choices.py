@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from bench import InputError
 from bench._plan.choices import format_choice, parse_choices
 from bench._plan.config import Config
-from bench._record.header import Choice
+from bench._record.settings import Choice
 
 names = st.from_regex(r"[a-z][a-z0-9_.-]{0,6}", fullmatch=True)
 values = st.text(' ,[]="ab/é', max_size=8)

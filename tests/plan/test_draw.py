@@ -5,14 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench import Prepared, Sentence
-from bench._plan.draw import draw_plan
 from bench._plan.pool import Pool, Utterance, spread_by_length
 from bench._plan.size import Size
 from bench._plan.turns import Request, balanced, primers
-from bench._record.header import Settings
 from bench._record.scenarios import SWITCHES
+from bench._record.settings import Settings
+from bench._workloads.standard.draw import draw_plan
 
-EVERYTHING = Settings(scenarios=SWITCHES)
+EVERYTHING = Settings.of(scenarios=SWITCHES)
 
 
 def utterances(shapes):

@@ -11,14 +11,16 @@ from bench._digest.digesting import make_digest
 from bench._judge.comparing import compare_runs
 from bench._plan.choices import parse_choices
 from bench._plan.setup import set_up
-from bench._record.header import Settings
+from bench._record.settings import Settings
 from bench._registry import Registry
 from simulated import Behaviour, simulate
 
 
 def set_up_for(model="kokoro", voice=None, backend="onnx", **given):
     options = {"voice": voice} if voice else {}
-    settings = Settings(model, options, parse_choices(backend), quick=True, **given)
+    settings = Settings.of(
+        model=model, model_options=options, backends=parse_choices(backend), quick=True, **given
+    )
     return set_up(settings, Registry.discover())
 
 

@@ -14,8 +14,8 @@ from bench._digest.comment_data import find_digests
 from bench._plan.choices import format_choice
 from bench._plan.variants import hidden_values, private_values, public_choice
 from bench._record.credentials import names_a_credential
-from bench._record.header import Choice
 from bench._record.privacy import Scrubber
+from bench._record.settings import Choice
 from command import SMALL
 from in_process import printed
 from own_code import REGISTRY, write

@@ -55,7 +55,7 @@ def test_a_change_that_is_shown_to_be_within_its_gate_is_called_acceptable(
 ):
     variants = dict.fromkeys("ab", Costs(100, 100, noise=0.15))
     summary = summarize(read_record(write_run(tmp_path / "run.jsonl", variants)))
-    gated = replace(summary, settings=replace(summary.settings, fail_slower=limit))
+    gated = replace(summary, settings=summary.settings.changed(fail_slower=limit))
     assert ("acceptable" in advice(gated)) == is_within
 
 

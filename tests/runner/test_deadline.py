@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from bench._record.header import Settings
+from bench._record.settings import Settings
 from bench._runner import deadline
 from bench._runner.deadline import Deadline, OutOfTime
 
@@ -130,7 +130,7 @@ def test_the_deadline_covers_preparation(bench):
 @pytest.mark.parametrize(("budget_s", "left_s"), [(None, 180), (240, -60)])
 def test_only_the_deadline_of_quick_gives_way_to_a_long_download(monkeypatch, budget_s, left_s):
     monkeypatch.setattr(deadline.time, "monotonic", lambda: 0)
-    made = deadline.Deadline(Settings(quick=True, budget_s=budget_s))
+    made = deadline.Deadline(Settings.of(quick=True, budget_s=budget_s))
     monkeypatch.setattr(deadline.time, "monotonic", lambda: 300)
     made.leave_time_to_measure()
     assert made.left_s == left_s
@@ -139,7 +139,7 @@ def test_only_the_deadline_of_quick_gives_way_to_a_long_download(monkeypatch, bu
 def test_time_spent_on_grading_is_not_cut_off(monkeypatch):
     now = [0.0]
     monkeypatch.setattr("bench._runner.deadline.time.monotonic", lambda: now[0])
-    deadline = Deadline(Settings(budget_s=10))
+    deadline = Deadline(Settings.of(budget_s=10))
     with deadline.excusing():
         now[0] = 100
         deadline.check()

@@ -4,6 +4,7 @@ from dataclasses import replace
 from statistics import fmean, geometric_mean
 
 import pytest
+from msgspec.structs import replace as changed
 
 from bench._plan.size import STANDARD, TUNING
 from bench._record.events import Chosen, Finished, Process, Sample
@@ -20,6 +21,9 @@ def search(path, costs, seed, noise):
     variants = {label: Costs(ms, ms, start=1, noise=noise) for label, ms in costs.items()}
     size = {"rounds": TUNING.rounds, "sentences": TUNING.sentences}
     grid = read_record(write_run(path, variants, seed=seed, twins=False, **size))
+    grid = replace(
+        grid, header=changed(grid.header, settings=grid.header.settings.changed(is_tuning=True))
+    )
     processes = {process.id: process for process in grid.all(Process)}
     record, ended = replace(grid, events=()), {}
     for index in range(TUNING.rounds):

@@ -4,21 +4,20 @@ from bench._analysis.headline import Headline
 from bench._analysis.stats.ratio import DIFFERENT
 from bench._record.scenarios import BASIC, HEARD, NOVEL, REVISIT
 from bench._report.documents.finding import unproven_on_repeats
-from bench._report.documents.workloads import presentation_of
 from bench._report.summary import Backend, Summary
 
 _MOST_RIVALS = 2
 
 
 def advice(summary: Summary) -> str:
-    presentation = presentation_of(summary.settings)
-    if not presentation.compares_variants and (own := presentation.advice(summary)):
+    presentation = summary.settings.workload.presentation()
+    if not summary.settings.workload.compares_variants and (own := presentation.advice(summary)):
         return own
     if summary.baseline is None:
         return _on_missing(summary)
     if summary.is_spoilt_by_a_cache:
         return _on_caches(summary)
-    if not presentation.compares_variants:
+    if not summary.settings.workload.compares_variants:
         return ""
     if faulty := [label for label, b in summary.backends.items() if b.baseline and _is_faulty(b)]:
         return f"Find out what is wrong with `{faulty[0]}` before you merge it."
@@ -101,7 +100,7 @@ def _on_missing(summary: Summary) -> str:
 
 
 def _is_within_gate(label: str, summary: Summary) -> bool:
-    limit = summary.settings.fail_slower
+    limit = summary.settings.thresholds.fail_slower
     gated = filter(None, (summary.comparison(label, scenario) for scenario in (*BASIC, *HEARD)))
     return limit is not None and all(c.mean_high and c.mean_high <= 1 + limit for c in gated)
 

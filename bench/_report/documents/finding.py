@@ -15,7 +15,6 @@ from bench._analysis.stopping import NOTABLE_REVERSAL
 from bench._judge.traffic import Traffic
 from bench._record.scenarios import NOVEL
 from bench._report.documents.revisions import memory_and_audio, not_compared
-from bench._report.documents.workloads import presentation_of
 from bench._report.summary import Summary
 from bench._report.text import duration, roughly, times
 
@@ -34,7 +33,7 @@ def with_finding(summary: Summary) -> Summary:
 
 
 def finding(summary: Summary) -> str:
-    if own := presentation_of(summary.settings).finding(summary):
+    if own := summary.settings.workload.presentation().finding(summary):
         return own
     if summary.baseline is None:
         return "Nothing was measured."

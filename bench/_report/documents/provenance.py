@@ -7,9 +7,9 @@ from bench._analysis.lists import counted
 from bench._api.engine import Device
 from bench._api.model import Weights
 from bench._plan.flags import command_words
-from bench._record.header import Machine, Settings
+from bench._record.header import Machine
+from bench._record.settings import Settings
 from bench._report.blocks import Banner, Block, Paragraph
-from bench._report.documents.workloads import presentation_of
 from bench._report.escaping import printable
 from bench._report.summary import Summary
 
@@ -29,14 +29,14 @@ def openers(weights: Weights | None) -> list[Block]:
 
 
 def workload(summary: Summary) -> str:
-    return presentation_of(summary.settings).title(summary)
+    return summary.settings.workload.presentation().title(summary)
 
 
 def footer(summary: Summary) -> str:
     backends = summary.backends.values()
     parts = [
         *dict.fromkeys(device_name(b.device, b.driver) for b in backends if _is_gpu(b.device)),
-        f"{processor(summary.machine)}, {counted(summary.settings.threads or 0, 'thread')}",
+        f"{processor(summary.machine)}, {counted(summary.settings.workers.threads or 0, 'thread')}",
         summary.machine.system,
         versions(backend.versions for backend in backends),
         f"bench {summary.tool_version}",
@@ -61,7 +61,7 @@ def versions(groups: Iterable[Mapping[str, str]]) -> str:
 
 def command(settings: Settings) -> str:
     """Return the command that plans the same run again."""
-    presentation = presentation_of(settings)
+    presentation = settings.workload.presentation()
     words = command_words(settings, presentation.command, presentation.flags)
     return shlex.join(map(printable, words))
 

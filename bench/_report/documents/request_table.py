@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from bench._report.blocks import Table
-from bench._report.documents.workloads import presentation_of
 from bench._report.summary import Backend, Summary
 from bench._report.text import duration, optional
 
@@ -27,7 +26,7 @@ def request_table(summary: Summary) -> Table:
         columns["longest gap"] = lambda backend: duration(backend.novel.longest_gap_ms)
     if any(backend.failed_requests for backend in backends):
         columns["failed"] = lambda backend: f"{sum(backend.failed_requests.values()):,}"
-    columns |= presentation_of(summary.settings).request_columns()
+    columns |= summary.settings.workload.presentation().request_columns()
     if not columns:
         return Table("", [], [])
     if not is_decoded:

@@ -19,7 +19,6 @@ from bench._report.documents.run_tables import main_tables, ratios_by_scenario
 from bench._report.documents.short_labels import key_to, short_labels, shortened
 from bench._report.documents.version_table import version_tables
 from bench._report.documents.words import words_table
-from bench._report.documents.workloads import presentation_of
 from bench._report.summary import Summary
 from bench._report.text import MISSING, peaks
 
@@ -40,7 +39,7 @@ def terminal_document(summary: Summary, *, with_details: bool) -> list[Block]:
         *shortened(blocks, labels),
         *map(Paragraph, key_to(labels)),
         Paragraph(provenance.footer(summary)),
-        *presentation_of(summary.settings).closing(summary),
+        *summary.settings.workload.presentation().closing(summary),
     ]
 
 
@@ -55,7 +54,7 @@ def comment_document(summary: Summary, of_gate: Sequence[Block] = ()) -> list[Bl
     return [
         *shortened(blocks, labels),
         Paragraph(" ".join([provenance.footer(summary), *(f"· {k}" for k in key_to(labels))])),
-        *presentation_of(summary.settings).closing(summary),
+        *summary.settings.workload.presentation().closing(summary),
         Code(provenance.command(summary.settings)),
         *shortened(folded, labels),
     ]
@@ -81,6 +80,7 @@ def report_json(summary: Summary) -> dict[str, object]:
     figures, notes = asdict(summary), all_notes(summary)
     del figures["record_notes"]
     return figures | {
+        "settings": summary.settings.flat(),
         "notes": [note.as_json() for note in notes],
         "warnings": [note.text for note in notes],
         "background": lay_out(notes).background,
@@ -97,8 +97,8 @@ def _opening(summary: Summary) -> Iterator[Block]:
 
 
 def _figures(summary: Summary) -> Iterator[Block]:
-    presentation = presentation_of(summary.settings)
-    if not presentation.compares_variants:
+    presentation = summary.settings.workload.presentation()
+    if not summary.settings.workload.compares_variants:
         yield from presentation.tables(summary)
     elif summary.baseline:
         yield from (*main_tables(summary), *version_tables(summary), request_table(summary))

@@ -9,7 +9,6 @@ from bench._analysis.names import plain_name
 from bench._analysis.notes import Kind, Note, in_brief, in_full, merged
 from bench._analysis.shape_cache import CacheSize
 from bench._record.scenarios import NOVEL, REPEAT
-from bench._report.documents.workloads import presentation_of
 from bench._report.summary import Backend, Summary
 from bench._report.text import assignments
 
@@ -55,14 +54,14 @@ def lay_out(notes: Sequence[Note]) -> Layout:
 
 def all_notes(summary: Summary) -> list[Note]:
     """Return them with the gravest first."""
-    presentation = presentation_of(summary.settings)
+    presentation = summary.settings.workload.presentation()
     notes = [*summary.record_notes, *presentation.notes(summary)]
     if weights := summary.weights:
         notes += (Note(Kind.WEIGHTS, caveat=text) for text in weights.caveats)
         notes += (Note(Kind.PLUGIN_BACKGROUND, text=text) for text in weights.notes)
     for label, backend in summary.backends.items():
         notes += _of_backend(label, backend, summary)
-    if presentation.compares_variants:
+    if summary.settings.workload.compares_variants:
         notes += (*_stalls(summary), *_undecided(summary), *_scored(summary))
     return merged(notes)
 

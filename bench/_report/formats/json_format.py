@@ -2,7 +2,7 @@
 
 import json
 
-from bench._record.json_bytes import to_json
+from bench._record.data import to_json
 
 
 def render(result: object) -> str:

@@ -13,8 +13,8 @@ from bench._plan.variants import Variant
 from bench._probes.card import Card, NoCard
 from bench._probes.gpu import open_card
 from bench._record.exports import Exported
-from bench._record.header import Settings
 from bench._record.privacy import Scrubber
+from bench._record.settings import Settings
 from bench._runner.process.workspace import Workspace, variant_environment
 
 

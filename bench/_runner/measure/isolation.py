@@ -23,9 +23,9 @@ _HEADROOM = 1.5
 
 def known_beforehand(setup: Setup, variants: Sequence[ReadyVariant]) -> str | None:
     """Return why whole processes must alternate from the start, if they must."""
-    if (reason := setup.workload.why_one_at_a_time) and len(variants) > 1:
+    if (reason := setup.planner.why_one_at_a_time) and len(variants) > 1:
         return reason
-    if setup.settings.sequential:
+    if setup.settings.workers.sequential:
         return "--sequential was given"
     started = [v.device for v in variants if v.device.address and v.host.is_started_by_run]
     if len({device.address for device in started}) < len(started):

@@ -85,9 +85,9 @@ class MeasuredProcess:
         if ready.variant.checkout:
             ready.variant.checkout.clear_log()
         self._worker = self._context.workspace.start(ready.variant, [ready.form], folder)
-        self._memory = MemoryWatch(self._worker.pid, ready, settings.memory_limit_bytes)
+        self._memory = MemoryWatch(self._worker.pid, ready, settings.workers.memory_limit_bytes)
         self._probes = Probes(self._worker.pid, ready, self._context, self._emit)
-        self.engine = EngineClient(self._worker, ready, settings.timeout_s, self._poll)
+        self.engine = EngineClient(self._worker, ready, settings.workers.timeout_s, self._poll)
         self._phase("import", self.engine.import_code)
         self._phase("load", self.engine.load)
         self.engine.seed(_FIRST_SEED + self.identity.round)
@@ -139,7 +139,7 @@ class MeasuredProcess:
             self._count(fault, scenario, sentence, visit)
             return False
         self._misses_in_a_row = 0
-        timing, listed = spoken.timing, spoken.chunks[: self._context.setup.workload.listed_chunks]
+        timing, listed = spoken.timing, spoken.chunks[: self._context.setup.planner.listed_chunks]
         flaw = find_flaw(output)
         is_audible = output.kind == "audio" and not flaw
         sample = Sample(

@@ -36,7 +36,7 @@ class WorkerPool:
         """The worker inherits the disk caches of the variant's last, unless they were cleared."""
         caches: Literal["empty", "inherited", "user"] = "inherited"
         if ready not in self._cache_folders:
-            caches = "user" if self._context.settings.cache == "user" else "empty"
+            caches = "user" if self._context.settings.workers.cache == "user" else "empty"
             copied = ready.variant.spec.caches if caches == "user" else ()
             self._cache_folders[ready] = self._context.workspace.new_folder(copied)
         identity = Process(
@@ -76,7 +76,7 @@ class WorkerPool:
             self.close(ready, gracefully=gracefully)
 
     def clear_caches(self, variants: Iterable[ReadyVariant]) -> None:
-        for ready in variants if self._context.settings.cache != "keep" else ():
+        for ready in variants if self._context.settings.workers.cache != "keep" else ():
             if folder := self._cache_folders.pop(ready, None):
                 shutil.rmtree(folder, ignore_errors=True)
 

@@ -19,7 +19,6 @@ from bench._runner.measure.measured_process import MeasuredProcess
 from bench._runner.measure.pool import WorkerPool
 from bench._runner.measure.schedule import Schedule
 from bench._runner.measure.scoring import Scoring
-from bench._runner.measure.stopping import review
 from bench._runner.observer import Observer
 from bench._runner.process.faults import WorkerFault
 
@@ -44,7 +43,7 @@ class Rounds:
         self._rounds = ledger.writer.header.plan.rounds
         self._deadline = context.workspace.deadline
         self._schedule = Schedule([ready.label for ready in variants], context, ledger, observer)
-        self._time_limit_s = context.setup.workload.time_limit_s
+        self._time_limit_s = context.setup.planner.time_limit_s
         self._pool = WorkerPool(context, ledger, observer, scoring.keep)
         self._index = 0
 
@@ -84,6 +83,7 @@ class Rounds:
         ledger, schedule = self._ledger, self._schedule
         fits = partial(schedule.has_time_for, played)
         if ledger.writer.header.plan.stopping:
+            review = self._context.settings.workload.player().review
             for event in review(ledger.writer.snapshot(between_rounds=True), played, fits):
                 ledger.emit(event)
         playing = [ready.label for ready in self._variants if ledger.is_playing(ready.label)]
@@ -167,7 +167,7 @@ class Rounds:
 
     def _probe_shapes(self, process: MeasuredProcess) -> None:
         sentences = self._ledger.writer.header.plan.shape_probe
-        if sentences and (seconds := self._context.settings.shape_cache_s):
+        if sentences and (seconds := self._context.settings.amount.shape_cache_s):
             self._observer.stage(f"Measuring how many shapes {process.label} keeps")
             for step in probe_requests(sentences, seconds):
                 process.attempt(step.scenario, step.sentence)

@@ -28,8 +28,8 @@ class Schedule:
     def __init__(
         self, labels: Sequence[str], context: RunContext, ledger: Ledger, observer: Observer
     ) -> None:
-        plan, scenarios = ledger.writer.header.plan, context.settings.scenarios or ()
-        self.main = context.setup.workload.turns(plan)
+        plan, scenarios = ledger.writer.header.plan, context.settings.amount.scenarios or ()
+        self.main = context.setup.planner.turns(plan)
         self.restart = [restart_turns(round_, scenarios) for round_ in plan.rounds]
         self.is_shortened = False
         self._labels, self._context, self._ledger = labels, context, ledger
@@ -115,7 +115,7 @@ class Schedule:
         forecast.observe(kind, self._units(turn) if turn else 1, seconds)
 
     def _seconds_left(self) -> float | None:
-        left, limit = self._forecast.seconds_left(), self._context.setup.workload.time_limit_s
+        left, limit = self._forecast.seconds_left(), self._context.setup.planner.time_limit_s
         of_workload = self._context.opened + limit - time.monotonic() if limit else math.inf
         return None if left is None else max(0.0, min(left, of_workload, self._deadline.left_s))
 

@@ -57,7 +57,7 @@ class ScorerClient(ExitStack):
     def _calling(self, target: str) -> Iterator[Caller]:
         if target not in self._callers:
             worker = self.enter_context(self._context.workspace.scorer([target]))
-            timeout_s = self._context.settings.timeout_s
+            timeout_s = self._context.settings.workers.timeout_s
             self._callers[target] = Caller(worker, timeout_s, blames_input=False)
         try:
             yield self._callers[target]

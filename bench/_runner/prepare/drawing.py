@@ -10,7 +10,7 @@ from bench._api.model import Sentence
 from bench._corpus.corpus import sentence_id
 from bench._plan.pool import Pool, Utterance
 from bench._plan.setup import Setup
-from bench._plan.size import QUICK, asked_size, has_open_rounds
+from bench._plan.size import QUICK
 from bench._record.header import Plan
 from bench._runner.measure.context import ReadyVariant
 from bench._runner.prepare.context import PreparationContext
@@ -30,29 +30,29 @@ class Draw:
 def draw(
     variants: Sequence[ReadyVariant], model: ModelClient, setup: Setup, context: PreparationContext
 ) -> Draw:
-    corpus, workload = setup.corpus, setup.workload
+    corpus, planner = setup.corpus, setup.planner
     reserved = _all_prepared(model, setup.reserved.sentences)
-    prepare = model.prepare if workload.predicts_lengths else model.prepare_without_lengths
-    wanted, deadline = asked_size(setup.settings), context.workspace.deadline
-    least = QUICK.rounds * wanted.sentences if has_open_rounds(setup.settings) else wanted.total
+    prepare = model.prepare if planner.predicts_lengths else model.prepare_without_lengths
+    wanted, deadline = planner.asked_size(), context.workspace.deadline
+    least = QUICK.rounds * wanted.sentences if planner.has_open_rounds else wanted.total
 
     def is_enough(ready: int) -> bool:
         return ready >= least and deadline.share_used > _MOST_OF_A_DEADLINE
 
-    pool = Pool(workload.order(corpus), prepare, reserved, is_enough)
+    pool = Pool(planner.order(corpus), prepare, reserved, is_enough)
     usable = len(list(itertools.islice(pool, wanted.total)))
     for note in pool.notes(corpus.name):
         context.note(note)
-    size = workload.size(wanted, usable, corpus)
+    size = planner.size(usable, corpus.name)
     if size != wanted and usable < least:
         context.note(f"{corpus.name} has {usable} usable sentences, enough for {size}.")
 
-    plan, utterances = workload.draw(pool, corpus, reserved, size)
+    plan, utterances = planner.draw(pool, corpus, reserved, size)
     changes = Counter(change for u in utterances.values() for change in u.prepared.changes)
     for change, count in changes.items():
         context.note(f"In {count:,} of the run's sentences, {change}.")
     labels = ", ".join(variant.label for variant in variants)
-    context.observer.say(f"Plan: {workload.describe(plan, size, len(variants))} for {labels}")
+    context.observer.say(f"Plan: {planner.describe(plan, size, len(variants))} for {labels}")
     lengths = filter(None, (utterance.stock_length for utterance in pool.ready[:1000]))
     return Draw(plan, utterances, tuple(sorted(lengths)))
 

@@ -16,8 +16,8 @@ from bench._api.model import Artifact, Weights
 from bench._plan.setup import Setup
 from bench._plan.variants import Variant
 from bench._probes.rss import open_rss_probe
+from bench._record.data import to_json
 from bench._record.exports import Export, Exported, ExportedFile, StepCost
-from bench._record.json_bytes import to_json
 from bench._runner.measure.memory_watch import peak_within
 from bench._runner.prepare.context import PreparationContext
 from bench._runner.process.faults import WorkerFault
@@ -54,7 +54,7 @@ class Exports:
         context = EngineContext(options, variant.threads)
         built = []
         with self.context.workspace.exporter([spec.exporter, form], variant) as worker:
-            versions = Caller(worker, self.setup.settings.timeout_s).versions(spec.packages)
+            versions = Caller(worker, self.setup.settings.workers.timeout_s).versions(spec.packages)
             versions.pop("python")
 
             def build(entry: Path) -> None:
@@ -94,9 +94,9 @@ class Exports:
         programs: list[Program] = []
 
         def poll() -> int:
-            return peak_within(rss, settings.memory_limit_bytes)
+            return peak_within(rss, settings.workers.memory_limit_bytes)
 
-        call = Caller(worker, settings.timeout_s, watch=poll)
+        call = Caller(worker, settings.workers.timeout_s, watch=poll)
         step: ExportStep | None = _IMPORT
         while step:
             rss.reset()

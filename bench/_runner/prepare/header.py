@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from bench import __version__
 from bench._plan.setup import public_settings
 from bench._plan.variants import Variant, public_choice
-from bench._record.header import FORMAT, MINOR, Header, Machine, SentenceInfo, Settings, VariantInfo
+from bench._record.header import FORMAT, MINOR, Header, Machine, SentenceInfo, VariantInfo
 from bench._record.privacy import Scrubber
+from bench._record.settings import Settings
 from bench._runner.measure.context import ReadyVariant
 from bench._runner.prepare.checks import BackendCheck
 from bench._runner.prepare.steps import PreparedRun
@@ -30,21 +31,20 @@ def listed_variants(prepared: PreparedRun) -> list[Variant]:
 def settled_settings(prepared: PreparedRun) -> Settings:
     """Return settings that leave nothing open, so that they would plan the same run again."""
     rounds, settings = prepared.draw.plan.rounds, prepared.setup.settings
-    return replace(
-        settings,
+    return settings.changed(
         backends=tuple(
             variant.choice
             for variant in listed_variants(prepared)
             if not (variant.side and variant.side.baseline)
         ),
-        processes=len(rounds) or settings.processes,
-        sentences=len(rounds[0].novel) if rounds else settings.sentences,
+        processes=len(rounds) or settings.amount.processes,
+        sentences=len(rounds[0].novel) if rounds else settings.amount.sentences,
     )
 
 
 def describe(prepared: PreparedRun, machine: Machine, run_id: str) -> Header:
     scrubber, setup, weights = prepared.scrubber(), prepared.setup, prepared.weights
-    show_text = not setup.corpus.is_private or setup.settings.record_text
+    show_text = not setup.corpus.is_private or setup.settings.text.record_text
     return Header(
         format=FORMAT,
         minor=MINOR,

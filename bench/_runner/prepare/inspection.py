@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from bench._api.engine import EngineContext
 from bench._plan.variants import Variant
 from bench._probes.rss import open_rss_probe
-from bench._record.header import Footprint, Inspection, Settings
+from bench._record.header import Footprint, Inspection
 from bench._record.privacy import Scrubber
+from bench._record.settings import Settings
 from bench._runner.measure.memory_watch import peak_within
 from bench._runner.prepare.context import PreparationContext
 from bench._runner.process.faults import WorkerFault
@@ -29,7 +30,7 @@ def inspect(
     observer, workspace = context.observer, context.workspace
     observer.stage(f"Measuring the memory of {variant.label}'s programs")
     alone = []
-    for done, file in enumerate(files if len(files) > 1 and not settings.quick else ()):
+    for done, file in enumerate(files if len(files) > 1 and not settings.amount.quick else ()):
         observer.progress(file.name, done / (len(files) + 1), None)
         alone.append(_measure(file.name, [file], variant, settings, workspace).together)
     name = "all together" if len(files) > 1 else files[0].name
@@ -45,12 +46,12 @@ def _measure(
         rss, process = open_rss_probe(worker.pid), psutil.Process(worker.pid)
 
         def peak() -> int:
-            return peak_within(rss, settings.memory_limit_bytes)
+            return peak_within(rss, settings.workers.memory_limit_bytes)
 
         def above_bare() -> int:
             return max(0, process.memory_info().rss - bare)
 
-        call = Caller(worker, settings.timeout_s, watch=peak)
+        call = Caller(worker, settings.workers.timeout_s, watch=peak)
         versions = call.versions(spec.packages)
         context = EngineContext(variant.options, variant.threads)
         call(Inspecting.begin, spec.export.inspector, spec.install, context)

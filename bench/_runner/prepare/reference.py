@@ -75,11 +75,15 @@ def render_reference(
         references = References(render)
         # Under a deadline, later rounds have theirs rendered if they come.
         first = Plan(rounds=drawn.plan.rounds[:1]).sentence_ids()
-        due = (name for name in drawn.plan.scored if name in first or not setup.settings.deadline_s)
+        due = (
+            name
+            for name in drawn.plan.scored
+            if name in first or not setup.settings.amount.deadline_s
+        )
         references.add(drawn.utterances[name] for name in due)
     except WorkerFault as fault:
         cause = f"The reference, {setup.reference.label}, could not be rendered. {fault.cause}"
-        if setup.settings.reference:
+        if setup.settings.checks.reference:
             raise BenchError(cause, fault.remedy or "Choose another --reference.") from fault
         context.note(cause)
         return References()
@@ -121,7 +125,9 @@ class _Renderer:
         ready, workspace = self.ready, self.context.workspace
         self.context.observer.say(f"Rendering the reference with {ready.label}, once")
         worker = self.stack.enter_context(workspace.helper([ready.form], ready.variant))
-        engine = EngineClient(worker, ready, max(self.setup.settings.timeout_s, _LEAST_TIMEOUT_S))
+        engine = EngineClient(
+            worker, ready, max(self.setup.settings.workers.timeout_s, _LEAST_TIMEOUT_S)
+        )
         engine.import_code()
         engine.load()
         return engine

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from bench._api.cache import Cache, fingerprint
 from bench._corpus.corpus import sentence_id
 from bench._plan.setup import Setup
-from bench._plan.size import asked_size, has_open_rounds, usual_size
+from bench._plan.size import usual_size
 from bench._record.events import Failure, Level
 from bench._record.header import Header
 from bench._record.record import Record
@@ -98,11 +98,11 @@ def forget_unsent(planned: Header, record: Record, lists: Mapping[str, SentSente
 def with_own_seed(setup: Setup, variants: Sequence[ReadyVariant], cache: Cache) -> Setup:
     """Choose a seed whose sentences were never sent, or else were sent longest ago."""
     lists = sent_earlier(variants, cache).values()
-    if not (lists and setup.settings.seed_is_open and setup.workload.draws_by_seed):
+    if not (lists and setup.settings.text.seed_is_open and setup.planner.draws_by_seed):
         return setup
     recency = {name: place for sent in lists for place, name in enumerate(sent.read(), 1)}
-    size = asked_size(setup.settings)
-    rounds = usual_size(setup.settings).rounds if has_open_rounds(setup.settings) else size.rounds
+    size = setup.planner.asked_size()
+    rounds = usual_size(setup.settings).rounds if setup.planner.has_open_rounds else size.rounds
     reach = round(_SPARE * rounds * size.sentences)
     tried: list[tuple[int, Setup]] = []
     # The usual seed makes runs comparable, but other machines may have sent its text to a server.
@@ -110,7 +110,7 @@ def with_own_seed(setup: Setup, variants: Sequence[ReadyVariant], cache: Cache) 
     tries = min(_MOST_SEEDS, 1 + _MOST_SORTED // len(setup.corpus.sentences))
     for seed in (*seeds, *(1 + secrets.randbelow(999_999) for _ in range(tries))):
         other = setup.reseeded(seed)
-        first = itertools.islice(other.workload.order(other.corpus), reach)
+        first = itertools.islice(other.planner.order(other.corpus), reach)
         tried.append((sum(recency.get(sentence_id(sentence), 0) for sentence in first), other))
         if not tried[-1][0]:
             break

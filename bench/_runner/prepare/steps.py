@@ -8,8 +8,9 @@ from bench._api.errors import InputError
 from bench._api.model import Weights
 from bench._plan.setup import Setup
 from bench._plan.variants import Variant, hidden_values
-from bench._record.header import Choice, Inspection, Plan
+from bench._record.header import Inspection, Plan
 from bench._record.privacy import Scrubber
+from bench._record.settings import Choice
 from bench._runner.measure.context import ReadyVariant, RunContext
 from bench._runner.measure.transcription import check_transcriber
 from bench._runner.prepare.checking_out import checked_out
@@ -41,7 +42,7 @@ class PreparedRun:
         return [variant for variant in listed if isinstance(variant, ReadyVariant)]
 
     def scrubber(self) -> Scrubber:
-        is_public = not self.setup.corpus.is_private or self.setup.settings.record_text
+        is_public = not self.setup.corpus.is_private or self.setup.settings.text.record_text
         utterances = () if is_public else self.draw.utterances.values()
         texts = _strings([[u.sentence.text, u.prepared.parts] for u in utterances])
         choices = (v.choice for v in (*self.setup.variants, self.setup.reference) if v)
@@ -55,7 +56,7 @@ class PreparedRun:
 
 def prepare(setup: Setup, context: PreparationContext, stored: Plan | None = None) -> PreparedRun:
     """With no variant able to run, this stops before fetching anything."""
-    observer, timeout_s = context.observer, setup.settings.timeout_s
+    observer, timeout_s = context.observer, setup.settings.workers.timeout_s
     for line in setup.corpus.account():
         observer.say(line)
     context.notes.extend((*setup.corpus.remarks, *setup.corpus.conflicts))

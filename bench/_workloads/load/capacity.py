@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from bench._api.attainment import WANTED_SHARE
 from bench._api.hosts import Host
 from bench._record.events import Level, LoadRequest
-from bench._record.header import Settings
+from bench._workloads.load.settings import Load
 
 MOST_LISTENERS = 512
 _BUSY_CORES = 0.9
@@ -15,8 +15,8 @@ _LATE_SHARE_OF_LIMIT = 0.05
 _LEAST_LATE_MS = 25
 
 
-def is_met(request: LoadRequest, settings: Settings) -> bool:
-    limits = (settings.audible_limit_ms, settings.stall_limit_ms)
+def is_met(request: LoadRequest, load: Load) -> bool:
+    limits = (load.audible_limit_ms, load.stall_limit_ms)
     return request.failure is None and request.playback.meets(*limits)
 
 
@@ -26,14 +26,14 @@ def lag_ms(level: Level) -> float:
     return statistics.quantiles(lags, n=100, method="inclusive")[-1] if lags[1:] else sum(lags)
 
 
-def bottleneck(level: Level, settings: Settings, host: Host) -> str | None:
+def bottleneck(level: Level, load: Load, host: Host) -> str | None:
     """Return how the generator fell short. In the worker, lateness and CPU are the model's own."""
     if not host.worker_is_client:
         return None
     if level.worker_cores > _BUSY_CORES:
         return f"it used {level.worker_cores:.0%} of a core"
     lag = lag_ms(level)
-    is_late = lag > max(_LEAST_LATE_MS, _LATE_SHARE_OF_LIMIT * settings.audible_limit_ms)
+    is_late = lag > max(_LEAST_LATE_MS, _LATE_SHARE_OF_LIMIT * load.audible_limit_ms)
     return f"it sent requests up to {lag:.0f} ms late" if is_late else None
 
 
@@ -50,10 +50,10 @@ class Bracket:
     is_confirmed: bool
 
     @classmethod
-    def of(cls, levels: Sequence[Level], settings: Settings, host: Host) -> "Bracket":
-        limited = {level.listeners or 0 for level in levels if bottleneck(level, settings, host)}
-        valid = [level for level in levels if not bottleneck(level, settings, host)]
-        failed = {level.listeners or 0 for level in valid if not _meets(level, settings)}
+    def of(cls, levels: Sequence[Level], load: Load, host: Host) -> "Bracket":
+        limited = {level.listeners or 0 for level in levels if bottleneck(level, load, host)}
+        valid = [level for level in levels if not bottleneck(level, load, host)]
+        failed = {level.listeners or 0 for level in valid if not _meets(level, load)}
         ceiling = min(failed | limited, default=MOST_LISTENERS + 1)
         below = [level for level in valid if (level.listeners or 0) < ceiling]
         met = max((level.listeners or 0 for level in below), default=0)
@@ -74,7 +74,7 @@ class Bracket:
         return (self.met, True) if self.met and not self.is_confirmed else None
 
 
-def _meets(level: Level, settings: Settings) -> bool:
-    met = sum(is_met(request, settings) for request in level.requests)
+def _meets(level: Level, load: Load) -> bool:
+    met = sum(is_met(request, load) for request in level.requests)
     is_broken = any(fidelity.grade == "broken" for fidelity in level.graded.values())
     return met >= WANTED_SHARE * len(level.requests) and not (level.is_abandoned or is_broken)

@@ -15,9 +15,11 @@ from bench._api.attainment import WANTED_SHARE, least_share
 from bench._api.hosts import Host
 from bench._api.output import GRADES, Grade
 from bench._record.events import Level
-from bench._record.header import Header, Settings
+from bench._record.header import Header
 from bench._record.scenarios import LOAD
+from bench._record.settings import Settings
 from bench._workloads.load.capacity import Bracket, bottleneck, is_met, lag_ms
+from bench._workloads.load.settings import Load
 from bench._workloads.standard.figures import Analysis
 
 
@@ -80,34 +82,31 @@ class LoadAnalysis(Analysis):
         return Note(Kind.INTERRUPTED, test="load test")
 
 
-ANALYSIS = LoadAnalysis()
-
-
 def summarize_load(
     log: VariantLog, settings: Settings, fidelity: FidelityFigures
 ) -> LoadFigures | None:
     """A variant that died under load still has its lower levels."""
     if not log.levels:
         return None
+    load = settings.workload_as(Load)
     by_load: dict[float, list[Level]] = defaultdict(list)
     for level in log.levels:
         by_load[level.listeners or level.rate or 0].append(level)
-    levels = [_level(by_load[load], settings, log.info.host) for load in sorted(by_load)]
+    levels = [_level(by_load[each], load, log.info.host) for each in sorted(by_load)]
     # Under load an output is held only against the backend's own, which may be as broken.
     is_always_broken = fidelity.grade == "broken" and fidelity.worst_scenario != LOAD
     if is_always_broken:
         levels = [replace(level, grade="broken") for level in levels]
     failure = next((level.first_failure for level in log.levels if level.first_failure), "")
-    found = Bracket.of(log.levels, settings, log.info.host)
-    is_open = settings.listeners or settings.rates or found.next_step() or found.unmeasured == 1
-    if is_open:
+    found = Bracket.of(log.levels, load, log.info.host)
+    if not load.is_search or found.next_step() or found.unmeasured == 1:
         return LoadFigures(None, levels, first_failure=failure)
     if is_always_broken:
         return LoadFigures(0, levels, first_failure=failure)
     return LoadFigures(found.met, levels, found.missed != found.met + 1, failure)
 
 
-def _level(plays: Sequence[Level], settings: Settings, host: Host) -> LevelFigures:
+def _level(plays: Sequence[Level], load: Load, host: Host) -> LevelFigures:
     last = plays[-1]
     requests = last.requests
     failures = Counter(request.failure for request in requests if request.failure)
@@ -129,11 +128,11 @@ def _level(plays: Sequence[Level], settings: Settings, host: Host) -> LevelFigur
         peak_rss_bytes=max(level.memory.rss or 0 for level in plays) or None,
         peak_device_bytes=max(level.memory.device or 0 for level in plays) or None,
     )
-    if why := bottleneck(last, settings, host):
+    if why := bottleneck(last, load, host):
         return replace(counted, reason=f"the load generator was the bottleneck: {why}")
     if not requests:
         return replace(counted, reason="no request was due in so short a time")
-    met = sum(is_met(request, settings) for request in requests)
+    met = sum(is_met(request, load) for request in requests)
     counted = replace(
         counted,
         met_share=met / len(requests),

@@ -7,12 +7,13 @@ from msgspec.structs import replace
 
 from bench._api.errors import InputError
 from bench._corpus.corpus import Corpus
-from bench._plan.draw import Drawn
 from bench._plan.pool import Pool, Utterance
 from bench._plan.size import Size
 from bench._record.header import Plan
 from bench._workloads.load.capacity import MOST_LISTENERS
-from bench._workloads.standard.plan import Workload
+from bench._workloads.load.settings import Load
+from bench._workloads.standard.draw import Drawn
+from bench._workloads.standard.plan import Planner
 from bench.forms import TEXT
 
 MOST_REQUESTS = 20_000
@@ -22,13 +23,13 @@ _LONGEST_LEVEL_S = 3600
 _MOST_CONVERTED = 2000
 
 
-class Load(Workload):
+class LoadPlanner(Planner):
     predicts_lengths = False
     why_not_resumed = "A load test's levels build on one another, so it cannot be resumed."
 
     def adapted(self, corpus: Corpus) -> Corpus:
-        listeners, rates = self.settings.listeners, self.settings.rates
-        seconds = self.settings.level_s or 0
+        load = self.settings.workload_as(Load)
+        listeners, rates, seconds = load.listeners, load.rates, load.level_s
         if listeners and rates:
             raise InputError("--listeners and --rate are two kinds of load.", "Give one of them.")
         for what, asked, most in (
@@ -56,9 +57,7 @@ class Load(Workload):
         return replace(plan, under_load=tuple(spare)), utterances | spare
 
     def describe(self, plan: Plan, size: Size, variants: int) -> str:
-        count = len({*self.settings.listeners, *self.settings.rates})
+        load = self.settings.workload_as(Load)
+        count = len({*load.listeners, *load.rates})
         levels = f"{count} level{'' if count == 1 else 's'}" if count else "a search in levels"
-        return f"{size} alone, then {levels} of {self.settings.level_s:g} s,"
-
-
-WORKLOAD = Load
+        return f"{size} alone, then {levels} of {load.level_s:g} s,"

@@ -29,6 +29,8 @@ from bench._worker.output_files import save_output
 from bench._worker.schedule import LevelPlan
 from bench._workloads.load.capacity import Bracket, is_met
 from bench._workloads.load.plan import MOST_LEVELS, MOST_REQUESTS
+from bench._workloads.load.settings import Load
+from bench._workloads.standard.play import Player
 
 _CHARACTERS_A_SECOND = 15
 _LEAST_DRAIN_S = 5
@@ -62,6 +64,18 @@ class _Deck:
         return [*self.sentences[start:], *self.sentences[:start]]
 
 
+class LoadPlayer(Player):
+    def after_rounds(
+        self,
+        variants: Sequence[ReadyVariant],
+        context: RunContext,
+        ledger: Ledger,
+        observer: Observer,
+    ) -> None:
+        if variants:
+            Levels(variants, context, ledger, observer).play()
+
+
 class Levels:
     def __init__(
         self,
@@ -72,11 +86,10 @@ class Levels:
     ) -> None:
         self._variants, self._context = variants, context
         self._ledger, self._observer = ledger, observer
-        self._settings = settings = context.settings
-        self._is_search = not (settings.listeners or settings.rates)
+        self._load = context.settings.workload_as(Load)
         # A search keeps a third of the text back, with which to confirm its answer.
         texts = ledger.writer.header.plan.under_load
-        split = len(texts) * 2 // 3 if self._is_search else len(texts)
+        split = len(texts) * 2 // 3 if self._load.is_search else len(texts)
         self._decks = {False: _Deck(texts[:split]), True: _Deck(texts[split:])}
         self._pool = WorkerPool(context, ledger, observer)
         self._played: dict[ReadyVariant, list[Level]] = defaultdict(list)
@@ -94,17 +107,17 @@ class Levels:
 
     def _steps(self) -> Iterator[tuple[_Step, list[ReadyVariant]]]:
         """Yield the lowest level that any variant wants next, and all that want it."""
-        settings = self._settings
-        listed = [_Step(False, listeners=n) for n in settings.listeners]
-        listed += (_Step(False, rate=rate) for rate in settings.rates)
+        load = self._load
+        listed = [_Step(False, listeners=n) for n in load.listeners]
+        listed += (_Step(False, rate=rate) for rate in load.rates)
         while True:
             wanting = defaultdict(list)
             for ready in (each for each in self._variants if each.label not in self._ledger.failed):
                 levels = self._played[ready]
-                if not self._is_search and listed[len(levels) :]:
+                if not self._load.is_search and listed[len(levels) :]:
                     wanting[listed[len(levels)]].append(ready)
-                elif self._is_search and (
-                    wanted := Bracket.of(levels, settings, ready.host).next_step()
+                elif self._load.is_search and (
+                    wanted := Bracket.of(levels, load, ready.host).next_step()
                 ):
                     wanting[_Step(wanted[1], wanted[0])].append(ready)
             if not wanting:
@@ -112,8 +125,8 @@ class Levels:
             yield min(wanting), wanting[min(wanting)]
 
     def _plan(self, step: _Step, index: int, variants: Sequence[ReadyVariant]) -> LevelPlan:
-        settings, utterances = self._settings, self._context.utterances
-        seconds = settings.level_s or 0
+        load, settings, utterances = self._load, self._context.settings, self._context.utterances
+        seconds = load.level_s
         if step.is_confirmation:
             earlier = (level for ready in variants for level in self._played[ready])
             fewest = min(
@@ -126,15 +139,17 @@ class Levels:
             rate=step.rate or None,
             seconds=seconds,
             stagger_s=min(statistics.fmean(lengths) / _CHARACTERS_A_SECOND, seconds / 4),
-            drain_s=max(_LEAST_DRAIN_S, settings.level_s or 0),
-            repeat_rate=settings.repeat_rate,
-            seed=f"{settings.seed} {index}",
+            drain_s=max(_LEAST_DRAIN_S, load.level_s),
+            repeat_rate=load.repeat_rate,
+            seed=f"{settings.text.seed} {index}",
             most_requests=MOST_REQUESTS,
-            audible_limit_ms=settings.audible_limit_ms,
-            stall_limit_ms=settings.stall_limit_ms,
-            may_abandon=self._is_search,
+            audible_limit_ms=load.audible_limit_ms,
+            stall_limit_ms=load.stall_limit_ms,
+            may_abandon=self._load.is_search,
             # A sampled model says the same text differently each time.
-            kept_outputs=0 if self._context.setup.model.is_sampled else _GRADED[settings.fidelity],
+            kept_outputs=0
+            if self._context.setup.model.is_sampled
+            else _GRADED[settings.checks.fidelity],
         )
 
     def _turn(self, ready: ReadyVariant, step: _Step, plan: LevelPlan, deck: _Deck) -> int:
@@ -146,7 +161,7 @@ class Levels:
             level, used = self._level(self._pool.live[ready], step, plan, deck)
             self._ledger.emit(level)
             self._played[ready].append(level)
-            met = sum(is_met(request, self._settings) for request in level.requests)
+            met = sum(is_met(request, self._load) for request in level.requests)
             self._observer.say(
                 f"{ready.label}: {step}: {met} of {len(level.requests)} requests met the limits"
             )

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from bench._analysis.lists import counted, tallied
 from bench._analysis.notes import Kind, Note
 from bench._api.attainment import ENOUGH_REQUESTS, WANTED_SHARE, is_shown_short
-from bench._plan import flags
 from bench._report.blocks import Block, Paragraph, Table
 from bench._report.summary import Backend, Summary
 from bench._report.text import MISSING, duration, optional, size
 from bench._workloads.load.figures import LevelFigures, LoadFigures
+from bench._workloads.load.flags import FLAGS
+from bench._workloads.load.settings import Load
 from bench._workloads.standard.words import Presentation
 
 _LEGEND = (
@@ -21,11 +22,10 @@ _LEGEND = (
 
 class LoadPresentation(Presentation):
     command = "load"
-    flags = flags.LOAD
-    compares_variants = False
+    flags = FLAGS
 
     def work(self, summary: Summary) -> str:
-        return f"levels of {summary.settings.level_s:g} s, with text"
+        return f"levels of {summary.settings.workload_as(Load).level_s:g} s, with text"
 
     def finding(self, summary: Summary) -> str:
         if not (loads := _loads(summary)):
@@ -52,7 +52,7 @@ class LoadPresentation(Presentation):
             Table(
                 f"`{label}` under load. {self.title(summary)}",
                 [
-                    "a second" if summary.settings.rates else "listeners",
+                    "a second" if summary.settings.workload_as(Load).rates else "listeners",
                     "requests",
                     "in time",
                     "first sound",
@@ -73,18 +73,15 @@ class LoadPresentation(Presentation):
         return [note for label, load in _loads(summary).items() for note in _notes(label, load)]
 
 
-PRESENTATION = LoadPresentation()
-
-
 def _loads(summary: Summary) -> dict[str, LoadFigures]:
     return {label: backend.load for label, backend in summary.backends.items() if backend.load}
 
 
 def _limits(summary: Summary) -> str:
-    settings = summary.settings
+    load = summary.settings.workload_as(Load)
     return (
         f"To count as served, {WANTED_SHARE:.0%} of requests must be heard within "
-        f"{settings.audible_limit_ms:g} ms and pause for at most {settings.stall_limit_ms:g} ms."
+        f"{load.audible_limit_ms:g} ms and pause for at most {load.stall_limit_ms:g} ms."
     )
 
 

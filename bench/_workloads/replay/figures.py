@@ -18,6 +18,3 @@ class ReplayAnalysis(Analysis):
     ) -> dict[str, Any]:
         replayed = [s for name in WARM for s in log.by_scenario.get(name, {}).values()]
         return {"replay": summarize_latency(replayed, header, durations, why_none)}
-
-
-ANALYSIS = ReplayAnalysis()

@@ -7,20 +7,26 @@ from collections.abc import Iterator, Sequence
 from bench._api.errors import InputError
 from bench._api.model import Sentence
 from bench._corpus.corpus import Corpus
-from bench._plan.draw import Drawn, choose_scored
 from bench._plan.pool import Pool, Utterance
 from bench._plan.size import Size
 from bench._plan.turns import Request, Turn
 from bench._record.header import Plan, Round
 from bench._record.scenarios import BASIC, NOVEL, REPEAT, REVISIT
-from bench._workloads.standard.plan import Workload
+from bench._workloads.standard.draw import Drawn, choose_scored
+from bench._workloads.standard.plan import Planner
 
 
-class Replay(Workload):
+class ReplayPlanner(Planner):
     draws_by_seed = False
 
+    @property
+    def has_open_rounds(self) -> bool:
+        return False
+
     def scenarios(self) -> tuple[str, ...]:
-        if self.settings.budget_s or set(self.settings.scenarios or BASIC) != {*BASIC}:
+        if self.settings.amount.budget_s or set(self.settings.amount.scenarios or BASIC) != {
+            *BASIC
+        }:
             raise InputError(
                 "With --replay the log decides what is asked, and how often.",
                 "Leave out --scenarios and --budget.",
@@ -56,7 +62,7 @@ class Replay(Workload):
         plan = Plan(
             reserved=tuple(utterance.id for utterance in reserved),
             rounds=rounds,
-            scored=choose_scored(novel, self.settings, turns),
+            scored=choose_scored(novel, self.settings.checks, turns),
         )
         return plan, {utterance.id: utterance for utterance in (*reserved, *novel)}
 
@@ -81,6 +87,3 @@ def _replayed(round_: Round, visits: Counter[tuple[str, str]]) -> Iterator[Turn]
             turn.append(Request(scenario, sentence, after, visits[scenario, sentence]))
             visits[scenario, sentence] += 1
         yield tuple(turn)
-
-
-WORKLOAD = Replay

@@ -17,6 +17,3 @@ class ReplayPresentation(Presentation):
 
     def notes(self, summary: Summary) -> Iterable[Note]:
         return [Note(Kind.REPLAY)]
-
-
-PRESENTATION = ReplayPresentation()

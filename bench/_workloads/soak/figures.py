@@ -59,7 +59,7 @@ class Drift(Ratio, frozen=True):
     curve: Curve
 
 
-class Soak(Struct, frozen=True):
+class SoakFigures(Struct, frozen=True):
     requests: int
     """Those that were answered."""
     seconds: float
@@ -81,10 +81,7 @@ class SoakAnalysis(Analysis):
         return Note(Kind.INTERRUPTED, test="soak")
 
 
-ANALYSIS = SoakAnalysis()
-
-
-def summarize_soak(log: VariantLog, header: Header) -> Soak | None:
+def summarize_soak(log: VariantLog, header: Header) -> SoakFigures | None:
     """A variant that died of its leak still has its curve."""
     samples = list(log.by_scenario.get(NOVEL, {}).values())
     if not samples:
@@ -97,12 +94,14 @@ def summarize_soak(log: VariantLog, header: Header) -> Soak | None:
     whole = [kind for kind, values in readings.items() if all(values)]
     best_on_gpu = next((kind for kind in whole if kind != "host"), None)
     failed = sum(miss.scenario == NOVEL for miss in log.misses)
-    return Soak(
+    return SoakFigures(
         requests=len(samples),
         seconds=max(0.0, samples[-1].at_s - samples[0].at_s) + samples[-1].ms / 1000,
         reached_the_count=len(samples) + failed >= planned_novel(header),
         memory={k: judge_growth(readings[k]) for k in whole if k in ("host", best_on_gpu)},
-        latency=judge_drift([sample.ms for sample in samples], header.settings.min_effect),
+        latency=judge_drift(
+            [sample.ms for sample in samples], header.settings.thresholds.min_effect
+        ),
     )
 
 

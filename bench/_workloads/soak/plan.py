@@ -8,18 +8,19 @@ from dataclasses import replace
 from bench._api.errors import InputError
 from bench._api.model import Sentence
 from bench._corpus.corpus import Corpus
-from bench._plan.draw import Drawn, choose_scored
 from bench._plan.pool import Pool, Utterance
-from bench._plan.size import Size, asked_size
+from bench._plan.size import Size
 from bench._record.header import Plan, Round
-from bench._workloads.standard.plan import Workload
+from bench._workloads.soak.settings import Soak
+from bench._workloads.standard.draw import Drawn, choose_scored
+from bench._workloads.standard.plan import Planner
 
 MAX_REQUESTS = 100_000
 _MOST_IN_ALL = 400_000  # At some 500 bytes each, with the header, a record can hold them.
 _SURELY_REACHED = 8
 
 
-class Soak(Workload):
+class SoakPlanner(Planner):
     predicts_lengths = False  # That costs a few percent of a request, for each of thousands.
     why_one_at_a_time = "a soak runs one backend at a time"
     why_not_resumed = "A soak follows one process, so it cannot be resumed."
@@ -27,28 +28,31 @@ class Soak(Workload):
 
     @property
     def time_limit_s(self) -> float | None:
-        return self.settings.soak_s
+        return self.settings.workload_as(Soak).soak_s
 
     def default_corpus(self) -> str:
         return self.model.quick_corpus
 
     def adapted(self, corpus: Corpus) -> Corpus:
-        requests = asked_size(self.settings).total
+        requests = self.asked_size().total
         refuse_overlong_soak(requests, len(self.settings.backends))
-        return enough_for_a_soak(corpus, requests, self.settings.seed)
+        return enough_for_a_soak(corpus, requests, self.settings.text.seed)
 
-    def size(self, wanted: Size, usable: int, corpus: Corpus) -> Size:
+    def size(self, usable: int, corpus: str) -> Size:
         """`--requests` is only an upper limit, so fewer usable sentences are no error."""
-        return Size(1, usable) if usable else super().size(wanted, usable, corpus)
+        return Size(1, min(usable, self.asked_size().total)) if usable else super().size(0, corpus)
 
     def draw(self, pool: Pool, corpus: Corpus, reserved: Sequence[Utterance], size: Size) -> Drawn:
-        novel, fidelity = list(itertools.islice(pool, size.sentences)), self.settings.fidelity
+        novel, fidelity = (
+            list(itertools.islice(pool, size.sentences)),
+            self.settings.checks.fidelity,
+        )
         # Time may run out, and a grade must not depend on the end being reached.
         early = novel if fidelity == "all" else novel[:_SURELY_REACHED]
         plan = Plan(
             reserved=tuple(utterance.id for utterance in reserved),
             rounds=(Round(novel=tuple(utterance.id for utterance in novel)),),
-            scored=choose_scored(early, self.settings),
+            scored=choose_scored(early, self.settings.checks),
         )
         return plan, {utterance.id: utterance for utterance in (*reserved, *novel)}
 
@@ -95,6 +99,3 @@ def _joined(first: Sentence, second: Sentence) -> Sentence:
     models = first.frozen.keys() & second.frozen.keys()
     frozen = {model: f"{first.frozen[model]} {second.frozen[model]}" for model in models}
     return Sentence(f"{first.text} {second.text}", frozen)
-
-
-WORKLOAD = Soak

@@ -4,19 +4,18 @@ from collections.abc import Iterator
 
 from bench._analysis.notes import Kind, Note
 from bench._judge.gates import Gate
-from bench._plan import flags
 from bench._record.header import Status
 from bench._report.blocks import Table
 from bench._report.summary import Summary
 from bench._report.text import MISSING, duration, figure, judged_ratio, size, times
-from bench._workloads.soak.figures import Growth, Soak
+from bench._workloads.soak.figures import Growth, SoakFigures
+from bench._workloads.soak.flags import FLAGS
 from bench._workloads.standard.words import Presentation
 
 
 class SoakPresentation(Presentation):
     command = "soak"
-    flags = flags.SOAK
-    compares_variants = False
+    flags = FLAGS
 
     def work(self, summary: Summary) -> str:
         return "new sentences"
@@ -77,9 +76,6 @@ class SoakPresentation(Presentation):
                 yield Note(Kind.TIME_LIMIT, label, duration=duration(soak.seconds * 1000))
 
 
-PRESENTATION = SoakPresentation()
-
-
 def leak_gate(summary: Summary) -> Gate:
     """A soak that could not have seen a leak does not pass."""
     gate = Gate([], [], [])
@@ -98,11 +94,11 @@ def leak_gate(summary: Summary) -> Gate:
     return gate
 
 
-def _soaks(summary: Summary) -> dict[str, Soak]:
+def _soaks(summary: Summary) -> dict[str, SoakFigures]:
     return {label: backend.soak for label, backend in summary.backends.items() if backend.soak}
 
 
-def _finding(label: str, soak: Soak, status: Status) -> str:
+def _finding(label: str, soak: SoakFigures, status: Status) -> str:
     parts = [_of_memory(kind, growth) for kind, growth in soak.memory.items()]
     parts = parts or ["has no memory figures"]
     if soak.latency.verdict == "slower":

@@ -24,6 +24,3 @@ class Analysis:
     def interruption(self, header: Header, measured: Sequence[VariantLog]) -> Note:
         done = min((len(log.by_scenario[NOVEL]) for log in measured), default=0)
         return Note(Kind.INCOMPLETE, done=done, planned=planned_novel(header))
-
-
-ANALYSIS = Analysis()

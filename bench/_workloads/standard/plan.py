@@ -4,21 +4,29 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+from msgspec.structs import replace
+
+from bench._api.errors import InputError
 from bench._api.model import Sentence
 from bench._api.specs import ModelSpec
 from bench._corpus.corpus import Corpus
-from bench._plan.draw import Drawn, draw_plan
 from bench._plan.pool import Pool, Utterance, spread_by_length
-from bench._plan.size import Size, fit_corpus
+from bench._plan.size import QUICK, Size, usual_size
 from bench._plan.turns import Turn, main_turns
-from bench._record.header import Choice, Plan, Settings
+from bench._record.header import Plan, StoppingRule
 from bench._record.scenarios import BASIC, COLD, NOVEL, SEEN_SHAPE, SWITCHES, TABLE
+from bench._record.settings import Choice, Settings
 from bench._registry import Registry
 from bench._suggest import unknown
+from bench._workloads.standard.draw import Drawn, draw_plan
+
+_MOST_ROUNDS = 30
+_BUDGET_FOR_A_SENTENCE_S = 150
+"""A short budget gets short rounds, since more rounds are what narrows an interval."""
 
 
 @dataclass(frozen=True)
-class Workload:
+class Planner:
     settings: Settings
     model: ModelSpec
 
@@ -35,12 +43,19 @@ class Workload:
         """The time that the variants share for their requests."""
         return None
 
+    @property
+    def has_open_rounds(self) -> bool:
+        """Whether the stopping rule says how many rounds there are."""
+        amount = self.settings.amount
+        is_counted = amount.processes or (amount.sentences and not amount.budget_s)
+        return bool(amount.deadline_s and not amount.shape_cache_s and not is_counted)
+
     def default_choices(self, registry: Registry, threads: int) -> list[Choice]:
         usual = (b for b in registry.backends_for(self.model) if b.default)
-        return [Choice(backend=b.name) for b in usual if b.quick or not self.settings.quick]
+        return [Choice(backend=b.name) for b in usual if b.quick or not self.settings.amount.quick]
 
     def default_corpus(self) -> str:
-        return self.model.quick_corpus if self.settings.quick else self.model.corpus
+        return self.model.quick_corpus if self.settings.amount.quick else self.model.corpus
 
     def adapted(self, corpus: Corpus) -> Corpus:
         return corpus
@@ -48,8 +63,10 @@ class Workload:
     def scenarios(self) -> tuple[str, ...]:
         # A step decoder's shapes do not follow the length of its output.
         usual = tuple(name for name in SWITCHES if name != SEEN_SHAPE or not self.model.is_sampled)
-        asked = self.settings.scenarios or (BASIC if self.settings.quick else usual)
-        if self.settings.shape_cache_s:  # Its size is of no use without the cost of a seen shape.
+        asked = self.settings.amount.scenarios or (BASIC if self.settings.amount.quick else usual)
+        if (
+            self.settings.amount.shape_cache_s
+        ):  # Its size is of no use without the cost of a seen shape.
             asked = (*asked, SEEN_SHAPE)
         if strange := set(asked) - {COLD, *SWITCHES}:
             raise unknown("scenario", min(strange), (COLD, *SWITCHES))
@@ -57,13 +74,38 @@ class Workload:
         return tuple(name for name in SWITCHES if name in (*asked, *needed))
 
     def order(self, corpus: Corpus) -> Sequence[Sentence]:
-        return spread_by_length(corpus.sentences, self.settings.seed)
+        return spread_by_length(corpus.sentences, self.settings.text.seed)
 
-    def size(self, wanted: Size, usable: int, corpus: Corpus) -> Size:
-        return fit_corpus(self.settings, usable, corpus.name, wanted)
+    def asked_size(self) -> Size:
+        """With open rounds, this is the most that the run may take."""
+        amount, usual = self.settings.amount, usual_size(self.settings)
+        if self.has_open_rounds:
+            affordable = max(
+                QUICK.sentences, int((amount.deadline_s or 0) / _BUDGET_FOR_A_SENTENCE_S)
+            )
+            return Size(_MOST_ROUNDS, amount.sentences or min(usual.sentences, affordable))
+        return Size(amount.processes or usual.rounds, amount.sentences or usual.sentences)
+
+    def size(self, usable: int, corpus: str) -> Size:
+        """Shrink whichever count the user left open until no sentence is needed twice."""
+        amount, size = self.settings.amount, self.asked_size()
+        if size.total > usable and self.has_open_rounds:
+            size = Size(max(QUICK.rounds, usable // size.sentences), size.sentences)
+        if size.total > usable and not amount.sentences:
+            size = Size(size.rounds, max(1, usable // size.rounds))
+        if size.total > usable and not amount.processes:
+            size = Size(max(1, usable // size.sentences), size.sentences)
+        if size.total > usable:
+            raise InputError(
+                f"Each round needs new text: {size} take {size.total}, "
+                f"and {corpus} has {usable} that can be used.",
+                "Lower --sentences or --processes, or use a larger corpus.",
+            )
+        return size
 
     def draw(self, pool: Pool, corpus: Corpus, reserved: Sequence[Utterance], size: Size) -> Drawn:
-        return draw_plan(pool, reserved, size, self.settings, self.model.search_limit)
+        plan, utterances = draw_plan(pool, reserved, size, self.settings, self.model.search_limit)
+        return replace(plan, stopping=StoppingRule() if self.has_open_rounds else None), utterances
 
     def describe(self, plan: Plan, size: Size, variants: int) -> str:
         """Complete the line "Plan: … for cpu, onnx"."""
@@ -73,7 +115,4 @@ class Workload:
 
     def turns(self, plan: Plan) -> list[list[Turn]]:
         """Return, for each round, what its first process of each variant does."""
-        return [main_turns(round_, self.settings.scenarios or ()) for round_ in plan.rounds]
-
-
-WORKLOAD = Workload
+        return [main_turns(round_, self.settings.amount.scenarios or ()) for round_ in plan.rounds]

@@ -12,19 +12,17 @@ from bench._report.summary import Backend, Summary
 class Presentation:
     command = "run"
     flags = flags.RUN
-    compares_variants = True
-    """If not, the workload's own finding and tables stand in place of the usual ones."""
 
     def title(self, summary: Summary) -> str:
-        settings = summary.settings
-        corpus = "standard input" if settings.corpus == "-" else settings.corpus
-        work = f"{self.work(summary)} from {f'`{corpus}`' if corpus == settings.corpus else corpus}"
+        name = summary.settings.text.corpus
+        corpus = "standard input" if name == "-" else f"`{name}`"
+        work = f"{self.work(summary)} from {corpus}"
         is_unused = all(backend.takes_text for backend in summary.backends.values())
         return work[0].upper() + work[1:] if is_unused else f"{summary.model}, {work}"
 
     def work(self, summary: Summary) -> str:
-        rounds = counted(summary.settings.processes or 0, "round")
-        return f"{rounds} of {counted(summary.settings.sentences or 0, 'sentence')}"
+        rounds = counted(summary.settings.amount.processes or 0, "round")
+        return f"{rounds} of {counted(summary.settings.amount.sentences or 0, 'sentence')}"
 
     def request_columns(self) -> dict[str, Callable[[Backend], str]]:
         return {}
@@ -43,6 +41,3 @@ class Presentation:
 
     def closing(self, summary: Summary) -> list[Block]:
         return []
-
-
-PRESENTATION = Presentation()

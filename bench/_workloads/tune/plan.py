@@ -5,14 +5,23 @@ from collections.abc import Sequence
 from bench._api.errors import InputError
 from bench._api.model import Sentence
 from bench._corpus.corpus import Corpus
-from bench._plan.size import Size, asked_size
+from bench._plan.size import TUNING, Size
 from bench._plan.variants import resolve
-from bench._record.header import Choice, Plan
+from bench._record.header import Plan
+from bench._record.settings import Choice
 from bench._registry import Registry
-from bench._workloads.standard.plan import Workload
+from bench._workloads.standard.plan import Planner
+from bench._workloads.tune.settings import Tune
 
 
-class Tune(Workload):
+class TunePlanner(Planner):
+    @property
+    def has_open_rounds(self) -> bool:
+        return True
+
+    def asked_size(self) -> Size:
+        return Size(TUNING.rounds, self.settings.amount.sentences or TUNING.sentences)
+
     def default_choices(self, registry: Registry, threads: int) -> list[Choice]:
         proposed = registry.candidates(self.model, threads)
         stock = [Choice(backend=c.backend, options=dict(c.options)) for c in proposed if c.is_stock]
@@ -26,8 +35,8 @@ class Tune(Workload):
     def order(self, corpus: Corpus) -> Sequence[Sentence]:
         """Memory peaks on the longest sentence, so under a limit that is met before any choice."""
         sentences = list(super().order(corpus))
-        if self.settings.max_memory_bytes:
-            longest = max(sentences[: asked_size(self.settings).total], key=lambda s: len(s.text))
+        if self.settings.workload_as(Tune).max_memory_bytes:
+            longest = max(sentences[: self.asked_size().total], key=lambda s: len(s.text))
             sentences.sort(key=lambda sentence: sentence is not longest)
         return sentences
 
@@ -39,6 +48,3 @@ class Tune(Workload):
             return not resolve(choice, choice.backend, registry, 1, self.model).takes_text
         except InputError:
             return False
-
-
-WORKLOAD = Tune

@@ -1,7 +1,7 @@
 """Between the rounds of `bench tune`: who is out, who has won, and when that is confirmed."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -17,12 +17,12 @@ from bench._digest.digesting import make_digest
 from bench._judge.choosing import why_barred
 from bench._judge.traffic import TIME, Traffic
 from bench._record.events import Chosen, Ending, Event, Finished
-from bench._record.header import Settings, StoppingRule
+from bench._record.header import StoppingRule
 from bench._record.record import Record
 from bench._record.scenarios import NOVEL
-
-Fits = Callable[[Sequence[Sequence[str]]], bool]
-"""Whether there is time for some more rounds, given who would take each."""
+from bench._record.settings import Settings
+from bench._workloads.standard.play import Fits, Player
+from bench._workloads.tune.settings import Tune
 
 _CONFIRMING_ROUNDS = 4
 _FAR_BEHIND = 1.5
@@ -30,6 +30,11 @@ _FAR_BEHIND = 1.5
 _UNLIKELY = 1.5
 """In standard errors, so about one chance in fifteen. A choice needs less than a verdict does:
 to prove that two near equals are near would take most of a search, and either would do."""
+
+
+class TunePlayer(Player):
+    def review(self, record: Record, rounds: int, fits: Fits) -> list[Event]:
+        return review_search(record, rounds, fits)
 
 
 def review_search(record: Record, rounds: int, fits: Fits) -> list[Event]:
@@ -54,7 +59,7 @@ def review_search(record: Record, rounds: int, fits: Fits) -> list[Event]:
     eligible = [label for label in playing if label not in barred]
     if not eligible:
         return [finished(label, "barred") for label in playing]
-    network = _network(run, eligible, traffic, header.settings.traffic_lengths)
+    network = _network(run, eligible, traffic, header.settings.workload_as(Tune).traffic_lengths)
     leader = min(eligible, key=lambda label: _log_ratio(network, label, eligible[0]))
     rule, margin = header.plan.stopping or StoppingRule(), traffic.min_effect
     out = {
@@ -78,13 +83,14 @@ def review_search(record: Record, rounds: int, fits: Fits) -> list[Event]:
 
 
 def _traffic(settings: Settings) -> Traffic:
+    tune = settings.workload_as(Tune)
     return Traffic(
-        repeat_rate=settings.repeat_rate,
-        requests=settings.life_requests,
-        max_memory_bytes=settings.max_memory_bytes,
-        min_effect=settings.min_effect,
-        allow_differs=settings.allow_differs,
-        by=settings.by,
+        repeat_rate=tune.repeat_rate,
+        requests=tune.life_requests,
+        max_memory_bytes=tune.max_memory_bytes,
+        min_effect=settings.thresholds.min_effect,
+        allow_differs=tune.allow_differs,
+        by=tune.by,
     )
 
 

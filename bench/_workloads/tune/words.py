@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from bench._analysis.lists import counted
 from bench._analysis.notes import Kind, Note
-from bench._plan import flags
 from bench._record.scenarios import COLD, NOVEL, REVISIT
 from bench._report.blocks import Block, Code, Paragraph, Table
 from bench._report.summary import Backend, Summary
@@ -20,16 +19,17 @@ from bench._report.text import (
     seconds,
 )
 from bench._workloads.standard.words import Presentation
+from bench._workloads.tune.flags import FLAGS
+from bench._workloads.tune.settings import Tune
 
 _NAME = "tuned"
 _SHORT_LIFE = 1000
 """With fewer requests than this, a quick start may be what wins."""
 
 
-class Tune(Presentation):
+class TunePresentation(Presentation):
     command = "tune"
-    flags = flags.TUNE
-    compares_variants = False
+    flags = FLAGS
 
     def work(self, summary: Summary) -> str:
         return (
@@ -48,7 +48,7 @@ class Tune(Presentation):
             return f"`{chosen}` was the fastest, but failed its confirmation: {why}."
         if chosen == summary.baseline:
             return f"Keep {stock}: no candidate that qualifies was found to be faster."
-        confirming = (summary.settings.processes or 0) - (
+        confirming = (summary.settings.amount.processes or 0) - (
             summary.backends[chosen].chosen_after or 0
         )
         if not summary.comparison(chosen, NOVEL):
@@ -96,7 +96,9 @@ class Tune(Presentation):
         if (label := winner(summary)) is None:
             return []
         backend, settings = summary.backends[label], summary.settings
-        threads = {} if "threads" in settings.implied else {"threads": str(backend.threads)}
+        threads = (
+            {} if "threads" in settings.as_typed.implied else {"threads": str(backend.threads)}
+        )
         options = [f"{_key(k)} = {_quoted(v)}" for k, v in (threads | backend.options).items()]
         lines = [f"[variants.{_NAME}]", f"backend = {_quoted(backend.backend)}"]
         lines += [f"options = {{ {', '.join(options)} }}"] if options else []
@@ -106,10 +108,10 @@ class Tune(Presentation):
         ]
         if backend.device and backend.device.address:
             return blocks
-        given = [f"model={_quoted(summary.model)}"] * ("model" not in settings.implied)
+        given = [f"model={_quoted(summary.model)}"] * ("model" not in settings.as_typed.implied)
         chosen = [f"{name}={value}" for name, value in settings.model_options.items()]
         given += [f"model_option={json.dumps(chosen)}"] if chosen else []
-        given += [f"language={_quoted(settings.language)}"] if settings.language else []
+        given += [f"language={_quoted(settings.text.language)}"] if settings.text.language else []
         use = (
             "from bench.api import speaker",
             f"speak = speaker({', '.join([_quoted(_NAME), *given])})",
@@ -136,12 +138,12 @@ def _chosen(summary: Summary) -> str | None:
 
 
 def _scenarios(summary: Summary) -> dict[str, str]:
-    settings = summary.settings
-    if settings.by != "time":
-        return {settings.by: "in the wait for sound" if settings.by == "audible" else "in pauses"}
+    tune = summary.settings.workload_as(Tune)
+    if tune.by != "time":
+        return {tune.by: "in the wait for sound" if tune.by == "audible" else "in pauses"}
     scenarios = {NOVEL: "on new sentences"}
-    scenarios |= {REVISIT: "on repeated ones"} if settings.repeat_rate else {}
-    return scenarios | ({COLD: "to start"} if settings.life_requests < _SHORT_LIFE else {})
+    scenarios |= {REVISIT: "on repeated ones"} if tune.repeat_rate else {}
+    return scenarios | ({COLD: "to start"} if tune.life_requests < _SHORT_LIFE else {})
 
 
 def _gains(summary: Summary, label: str) -> str:
@@ -172,6 +174,3 @@ def _key(name: str) -> str:
 
 def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
-
-
-PRESENTATION = Tune()

@@ -9,8 +9,6 @@ from bench._analysis.grouping import VariantLog, group
 from bench._analysis.heard import heard_ms
 from bench._analysis.memory import MEMORY_KINDS
 from bench._analysis.stats.crossings import lowest_crossings
-from bench._analysis.workloads import analysis_of
-from bench._record.header import Settings
 from bench._record.record import Record
 from bench._record.scenarios import HEARD, NOVEL
 from bench._report.blocks import Notes
@@ -20,6 +18,7 @@ from bench._report.documents.run import comment_document
 from bench._report.formats.html import markup, plots
 from bench._report.formats.html.listening import listening_section
 from bench._report.summary import Backend, Summary
+from bench._workloads.load.settings import Load
 
 _POLICY = "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'"
 
@@ -100,7 +99,7 @@ def _plots(run: ShownRun) -> Iterator[str]:
             yield markup.grid(_soak_figures(backends))
             continue
         if any(log.levels for log in every):
-            yield markup.grid(_load_figures(backends, run.summary.settings))
+            yield markup.grid(_load_figures(backends, run.summary.settings.workload_as(Load)))
             continue
         figures = [
             markup.figure(
@@ -121,7 +120,7 @@ def _plots(run: ShownRun) -> Iterator[str]:
             for ink, b in backends.items()
             if b.novel.mean_ms and b.revisit.mean_ms and b.fidelity.grade != "broken"
         }
-        if means and analysis_of(run.summary.settings).revisits_novel_sentences:
+        if means and run.summary.settings.workload.analysis().revisits_novel_sentences:
             crossings = lowest_crossings(list(means.values()))
             rates = [f"{rate:.1%}" for rate, _ in crossings]
             crossing = f"changes at {', '.join(rates)}" if rates else "never changes"
@@ -175,7 +174,7 @@ def _soak_figures(backends: Mapping[str, Backend]) -> Iterator[str]:
     )
 
 
-def _load_figures(backends: Mapping[str, Backend], settings: Settings) -> Iterator[str]:
+def _load_figures(backends: Mapping[str, Backend], settings: Load) -> Iterator[str]:
     loads = {ink: backend.load for ink, backend in backends.items() if backend.load}
     x_label = "requests a second" if settings.rates else "listeners"
     for title, y_label, field, limit in (

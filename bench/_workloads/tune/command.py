@@ -10,17 +10,17 @@ from bench._cli.measuring import measure_and_show
 from bench._cli.status import exit_status
 from bench._cli.traffic import add_traffic_files, repeat_rate
 from bench._digest.sources import read_shapes
-from bench._plan import flags
 from bench._record.file_names import new_result_path
 from bench._record.scenarios import NOVEL, REVISIT, SEEN_SHAPE
 from bench._registry import Registry
 from bench._runner.run import resume_command
+from bench._workloads.tune.flags import FLAGS
 from bench._workloads.tune.words import why_barred, winner
 
 
 def add_arguments(parser: types.Parser) -> None:
     types.define(parser, execute, "bench tune --max-memory 1G")
-    types.add_flags(parser.add_argument, *flags.TUNE)
+    types.add_flags(parser.add_argument, *FLAGS)
     add_traffic_files(parser)
     parser.add_argument("--out", type=Path, metavar="FILE", help="default: a new file in ./results")
     parser.set_defaults(is_tuning=True)

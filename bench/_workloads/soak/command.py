@@ -9,10 +9,10 @@ from bench._cli import arguments as types
 from bench._cli.measuring import measure_and_show
 from bench._cli.status import exit_status
 from bench._judge.gates import Gate
-from bench._plan import flags
 from bench._record.file_names import new_result_path
 from bench._record.scenarios import NOVEL
 from bench._report.escaping import printable
+from bench._workloads.soak.flags import FLAGS
 from bench._workloads.soak.words import leak_gate
 
 
@@ -20,7 +20,7 @@ def add_arguments(parser: types.Parser) -> None:
     example = "bench soak --backends onnx --requests 20000 --duration 4h"
     types.define(parser, execute, example)
     add = parser.add_argument
-    types.add_flags(add, *flags.SOAK)
+    types.add_flags(add, *FLAGS)
     add("--fail-leak", action="store_true", help="exit status 1 on a leak, and 3 with no verdict")
     add("--out", type=Path, metavar="FILE", help="default: a new file in ./results")
     parser.set_defaults(processes=1, scenarios=(NOVEL,))

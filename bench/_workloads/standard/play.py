@@ -1,4 +1,6 @@
-"""Between rounds, ends the variants of which a run with open rounds knows enough."""
+"""What a workload does between the rounds, and after them."""
+
+from collections.abc import Callable, Sequence
 
 from bench._analysis.comparison import with_baselines
 from bench._analysis.grouping import VariantLog, group
@@ -7,14 +9,32 @@ from bench._analysis.stopping import is_decided, is_near_gate
 from bench._plan.size import usual_size
 from bench._record.events import Event, Finished
 from bench._record.record import Record
-from bench._workloads.tune.search import Fits, review_search
+from bench._runner.measure.context import ReadyVariant, RunContext
+from bench._runner.measure.ledger import Ledger
+from bench._runner.observer import Observer
+
+Fits = Callable[[Sequence[Sequence[str]]], bool]
+"""Whether there is time for some more rounds, given who would take each."""
+
+
+class Player:
+    def review(self, record: Record, rounds: int, fits: Fits) -> list[Event]:
+        """Return what follows from the first `rounds`, if their number is open."""
+        return review(record, rounds, fits)
+
+    def after_rounds(
+        self,
+        variants: Sequence[ReadyVariant],
+        context: RunContext,
+        ledger: Ledger,
+        observer: Observer,
+    ) -> None:
+        pass
 
 
 def review(record: Record, rounds: int, fits: Fits) -> list[Event]:
-    """Return what follows from the first `rounds`."""
+    """End the variants of which a run with open rounds knows enough."""
     settings, rule = record.header.settings, record.header.plan.stopping
-    if settings.is_tuning:
-        return review_search(record, rounds, fits)
     measured = [log for log in group(record) if log.status == "ok"]
     # With no time for another round this is the last look, which is the report's to take.
     is_early = fits([[log.label for log in measured if not log.finished]])
@@ -28,9 +48,9 @@ def review(record: Record, rounds: int, fits: Fits) -> list[Event]:
     def is_open(baseline: VariantLog, rival: VariantLog) -> bool:
         if baseline.finished or rival.finished:
             return False
-        if not is_decided(baseline, rival, len(pairs), tests, settings.min_effect):
+        if not is_decided(baseline, rival, len(pairs), tests, settings.thresholds.min_effect):
             return True
-        limit = settings.fail_slower
+        limit = settings.thresholds.fail_slower
         return limit is not None and is_near_gate(baseline, rival, tests, limit)
 
     undecided = {log.label for pair in pairs if is_open(*pair) for log in pair}

@@ -8,10 +8,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from bench._plan.pool import Utterance
-from bench._plan.size import Size, has_open_rounds
+from bench._plan.size import Size
 from bench._plan.turns import Turn, main_turns, restart_turns
-from bench._record.header import Plan, Round, Settings, StoppingRule, Twin
+from bench._record.header import Plan, Round, Twin
 from bench._record.scenarios import RESTART, SEEN_SHAPE
+from bench._record.settings import Checks, Settings
 
 # How far to look past a sentence whose shape the round already has.
 _LOOKAHEAD = 100
@@ -34,7 +35,7 @@ def draw_plan(
     deck = _Deck(pool)
     novel = [_draw_novel(deck, reserved, size.sentences) for _ in range(size.rounds)]
     rounds = [Round(novel=tuple(u.id for u in drawn)) for drawn in novel]
-    scenarios = settings.scenarios or ()
+    scenarios = settings.amount.scenarios or ()
     for index, drawn in enumerate(novel):
         if RESTART in scenarios and (unseen := _draw_unseen(deck, drawn, reserved)):
             rounds[index] = replace(rounds[index], restart_unseen=unseen.id)
@@ -42,18 +43,17 @@ def draw_plan(
         twins = _draw_twins(deck, novel, search_limit)
         rounds = [replace(r, twins=tuple(found)) for r, found in zip(rounds, twins, strict=True)]
     # A run with a deadline is sure of its first round alone.
-    wants_few = settings.fidelity == "few" and not settings.transcribe
-    sure = 1 if settings.deadline_s and wants_few else len(rounds)
+    wants_few = settings.checks.fidelity == "few" and not settings.checks.transcribe
+    sure = 1 if settings.amount.deadline_s and wants_few else len(rounds)
     turns = [
         t for r in rounds[:sure] for t in (*main_turns(r, scenarios), *restart_turns(r, scenarios))
     ]
     plan = Plan(
         reserved=tuple(utterance.id for utterance in reserved),
         rounds=tuple(rounds),
-        scored=choose_scored([u for drawn in novel[:sure] for u in drawn], settings, turns),
-        stopping=StoppingRule() if has_open_rounds(settings) else None,
+        scored=choose_scored([u for drawn in novel[:sure] for u in drawn], settings.checks, turns),
     )
-    if seconds := settings.shape_cache_s:  # Preparing sentences takes time too.
+    if seconds := settings.amount.shape_cache_s:  # Preparing sentences takes time too.
         limit = min(search_limit * math.ceil(seconds / 60), _MOST_PROBED)
         plan = _with_shape_probe(plan, deck, reserved, limit)
     return plan, {utterance.id: utterance for utterance in (*reserved, *deck.dealt)}
@@ -146,12 +146,12 @@ def _draw_twins(deck: _Deck, novel: Sequence[Sequence[Utterance]], limit: int) -
 
 
 def choose_scored(
-    novel: Sequence[Utterance], settings: Settings, turns: Iterable[Turn] = ()
+    novel: Sequence[Utterance], checks: Checks, turns: Iterable[Turn] = ()
 ) -> tuple[str, ...]:
     """Every scenario among the `turns` gets a scored sentence, since each is a path of its own."""
-    if (mode := settings.fidelity) == "none":
+    if (mode := checks.fidelity) == "none":
         return ()
-    few = [*novel[: _TRANSCRIBED if settings.transcribe else 2], max(novel, key=_shape)]
+    few = [*novel[: _TRANSCRIBED if checks.transcribe else 2], max(novel, key=_shape)]
     chosen = [u.id for u in (novel if mode == "all" else few)]
     asked = defaultdict(list)
     for request in itertools.chain.from_iterable(turns):

@@ -1,0 +1,23 @@
+"""The flags of `bench tune`."""
+
+from dataclasses import replace
+
+from bench._plan import flags
+from bench._plan.flag import duration
+
+FLAGS = (
+    *flags.MODEL,
+    replace(flags.BACKENDS, help="as for `bench run`; default: all that the plugins propose here"),
+    flags.SWEEP,
+    flags.CONFIG,
+    *flags.CORPUS,
+    duration("budget", "TIME", "a deadline for the whole search", sets="budget_s", default="20m"),
+    *(
+        flag
+        for flag in flags.RUN
+        if flag.name in ("sentences", "scenarios", "reference", "fidelity")
+    ),
+    flags.SEED,
+    *flags.WORKERS,
+    *(flag for flag in flags.TRAFFIC if flag.name != "allow-same-words"),
+)
