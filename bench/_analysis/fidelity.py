@@ -1,17 +1,19 @@
 """A variant's grade: the worst of its scored sentences and of the checks on every output."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from bench._analysis import clips, words
+from bench._analysis import clips
 from bench._analysis.durations import StockDurations
 from bench._analysis.grouping import VariantLog
 from bench._analysis.names import plain_name
 from bench._api.output import Fidelity, Grade
-from bench._record.events import Noise, Score
+from bench._record.events import Noise, Score, Words
 from bench._record.record import Record
 from bench._record.scenarios import COMPARED, LOAD, NOVEL
 
@@ -22,6 +24,14 @@ _TRANSCRIBERS_ERRORS = 0.02
 
 _Judged = tuple[str, str, Fidelity]
 """With the scenario and the sentence."""
+
+# The transcriber errs too, on about one word in a hundred. All limits are above the reference's.
+_OTHER_WORDS_IN_A_SENTENCE = 0.3
+_OTHER_WORDS_IN_ALL = 0.1
+_FEWEST_OTHER_WORDS = 3
+_LOST_IN_ALL = 0.02
+_FEWEST_LOST = 2
+_UNINTELLIGIBLE = 0.5
 
 
 class FidelityFigures(Struct, frozen=True):
@@ -74,6 +84,66 @@ class FidelitySummary(FidelityFigures, frozen=True):
     transcribed_by: str | None = None
 
 
+@dataclass(frozen=True)
+class _Transcripts:
+    """A variant's word errors beside its reference's, and whether words were changed or lost."""
+
+    own: dict[str, Words]
+    reference: dict[str, Words]
+    """Both by sentence. The reference has the same sentences, or none."""
+
+    @property
+    def words(self) -> int:
+        return sum(each.words for each in self.own.values())
+
+    @property
+    def rate(self) -> float | None:
+        return _rate(self.own)
+
+    @property
+    def reference_rate(self) -> float | None:
+        return _rate(self.reference)
+
+    @property
+    def can_judge(self) -> bool:
+        """Not if the transcriber cannot follow the reference either, as with random weights."""
+        return bool(self.words) and (self.reference_rate or 0) < _UNINTELLIGIBLE
+
+    def changes(self) -> Iterator[tuple[str, str]]:
+        """Yield those that the reference does not have."""
+        for sentence, own in self.own.items():
+            shared = self.reference[sentence].changes if self.reference else ()
+            yield from (change for change in own.changes if change not in shared)
+
+    def faults(self) -> Iterator[tuple[str, str]]:
+        """Yield each with the sentence that shows it best."""
+        if not self.can_judge:
+            return
+        errors, lost = (self._excess(name) for name in ("errors", "lost"))
+        for sentence, own in self.own.items():
+            if lost[sentence] >= _FEWEST_LOST:
+                yield sentence, f"{own.lost} of {own.words} words lost"
+            elif errors[sentence] >= max(
+                _FEWEST_OTHER_WORDS, _OTHER_WORDS_IN_A_SENTENCE * own.words
+            ):
+                yield sentence, f"{min(own.errors, own.words)} of {own.words} words wrong"
+        for excess, fewest, share, what in (
+            (lost, _FEWEST_LOST, _LOST_IN_ALL, "lost"),
+            (errors, _FEWEST_OTHER_WORDS, _OTHER_WORDS_IN_ALL, "wrong"),
+        ):
+            if (total := sum(excess.values())) >= max(fewest, share * self.words):
+                yield (
+                    max(excess, key=excess.__getitem__),
+                    f"{total / self.words:.0%} of all words {what}",
+                )
+
+    def _excess(self, count: str) -> dict[str, int]:
+        return {
+            sentence: getattr(own, count) - getattr(self.reference.get(sentence), count, 0)
+            for sentence, own in self.own.items()
+        }
+
+
 class Grader:
     def __init__(
         self, record: Record, logs: Sequence[VariantLog], durations: StockDurations
@@ -83,7 +153,7 @@ class Grader:
         self._durations = durations
         self._noise = [(NOVEL, event.sentence, event.fidelity) for event in record.all(Noise)]
         self._clicks = clips.Clicks(record)
-        self._words = words.by_variant(record)
+        self._words = _words_by_variant(record)
 
     def summarize(self, log: VariantLog, why_none: str = "") -> FidelitySummary:
         graded = [s for s in log.scores if s.against == "reference"]
@@ -151,10 +221,10 @@ class Grader:
         why = disputed if self._group(log)[1:] else _NOTHING_TO_COMPARE
         return f"{why}. --transcribe checks its words"
 
-    def _transcripts(self, log: VariantLog) -> words.Transcripts:
+    def _transcripts(self, log: VariantLog) -> _Transcripts:
         first = next(iter(self._group(log)), None)
         reference = {} if first is log else self._words[first.label if first else None]
-        return words.on_shared_sentences(self._words[log.label], reference)
+        return _on_shared_sentences(self._words[log.label], reference)
 
     def _by_themselves(self, log: VariantLog, has_no_rendering: bool) -> Iterator[_Judged]:
         for clip in self._clicks.faulty(log):
@@ -218,3 +288,24 @@ def _worst(judged: Iterable[_Judged]) -> FidelityFigures:
         spectral_distance_db=extreme("spectral_distance_db", abs),
         local_distance_db=extreme("local_distance_db", abs),
     )
+
+
+def _words_by_variant(record: Record) -> dict[str | None, dict[str, Words]]:
+    """Return the words of the model that was used last, by label and sentence."""
+    events, found = record.all(Words), defaultdict[str | None, dict[str, Words]](dict)
+    for event in events:
+        if event.model == events[-1].model:
+            found[event.variant][event.sentence] = event
+    return found
+
+
+def _on_shared_sentences(own: dict[str, Words], reference: dict[str, Words]) -> _Transcripts:
+    shared = [sentence for sentence in own if sentence in reference]
+    if not shared:
+        return _Transcripts(own, {})
+    return _Transcripts({s: own[s] for s in shared}, {s: reference[s] for s in shared})
+
+
+def _rate(transcripts: dict[str, Words]) -> float | None:
+    words = sum(each.words for each in transcripts.values())
+    return sum(each.errors for each in transcripts.values()) / words if words else None

@@ -79,11 +79,11 @@ class Kind(Enum):
     STOLEN_CPU = _caution(
         "Noisy machine: other virtual machines took {cores:.2f} of its cores.", _NOISY
     )
+    JITTER = _caution("Noisy machine: the time of identical work varied by {spread:.0%}.", _NOISY)
     BUSY_GPU = _caution(
         "The GPU had other users: {users} process(es), keeping it up to {percent:.0f}% busy.",
         "The GPU had other users.",
     )
-    JITTER = _caution("Noisy machine: the time of identical work varied by {spread:.0%}.", _NOISY)
     CPU_QUOTA = _caution("A CPU quota of {cores:g} cores may have throttled requests.")
     DISTURBANCE = _caution("{disturbance}")  # From a comment's data.
     LEVEL_UNMEASURED = _caution(
@@ -258,6 +258,11 @@ class Note:
         return self.weight in ("fault", "caution")
 
     @property
+    def topic(self) -> object:
+        """Kinds that are alike in brief, as the signs of a noisy machine are, are told together."""
+        return self.kind.value.brief or self.kind
+
+    @property
     def text(self) -> str:
         first, *others = self.labels or ("",)
         if self.kind is Kind.PLUGIN:
@@ -293,7 +298,7 @@ def in_full(notes: Sequence[Note]) -> str:
 
 
 def in_brief(notes: Sequence[Note]) -> str:
-    """Say what notes of one kind are about, and whom they concern."""
+    """Say what notes on one topic are about, and whom they concern."""
     first = notes[0]
     if not first.kind.value.brief:
         return in_full(notes)

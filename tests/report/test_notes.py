@@ -22,7 +22,7 @@ from command import ROOT
 from in_process import printed
 from records import Costs, write_run
 
-NOISE = events.Conditions(round=0, seconds=10, foreign_cores=4, stolen_cores=0)
+NOISE = events.Conditions(round=0, seconds=10, foreign_cores=4, stolen_cores=1)
 # With the gravest first: the kind of note for each planted fault, and words that must be seen.
 FAULTS = {
     "not-measured": r"failed \(round|failed or could not run",
@@ -118,7 +118,8 @@ def test_the_fault_of_a_load_test_leads_its_notes_and_its_legend_is_none_of_them
     comment = markdown.render(comment_document(summarize(failing))).partition("<details>")[0]
     first, second, third = re.findall(r"(?m)^- (.*)", comment)
     assert first.startswith("Requests to `wyoming-piper` began to fail")
-    assert second.startswith("Noisy machine")
+    assert second.count("Noisy machine") == 2
+    assert "noisy" not in third
     assert "The corpus ran out for `wyoming-piper`" in third
     assert "\n\nfirst sound: the median wait" in comment
 

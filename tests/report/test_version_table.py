@@ -1,7 +1,7 @@
 from msgspec.structs import replace
 
 from bench._record.record import read_record
-from bench._report.documents.version_table import version_tables
+from bench._report.documents.extra_tables import version_tables
 from bench._report.summary import summarize
 from records import Costs, write_run
 

@@ -13,7 +13,7 @@ from bench._judge.gates import detectable, has_new_stalls, regressions
 from bench._record.scenarios import AUDIBLE, BASIC, STALL
 from bench._report.blocks import Block, Notes, Paragraph, Table
 from bench._report.documents import provenance
-from bench._report.documents.measures import changed_measures
+from bench._report.documents.extra_tables import changed_measures
 from bench._report.text import (
     MISSING,
     RATIO_KEY,

@@ -1,13 +1,13 @@
-"""The report of `bench export`."""
+"""The report of `bench export`. A run shows the memory of exported programs in the same way."""
 
 from collections.abc import Iterator, Sequence
 
 from bench._analysis.lists import counted
 from bench._api.export import Program
 from bench._record.exports import Export, ExportOutcome, ExportResults, StepCost
+from bench._record.header import Inspection
 from bench._report.blocks import Block, Code, Notes, Paragraph, Table
 from bench._report.documents import provenance
-from bench._report.documents.footprints import footprint_blocks
 from bench._report.text import MISSING, assignments, figure, size
 
 
@@ -72,3 +72,24 @@ def _share(program: Program) -> str:
     if not program.nodes or program.delegated_nodes is None:
         return MISSING
     return f"{program.delegated_nodes / program.nodes:.0%} of {program.nodes:,}"
+
+
+def footprint_blocks(inspection: Inspection, label: str) -> list[Block]:
+    found = [*inspection.programs, inspection.together]
+    rows = [
+        [
+            f.name,
+            *map(size, (f.file_bytes, f.planned_bytes)),
+            *map(size, (f.after_load_bytes, f.after_run_bytes, f.peak_bytes)),
+        ]
+        for f in found
+    ]
+    caption = (
+        f"Memory of `{label}`'s programs on their largest inputs, above a bare worker's "
+        f"{size(inspection.bare_bytes)} ({provenance.versions([inspection.versions])})"
+    )
+    columns = ["program", "file", "planned", "loaded", "after run", "peak"]
+    return [
+        Table(caption, columns, rows, figures=range(1, 6)),
+        Notes([f"{footprint.name}: {footprint.reason}" for footprint in found if footprint.reason]),
+    ]

@@ -11,14 +11,16 @@ from bench._digest.digest import Digest
 from bench._report.blocks import Banner, Block, Code, Folded, Notes, Paragraph, Table
 from bench._report.documents import provenance, run_details
 from bench._report.documents.advice import advice
+from bench._report.documents.extra_tables import (
+    measure_table,
+    request_table,
+    version_tables,
+    words_table,
+)
 from bench._report.documents.finding import finding
-from bench._report.documents.measures import measure_blocks
-from bench._report.documents.request_table import request_table
 from bench._report.documents.run_notes import Layout, all_notes, lay_out
 from bench._report.documents.run_tables import main_tables, ratios_by_scenario
 from bench._report.documents.short_labels import key_to, short_labels, shortened
-from bench._report.documents.version_table import version_tables
-from bench._report.documents.words import words_table
 from bench._report.summary import Summary
 from bench._report.text import MISSING, peaks
 
@@ -70,7 +72,7 @@ def recomputed_document(digest: Digest, comparisons: Sequence[Comparison]) -> li
         *provenance.openers(digest.weights),
         Table(caption, ["backend", "status", "memory", "grade"], rows, figures=range(2, 3)),
         *ratios_by_scenario(comparisons, with_heard=streams),
-        *measure_blocks(digest.measures, digest.measure_figures()),
+        measure_table(digest.measures, digest.measure_figures()),
         Notes(lay_out([Note(Kind.DISTURBANCE, disturbance=d) for d in digest.disturbances]).shown),
     ]
 
@@ -104,7 +106,7 @@ def _figures(summary: Summary) -> Iterator[Block]:
         yield from (*main_tables(summary), *version_tables(summary), request_table(summary))
     yield words_table(summary)
     by_label = {label: backend.measures for label, backend in summary.backends.items()}
-    yield from measure_blocks(summary.measures, by_label)
+    yield measure_table(summary.measures, by_label)
 
 
 def _all_figures(summary: Summary) -> list[Block]:

@@ -9,7 +9,7 @@ from bench._analysis.names import plain_name
 from bench._record.scenarios import COLD, COMPARED, NOVEL, RESTART, SEEN_SHAPE
 from bench._report.blocks import Block, Table
 from bench._report.documents import provenance
-from bench._report.documents.footprints import footprint_blocks
+from bench._report.documents.export import footprint_blocks
 from bench._report.summary import Backend, Summary
 from bench._report.text import MISSING, RTF_MEANING, assignments, duration, optional, size
 

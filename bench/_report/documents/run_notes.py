@@ -13,7 +13,7 @@ from bench._report.summary import Backend, Summary
 from bench._report.text import assignments
 
 _MOST_SHOWN = 3
-_MOST_OF_A_KIND = 3
+_MOST_IN_FULL = 3
 _STEPS = {
     "first": "the first request",
     "primer": "an untimed request",
@@ -33,21 +33,21 @@ class Layout(NamedTuple):
 
 
 def lay_out(notes: Sequence[Note]) -> Layout:
-    """Give each of the gravest kinds an item, and the last to all others that matter, in brief."""
+    """Give each of the gravest topics an item, and the last to all others that matter, in brief."""
     background = [note.text for note in notes if note.weight == "background"]
     # What is said of the weights comes before any figure.
     notes = [n for n in notes if n.weight != "background" and n.kind is not Kind.WEIGHTS]
-    kinds = [list(alike) for _, alike in itertools.groupby(notes, lambda note: note.kind)]
-    grave = [alike for alike in kinds if alike[0].matters]
+    topics = [list(alike) for _, alike in itertools.groupby(notes, lambda note: note.topic)]
+    grave = [alike for alike in topics if alike[0].matters]
     room = _MOST_SHOWN - 1 if len(grave) > _MOST_SHOWN else _MOST_SHOWN
     shown, whole = [], []
-    for alike in kinds[:room]:
-        first, others = alike[:_MOST_OF_A_KIND], alike[_MOST_OF_A_KIND:]
+    for alike in topics[:room]:
+        first, others = alike[:_MOST_IN_FULL], alike[_MOST_IN_FULL:]
         tail = [in_brief(others)] if others and others[0].matters else []
         shown.append(" ".join([in_full(first), *tail]))
         whole += first
-    if briefs := dict.fromkeys(map(in_brief, grave[room:])):
-        shown.append(" ".join(briefs))
+    if grave[room:]:
+        shown.append(" ".join(map(in_brief, grave[room:])))
     whole += (note for alike in grave for note in alike if not note.kind.value.brief)
     return Layout(shown, [note.text for note in notes if note not in whole], background)
 

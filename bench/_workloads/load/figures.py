@@ -78,6 +78,8 @@ class LoadFigures(Struct, frozen=True):
 
 
 class LoadAnalysis(Analysis):
+    expects_new_shapes = False
+
     def interruption(self, header: Header, measured: Sequence[VariantLog]) -> Note:
         return Note(Kind.INTERRUPTED, test="load test")
 
