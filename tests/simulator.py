@@ -129,7 +129,6 @@ class Simulation(ExitStack):
             (time, "sleep", self.sleep),
             (os, "fsync", lambda descriptor: None),
             (sys.modules[Generator.__module__], "threading", _ONE_THREAD),
-            (sys.modules["bench._worker.schedule"], "threading", _ONE_THREAD),
         ):
             self._replace(owner, name, fake)
         self.enter_context(warnings.catch_warnings())  # A worker hooks into them.
@@ -258,11 +257,11 @@ class _Engine(bench.Engine):
 class _Worker:
     """It does each operation at once, then puts the clock back and answers when that is due."""
 
-    def __init__(self, deadline):
+    def __init__(self, budget):
         self._simulation = Simulation.current
         roles = (Checker(), Measurer(Reporter()), Preparer(say=print))
         self._roles = {type(role).__name__: role for role in roles}
-        self.deadline, self.has_failed, self.busy_s = deadline, False, 0.0
+        self.budget, self.has_failed, self.busy_s = budget, False, 0.0
         self.resident_bytes, self.spins = 10 << 20, False
         self.pid = _FIRST_PID + len(self._simulation.workers)
         self._simulation.workers[self.pid] = self
@@ -305,7 +304,7 @@ class _Workspace(Workspace):
         shutil.rmtree(self._root)
 
     def start(self, *where):
-        return _Worker(self.deadline)
+        return _Worker(self.budget)
 
     _start = start
 

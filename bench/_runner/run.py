@@ -28,7 +28,7 @@ from bench._record.writer import (
     sole_writer,
 )
 from bench._registry import Registry
-from bench._runner.deadline import Deadline
+from bench._runner.budget import Budget
 from bench._runner.disk_errors import explaining_disk_errors
 from bench._runner.measure.ledger import Ledger
 from bench._runner.measure.rounds import Rounds
@@ -53,18 +53,18 @@ def start(values: Values, path: Path, is_resuming: bool, observer: Observer) -> 
 
 
 def run(settings: Settings, out: Path, registry: Registry, observer: Observer) -> Record:
-    deadline = Deadline(settings)
+    budget = Budget(settings)
     setup = set_up(settings, registry)
     refuse_unwritable(out)
     if settings.checks.save_audio:
         refuse_unwritable_folder(Path(settings.checks.save_audio), "--save-audio")
     cache, run_id = Cache.default(), secrets.token_hex(8)
     state = RunState(cache, run_id)
-    with _resumable(out), Workspace(deadline, observer.say) as workspace:
+    with _resumable(out), Workspace(budget, observer.say) as workspace:
         context = PreparationContext(workspace, observer, cache)
         prepared = prepare(setup, context)
         inspections = inspect_programs(prepared.ready, setup, context)
-        if moved := deadline.leave_time_to_measure():
+        if moved := budget.leave_time_to_measure():
             observer.say(f"Preparing took long, so the run has {moved:.0f} s more than is usual.")
         sent = sent_earlier(prepared.ready, cache)
         header = replace(describe(prepared, describe_machine(), run_id), inspections=inspections)
@@ -90,8 +90,8 @@ def resume(
     cache = Cache.default()
     state = RunState(cache, record.header.run_id)
     budget_s = changes.get("budget_s", record.header.settings.amount.budget_s)
-    deadline = Deadline(record.header.settings.changed(budget_s=budget_s))
-    workspace = Workspace(deadline, observer.say)
+    budget = Budget(record.header.settings.changed(budget_s=budget_s))
+    workspace = Workspace(budget, observer.say)
     with _resumable(path), sole_writer(path), state.kept(), workspace:
         record = read_record(path)  # Again, now that nobody else can be writing it.
         settings = _settings_to_resume(record.header, state, changes, registry)

@@ -15,8 +15,7 @@ from bench._api.model import Artifact
 from bench._api.output import Output
 from bench._worker.answer import Answer, ms_since
 from bench._worker.errors import Reporter
-from bench._worker.generator import Generator, Played
-from bench._worker.schedule import LevelPlan
+from bench._worker.generator import Generator, LevelPlan, Played
 
 # Two scheduler ticks, at which other threads' CPU time is brought up to date.
 _IDLE_WINDOW_S = 0.05 if sys.platform == "win32" else 0.02

@@ -14,7 +14,7 @@ from bench._api.attainment import is_hopeless, least_share
 from bench._api.hosts import HOSTS
 from bench._record.chunks import pack
 from bench._record.events import Level, LoadRequest
-from bench._worker.schedule import LevelPlan, Schedule, _first_requests
+from bench._worker.generator import Arrivals, LevelPlan, _first_requests
 from bench._workloads.load.capacity import MOST_LISTENERS, Bracket
 from bench._workloads.load.figures import _throughput
 from bench._workloads.load.settings import Load
@@ -99,6 +99,6 @@ def test_arrivals_are_seeded_and_poisson():
 
 @pytest.mark.parametrize("share", [0, 0.3])
 def test_text_repeats_as_often_as_was_asked(share):
-    schedule = Schedule(LevelPlan(**PLAN | {"repeat_rate": share}))
+    schedule = Arrivals(LevelPlan(**PLAN | {"repeat_rate": share}))
     texts = {schedule.text_of(slot) for slot in range(2000)}
     assert 1 - len(texts) / 2000 == pytest.approx(share, abs=0.03)

@@ -1,8 +1,7 @@
 """A variant that is ready to be timed, and what every process of a run shares."""
 
-import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from bench._api.engine import Device
 from bench._api.hosts import HOSTS, Host, RunsIn
@@ -60,7 +59,8 @@ class RunContext:
     utterances: Mapping[str, Utterance]
     reserved: tuple[str, ...]
     scrubber: Scrubber
-    opened: float = field(default_factory=time.monotonic)
+    opened_s: float
+    """How much of the budget was spent before timing began."""
 
     @property
     def settings(self) -> Settings:

@@ -12,9 +12,8 @@ from bench._api.output import Output, Steps
 from bench._runner.measure.context import ReadyVariant
 from bench._runner.process.faults import WorkerFault
 from bench._runner.process.worker import Caller, Worker
-from bench._worker.generator import Played
+from bench._worker.generator import LevelPlan, Played
 from bench._worker.measuring import DTYPES, EvidenceReply, Measurer, Spoken, Timing
-from bench._worker.schedule import LevelPlan
 
 
 class EngineClient:

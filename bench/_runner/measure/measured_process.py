@@ -1,6 +1,5 @@
 """One timed process of one variant. Each thing that it does becomes an event."""
 
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -31,9 +30,8 @@ from bench._runner.measure.memory_watch import MemoryWatch
 from bench._runner.measure.probes import Probes
 from bench._runner.process.faults import Declined, RequestFault, WorkerFault
 from bench._runner.process.worker import Worker
-from bench._worker.generator import Played
+from bench._worker.generator import LevelPlan, Played
 from bench._worker.measuring import Timing
-from bench._worker.schedule import LevelPlan
 
 _GPU_EXERCISE_S = 0.2
 _FIRST_SEED = 1000
@@ -60,7 +58,9 @@ class MeasuredProcess:
         self.label = ready.label
         self.identity = identity
         self.history: list[str] = []
-        self._context = context
+        self.warm_up_paces: list[float] = []
+        """In seconds for each unit of input."""
+        self._context, self._budget = context, context.workspace.budget
         self._emit = emit
         self._keep_output = keep_output
         self._worker: Worker | None = None
@@ -69,7 +69,7 @@ class MeasuredProcess:
         self._input_lengths: set[int] = set()
         self._output_lengths: set[int] = set()
         self._declined: set[str] = set()
-        self._last_worked = time.monotonic()
+        self._last_worked = self._budget.spent_s
         self._doing: tuple[str, str | None] = ("start", None)
 
     @classmethod
@@ -130,7 +130,7 @@ class MeasuredProcess:
         """Return whether the request was answered."""
         self._doing = (scenario, sentence)
         prepared = self._context.utterances[sentence].prepared
-        began = time.monotonic()
+        began = self._budget.spent_s
         self._memory.begin_step()
         try:
             with self._probes.reading() as values:
@@ -151,7 +151,7 @@ class MeasuredProcess:
             output_rate=output.rate,
             input_seen=prepared.length in self._input_lengths,
             output_seen=output.values.size in self._output_lengths,
-            at_s=round(began - self._context.opened, 3),
+            at_s=round(began - self._context.opened_s, 3),
             idle_ms=round((began - self._last_worked) * 1000, 1),
             chunks_ms=tuple(min(round(ms, 3), timing.ms) for ms, _ in listed),
             memory=self._memory.end_step(timing.allocator, timing.child_peak),
@@ -169,9 +169,11 @@ class MeasuredProcess:
             self._keep_output(self.label, sample, output)
         self._emit(sample)
         self.history.append(sentence)
+        if scenario == WARM_UP:
+            self.warm_up_paces.append(timing.ms / 1000 / max(1, prepared.length))
         self._input_lengths.add(prepared.length)
         self._output_lengths.add(output.values.size)
-        self._last_worked = time.monotonic()
+        self._last_worked = self._budget.spent_s
         return True
 
     def under_load(
@@ -285,7 +287,7 @@ class MeasuredProcess:
                 counts=timing.counts,
             )
         )
-        self._last_worked = time.monotonic()
+        self._last_worked = self._budget.spent_s
 
     def _public(self, evidence: Evidence) -> Evidence:
         def scrubbed(values: dict[str, OptionValue]) -> dict[str, OptionValue]:

@@ -8,9 +8,9 @@ from typing import Literal
 
 from bench._probes.card import Card
 from bench._probes.load import LoadMeter
-from bench._record.events import Conditions, Process
+from bench._record.events import Alternation, Conditions, Process
+from bench._runner.measure import isolation
 from bench._runner.measure.context import ReadyVariant, RunContext
-from bench._runner.measure.isolation import settled_gpu_percent
 from bench._runner.measure.ledger import Ledger
 from bench._runner.measure.measured_process import KeepOutput, MeasuredProcess
 from bench._runner.observer import Observer
@@ -31,6 +31,7 @@ class WorkerPool:
         self._context, self._ledger, self._observer = context, ledger, observer
         self._keep_output = keep_output
         self._cache_folders: dict[ReadyVariant, Path] = {}
+        self._gpu_load: dict[Card, float | None] = {}
 
     def start(self, ready: ReadyVariant, round_: int = 0, *, restart: bool = False) -> None:
         """The worker inherits the disk caches of the variant's last, unless they were cleared."""
@@ -64,10 +65,6 @@ class WorkerPool:
         self._ledger.emit(failure)
         self._observer.say(f"{failure.variant}: {failure.status}. {failure.reason}")
 
-    def put_first(self, ready: ReadyVariant) -> None:
-        for other in [other for other in self.live if other is not ready]:
-            self.live[other] = self.live.pop(other)
-
     def close(self, ready: ReadyVariant, *, gracefully: bool = True) -> None:
         self.live.pop(ready).close(gracefully=gracefully)
 
@@ -80,21 +77,38 @@ class WorkerPool:
             if folder := self._cache_folders.pop(ready, None):
                 shutil.rmtree(folder, ignore_errors=True)
 
+    def alternate(self, round_: int, reason: str | None) -> None:
+        """Given a reason, let no workers wait side by side from here on."""
+        if reason and not self._ledger.alternating:
+            self._ledger.emit(Alternation(round=round_, reason=reason))
+            self._observer.say(f"Alternating whole processes: {reason}.")
+
+    def await_quiet(self, ready: ReadyVariant, *, is_first: bool = False) -> None:
+        """One that stays busy would disturb the others, and so is the first to be finished."""
+        process = self.live[ready]
+        gpu_before = self._gpu_load.get(ready.card) if is_first and ready.card else None
+        idle = isolation.await_quiet(process, gpu_before, is_first=is_first)
+        reason = isolation.busy_waiter(ready.label, idle)
+        if is_first or reason:
+            self._ledger.emit(idle)
+        if reason:
+            self.alternate(process.identity.round, reason)
+            self.live = {ready: process} | self.live
+
     @contextmanager
-    def watching_machine(
-        self, variants: Sequence[ReadyVariant], round_: int = 0
-    ) -> Iterator[dict[Card | None, float | None]]:
-        """Record what else the machine does while these work. Yield how busy each GPU was before.
+    def watching_machine(self, variants: Sequence[ReadyVariant], round_: int = 0) -> Iterator[None]:
+        """Record what else the machine does while these work.
 
         Workers that start in here must also end in here, or their work passes for a stranger's.
         """
         # A driver may not say whose a process is, so it is asked only while none is ours.
         cards = [ready.card for ready in variants if ready.card and not self.live]
-        gpu_load: dict[Card | None, float | None] = {c: settled_gpu_percent(c) for c in cards}
+        gpu_load = {card: isolation.settled_gpu_percent(card) for card in cards}
         gpu_users = [len(found) for card in cards if (found := card.processes()) is not None]
         workers = tuple(process.engine.worker.pid for process in self.live.values())
         meter = LoadMeter([workers, *(ready.device.pids for ready in variants)])
-        yield gpu_load
+        self._gpu_load = gpu_load
+        yield
         load = meter.read()
         self._ledger.emit(
             Conditions(

@@ -1,28 +1,24 @@
 """Plays the rounds of a plan: fresh workers, taking turns in a balanced order."""
 
-import itertools
-import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import nullcontext
 
 from bench._plan.shape_probe import probe_requests
 from bench._plan.turns import Turn, balanced
-from bench._record.events import Alternation, Process, Stopped
-from bench._record.scenarios import PRIMER
-from bench._runner.deadline import OutOfTime
+from bench._record.events import Process, Stopped
+from bench._record.scenarios import NOVEL, PRIMER
+from bench._runner.budget import START, Activity, OutOfTime, Work
 from bench._runner.measure import isolation
+from bench._runner.measure.agenda import Agenda
 from bench._runner.measure.cache_probe import probe_cache
 from bench._runner.measure.context import ReadyVariant, RunContext
 from bench._runner.measure.ledger import Ledger
 from bench._runner.measure.measured_process import MeasuredProcess
 from bench._runner.measure.pool import WorkerPool
-from bench._runner.measure.schedule import Schedule
 from bench._runner.measure.scoring import Scoring
 from bench._runner.observer import Observer
 from bench._runner.process.faults import WorkerFault
-
-_MOST_FOR_A_START = 2 / 3
 
 
 class Rounds:
@@ -40,62 +36,69 @@ class Rounds:
         self._ledger = ledger
         self._scoring = scoring
         self._observer = observer
-        self._rounds = ledger.writer.header.plan.rounds
-        self._deadline = context.workspace.deadline
-        self._schedule = Schedule([ready.label for ready in variants], context, ledger, observer)
+        self._plan = ledger.writer.header.plan
+        self._budget = context.workspace.budget
+        self._agenda = Agenda(context, ledger)
         self._time_limit_s = context.setup.planner.time_limit_s
         self._pool = WorkerPool(context, ledger, observer, scoring.keep)
         self._index = 0
+        self._started: set[str] = set()
+        self._begun: set[str] = set()
+        """The variants that this round has started, and the new sentences that it has begun."""
 
     def play(self) -> None:
-        if reason := isolation.known_beforehand(self._context.setup, self._variants):
-            self._alternate(reason)
-        ledger, schedule = self._ledger, self._schedule
-        for index in range(len(self._rounds)):
-            self._index = index
-            with schedule.round(index):
+        ledger, budget, indices = self._ledger, self._budget, range(len(self._plan.rounds))
+        self._pool.alternate(0, isolation.known_beforehand(self._context.setup, self._variants))
+        work: Work = sum((self._agenda.work(index, self._playing) for index in indices), Counter())
+        budget.expect(work, self._time_limit_s)
+        least_rounds = self._plan.stopping.first_look if self._plan.stopping else 1
+        for index in indices:
+            self._index, self._started, self._begun = index, set(), set()
+            with budget.round(index, least_rounds=least_rounds, variants=len(self._playing)):
                 try:
-                    self._play_if_owed()
+                    self._play_round()
                 except OutOfTime:
                     self._cut_off()
-                self._deadline.lift()  # Outputs that were timed are always scored.
-                self._scoring.score(schedule.turns(index))
+                with budget.grading():
+                    self._scoring.score(self._agenda.turns(index))
             ledger.writer.sync()
             if not ledger.has_stopped and not self._was_begun(index + 1):
-                self._review(index + 1)
+                self._review()
 
-    def _play_if_owed(self) -> None:
-        index, rounds = self._index, len(self._rounds)
-        if order := [ready for ready in balanced(self._variants, index) if self._owes(ready)]:
-            if index:
-                self._deadline.hold()
-            is_open = self._ledger.writer.header.plan.stopping
-            self._observer.stage(f"Round {index + 1}" + ("" if is_open else f" of {rounds}"))
-            self._scoring.render_references(self._schedule.turns(index))
-            self._play_round(order)
+    @property
+    def _playing(self) -> list[str]:
+        return [ready.label for ready in self._variants if self._ledger.is_playing(ready.label)]
+
+    @property
+    def _is_last(self) -> bool:
+        return self._index == len(self._plan.rounds) - 1
 
     def _was_begun(self, index: int) -> bool:
         """A resumed run does not look at its earlier rounds a second time."""
         return any(isinstance(e, Process) and e.round >= index for e in self._ledger.writer.events)
 
-    def _review(self, played: int) -> None:
+    def _review(self) -> None:
         """Decide whether the run goes on, and with which variants."""
-        ledger, schedule = self._ledger, self._schedule
-        fits = partial(schedule.has_time_for, played)
-        if ledger.writer.header.plan.stopping:
+        ledger = self._ledger
+        if self._plan.stopping:
             review = self._context.settings.workload.player().review
-            for event in review(ledger.writer.snapshot(between_rounds=True), played, fits):
+            record = ledger.writer.snapshot(between_rounds=True)
+            for event in review(record, self._index + 1, self._fits):
                 ledger.emit(event)
-        playing = [ready.label for ready in self._variants if ledger.is_playing(ready.label)]
-        if played == len(self._rounds):
-            is_late = schedule.is_shortened
-        elif ledger.finished and not playing:
+        if self._is_last:
+            if self._agenda.is_shortened:
+                ledger.emit(Stopped(reason="deadline"))
+        elif ledger.finished and not self._playing:
             ledger.emit(Stopped(reason="decided"))
-            return
-        else:
-            is_late = bool(playing) and not fits([playing])
-        if is_late:
+        elif self._playing and not self._fits([self._playing]):
             ledger.emit(Stopped(reason="deadline"))
+
+    def _fits(self, rounds: Sequence[Sequence[str]]) -> bool:
+        """Whether there is time for further rounds, given who would take each."""
+        if self._index + len(rounds) >= len(self._plan.rounds):
+            return False
+        work = self._agenda.least_work(self._index + 1, rounds)
+        return self._budget.fits(work, variant_rounds=sum(map(len, rounds)))
 
     def _cut_off(self) -> None:
         """The deadline came in the middle of a step."""
@@ -109,135 +112,145 @@ class Rounds:
         self._pool.close_all(gracefully=False)
         self._ledger.emit(stop)
 
-    def _play_round(self, order: Sequence[ReadyVariant]) -> None:
-        pool = self._pool
-        with pool.watching_machine(order, self._index) as gpu_load:
+    def _play_round(self) -> None:
+        pool, index = self._pool, self._index
+        if not (order := [ready for ready in balanced(self._variants, index) if self._owes(ready)]):
+            return
+        of_all = "" if self._plan.stopping else f" of {len(self._plan.rounds)}"
+        self._observer.stage(f"Round {index + 1}{of_all}")
+        self._scoring.render_references(self._agenda.turns(index))
+        with pool.watching_machine(order, index):
             for ready in order:
                 if pool.live and self._must_alternate():
                     self._finish_live()
                 with pool.guarding(ready):
                     self._start(ready, restart=False)
-                    self._await_quiet(pool.live[ready], gpu_load.get(ready.card))
+                    self._await_quiet(ready, is_first=True)
             self._take_turns()
             self._finish_live()
             for ready in order:
-                if self._ledger.pending(ready.label, self._schedule.restart[self._index]):
+                if self._ledger.pending(ready.label, self._agenda.restart[index]):
                     with pool.guarding(ready):
                         self._start(ready, restart=True)
                     self._finish_live()
         pool.clear_caches(order)
 
-    def _take_turns(self) -> None:
-        """Interleave the live workers, for as long as there are several and they can share."""
-        live = self._pool.live
-        for position, turn in enumerate(self._schedule.main[self._index]):
-            in_listed_order = [live[ready] for ready in self._variants if ready in live]
-            for process in balanced(in_listed_order, self._index + position):
-                if len(live) < 2 or self._must_alternate():
-                    return
-                with self._pool.guarding(process.ready):
-                    for owed in self._ledger.pending(process.label, [turn]):
-                        self._take(process, owed)
-                        self._await_quiet(process)
-
-    def _finish_live(self) -> None:
-        """Let each live worker do all that it still owes, then end it. A busy one is first."""
-        for process in list(self._pool.live.values()):
-            label, is_restart = process.label, process.identity.restart
-            restart = self._schedule.restart[self._index]
-            with self._pool.guarding(process.ready):
-                turns = restart if is_restart else self._schedule.main[self._index]
-                for turn in self._while_there_is_time(self._ledger.pending(label, turns)):
-                    self._take(process, turn)
-                if not is_restart and self._index == len(self._rounds) - 1:
-                    self._probe_shapes(process)
-                seen = self._rounds[self._index].novel[0]
-                owed = (step for turn in self._ledger.pending(label, restart) for step in turn)
-                if any(step.sentence == seen for step in owed) and seen not in process.history:
-                    process.attempt(PRIMER, seen)  # Resumed: the disk caches have yet to meet it.
-                with self._deadline.excusing():  # Without these, what was timed has no grade.
-                    self._scoring.force(
-                        process, restart if is_restart else self._schedule.main[self._index]
-                    )
-                self._scoring.variations.top_up(process)
-                if process.ready.variant.takes_text and not is_restart:
-                    probe_cache(process, self._ledger, self._context)
-                process.record_evidence(audit=label not in self._ledger.audited)
-                self._pool.close(process.ready)
-
-    def _probe_shapes(self, process: MeasuredProcess) -> None:
-        sentences = self._ledger.writer.header.plan.shape_probe
-        if sentences and (seconds := self._context.settings.amount.shape_cache_s):
-            self._observer.stage(f"Measuring how many shapes {process.label} keeps")
-            for step in probe_requests(sentences, seconds):
-                process.attempt(step.scenario, step.sentence)
-
-    def _while_there_is_time(self, turns: Iterable[Turn]) -> Iterable[Turn]:
-        """A timed workload also stops before its record grows too large to be read."""
-        if self._time_limit_s is None:
-            return turns
-        deadline, writer = (
-            time.monotonic() + self._time_limit_s / len(self._variants),
-            self._ledger.writer,
+    def _owes(self, ready: ReadyVariant) -> bool:
+        ledger, label = self._ledger, ready.label
+        return (ledger.is_playing(label) and not ledger.has_stopped) and bool(
+            (self._is_last and label not in ledger.audited)
+            or ledger.pending(label, self._agenda.turns(self._index))
+            or self._scoring.still_to_force(label, self._agenda.main[self._index])
         )
-        return itertools.takewhile(lambda _: time.monotonic() < deadline and writer.has_room, turns)
 
     def _start(self, ready: ReadyVariant, *, restart: bool) -> None:
-        with self._schedule.working(ready.label, None), self._its_share(ready):
-            self._pool.start(ready, self._index, restart=restart)
-
-    @contextmanager
-    def _its_share(self, ready: ReadyVariant) -> Iterator[None]:
-        """A first start leaves time for the later starts, and for the earlier workers to speak."""
-        if len(self._variants) < 2 or self._ledger.has_timed(ready.label):
-            yield
-            return
-        waiting = {process.identity.id for process in self._pool.live.values()}
-        needed_s = self._schedule.seconds_for_first_turn(self._index, waiting)
+        self._started.add(ready.label)
+        self._show_progress((ready.label, START))
+        is_limited = len(self._variants) > 1 and not self._ledger.has_timed(ready.label)
+        limit = self._budget.first_start(self._first_turn_s()) if is_limited else nullcontext()
         try:
-            with self._deadline.limited_to(_MOST_FOR_A_START, leaving_s=needed_s):
-                yield
+            with self._budget.working((ready.label, START), 1), limit:
+                self._pool.start(ready, self._index, restart=restart)
         except OutOfTime:
-            raise _too_slow() from None
+            if is_limited:
+                raise _too_slow() from None
+            raise
+
+    def _first_turn_s(self) -> float:
+        """Estimate it for the workers that are waiting, which have only warmed up."""
+        pace = sum(min(process.warm_up_paces, default=0) for process in self._pool.live.values())
+        return pace * sum(map(self._agenda.length, self._agenda.main[self._index][:1]))
+
+    def _take_turns(self) -> None:
+        """Interleave the live workers, for as long as there are several and they can share."""
+        pool = self._pool
+        for position, turn in enumerate(self._agenda.main[self._index]):
+            live = [ready for ready in self._variants if ready in pool.live]
+            for ready in balanced(live, self._index + position):
+                if len(pool.live) < 2 or self._must_alternate():
+                    return
+                with pool.guarding(ready):
+                    for owed in self._ledger.pending(ready.label, [turn]):
+                        self._take(pool.live[ready], owed)
+                        self._await_quiet(ready)
 
     def _take(self, process: MeasuredProcess, turn: Turn) -> None:
-        if self._schedule.admits(self._index, turn):
-            with self._schedule.working(process.label, turn):
-                process.take(turn)
+        if self._budget.has_deadline:
+            if turn[0].scenario == NOVEL and turn[0].sentence not in self._begun:
+                self._begin_or_shorten(turn)
+            if not self._agenda.holds(self._index, turn):
+                return
+        self._show_progress(activity := (process.label, turn[0].scenario))
+        with self._budget.working(activity, self._agenda.length(turn)):
+            process.take(turn)
 
-    def _await_quiet(self, process: MeasuredProcess, gpu_before: float | None = None) -> None:
-        if self._ledger.alternating or len(self._variants) < 2:
+    def _begin_or_shorten(self, turn: Turn) -> None:
+        """A round's first sentence is always begun. Another is, if all can finish it in time."""
+        if not self._agenda.holds(self._index, turn):
             return
-        is_first_wait = process.history == list(self._context.reserved)
-        idle = isolation.await_quiet(process, gpu_before, is_first=is_first_wait)
-        reason = isolation.busy_waiter(process.label, idle)
-        if is_first_wait or reason:
-            self._ledger.emit(idle)
-        if reason:
-            self._alternate(reason)
-            self._pool.put_first(process.ready)
+        with_it = {*self._begun, turn[0].sentence}
+        work = self._agenda.work(self._index, self._playing, with_it, self._started)
+        if not self._begun or self._budget.fits_in_round(work):
+            self._begun = with_it
+        else:
+            self._agenda.shorten(self._index, self._begun)
+
+    def _finish_live(self) -> None:
+        """Let each live worker do all that it still owes, then end it."""
+        for ready, process in list(self._pool.live.items()):
+            with self._pool.guarding(ready):
+                self._finish(process)
+                self._pool.close(ready)
+
+    def _finish(self, process: MeasuredProcess) -> None:
+        ledger, agenda, index = self._ledger, self._agenda, self._index
+        label, is_restart = process.label, process.identity.restart
+        own, began_s = agenda.restart if is_restart else agenda.main, self._budget.spent_s
+        for turn in ledger.pending(label, own[index]):
+            if self._is_share_used(began_s):
+                break
+            self._take(process, turn)
+        if self._is_last and not is_restart:
+            self._probe_shapes(process)
+        seen = self._plan.rounds[index].novel[0]
+        owed = (step for turn in ledger.pending(label, agenda.restart[index]) for step in turn)
+        if any(step.sentence == seen for step in owed) and seen not in process.history:
+            process.attempt(PRIMER, seen)  # Resumed: the disk caches have yet to meet it.
+        with self._budget.grading():
+            self._scoring.force(process, own[index])
+        self._scoring.variations.top_up(process)
+        if process.ready.variant.takes_text and not is_restart:
+            probe_cache(process, ledger, self._context)
+        process.record_evidence(audit=label not in ledger.audited)
+
+    def _is_share_used(self, began_s: float) -> bool:
+        """A timed workload also stops before its record grows too large to be read."""
+        if self._time_limit_s is None:
+            return False
+        share_s = self._time_limit_s / len(self._variants)
+        return self._budget.spent_s - began_s >= share_s or not self._ledger.writer.has_room
+
+    def _probe_shapes(self, process: MeasuredProcess) -> None:
+        if self._plan.shape_probe and (seconds := self._context.settings.amount.shape_cache_s):
+            self._observer.stage(f"Measuring how many shapes {process.label} keeps")
+            for step in probe_requests(
+                self._plan.shape_probe, seconds, lambda: self._budget.spent_s
+            ):
+                process.attempt(step.scenario, step.sentence)
+
+    def _show_progress(self, activity: Activity) -> None:
+        ended = self._ledger.failed | self._ledger.finished
+        self._observer.progress(": ".join(activity), *self._budget.progress(ended))
+
+    def _await_quiet(self, ready: ReadyVariant, *, is_first: bool = False) -> None:
+        if len(self._variants) > 1 and not self._ledger.alternating:
+            self._pool.await_quiet(ready, is_first=is_first)
 
     def _must_alternate(self) -> bool:
-        ledger = self._ledger
-        if not ledger.alternating and (
-            reason := isolation.tight_memory(ledger.largest_rss, ledger.largest_device, self._cards)
-        ):
-            self._alternate(reason)
+        if not (ledger := self._ledger).alternating:
+            reason = isolation.tight_memory(ledger.largest_rss, ledger.largest_device, self._cards)
+            self._pool.alternate(self._index, reason)
         return ledger.alternating
-
-    def _alternate(self, reason: str) -> None:
-        if not self._ledger.alternating:
-            self._ledger.emit(Alternation(round=self._index, reason=reason))
-            self._observer.say(f"Alternating whole processes: {reason}.")
-
-    def _owes(self, ready: ReadyVariant) -> bool:
-        ledger, label, index = self._ledger, ready.label, self._index
-        is_last = index == len(self._rounds) - 1
-        return (ledger.is_playing(label) and not ledger.has_stopped) and bool(
-            (is_last and label not in ledger.audited)
-            or ledger.pending(label, self._schedule.turns(index))
-            or self._scoring.still_to_force(label, self._schedule.main[index])
-        )
 
 
 def _too_slow() -> WorkerFault:

@@ -16,9 +16,6 @@ from bench._runner.measure.context import ReadyVariant
 from bench._runner.prepare.context import PreparationContext
 from bench._runner.prepare.model_client import ModelClient
 
-_MOST_OF_A_DEADLINE = 0.1
-"""After this share of it, no more sentences are prepared than the run cannot do without."""
-
 
 @dataclass(frozen=True)
 class Draw:
@@ -33,11 +30,11 @@ def draw(
     corpus, planner = setup.corpus, setup.planner
     reserved = _all_prepared(model, setup.reserved.sentences)
     prepare = model.prepare if planner.predicts_lengths else model.prepare_without_lengths
-    wanted, deadline = planner.asked_size(), context.workspace.deadline
+    wanted, budget = planner.asked_size(), context.workspace.budget
     least = QUICK.rounds * wanted.sentences if planner.has_open_rounds else wanted.total
 
     def is_enough(ready: int) -> bool:
-        return ready >= least and deadline.share_used > _MOST_OF_A_DEADLINE
+        return ready >= least and not budget.has_time_to_draw
 
     pool = Pool(planner.order(corpus), prepare, reserved, is_enough)
     usable = len(list(itertools.islice(pool, wanted.total)))

@@ -50,8 +50,11 @@ class PreparedRun:
         return Scrubber(texts, self.setup.private_values, hidden_values([*choices, of_model]))
 
     def run_context(self) -> RunContext:
-        utterances, reserved = self.draw.utterances, self.draw.plan.reserved
-        return RunContext(self.setup, self.context.workspace, utterances, reserved, self.scrubber())
+        workspace, drawn, scrubber = self.context.workspace, self.draw, self.scrubber()
+        opened_s = workspace.budget.spent_s
+        return RunContext(
+            self.setup, workspace, drawn.utterances, drawn.plan.reserved, scrubber, opened_s
+        )
 
 
 def prepare(setup: Setup, context: PreparationContext, stored: Plan | None = None) -> PreparedRun:

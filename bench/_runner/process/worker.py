@@ -18,7 +18,7 @@ import msgspec
 
 from bench import _worker
 from bench._probes.limits import oom_kills
-from bench._runner.deadline import Deadline
+from bench._runner.budget import Budget, OutOfTime
 from bench._runner.process.faults import WorkerFault, exception_for
 from bench._runner.process.guardian import (
     APART_FROM_CTRL_C,
@@ -92,7 +92,8 @@ class Caller:
             if self.timeout_s is not None and worker.busy_s > self.timeout_s:
                 cause = f"No answer in {self.timeout_s:g} s."
                 raise WorkerFault("timeout", cause, "If it is just slow, raise --timeout.")
-            worker.deadline.check()
+            if worker.budget.is_overdue:
+                raise OutOfTime
             self.watch()
         worker.busy_s = 0.0
         return reply
@@ -106,7 +107,7 @@ class Worker:
         environment: Mapping[str, str],
         folder: Path,
         guardian: Guardian,
-        deadline: Deadline,
+        budget: Budget,
         tell_user: Callable[[str], None] | None = None,
     ) -> None:
         """Start a worker that can import each "module:attribute" of `targets`.
@@ -120,7 +121,7 @@ class Worker:
         )
         lent = lent_origins(targets, is_own_environment=is_own)
         self._guardian = guardian
-        self.deadline = deadline
+        self.budget = budget
         self._oom_kills_before = oom_kills()
         try:
             self._process = subprocess.Popen(

@@ -13,7 +13,7 @@ from bench._api.specs import DiskCache, ModelSpec
 from bench._plan.interpreters import home_of
 from bench._plan.variants import Variant
 from bench._record.privacy import without_credentials
-from bench._runner.deadline import Deadline
+from bench._runner.budget import Budget
 from bench._runner.process import disk_caches
 from bench._runner.process.guardian import Guardian
 from bench._runner.process.local_log import LocalLogs
@@ -24,9 +24,9 @@ class Workspace:
     """Leaving it ends every worker and removes every folder."""
 
     def __init__(
-        self, deadline: Deadline | None = None, say: Callable[[str], None] = lambda text: None
+        self, budget: Budget | None = None, say: Callable[[str], None] = lambda text: None
     ) -> None:
-        self.deadline = deadline or Deadline()
+        self.budget = budget or Budget()
         self._logs = LocalLogs(say)
 
     def __enter__(self) -> "Workspace":
@@ -78,7 +78,7 @@ class Workspace:
         folder: Path,
         tell: Callable[[str], None] | None = None,
     ) -> Worker:
-        worker = Worker(python, targets, environment, folder, self._guardian, self.deadline, tell)
+        worker = Worker(python, targets, environment, folder, self._guardian, self.budget, tell)
         self._workers.append(worker)
         return worker
 

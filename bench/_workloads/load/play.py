@@ -24,9 +24,8 @@ from bench._runner.measure.pool import WorkerPool
 from bench._runner.measure.scorers import ScorerClient
 from bench._runner.observer import Observer
 from bench._runner.process.faults import Declined, RequestFault
-from bench._worker.generator import UNANSWERED, Served
+from bench._worker.generator import UNANSWERED, LevelPlan, Served
 from bench._worker.output_files import save_output
-from bench._worker.schedule import LevelPlan
 from bench._workloads.load.capacity import Bracket, is_met
 from bench._workloads.load.plan import MOST_LEVELS, MOST_REQUESTS
 from bench._workloads.load.settings import Load

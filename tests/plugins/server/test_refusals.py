@@ -10,7 +10,7 @@ import pytest
 
 from bench import Artifact, RequestFailed
 from bench._worker import measuring
-from bench._worker.schedule import LevelPlan
+from bench._worker.generator import LevelPlan
 from server_engine import ask, engine_for, loaded, speak
 from speech_server import http, replying, wav_header
 
