@@ -10,6 +10,7 @@ from hypothesis import settings
 from bench import Cache
 from command import Bench
 from fork_server import ForkServer
+from simulator import Simulation
 
 _USERS_CACHE = Cache.default().root
 _LONG = ("tests/fidelity/", "tests/plugins/", "tests/runner/")
@@ -58,6 +59,12 @@ def fork_server():
 @pytest.fixture
 def bench(tmp_path):
     return Bench(tmp_path)
+
+
+@pytest.fixture
+def simulation(tmp_path):
+    with Simulation(tmp_path) as entered:
+        yield entered
 
 
 @pytest.fixture(scope="session")

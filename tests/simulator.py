@@ -6,12 +6,12 @@ The line is that of `bench run`, `tune`, `soak` or `load`, with no --model or --
 what a backend can have planted. Hours pass in milliseconds, and a seed gives the same times again.
 Grading is real work, so add `--fidelity none` to runs that are made by the hundred.
 
-For the clock, the record's file, or any command with its output and exit status:
+For the clock, the JSON report, or any command with its output and exit status:
 
-    with Simulation(tmp_path) as simulation:
-        simulation.run("run --backends planted[hang_at=5] --budget 10")
+    def test_something(simulation):  # Or `with Simulation(folder, seed) as simulation`.
+        report = simulation.report("run --backends planted[hang_at=5] --budget 10")
         assert simulation.now < 16
-        status, shown = simulation.command(f"report {simulation.out}")
+        status, shown = simulation.command(f"decide {simulation.out}")
 
 The runner is real, and so is the worker's code that drives an engine. Processes, pipes, threads and
 readings of the machine are not: a level of load is served one request at a time.
@@ -20,6 +20,7 @@ readings of the machine are not: a level of load is served one request at a time
 import functools
 import io
 import itertools
+import json
 import os
 import random
 import shlex
@@ -44,11 +45,12 @@ from bench._probes.load import Load, LoadMeter
 from bench._probes.machine import describe_machine
 from bench._probes.rss import open_rss_probe
 from bench._record.header import Machine
+from bench._record.record import read_record
 from bench._registry import Registry
 from bench._runner.observer import Observer
 from bench._runner.process.faults import WorkerFault
 from bench._runner.process.workspace import Workspace
-from bench._runner.run import resume, run
+from bench._runner.run import run
 from bench._worker.checking import Checker
 from bench._worker.errors import Reporter
 from bench._worker.generator import Generator
@@ -140,13 +142,24 @@ class Simulation(ExitStack):
     def run(self, line):
         return run(self._settings(line), self.out, _registry(), Observer())
 
-    def resume(self):
-        return resume(self.out, {}, _registry(), Observer())
-
     def command(self, line):
         """Return the exit status and the standard output of `bench LINE`."""
         with redirect_stdout(io.StringIO()) as output, mock.patch("signal.signal"):
             return main(shlex.split(line)), output.getvalue()
+
+    def printed(self, line, status=0):
+        found, output = self.command(line)
+        assert found == status, output
+        return output
+
+    def json(self, line):
+        return json.loads(self.printed(f"{line} --format json"))
+
+    def report(self, line, status=0):
+        """Run a command that makes a record, and return that record's JSON report."""
+        self.shown = " ".join(self.printed(f"{line} --out {self.out}", status).split())
+        self.record = read_record(self.out)
+        return self.json(f"report {self.out}")
 
     def _settings(self, line):
         """Run the command as far as the runner, once for each line."""

@@ -5,7 +5,6 @@ Each revisit is then further back than the last, and none can evict what a neare
 """
 
 import math
-import time
 from collections.abc import Callable, Iterator, Sequence
 
 from bench._plan.turns import Request
@@ -15,7 +14,7 @@ _STEP = 1.25
 
 
 def probe_requests(
-    sentences: Sequence[str], seconds: float, clock: Callable[[], float] = time.monotonic
+    sentences: Sequence[str], seconds: float, clock: Callable[[], float]
 ) -> Iterator[Request]:
     """Each request must be made before the next is asked for, since the clock decides."""
     began, spoken = clock(), 0

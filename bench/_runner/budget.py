@@ -132,9 +132,11 @@ class Budget:
     def working(self, activity: Activity, amount: int) -> Iterator[None]:
         """Learn the pace of a start or a turn."""
         start = time.monotonic()
-        yield
-        seconds = time.monotonic() - start
-        self._worked_s += seconds
+        try:
+            yield
+        finally:  # One that failed has no pace, but it is no overhead of the others' either.
+            seconds = time.monotonic() - start
+            self._worked_s += seconds
         self._expected[activity] = max(0, self._expected[activity] - amount)
         for alike in _alike(activity):
             self._done[alike] += amount

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from bench._digest.digesting import make_digest
 from bench._plan.choices import format_choice
 from bench._record.settings import Choice
 from bench_server.plugin import planted_server
@@ -64,6 +65,13 @@ def test_the_machine_is_watched_during_every_level(searched):
     _, *watched = searched[0].lines("conditions")
     for conditions, level in zip(watched, searched[0].lines("level"), strict=True):
         assert conditions["seconds"] >= round(level["requests"][-1]["due_s"], 2)
+
+
+def test_a_load_test_notices_a_machine_that_is_busy_only_during_its_levels(simulation):
+    simulation.foreign_cores = lambda now: 6 * (now > 10)
+    report = simulation.report("load --backends planted --listeners 1,2 --fidelity none")
+    assert "other programs used" in " ".join(report["warnings"])
+    assert make_digest(simulation.record).disturbances
 
 
 def test_the_comment_and_the_page(searched):

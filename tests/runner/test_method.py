@@ -5,6 +5,7 @@ from collections import defaultdict
 import pytest
 
 from bench._probes import limits
+from bench._record.events import Process, Sample
 from bench._runner.measure import isolation
 from command import SMALL, Bench
 
@@ -39,6 +40,12 @@ def requests(bench):
         (processes[s["process"]]["variant"], processes[s["process"]]["round"], s)
         for s in bench.lines("sample")
     ]
+
+
+def speakers(simulation, *scenarios):
+    labels = {process.id: process.variant for process in simulation.record.all(Process)}
+    samples = simulation.record.all(Sample)
+    return "".join(labels[sample.process] for sample in samples if sample.scenario in scenarios)
 
 
 def test_the_report_has_the_contracts_keys(full):
@@ -97,7 +104,6 @@ def test_scored_audio_is_saved_beside_the_record(full):
     assert saved == {f"{s}-{who}.wav" for s in scored for who in ("reference", "1-off", "2-on")}
 
 
-@pytest.mark.slow
 def test_the_reported_command_plans_the_same_run(full):
     comment = full("report run.jsonl --format markdown").stdout
     command = next(line for line in comment.splitlines() if line.startswith("bench run"))
@@ -111,20 +117,22 @@ def test_the_reported_command_plans_the_same_run(full):
     assert "bench report again.jsonl --format markdown | gh pr comment N -F -" in progress
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("backend", "flag", "reason"),
-    [("synthetic[idle_spin=true]", "", "`b` uses"), ("synthetic", "--sequential", "--sequential")],
+    [("planted[idle_spin=true]", "", "`b` uses"), ("planted", "--sequential", "--sequential")],
 )
-def test_whole_processes_alternate(bench, backend, flag, reason):
-    report = bench.tone(f"a=synthetic,b={backend}", f"{SMALL} --processes 4 {flag}")
+def test_whole_processes_alternate(simulation, backend, flag, reason):
+    report = simulation.report(f"run --backends a=planted,b={backend} {SMALL} --processes 4 {flag}")
     assert any("alternated" in note and reason in note for note in report["warnings"])
-    order = "".join(variant for variant, _, s in requests(bench) if s["scenario"] == "novel")
     # A spinning worker is found out once both have started, and then goes first.
-    assert order == ("aabb" if flag else "bbaa") + "bbaa" + "bbaa" + "aabb"
+    assert speakers(simulation, "novel") == ("aabb" if flag else "bbaa") + "bbaa" + "bbaa" + "aabb"
 
 
-@pytest.mark.slow
+def test_a_waiter_whose_thread_spins_is_busy(bench):
+    warnings = bench.tone("a=synthetic,b=synthetic[idle_spin=true]")["warnings"]
+    assert "`b` uses" in " ".join(warnings)
+
+
 def test_a_waiter_whose_child_spins_is_busy_too(bench):
     bench.add_backend("""
         def warm_up(self):
@@ -140,12 +148,11 @@ def test_tight_memory_is_noticed(monkeypatch):
     assert "too tight" in isolation.tight_memory(700, 0, [])
 
 
-@pytest.mark.slow
-def test_a_run_alternates_when_memory_is_tight(bench):
-    bench.add_plugin("cramped", "import bench._probes.limits as l; l.available_memory = lambda: 1")
-    bench.add_module("sitecustomize", "import sys\nif '-m' in sys.orig_argv: import cramped")
-    assert "memory is too tight" in " ".join(bench.tone("a=synthetic,b=synthetic")["warnings"])
-    assert "".join(variant for variant, *_ in requests(bench)) == "aaaaabbbbb"
+def test_a_run_alternates_when_memory_is_tight(simulation):
+    simulation.free_bytes = 1
+    report = simulation.report(f"run --backends a=planted,b=planted {SMALL}")
+    assert "memory is too tight" in " ".join(report["warnings"])
+    assert speakers(simulation, "first", "warm-up", "novel") == "aaaaabbbbb"
 
 
 @pytest.mark.parametrize(
@@ -206,18 +213,17 @@ def test_sweeps_and_named_variants(bench):
     assert "overrode OMP_SCHEDULE=static" in " ".join(report["warnings"])
 
 
-@pytest.mark.slow
-def test_a_small_corpus_shrinks_the_open_count(bench):
-    (bench.folder / "mine.txt").write_text("".join(f"Line {n}.\n" for n in (1, 2, 3, 4, 5, 5)))
-    report = bench.tone("synthetic", "--corpus mine.txt --processes 2")
-    assert report["backends"]["synthetic"]["novel"]["n"] == 4
+def test_a_small_corpus_shrinks_the_open_count(simulation, tmp_path):
+    (mine := tmp_path / "mine.txt").write_text("".join(f"Line {n}.\n" for n in (1, 2, 3, 4, 5, 5)))
+    report = simulation.report(f"run --corpus {mine} --processes 2")
+    assert report["backends"]["planted"]["novel"]["n"] == 4
     assert "5 usable sentences" in " ".join(report["warnings"])
 
 
-@pytest.mark.slow
-def test_another_reference_changes_the_grades(bench):
-    flags = f"{SMALL} --fidelity all --reference 'synthetic[gain=2]'"
-    report = bench.tone("a=synthetic,b=synthetic[gain=2],mute=synthetic[gain=0]", flags)
+def test_another_reference_changes_the_grades(simulation):
+    flags = f"{SMALL} --fidelity all --reference planted[gain=2]"
+    backends = "a=planted,b=planted[gain=2],mute=planted[gain=0]"
+    report = simulation.report(f"run --backends {backends} {flags}", status=1)
     found = {label: b["fidelity"] for label, b in report["backends"].items()}
     assert [f["grade"] for f in found.values()] == ["close", "matches", "broken"]
     assert found["a"]["sentences"] == 2

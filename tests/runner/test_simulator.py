@@ -6,7 +6,7 @@ import statistics
 import pytest
 
 from bench._record.events import Failure, Miss, Sample
-from simulator import Simulation, simulate
+from simulator import simulate
 
 RUN = "run --scenarios novel --fidelity none --backends"
 
@@ -15,9 +15,8 @@ def times(record):
     return [sample.ms for sample in record.all(Sample)]
 
 
-def test_a_request_takes_what_was_planted_and_the_clock_adds_it_up(tmp_path):
-    with Simulation(tmp_path) as simulation:
-        record = simulation.run(f"{RUN} planted[ms=2500,load_s=60]")
+def test_a_request_takes_what_was_planted_and_the_clock_adds_it_up(simulation):
+    record = simulation.run(f"{RUN} planted[ms=2500,load_s=60]")
     assert times(record) == pytest.approx([2500] * 6 * (3 + 6))
     assert simulation.now == pytest.approx(6 * (60 + 9 * 2.5))
 

@@ -171,10 +171,9 @@ class Rounds:
                     return
                 with pool.guarding(ready):
                     for owed in self._ledger.pending(ready.label, [turn]):
-                        self._take(pool.live[ready], owed)
-                        self._await_quiet(ready)
+                        self._take(pool.live[ready], owed, others_wait=True)
 
-    def _take(self, process: MeasuredProcess, turn: Turn) -> None:
+    def _take(self, process: MeasuredProcess, turn: Turn, *, others_wait: bool = False) -> None:
         if self._budget.has_deadline:
             if turn[0].scenario == NOVEL and turn[0].sentence not in self._begun:
                 self._begin_or_shorten(turn)
@@ -183,6 +182,8 @@ class Rounds:
         self._show_progress(activity := (process.label, turn[0].scenario))
         with self._budget.working(activity, self._agenda.length(turn)):
             process.take(turn)
+            if others_wait:
+                self._await_quiet(process.ready)
 
     def _begin_or_shorten(self, turn: Turn) -> None:
         """A round's first sentence is always begun. Another is, if all can finish it in time."""
