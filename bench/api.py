@@ -9,12 +9,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from bench._judge.gates import gate_of
 from bench._plan.request import read_keywords, settings_from
 from bench._plan.setup import set_up
 from bench._record.record import Record, read_record
 from bench._registry import Registry
-from bench._report.documents.finding import with_finding
 from bench._report.documents.run import report_json
 from bench._report.formats import json_format
 from bench._report.summary import summarize
@@ -53,8 +51,10 @@ def speaker(backend: str, **flags: object) -> Speaker:
     return Speaker(set_up(settings_from(values, registry), registry), _Logged())
 
 
-def _figures(record: Record, *limits: float | None) -> dict[str, Any]:
-    figures = report_json(with_finding(summarize(record))) | {"gate": gate_of(record, *limits)}
+def _figures(
+    record: Record, slower: float | None = None, memory: float | None = None
+) -> dict[str, Any]:
+    figures = report_json(summarize(record, limits=(slower, memory)))
     return dict(json.loads(json_format.render(figures)))
 
 

@@ -9,7 +9,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench._digest.digesting import make_digest
 from bench._record.record import read_record
 from bench._report.comment import render_comment
 from bench._report.summary import summarize
@@ -65,7 +64,7 @@ def show_speed(folder: Path) -> None:
             )
             record = read_record(path)
             path.unlink()
-            text = render_comment(summarize(record), make_digest(record))
+            text = render_comment(summarize(record))
             (comments / f"{number}.md").write_text(text, encoding="utf-8")
         before = _cpu_seconds_of_children()
         command = [sys.executable, "-m", "bench", "decide", str(comments)]

@@ -27,7 +27,7 @@ from bench._report.documents.run import comment_document
 from bench._report.formats import markdown
 from bench._report.formats.html.plots import COLOURS
 from bench._report.summary import Summary, summarize
-from bench._report.text import judged_ratio
+from bench._report.text import judged_comparison
 
 ROOT = Path(__file__).parents[1]
 PAGES = (ROOT / "README.md", ROOT / "docs/guide.md", ROOT / "docs/results.md")
@@ -90,7 +90,7 @@ def _tables(name: str) -> list[Block]:
 def _against(name: str, label: str, *baselines: str) -> list[Block]:
     record = read_record(_path(name))
     found = {b: summarize(record, baseline=b).comparison(label, NOVEL) for b in baselines}
-    return [Notes([f"`{label}` against `{b}`: {judged_ratio(c)}." for b, c in found.items()])]
+    return [Notes([f"`{label}` against `{b}`: {judged_comparison(c)}." for b, c in found.items()])]
 
 
 _KINDS: dict[str, Callable[..., list[Block]]] = {
@@ -107,7 +107,7 @@ def draw(summary: Summary) -> Figure:
     figure = Figure(figsize=(8.4, 2.9), layout="constrained")
     time, cold, memory = figure.subplots(1, 3, sharey=True, width_ratios=(2, 1, 1))
     for label, backend in summary.backends.items():
-        found = summary.comparison(label, "novel")
+        found = (novel := summary.comparison(label, "novel")) and novel.judged
         ink = COLOURS[0] if found else COLOURS[-1]
         time.barh(label, found.ratio if found else 1, color=ink)
         if found and found.low and found.high:

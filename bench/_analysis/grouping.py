@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from bench._analysis.cached_answers import Cached, CachedAnswers, find_cached
-from bench._analysis.stats.looks import tests_at_early_look, tests_at_last_look
+from bench._analysis.stats.error_rate import ALPHA, at_early_look, at_last_look
 from bench._record.events import (
     Chosen,
     Clip,
@@ -70,8 +70,8 @@ class VariantLog:
     chosen_after: int | None = None
     """For the winner of a search, how many rounds chose it. They flatter it, and so are left out
     of its ratios."""
-    tests: float = 1
-    """How much the run's stopping rule widens this variant's intervals, as `Estimate.tests`."""
+    alpha: float = ALPHA
+    """What the run's stopping rule leaves for this variant's intervals."""
     by_scenario: dict[str, dict[tuple[int, str], Sample]] = field(
         default_factory=lambda: defaultdict(dict)
     )
@@ -188,7 +188,7 @@ def group(record: Record) -> list[VariantLog]:
                 variants[event.variant].chosen_after = event.rounds
     if rule := record.header.plan.stopping:
         for log in variants.values():
-            log.tests = _tests(rule, log, record.header)
+            log.alpha = _alpha(rule, log, record.header)
     # Whatever ran in place of the named backend, its figures are not that backend's.
     return [
         VariantLog(log.info, failure=log.failure) if log.status == "fallback" else log
@@ -206,11 +206,11 @@ def unspoken_novel(header: Header, log: VariantLog) -> int:
     return max(0, planned_novel(header, log) - spoken)
 
 
-def _tests(rule: StoppingRule, log: VariantLog, header: Header) -> float:
+def _alpha(rule: StoppingRule, log: VariantLog, header: Header) -> float:
     if header.baseline_of(log.label) == log.label:
-        return 1  # It plays for as long as its rivals do, so their looks are the ones that count.
+        return ALPHA  # It plays for as long as its rivals do, so their looks are what counts.
     if log.chosen_after:
-        return 1
+        return ALPHA
     if log.finished and log.finished.reason in ("decided", "slower"):
-        return tests_at_early_look(rule, max(rule.first_look, log.finished.rounds))
-    return tests_at_last_look(rule, len({index for index, _ in log.by_scenario.get(NOVEL, ())}))
+        return at_early_look(rule, log.finished.rounds)
+    return at_last_look(rule, len({index for index, _ in log.by_scenario.get(NOVEL, ())}))

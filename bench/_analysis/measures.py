@@ -2,14 +2,14 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from bench._analysis.comparison import with_baselines
 from bench._analysis.grouping import VariantLog
-from bench._analysis.stats.ratio import Estimate, Ratio, Verdict, estimate_of_totals
+from bench._analysis.stats.ratio import Ratio, Verdict, estimate_of_totals
 from bench._api.measures import Measure
 from bench._record.events import NoReadings, Readings
 from bench._record.header import Header
@@ -95,13 +95,15 @@ def judge_change(
     measure: Measure,
     rounds: Sequence[tuple[tuple[int, float], tuple[int, float]]],
     min_effect: float,
-    widened: Callable[[Estimate], Estimate] = lambda found: found,
+    *,
+    is_interleaved: bool = True,
 ) -> Ratio | None:
     """A ratio says nothing of a measure that is zero or negative."""
     sums = [(before, after) for (_, before), (_, after) in rounds]
     if not sums or min(map(min, sums)) < 0 or not all(map(sum, zip(*sums, strict=True))):
         return None
-    found = widened(estimate_of_totals(sums)).judged(min_effect)
+    total = estimate_of_totals(sums)
+    found = (total if is_interleaved else total.allowing_for_drift()).judged(min_effect)
     return replace(found, verdict=_VERDICTS[measure.better].get(found.verdict, found.verdict))
 
 

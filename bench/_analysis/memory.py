@@ -75,6 +75,7 @@ def summarize_memory(log: VariantLog, why_none: str) -> MemoryUse:
             readings[phase.name].append(phase.memory)
         for sample in process.samples:
             readings.get(sample.scenario, readings["steady"]).append(sample.memory)
+    readings["steady"] += (level.memory for level in log.levels)
     overall = _peaks([memory for found in readings.values() for memory in found])
     evidence_events = log.evidence_events
     notes = (
@@ -96,6 +97,8 @@ def peaks_by_round(log: VariantLog) -> dict[int, dict[str, int]]:
     rounds: dict[int, VariantLog] = defaultdict(lambda: VariantLog(log.info))
     for process in log.processes:
         rounds[process.identity.round].processes.append(process)
+    if log.levels:  # A load test has one round, which its levels follow.
+        rounds[0].levels = log.levels
     return {index: summarize_memory(part, "").by_name() for index, part in rounds.items()}
 
 

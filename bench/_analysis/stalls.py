@@ -47,9 +47,3 @@ def summarize_stalls(log: VariantLog) -> RequestStalls | None:
     # The rate at which so many requests would all go well 5 times in 100.
     rate = 1 - 0.05 ** (1 / len(samples))
     return RequestStalls(len(added), share, math.ceil(1 / rate))
-
-
-def stalls_more(stalls: int, other: int) -> bool:
-    """Whether the first count is above the second by more than chance, in as many requests."""
-    # One-sided, at about 95%. Three against none is the least that passes.
-    return stalls - other > 1.7 * math.sqrt(stalls + other)

@@ -98,9 +98,11 @@ def check_faults() -> list[Check]:
 
 def _stalls() -> Check:
     variants = {"even": "ms=10", "stalling": "ms=6,stall_every=20"}
-    (found,) = summarize(planted(variants, processes=4, sentences=20)).headlines
+    (found,) = summarize(planted(variants, processes=4, sentences=20)).judgement.best_rivals
     return _verdict(
-        "quick but stalling", f"{found.usual}, {found.total} in total", "faster, slower in total"
+        "quick but stalling",
+        f"{found.usual}, {found.mean_verdict} in total",
+        "faster, slower in total",
     )
 
 

@@ -85,9 +85,8 @@ def _compare_often(
         clusters = paired(times(first, NOVEL), times(second, NOVEL))
         found = estimate(clusters)
         verdicts = (found.verdict(Settings().thresholds.min_effect), found.verdict(0))
-        (headline,) = summarize(record).headlines
         noise, by_pyperf = paired_spread(clusters), _ask_pyperf(costs, size)
-        outcomes.append(_Outcome(*verdicts, noise, by_pyperf, headline.names_a_winner))
+        outcomes.append(_Outcome(*verdicts, noise, by_pyperf, summarize(record).names_a_winner))
     return outcomes
 
 
@@ -124,15 +123,13 @@ def check_crowd(headlines: int, observer: Observer) -> list[Check]:
     wrong = []
     for _ in repeating(f"{_CROWD} identical variants", math.ceil(headlines / _CROWD), observer):
         record = planted(variants)
-        wrong += [summarize(record, baseline=v).headlines[0].names_a_winner for v in variants]
+        wrong += [summarize(record, baseline=v).names_a_winner for v in variants]
     return [false_rate(f"false headlines, {_CROWD} variants", wrong)]
 
 
 def check_gate(comparisons: int, observer: Observer) -> list[Check]:
     def run(ms: int) -> Digest:
-        digest = make_digest(planted({"a": f"ms={ms},stall_every=20"}, scenarios=BASIC))
-        assert digest
-        return digest
+        return make_digest(planted({"a": f"ms={ms},stall_every=20"}, scenarios=BASIC))
 
     trips = [
         bool(
@@ -155,7 +152,10 @@ def check_stopping(comparisons: int, observer: Observer) -> list[Check]:
         ]
     rounds = statistics.fmean(found.rounds for found in novel)
     # A run that was too slow for an interval could not be wrong, and so shows nothing.
-    judged = [(c.verdict in DIFFERENT, not c.low <= 1 <= c.high) for c in novel if c.low and c.high]
+    totals = (found.judged for found in novel)
+    judged = [
+        (c.verdict in DIFFERENT, not c.low <= 1 <= c.high) for c in totals if c.low and c.high
+    ]
     return [
         false_rate("false verdicts under --budget", [is_wrong for is_wrong, _ in judged]),
         rate("  intervals that miss the true ratio", [misses for _, misses in judged]),

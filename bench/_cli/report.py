@@ -8,14 +8,13 @@ from bench._api.errors import InputError
 from bench._cli import arguments as types
 from bench._cli.output import show
 from bench._digest.comment_data import MARKER
-from bench._digest.digesting import make_digest
 from bench._digest.figures import backend_figures
 from bench._digest.sources import read_one
-from bench._judge.gates import gate_of
+from bench._judge.judgement import Judgement
+from bench._judge.traffic import Traffic
 from bench._record.file_names import default_audio_folder
 from bench._record.record import Record, as_utf8, is_record, parse_record, read_limited, read_record
 from bench._report.comment import render_comment
-from bench._report.documents.finding import with_finding
 from bench._report.documents.gate import gate_blocks
 from bench._report.documents.run import recomputed_document, report_json, terminal_document
 from bench._report.escaping import printable
@@ -74,13 +73,13 @@ def execute(arguments: argparse.Namespace) -> int:
 
 
 def _report_record(record: Record, arguments: argparse.Namespace) -> None:
-    summary = with_finding(summarize(record, arguments.min_effect, arguments.baseline))
-    gate = gate_of(record)
+    summary = summarize(record, arguments.min_effect, arguments.baseline)
     if arguments.format == "markdown":
-        sys.stdout.write(render_comment(summary, make_digest(record), gate))
+        sys.stdout.write(render_comment(summary))
     else:
-        document = [*terminal_document(summary, with_details=arguments.details), *gate_blocks(gate)]
-        show(arguments.format, document, report_json(summary) | {"gate": gate})
+        document = terminal_document(summary, with_details=arguments.details)
+        gate = gate_blocks(summary.judgement.gate)
+        show(arguments.format, [*document, *gate], report_json(summary))
 
 
 def _report_comment(path: Path, arguments: argparse.Namespace) -> None:
@@ -91,10 +90,10 @@ def _report_comment(path: Path, arguments: argparse.Namespace) -> None:
         )
     digest, _ = read_one(str(path))
     min_effect = digest.min_effect if arguments.min_effect is None else arguments.min_effect
-    comparisons = list(digest.comparisons(min_effect))
+    judgement = Judgement(digest, Traffic(min_effect=min_effect))
     backends = {variant.label: backend_figures(variant) for variant in digest.variants}
-    result = {"weights": digest.weights, "backends": backends, "comparisons": comparisons}
-    show(arguments.format, recomputed_document(digest, comparisons), result)
+    result = {"weights": digest.weights, "backends": backends} | judgement.as_json()
+    show(arguments.format, recomputed_document(judgement), result)
 
 
 def _report_pyperf(record: Record, path: Path, folder: Path | None) -> None:

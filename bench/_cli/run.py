@@ -10,7 +10,6 @@ from bench._api.errors import InputError
 from bench._cli import arguments as types
 from bench._cli.progress import shown_progress
 from bench._cli.status import exit_status
-from bench._judge.gates import gate_of
 from bench._plan import flags
 from bench._record.file_names import new_result_path
 from bench._report.documents.gate import gate_blocks
@@ -43,8 +42,8 @@ def execute(arguments: argparse.Namespace) -> int:
         print(f"Interrupted.{advice}", file=sys.stderr)
         raise
 
-    summary = summarize(record)
-    gate = gate_of(record, arguments.fail_slower, arguments.fail_memory)
+    summary = summarize(record, limits=(arguments.fail_slower, arguments.fail_memory))
+    gate = summary.judgement.gate
     try:
         terminal.draw(terminal_document(summary, with_details=False), sys.stdout)
         sys.stdout.flush()

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
+from bench._analysis.stats.ratio import Estimate
 from bench._decide.network import Network
 from bench._decide.observation import Observation
-from bench._judge.log_ratio import LogRatio, Ratios
+from bench._judge.choosing import Ratios
 
 
 class Average:
@@ -22,7 +23,7 @@ class Average:
                 linked = group.linked(name)
                 places[name].append((linked.index(name) + 0.5) / len(linked))
         self._place = {name: fmean(own) for name, own in places.items()}
-        self._known: dict[tuple[str, str, float], LogRatio | None] = {}
+        self._known: dict[tuple[str, str, int], Estimate | None] = {}
         self._linked: dict[str, list[str]] = {}
 
     def linked(self, name: str) -> list[str]:
@@ -31,15 +32,15 @@ class Average:
             self._linked[name] = sorted(others, key=self._place.__getitem__) or [name]
         return self._linked[name]
 
-    def ratio(self, first: str, second: str, tests: float = 1) -> LogRatio | None:
-        if (key := (first, second, tests)) not in self._known:
+    def ratio(self, first: str, second: str, rivals: int = 1) -> Estimate | None:
+        if (key := (first, second, rivals)) not in self._known:
             groups = min(self._groups[first], self._groups[second], key=len)
             found = {group: ratio for group in groups if (ratio := group.ratio(first, second))}
             self._known[key] = _average(_counting(found), found, *key)
         return self._known[key]
 
 
-def _counting(found: dict[Ratios, LogRatio]) -> list[Ratios]:
+def _counting(found: dict[Ratios, Estimate]) -> list[Ratios]:
     """A single round has no interval, so such groups count only where they are most of the data."""
     known = [group for group, ratio in found.items() if ratio.degrees]
     rounds = sum(found[group].degrees + 1 for group in known)
@@ -47,9 +48,9 @@ def _counting(found: dict[Ratios, LogRatio]) -> list[Ratios]:
 
 
 def _average(
-    groups: Sequence[Ratios], found: dict[Ratios, LogRatio], first: str, second: str, tests: float
-) -> LogRatio | None:
+    groups: Sequence[Ratios], found: dict[Ratios, Estimate], first: str, second: str, rivals: int
+) -> Estimate | None:
     if len(groups) < 2:
-        return groups[0].ratio(first, second, tests) if groups else None
+        return groups[0].ratio(first, second, rivals) if groups else None
     parts = [Observation.of_ratio(found[group], first, second) for group in groups]
-    return Network(parts, is_average=True).ratio(first, second, tests)
+    return Network(parts, is_average=True).ratio(first, second, rivals)

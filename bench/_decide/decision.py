@@ -14,8 +14,7 @@ from bench._decide.next_run import contenders, settling_command
 from bench._decide.prices import Prices
 from bench._decide.results import Decision, Group, Overall
 from bench._digest.digest import Digest
-from bench._judge.choosing import NOT_ENOUGH, CacheDoubts, Contest
-from bench._judge.log_ratio import Ratios
+from bench._judge.choosing import NOT_ENOUGH, CacheDoubts, Contest, Ratios
 from bench._judge.traffic import TIME, Traffic
 
 

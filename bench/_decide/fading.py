@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bench._analysis.shapes import ShapeCurve
-from bench._analysis.stats.ratio import Floats
+from bench._analysis.stats.ratio import Estimate, Floats
 from bench._decide.network import Network
 from bench._decide.observation import Observation
 from bench._decide.run_costs import RunCosts
-from bench._judge.log_ratio import LogRatio
 from bench._judge.traffic import NOVEL_MEAN, SEEN_SHAPE_MEAN
 from bench._record.scenarios import NOVEL, SEEN_SHAPE
 
@@ -23,7 +22,7 @@ _SERVED = np.geomspace(1, 1e9, 181)
 
 @dataclass(frozen=True)
 class ShapeCache:
-    gain: LogRatio
+    gain: Estimate
     """A seen shape's cost over a new one's."""
     new_ms: float
     at_least: int

@@ -1,6 +1,5 @@
 """The decision for one kind of hardware and one version of each runtime."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -13,7 +12,8 @@ from bench._decide.prices import Prices
 from bench._decide.results import Group
 from bench._decide.run_costs import RunCosts
 from bench._digest.digest import VariantDigest
-from bench._judge.choosing import CacheDoubts, Contest, why_barred
+from bench._judge.bars import first_bar
+from bench._judge.choosing import CacheDoubts, Contest
 from bench._judge.traffic import TIME, Traffic
 from bench._record.scenarios import REVISIT
 from bench.languages import primary
@@ -35,8 +35,8 @@ class GroupDecision:
             variants: dict[str, VariantDigest] = {}
             for variant in run.measured:
                 name = names[identity(variant)]
-                if why := why_barred(run, variant, traffic):
-                    barred.setdefault(name, why)
+                if bar := first_bar(variant, traffic):
+                    barred.setdefault(name, bar.why)
                 # One round shows none of its own noise, so it would borrow the others' certainty.
                 if len(variant.rounds) == 1 < len(run.rounds):
                     continue
@@ -62,14 +62,7 @@ class GroupDecision:
         rivals = [name for name in self._candidates if name != leader]
         plain = margins.margins(prices.network, leader, rivals, traffic.min_effect)
         found = margins.with_thresholds(plain, prices, leader, traffic)
-        rates = [m.break_even_repeat_rate.at for m in found if m.break_even_repeat_rate]
-        repays = [m.repay_requests.at for m in found if m.repay_requests]
-        changes = [crossing.at for margin in found for crossing in margin.winner_changes]
         probe_s = prices.probe_seconds(contenders(winner, prices.network))
-
-        def distance(requests: float) -> float:
-            return abs(math.log(requests / traffic.requests))
-
         curve = prices.curve
         return Group(
             model=first.model,
@@ -95,11 +88,6 @@ class GroupDecision:
             seen_shape_share=float(curve.seen_share(traffic.new_sentences)) if curve else None,
             shape_sample=len(self._lengths) if curve else None,
             shapes_held={name: cache.at_least for name, cache in prices.caches.items()},
-            break_even_repeat_rate=min(
-                rates, key=lambda rate: abs(rate - traffic.repeat_rate), default=None
-            ),
-            requests_to_repay=min(repays, key=distance, default=None),
-            winner_changes_at_requests=min(changes, key=distance, default=None),
         )
 
     def _gaps(self, known: Mapping[str, VariantDigest]) -> Iterator[str]:

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from bench._analysis.stats.ratio import Estimate
 from bench._decide.crossings import LIFETIMES, REPEAT_RATES, find_crossings
 from bench._decide.prices import Prices
 from bench._decide.results import Margin, OpenCache
-from bench._judge.log_ratio import LogRatio, Ratios
+from bench._judge.choosing import Ratios
 from bench._judge.traffic import Traffic
 
 _SITUATIONS = ("at a cold start", "on new sentences", "on text of a known length", "on repeats")
@@ -75,6 +76,6 @@ def open_cache(prices: Prices, name: str, leader: str) -> OpenCache:
     )
 
 
-def _run_by_run(prices: Prices, first: str, second: str) -> list[LogRatio]:
+def _run_by_run(prices: Prices, first: str, second: str) -> list[Estimate]:
     runs = prices.network.runs
     return [run.ratio(first, second) for run in runs if first in run.names and second in run.names]

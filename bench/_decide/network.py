@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bench._analysis.stats.ratio import Floats
+from bench._analysis.stats.error_rate import ALPHA, among
+from bench._analysis.stats.ratio import Estimate, Floats
 from bench._analysis.stats.student import critical_value
 from bench._decide.least_squares import Table, fit
 from bench._decide.observation import Observation, jackknife_deviations
 from bench._decide.weighting import Weighting, weigh
-from bench._judge.log_ratio import LogRatio
 
 _ROUNDING = 1e-5
 _POOLING_MARGIN = 0.3
@@ -42,16 +42,18 @@ class Network:
         self._sets: dict[int, list[str]] = {}
         for name in sorted(table.column_of, key=lambda n: self._fit.effects[table.column_of[n]]):
             self._sets.setdefault(table.sets[table.column_of[name]], []).append(name)
-        self._known: dict[tuple[str, str, float], LogRatio] = {}
+        self._known: dict[tuple[str, str, float], Estimate] = {}
 
     def linked(self, name: str) -> list[str]:
         column = self._table.column_of.get(name)
         return [name] if column is None else self._sets[self._table.sets[column]]
 
-    def ratio(self, first: str, second: str, tests: float = 1) -> LogRatio | None:
+    def ratio(
+        self, first: str, second: str, rivals: int = 1, alpha: float = ALPHA
+    ) -> Estimate | None:
         if first == second or second not in self.linked(first):
             return None
-        if (key := (first, second, tests)) not in self._known:
+        if (key := (first, second, among(alpha, rivals))) not in self._known:
             self._known[key] = self._estimate(*key)
         return self._known[key]
 
@@ -84,9 +86,9 @@ class Network:
         deviations = (self._deviations * coefficients[self._run_of_row]).sum(axis=1)
         return np.bincount(self._run_of_row, deviations**2).astype(float)
 
-    def _estimate(self, first: str, second: str, tests: float) -> LogRatio:
+    def _estimate(self, first: str, second: str, alpha: float) -> Estimate:
         if len(self.runs) == 1:
-            return self.runs[0].ratio(first, second, tests)
+            return self.runs[0].ratio(first, second, alpha)
         table, weighting = self._table, self._weighting
         coefficients = self._coefficients(first, second)
         mean = float((coefficients * table.logs).sum())
@@ -94,23 +96,23 @@ class Network:
         shares = np.abs(coefficients).sum(axis=1) / 2
         checked, is_single = np.maximum(1 - shares, 0), table.degrees == 0
         if (is_single & (checked < _ROUNDING)).any():
-            return LogRatio(mean)
+            return Estimate(mean)
         # A lucky variance misleads only as far as it took weight from other runs.
         excess = (coefficients**2 * weighting.excess).sum(axis=1)
         within = self._measured(coefficients) + excess * np.where(is_single, 1, checked)
         margin = (1 + _POOLING_MARGIN * (shares @ checked) / shares.sum()) ** 2
         degrees = np.where(is_single, checked, table.degrees)
-        pooled, half = _satterthwaite(margin * within, degrees, tests)
+        pooled, half = _satterthwaite(margin * within, degrees, alpha)
         least = math.sqrt((coefficients**2 * table.least_variances).sum())
-        half = max(half, critical_value(self._requests - 1, tests) * least)
+        half = max(half, critical_value(self._requests - 1, alpha) * least)
         if not pooled:
-            return LogRatio(mean)
+            return Estimate(mean)
         if self._is_average or not weighting.between_runs:
-            return LogRatio(mean, pooled, half, half)
+            return Estimate(mean, pooled, half, half)
 
         between = weighting.between_runs * (coefficients**2).sum(axis=1)
         _, wider = _satterthwaite(
-            margin * np.append(within, between), np.append(degrees, checked), tests
+            margin * np.append(within, between), np.append(degrees, checked), alpha
         )
         # Two or three runs say little of how runs vary, and would leave even a tenfold gain
         # undecided. So the interval reaches no further than the outermost run would take it.
@@ -120,13 +122,13 @@ class Network:
         below, above = (
             max(half, min(wider, half + float(reach))) for reach in (-offsets.min(), offsets.max())
         )
-        return LogRatio(mean, pooled, below, above)
+        return Estimate(mean, pooled, below, above)
 
 
-def _satterthwaite(variances: Floats, degrees: Floats, tests: float) -> tuple[int, float]:
+def _satterthwaite(variances: Floats, degrees: Floats, alpha: float) -> tuple[int, float]:
     """Return the degrees of freedom of a sum of variances, and the half-width that it gives."""
     total = variances.sum()
     if not total:
         return max(1, int(degrees.sum())), 0.0
     pooled = int(1 / ((variances / total) ** 2 / np.maximum(degrees, 1e-9)).sum() + 0.1)
-    return pooled, critical_value(pooled, tests) * math.sqrt(total) if pooled else math.inf
+    return pooled, critical_value(pooled, alpha) * math.sqrt(total) if pooled else math.inf

@@ -11,8 +11,7 @@ from bench._analysis.stats.ratio import Estimate
 from bench._api.errors import InputError
 from bench._decide.run_costs import RunCosts
 from bench._digest.digest import Digest, VariantDigest
-from bench._judge.choosing import Winner
-from bench._judge.log_ratio import LogRatio, Ratios
+from bench._judge.choosing import Ratios, Recommendation
 from bench._judge.traffic import Traffic
 from bench._plan.choices import format_choice, parse_choices
 from bench._plan.flags import command_words
@@ -27,7 +26,7 @@ _MOST_PROBE_MINUTES = 60
 _SPELLED = ("config", "corpus", "model_options", "plugins")
 
 
-def contenders(winner: Winner, ratios: Ratios) -> list[str]:
+def contenders(winner: Recommendation, ratios: Ratios) -> list[str]:
     """Return the best few, and one of each set that no runs link to them."""
     chosen = list(winner.best)
     for name in winner.unlinked:
@@ -37,7 +36,11 @@ def contenders(winner: Winner, ratios: Ratios) -> list[str]:
 
 
 def settling_command(
-    winner: Winner, ratios: Ratios, runs: Sequence[RunCosts], traffic: Traffic, probe_s: float
+    winner: Recommendation,
+    ratios: Ratios,
+    runs: Sequence[RunCosts],
+    traffic: Traffic,
+    probe_s: float,
 ) -> str | None:
     """`probe_s` is the time that `--shape-cache` needs, or 0 if it has nothing to find out."""
     names = contenders(winner, ratios)
@@ -73,11 +76,11 @@ def settling_command(
     return shlex.join(command_words(settings))
 
 
-def _rounds_needed(found: LogRatio, min_effect: float) -> int:
+def _rounds_needed(found: Estimate, min_effect: float) -> int:
     """Fewer than four rounds say too little of the noise to plan from."""
     if found.degrees < 3 or found.verdict(min_effect) != "undecided":
         return _USUAL_ROUNDS
-    needed = Estimate(found.mean, found.error, found.degrees + 1).rounds_needed(min_effect)
+    needed = found.rounds_needed(min_effect)
     return min(needed or _MOST_ROUNDS, _MOST_ROUNDS)
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bench._analysis.stats.ratio import Floats
+from bench._analysis.stats.error_rate import ALPHA
+from bench._analysis.stats.ratio import Estimate, Floats
 from bench._analysis.stats.student import critical_value
-from bench._judge.log_ratio import LogRatio
 
 
 @dataclass(frozen=True)
@@ -34,23 +34,20 @@ class Observation:
         return cls(names, logs[0], deviations, len(logs) - 2, requests, least_errors)
 
     @classmethod
-    def of_ratio(cls, found: LogRatio, first: str, second: str) -> "Observation":
+    def of_ratio(cls, found: Estimate, first: str, second: str) -> "Observation":
         logs, deviations = np.array([found.mean, 0]), np.array([[found.error, 0]])
         return cls((first, second), logs, deviations, found.degrees, found.degrees + 1, np.zeros(2))
 
-    def ratio(self, first: str, second: str, tests: float = 1) -> LogRatio:
+    def ratio(self, first: str, second: str, alpha: float = ALPHA) -> Estimate:
         above, below = self.names.index(first), self.names.index(second)
         mean = float(self.logs[above] - self.logs[below])
         if not self.degrees:
-            return LogRatio(mean)
+            return Estimate(mean)
         error = math.hypot(*(self.deviations[:, above] - self.deviations[:, below]).tolist())
         # The first backend's requests were paired with each other's, so those errors are exact.
         least = min(self.least_errors[column] for column in (above, below) if column)
-        half = max(
-            critical_value(self.degrees, tests) * error,
-            critical_value(max(1, self.requests - 1), tests) * float(least),
-        )
-        return LogRatio(mean, self.degrees, half, half)
+        half = critical_value(max(1, self.requests - 1), alpha) * float(least)
+        return Estimate.of(mean, error, self.degrees, alpha, half)
 
     def variances(self) -> Floats:
         """Return each backend's own noise, without what a round did to all of them alike.

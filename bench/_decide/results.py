@@ -2,9 +2,8 @@
 
 from msgspec import Struct
 
-from bench._analysis.stats.ratio import Ratio
+from bench._analysis.stats.ratio import Estimate, Ratio
 from bench._decide.crossings import Crossing
-from bench._judge.log_ratio import LogRatio
 from bench._judge.traffic import Traffic
 
 
@@ -24,8 +23,8 @@ class Margin(Ratio, frozen=True):
     """Process lifetimes, in requests, at which the cheaper of the two changes."""
 
     @classmethod
-    def of(cls, backend: str, found: LogRatio, min_effect: float) -> "Margin":
-        return cls(backend, **Ratio.judged(found.ratio, found.interval, min_effect).fields())
+    def of(cls, backend: str, found: Estimate, min_effect: float) -> "Margin":
+        return cls(backend, **found.judged(min_effect).fields())
 
 
 class OpenCache(Struct, frozen=True):
@@ -82,10 +81,6 @@ class Group(Outcome, frozen=True, kw_only=True):
     """How many sentences that share rests on. Beyond as many requests it is extrapolated."""
     shapes_held: dict[str, int]
     """For each backend with a per-shape cost, how many shapes its cache is taken to hold."""
-    break_even_repeat_rate: float | None
-    requests_to_repay: float | None
-    winner_changes_at_requests: float | None
-    """Each is the one, among the margins, that lies nearest to the assumed traffic."""
 
 
 class Decision(Struct, frozen=True):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bench._analysis.stats.error_rate import ALPHA
 from bench._analysis.stats.ratio import Cluster, Floats, paired_spread
 from bench._analysis.stats.student import critical_value
 from bench._decide.observation import Observation
@@ -63,12 +64,12 @@ def _means(variant: VariantDigest, longest: VariantDigest) -> Floats:
     longest on those. The jackknife rows are spread out to give the interval that the rule allows.
     """
     own, count, most = mean_costs(variant.rounds), len(variant.rounds), len(longest.rounds)
-    if count == most and variant.tests == 1:
+    if count == most and variant.alpha == ALPHA:
         return own
     beside, whole = mean_costs(longest.rounds[:count]), mean_costs(longest.rounds)
     padding = [0] * (most - count)
     rows = [*range(count + 1), *padding]
-    wider = critical_value(max(1, count - 1), variant.tests) / critical_value(max(1, most - 1))
+    wider = critical_value(max(1, count - 1), variant.alpha) / critical_value(max(1, most - 1))
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
         ratios = (own / beside)[rows]
         means = whole * ratios[0] * (ratios / ratios[0]) ** wider

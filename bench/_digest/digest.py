@@ -1,16 +1,15 @@
 """A run reduced to sums by round: all that `decide` and `compare` need, small enough to paste."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
-from bench._analysis.comparison import Comparison, judge_pairs, judge_peaks, with_baselines
+from bench._analysis.comparison import with_baselines
 from bench._analysis.fidelity import FidelityFigures
 from bench._analysis.measures import MeasureFigures, figures_of
 from bench._analysis.shape_cache import CacheSize
-from bench._analysis.stats.ratio import Cluster
+from bench._analysis.stats.error_rate import ALPHA
 from bench._api.engine import Device
 from bench._api.measures import Measure
 from bench._api.model import Weights
@@ -18,7 +17,7 @@ from bench._digest.sounds import Sound
 from bench._plan.choices import MAX_VARIANTS
 from bench._record.data import Count, Language, NonNegative
 from bench._record.header import Machine, Status
-from bench._record.scenarios import COMPARED, HEARD, NOVEL
+from bench._record.scenarios import NOVEL
 from bench._record.settings import Choice
 
 DIGEST_FORMAT = 1
@@ -52,6 +51,7 @@ class VariantDigest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     driver: str = ""
     threads: Count = 0
     skipped: Count = 0
+    """New sentences that it declined or failed. An unfinished run's rest is not among them."""
     cached: Count = 0
     """New sentences that it answered from a cache, and that no round has."""
     failed_requests: Count = 0
@@ -81,10 +81,18 @@ class VariantDigest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     capacity: Count | None = None
     capacity_may_be_higher: bool = False
     tests: Annotated[float, Meta(ge=1, le=1e9)] = 1
+    """How format 1 stores `alpha`."""
     chosen_after: Count = 0
-    """Both as in `VariantLog`."""
+    """As in `VariantLog`."""
     finished_early: bool = False
     """If so, it took only the first of the digest's rounds."""
+
+    @property
+    def alpha(self) -> float:
+        return ALPHA / self.tests
+
+    def at(self, alpha: float) -> "VariantDigest":
+        return replace(self, tests=max(1, ALPHA / alpha))
 
     @property
     def device_kind(self) -> str:
@@ -122,6 +130,8 @@ class Digest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     load_terms: tuple[NonNegative, ...] = ()
     """What a capacity depends on: the audible limit, the stall limit and the repeat rate."""
     language: Language | None = None
+    was_noisy: bool = False
+    """Whether other programs or virtual machines took a notable share of its processors."""
 
     def __post_init__(self) -> None:
         if len(self.characters) not in (0, len(self.rounds)):
@@ -158,37 +168,3 @@ class Digest(Struct, frozen=True, kw_only=True, omit_defaults=True):
             return figures_of(measure, *totals, self.min_effect)
 
         return {v.label: {m.key: figures(v, m) for m in self.measures} for v in self.measured}
-
-    def comparisons(self, min_effect: float) -> Iterator[Comparison]:
-        """Recompute the ratios that the run's report showed."""
-        for measure in (_compare_times, _compare_memory, partial(_compare_times, scenarios=HEARD)):
-            for baseline, variant in with_baselines(self.measured):
-                for found in measure(baseline, variant, min_effect):
-                    yield found.graded(variant.fidelity.grade, variant.failed_requests)
-
-
-def _compare_times(
-    baseline: VariantDigest,
-    variant: VariantDigest,
-    min_effect: float,
-    scenarios: Sequence[str] = COMPARED,
-) -> Iterator[Comparison]:
-    rounds = list(zip(baseline.rounds, variant.rounds, strict=False))
-    for scenario in scenarios:
-        if clusters := [Cluster(*row) for row in variant.pairs.get(scenario, ())]:
-            totals = [
-                (below[scenario].total_ms, above[scenario].total_ms)
-                for below, above in rounds[variant.chosen_after :] or rounds
-                if scenario in below
-                and scenario in above
-                and below[scenario].n == above[scenario].n
-            ]
-            labels = (baseline.label, variant.label)
-            yield judge_pairs(*labels, scenario, clusters, min_effect, totals, variant.tests)
-
-
-def _compare_memory(
-    baseline: VariantDigest, variant: VariantDigest, min_effect: float
-) -> Iterator[Comparison]:
-    rounds = list(zip(baseline.peaks, variant.peaks, strict=False))
-    return judge_peaks(baseline.label, variant.label, rounds, min_effect, variant.tests)

@@ -17,11 +17,13 @@ from bench._analysis.grouping import VariantLog, group, unspoken_novel
 from bench._analysis.heard import streams
 from bench._analysis.measures import measure_totals
 from bench._analysis.memory import peaks_by_round, summarize_memory
+from bench._analysis.notes import Kind
 from bench._analysis.record_notes import disturbances
 from bench._analysis.shape_cache import measure_cache
 from bench._analysis.stalls import stalled
 from bench._api.cache import fingerprint
 from bench._api.errors import InputError
+from bench._api.model import Weights
 from bench._digest.digest import Digest, Tally, VariantDigest, stalls_in
 from bench._digest.sounds import sounds_of, varies
 from bench._plan.choices import parse_choices
@@ -43,24 +45,26 @@ from bench._workloads.load.settings import Load
 from bench._workloads.replay.settings import Replay
 
 _OF_VARIANTS = ("backends", "sweeps", "reference")
+_NEVER_FETCHED = Weights("real", "", "")
+_OTHER_WORK = (Kind.BUSY_CPU, Kind.STOLEN_CPU, Kind.BUSY_GPU)
 _T = TypeVar("_T")
 _Times = dict[str, dict[tuple[int, str], float]]
 
 
-def make_digest(record: Record) -> Digest | None:
-    """Return None for a run in which no backend could start."""
-    header, logs = record.header, group(record)
-    if header.weights is None:
-        return None
+def make_digest(
+    record: Record, logs: Sequence[VariantLog] = (), baseline: str | None = None
+) -> Digest:
+    """`logs` saves grouping the record again, and `baseline` takes the place of the run's own."""
+    header, logs = record.header, list(logs) or group(record)
     ok = [log for log in logs if log.status == "ok"]
     measured = {log.label: {s: times(log, s) for s in (*COMPARED, *HEARD)} for log in ok}
     pairs = {
         log.label: _pairs(
-            measured[baseline.label], {s: log.fair(t) for s, t in measured[log.label].items()}
+            measured[below.label], {s: log.fair(t) for s, t in measured[log.label].items()}
         )
-        for baseline, log in with_baselines(ok)
+        for below, log in with_baselines(ok, baseline)
     }
-    finished = list(_finished_rounds(header, ok))
+    finished, disturbed = list(_finished_rounds(header, ok)), disturbances(record, logs)
     grader = Grader(record, logs, StockDurations(header, logs))
     of_plugins = _measures(header, logs, finished)
     return Digest(
@@ -68,14 +72,15 @@ def make_digest(record: Record) -> Digest | None:
         started=header.started,
         tool_version=header.tool_version,
         model=header.settings.model,
-        weights=header.weights,
+        weights=header.weights or _NEVER_FETCHED,
         language=header.language,
         machine=replace(header.machine, tuning_advice=()),
         corpus=header.settings.text.corpus or "",
         cache=header.settings.workers.cache,
         complete=record.complete,
         min_effect=header.settings.thresholds.min_effect,
-        disturbances=tuple(note.text for note in disturbances(record, logs)),
+        disturbances=tuple(note.text for note in disturbed),
+        was_noisy=any(note.kind in _OTHER_WORK for note in disturbed),
         replay=isinstance(header.settings.workload, Replay),
         rounds=tuple(
             fingerprint(
@@ -92,7 +97,7 @@ def make_digest(record: Record) -> Digest | None:
         measures=header.measures,
         variants=tuple(
             replace(
-                _variant(log, header, measured, finished, grader),
+                _variant(log, header, measured, finished, grader, is_over=record.complete),
                 measures=of_plugins[log.label],
                 pairs=pairs.get(log.label, {}),
             )
@@ -202,6 +207,8 @@ def _variant(
     measured: dict[str, _Times],
     finished: list[tuple[int, Round]],
     grader: Grader,
+    *,
+    is_over: bool,
 ) -> VariantDigest:
     info = log.info
     row = VariantDigest(
@@ -236,7 +243,7 @@ def _variant(
         versions=info.versions | _runtime(log),
         driver=info.driver,
         threads=info.threads,
-        skipped=unspoken_novel(header, log),
+        skipped=unspoken_novel(header, log) if is_over else len({s.sentence for s in log.skips}),
         cached=len(log.cached_novel),
         failed_requests=len(log.misses),
         fidelity=FidelityFigures(
@@ -245,10 +252,9 @@ def _variant(
         memory=memory.by_name(),
         rounds=tuple(_tallies(log, own, stalls, measured.values(), *round_) for round_ in taken),
         peaks=tuple(peaks.get(index, {}) for index, _ in taken),
-        tests=log.tests,
         chosen_after=log.chosen_after or 0,
         finished_early=len(taken) < len(finished),
-    )
+    ).at(log.alpha)
 
 
 def _pairs(baseline: _Times, own: _Times) -> dict[str, tuple[tuple[int, float, float], ...]]:
@@ -328,4 +334,5 @@ def _tallies(
 
 
 def _short(value: float) -> float:
-    return float(f"{value:.7g}")
+    """A comment must be small, and give what its record gives."""
+    return float(f"{value:.9g}")

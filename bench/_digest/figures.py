@@ -30,7 +30,7 @@ def backend_figures(variant: VariantDigest) -> dict[str, Any]:
         **to_builtins(replace(variant, sounds={})),
         COLD: _start(tallies(COLD)),
         **{scenario: _latency(tallies(scenario)) for scenario in (*BASIC, SEEN_SHAPE)},
-        "memory": asdict(MemoryUse()) | peaks | {"reasons": reasons} | variant.memory,
+        "memory": asdict(MemoryUse()) | peaks | {"reasons": reasons},
     }
 
 

@@ -162,7 +162,6 @@ def _digest_of_record(data: bytes, name: str) -> Digest:
     record = parse_record(data, name)
     if record.edited:
         raise InputError(f"{name} was edited after its run.", "Use it as `bench run` wrote it.")
-    digest = make_digest(record)
-    if digest is None:
+    if record.header.weights is None:
         raise InputError(f"{name} holds no measurements: none of its backends could run.")
-    return digest
+    return make_digest(record)

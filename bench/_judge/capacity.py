@@ -14,6 +14,7 @@ class CapacityChange(Struct, frozen=True):
     new: int | None
     """None if the new run's search did not end."""
     new_may_be_higher: bool = False
+    """Whether the load generator or a busy machine may have held the new one down."""
 
 
 def capacity_changes(
@@ -25,7 +26,12 @@ def capacity_changes(
             "Run both with the same --audible-limit, --stall-limit and --repeat-rate.",
         )
     return [
-        CapacityChange(before.label, before.capacity, after.capacity, after.capacity_may_be_higher)
+        CapacityChange(
+            before.label,
+            before.capacity,
+            after.capacity,
+            after.capacity_may_be_higher or new.was_noisy,
+        )
         for before, after in pairs
         if after and before.capacity is not None
     ]
@@ -48,8 +54,8 @@ def unknown_capacity(changes: Sequence[CapacityChange], limit: float) -> Iterato
             yield f"`{change.label}` has no capacity figure in the new run."
         elif _has_fallen(change, limit) and change.new_may_be_higher:
             yield (
-                f"`{change.label}` served {change.old} listeners, and the load generator could "
-                f"not go beyond {change.new} in the new run."
+                f"`{change.label}` served {change.old} listeners and now {change.new}, but the "
+                "load generator or other programs may have held it down. Use a quieter machine."
             )
 
 

@@ -1,12 +1,10 @@
-"""Picks the winner from pairwise ratios, or says why there is none."""
+"""Picks the winner from pairwise ratios, or says why there is none: for a run, a search or many."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol
 
-from bench._analysis.lists import counted
-from bench._digest.digest import Digest, VariantDigest
-from bench._judge.log_ratio import Ratios
-from bench._judge.traffic import Traffic
+from bench._analysis.stats.ratio import Estimate
 
 NOT_ENOUGH = "not enough evidence"
 
@@ -15,8 +13,19 @@ _CHALLENGERS = 4
 _FAR_BEHIND = 2.0
 
 
+class Ratios(Protocol):
+    def ratio(self, first: str, second: str, rivals: int = 1) -> Estimate | None:
+        """Return the first's cost over the second's, if any runs link the two.
+
+        The interval allows for the cheaper having been picked from that many `rivals`.
+        """
+
+    def linked(self, name: str) -> list[str]:
+        """Return this backend and all that have a ratio with it, the cheaper ones first."""
+
+
 @dataclass(frozen=True)
-class Winner:
+class Recommendation:
     default: str | None
     leader: str | None
     """The default, or failing one, the backend that is ahead so far."""
@@ -41,31 +50,6 @@ class CacheDoubts:
     """Gives the ratios with both doubts settled against one backend."""
 
 
-def why_barred(run: Digest, variant: VariantDigest, traffic: Traffic) -> str | None:
-    """Say why a measured backend may not win, however fast it is."""
-    grade, limit = variant.fidelity.grade, traffic.max_memory_bytes
-    deviations = ", ".join(variant.fidelity.deviations)
-    if grade == "broken":
-        return f"its output is broken ({deviations})"
-    keeps_words = variant.fidelity.keeps_words
-    is_admitted = traffic.allow_differs or (traffic.allow_same_words and keeps_words)
-    if grade == "differs" and not is_admitted:
-        if keeps_words:
-            remedy = "--allow-same-words admits it"
-            return f"its output differs ({deviations}), in the same words; {remedy}"
-        return f"its output differs ({deviations}); --allow-differs admits it"
-    if variant.failed_requests:
-        return f"{variant.failed_requests} of its requests failed"
-    if variant.skipped and run.complete:
-        return f"it skipped {counted(variant.skipped, 'sentence')}"
-    peak = max(variant.memory.values(), default=0)
-    if limit is not None and not peak:
-        return "its memory was not measured"
-    if limit is not None and peak > limit:
-        return f"it needs {peak / 2**20:.0f} MiB, over --max-memory"
-    return None
-
-
 @dataclass(frozen=True)
 class Contest:
     candidates: Sequence[str]
@@ -74,9 +58,9 @@ class Contest:
     had_rivals: bool
     """Whether any backend was barred."""
 
-    def settle(self, ratios: Ratios, doubts: CacheDoubts) -> Winner:
+    def settle(self, ratios: Ratios, doubts: CacheDoubts) -> Recommendation:
         """A default must also win if what is not known of the caches goes against it."""
-        shown = self._choose(ratios)
+        shown = self.choose(ratios)
         leader = shown.leader
         if leader is None or not (doubts.open or leader in doubts.forgetful):
             return shown
@@ -92,49 +76,53 @@ class Contest:
                 return replace(shown, best=best, hinges_on=hinges_on)
             doubt = f"the winner depends on how many shapes the cache of `{hinges_on[0]}` holds"
             flips = any(self._verdict(worst, name, leader) == "faster" for name in hinges_on)
-            return Winner(None, leader, f"{NOT_ENOUGH}: {doubt}", best, (), hinges_on, flips)
+            return Recommendation(
+                None, leader, f"{NOT_ENOUGH}: {doubt}", best, (), hinges_on, flips
+            )
         if threats and shown.default in doubts.forgetful:
             doubt = (
                 f"`{leader}` beats `{threats[0]}` only if text is repeated before its cache "
                 "forgets the shape; `bench run --replay` measures that on your log"
             )
-            return Winner(None, leader, f"{NOT_ENOUGH}: {doubt}", [leader])
+            return Recommendation(None, leader, f"{NOT_ENOUGH}: {doubt}", [leader])
         return shown
 
-    def _choose(self, ratios: Ratios) -> Winner:
+    def choose(self, ratios: Ratios) -> Recommendation:
         if not self.candidates:
-            return Winner(None, None, f"{NOT_ENOUGH}: no backend both ran and qualified")
+            return Recommendation(None, None, f"{NOT_ENOUGH}: no backend both ran and qualified")
         if len(self.candidates) == 1:
             (only,) = self.candidates
             if self.had_rivals:
-                return Winner(only, only, "it is the only backend that qualifies", [only])
+                return Recommendation(only, only, "it is the only backend that qualifies", [only])
             lack = f"`{only}` was compared with nothing that differs"
-            return Winner(None, only, f"{NOT_ENOUGH}: {lack}", [only])
+            return Recommendation(None, only, f"{NOT_ENOUGH}: {lack}", [only])
 
         unbeaten = [name for name in self.candidates if not self._is_beaten(name, ratios)]
         best = self._ranked(unbeaten or self.candidates, ratios)
         leader = best[0]
         if not unbeaten:
-            return Winner(None, leader, f"{NOT_ENOUGH}: the runs contradict one another", best)
+            return Recommendation(
+                None, leader, f"{NOT_ENOUGH}: the runs contradict one another", best
+            )
         unlinked = [name for name in unbeaten if name not in best]
         best = self._without_long_shots(best, ratios)
         if unlinked:
             lack = f"no run compares `{leader}` with `{unlinked[0]}` on all that this traffic needs"
-            return Winner(None, leader, f"{NOT_ENOUGH}: {lack}", best, unlinked)
+            return Recommendation(None, leader, f"{NOT_ENOUGH}: {lack}", best, unlinked)
         if len(best) == 1:
-            return Winner(leader, leader, "it is the cheapest", best)
+            return Recommendation(leader, leader, "it is the cheapest", best)
         first, *others = (name for name in unbeaten if name in best)
         if all(self._verdict(ratios, other, first) == "same" for other in others):
             tied = ", ".join(f"`{name}`" for name in others)
             reason = f"it is listed first, and costs the same as {tied}"
-            return Winner(first, first, reason, [first, *others])
+            return Recommendation(first, first, reason, [first, *others])
         rival = next((n for n in best[1:] if self._verdict(ratios, n, leader) != "same"), best[1])
-        return Winner(
+        return Recommendation(
             None, leader, f"{NOT_ENOUGH}: `{leader}` and `{rival}` need more rounds", best
         )
 
-    def _verdict(self, ratios: Ratios, first: str, second: str, tests: int = 1) -> str | None:
-        found = ratios.ratio(first, second, tests)
+    def _verdict(self, ratios: Ratios, first: str, second: str, rivals: int = 1) -> str | None:
+        found = ratios.ratio(first, second, rivals)
         return found.verdict(self.min_effect) if found else None
 
     def _rivals(self, name: str, ratios: Ratios) -> list[str]:
@@ -143,10 +131,10 @@ class Contest:
 
     def _is_beaten(self, name: str, ratios: Ratios) -> bool:
         rivals = self._rivals(name, ratios)
-        # As in a run's finding, the best of many rivals must beat the baseline by more than luck.
+        # The best of many rivals must beat the baseline by more than luck.
         is_baseline = name == self.candidates[0]
-        tests, challengers = (len(rivals), rivals) if is_baseline else (1, rivals[:_CHALLENGERS])
-        return any(self._verdict(ratios, name, rival, tests) == "slower" for rival in challengers)
+        among, challengers = (len(rivals), rivals) if is_baseline else (1, rivals[:_CHALLENGERS])
+        return any(self._verdict(ratios, name, rival, among) == "slower" for rival in challengers)
 
     def _ranked(self, names: Sequence[str], ratios: Ratios) -> list[str]:
         """Order those that are linked to the first, which is the baseline's best where any is."""

@@ -1,12 +1,13 @@
 """Finds what changed between two runs of the same work."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 
 from bench._analysis.lists import counted
 from bench._api.errors import InputError
 from bench._digest.digest import Digest, VariantDigest
 from bench._judge.capacity import capacity_changes, lost_capacity, unknown_capacity
-from bench._judge.changes import BackendChange, Changes, allowing_for_drift, change_between_runs
+from bench._judge.changes import BackendChange, Changes, change_between_runs
 from bench._judge.gates import gate_changes
 from bench._judge.measure_changes import measure_changes
 from bench._record.scenarios import NOVEL
@@ -24,6 +25,7 @@ def compare_runs(
     warnings: Sequence[str] = (),
 ) -> Changes:
     rounds = _shared_rounds(old, new)
+    min_effect = min(min_effect, math.inf if fail_slower is None else fail_slower)
     pairs, added = _match(old.variants, new.variants)
     if not any(after for _, after in pairs):
         raise InputError("The two runs have no backend in common.", "Give them the same labels.")
@@ -67,7 +69,7 @@ def compare_runs(
             change
             for measure in old.measures
             if measure in new.measures
-            for change in measure_changes(measure, pairs, rounds, min_effect, allowing_for_drift)
+            for change in measure_changes(measure, pairs, rounds, min_effect)
         ],
         capacities=capacities,
         undecided=gate.undecided,

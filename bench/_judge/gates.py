@@ -4,16 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from bench._analysis.comparison import with_baselines
-from bench._analysis.lists import counted
 from bench._analysis.names import plain_name
-from bench._analysis.stalls import stalls_more
-from bench._analysis.stats.ratio import Ratio
-from bench._api.output import GRADES
-from bench._digest.digest import Digest
-from bench._digest.digesting import make_digest
-from bench._judge.changes import BackendChange, MemoryChange, TimeChange, change_within_run
-from bench._record.record import Record
+from bench._judge.changes import BackendChange, MemoryChange
+from bench._judge.comparison import TimeChange
 from bench._record.scenarios import BASIC, HEARD, NOVEL, STALL
 
 
@@ -24,30 +17,6 @@ class Gate(Struct, frozen=True):
     """What the gate could not have seen."""
     undecided: list[str] = []
     """Why the run cannot tell. The build passes only with nothing here or in `tripped`."""
-
-
-def gate_of(
-    record: Record, slower: float | None = None, memory: float | None = None
-) -> Gate | None:
-    """Return None for a run with no limit. Those given here replace the ones in its record."""
-    slower = record.header.settings.thresholds.fail_slower if slower is None else slower
-    memory = record.header.settings.thresholds.fail_memory if memory is None else memory
-    return None if slower is memory is None else gate_run(make_digest(record), slower, memory)
-
-
-def gate_run(run: Digest | None, slower: float | None, memory: float | None) -> Gate:
-    """Hold each variant of one run against its baseline. The limits are fractions."""
-    if slower is None and memory is None:
-        return Gate([], [])
-    if run is None:
-        return Gate(["Nothing was measured."], [])
-    tripped = [f"`{v.label}` has the status {v.status}." for v in run.variants if v.status != "ok"]
-    if not run.complete:
-        tripped.append("The run is unfinished.")
-    changes = [change_within_run(*pair, run.min_effect) for pair in with_baselines(run.measured)]
-    gate = gate_changes(changes, slower, memory, run.min_effect)
-    lacking = [] if changes else ["No backend was measured beside a baseline."]
-    return Gate([*tripped, *gate.tripped], gate.warnings, [*lacking, *gate.undecided])
 
 
 def gate_changes(
@@ -69,13 +38,10 @@ def regressions(change: BackendChange) -> Iterator[str]:
     name = f"`{change.label}`"
     if change.old_status == "ok" and change.new_status != "ok":
         yield f"{name} is now {change.new_status}"
-    if change.failed_requests:
-        yield f"{name} failed {counted(change.failed_requests, 'request')}"
     before, after = change.old_fidelity.grade, change.new_fidelity.grade
-    if change.baseline and before == "broken":
-        before = "differs"  # A broken baseline does not excuse another backend.
-    if after in ("differs", "broken") and GRADES.index(after) > GRADES.index(before or "close"):
-        yield f"{name} is {'graded' if change.baseline else 'now graded'} {after}"
+    graded = "is graded" if change.baseline else "is now graded"
+    for kind, why in change.new_bars.items():
+        yield f"{name} {graded} {kind}" if kind == after else f"{name} cannot win: {why}"
     if (audio := change.audio) and audio.grade in ("differs", "broken"):
         state = "differs from" if audio.grade == "differs" else "is broken, against"
         yield f"The audio of {name} {state} the old run's: {', '.join(audio.deviations)}"
@@ -135,29 +101,16 @@ def detectable(change: BackendChange) -> float | None:
     return max(filter(None, (time.detectable for time in _gated(change))), default=None)
 
 
-def has_new_stalls(change: BackendChange) -> bool:
-    return stalls_more(*_stall_counts(change))
-
-
 def _slowdown(change: BackendChange, time: TimeChange, limit: float) -> str | None:
-    """Stalls widen the interval of the total, so they and the other requests are judged apart."""
-
-    def says(found: Ratio) -> str:
-        if time.scenario in HEARD:
-            return _as_heard(change, time)
-        where = plain_name(time.scenario)
-        return f"`{change.label}` is {found.ratio:,.2f}× slower{_than(change)} on {where}"
-
-    met_more_stalls = time.new_stalls > time.old_stalls
-    if met_more_stalls and has_new_stalls(change) and time.ratio > 1 + limit:
-        new, old = _stall_counts(change)
-        return f"{says(time)}: in all, {new} of its requests stalled, against {old}."
-    if _is_beyond(time, limit) and not met_more_stalls:  # A few more stalls may be bad luck.
-        return f"{says(time)}{'' if time.scenario in HEARD else ', in total'}."
-    smooth, could_be_beyond = time.without_stalls, (time.high or 0) > 1 + limit
-    if smooth and _is_beyond(smooth, limit) and could_be_beyond:
-        return f"{says(smooth)}, stalls aside."
-    return None
+    if time.verdict != "slower" or (ratio := time.deciding.ratio) <= 1 + limit:
+        return None
+    if time.scenario in HEARD:
+        return f"{_as_heard(change, time)}."
+    new, old = sum(t.new_stalls for t in change.times), sum(t.old_stalls for t in change.times)
+    how = "stalls aside" if time.basis == "stalls aside" else "in total"
+    stalls = f": {new} of its requests stalled, against {old}" * change.stalls_more
+    where = plain_name(time.scenario)
+    return f"`{change.label}` is {ratio:,.2f}× slower{_than(change)} on {where}, {how}{stalls}."
 
 
 def _as_heard(change: BackendChange, time: TimeChange) -> str:
@@ -170,14 +123,6 @@ def _as_heard(change: BackendChange, time: TimeChange) -> str:
 
 def _needs_more(peak: MemoryChange, limit: float) -> bool:
     return peak.ratio > 1 + limit and not peak.could_be_chance
-
-
-def _is_beyond(found: Ratio, limit: float) -> bool:
-    return found.ratio > 1 + limit and (found.low or 0) > 1
-
-
-def _stall_counts(change: BackendChange) -> tuple[int, int]:
-    return sum(t.new_stalls for t in change.times), sum(t.old_stalls for t in change.times)
 
 
 def _gated(change: BackendChange) -> list[TimeChange]:

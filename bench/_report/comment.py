@@ -6,7 +6,6 @@ from dataclasses import replace
 from bench._digest.comment_data import encode_digest
 from bench._digest.digest import Digest
 from bench._digest.digesting import coarsened, with_few_sounds
-from bench._judge.gates import Gate
 from bench._report.blocks import Banner, Block, Code, Folded, Notes, Paragraph, Table
 from bench._report.documents.gate import gate_blocks
 from bench._report.documents.run import comment_document
@@ -18,9 +17,9 @@ _DATA_LIMIT = 40_000
 _SOUNDS_OF_EACH, _SOUNDS = 9, 64
 
 
-def render_comment(summary: Summary, digest: Digest | None, gate: Gate | None = None) -> str:
-    blocks = comment_document(summary, gate_blocks(gate))
-    data = [_data(digest)] if digest and not summary.edited else []
+def render_comment(summary: Summary) -> str:
+    blocks = comment_document(summary, gate_blocks(summary.judgement.gate))
+    data = [_data(summary.judgement.run)] if summary.weights and not summary.edited else []
     for shown in _shorter_and_shorter(blocks):
         text = markdown.render([*shown, *data])
         if len(text.encode()) <= LIMIT:

@@ -6,18 +6,12 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from bench._analysis.cached_answers import CachedAnswers
-from bench._analysis.comparison import (
-    Comparison,
-    compare,
-    compare_heard,
-    compare_memory,
-    with_baselines,
-)
+from bench._analysis.comparison import with_baselines
 from bench._analysis.counts import Counts, summarize_counts
+from bench._analysis.crossover import Crossover, find_crossover
 from bench._analysis.durations import StockDurations
 from bench._analysis.fidelity import FidelitySummary, Grader
 from bench._analysis.grouping import VariantLog, group, unspoken_novel
-from bench._analysis.headline import Headline, HeardHeadline, headlines, heard_headlines
 from bench._analysis.heard import streams
 from bench._analysis.latency import Latency, Start, summarize_latency, summarize_starts
 from bench._analysis.measures import MeasureFigures, summarize_measures
@@ -26,13 +20,18 @@ from bench._analysis.notes import Note
 from bench._analysis.record_notes import record_notes
 from bench._analysis.shape_cache import CacheSize, measure_cache
 from bench._analysis.stalls import RequestStalls, summarize_stalls
+from bench._analysis.stats.ratio import DIFFERENT
 from bench._api.engine import Device, Evidence
 from bench._api.measures import Measure
 from bench._api.model import Weights
+from bench._digest.digesting import make_digest
+from bench._judge.judgement import Comparison, Judgement
+from bench._judge.traffic import Traffic
 from bench._record.events import Failure, Finished
 from bench._record.header import Header, Inspection, Machine, Status
 from bench._record.record import Record
 from bench._record.scenarios import (
+    COMPARED,
     NOVEL,
     REPEAT,
     RESTART_SEEN,
@@ -138,7 +137,7 @@ class Summary(Struct, frozen=True):
     baseline: str | None
     min_effect: float
     backends: dict[str, Backend]
-    comparisons: list[Comparison]
+    judgement: Judgement
     record_notes: list[Note]
     """A report adds those that follow from the figures."""
     machine: Machine
@@ -149,11 +148,7 @@ class Summary(Struct, frozen=True):
     """The text of each sentence named above, where the record has it."""
     sampled: bool = False
     measures: tuple[Measure, ...] = ()
-    headlines: list[Headline] = []
-    """What the finding rests on."""
-    heard_headlines: list[HeardHeadline] = []
-    finding: str = ""
-    """Its words are the report's business, which fills them in."""
+    crossovers: dict[str, Crossover] = {}
 
     @property
     def graded(self) -> str:
@@ -183,22 +178,34 @@ class Summary(Struct, frozen=True):
         return not has_result and any(backend.cached_answers for backend in measured)
 
     @property
+    def names_a_winner(self) -> bool:
+        """Whether its finding says that anything is faster than anything."""
+        judgement = self.judgement
+        return bool(self.crossovers or judgement.heard_otherwise) or any(
+            c.mean_verdict in DIFFERENT or c.usual or judgement.otherwise_on_repeats(c.backend)
+            for c in judgement.best_rivals
+        )
+
+    @property
     def has_soak(self) -> bool:
         """Also without a baseline: a backend that died of its leak has its curve."""
         return any(backend.soak for backend in self.backends.values())
 
-    def comparison(self, label: str, scenario: str) -> Comparison | None:
-        fitting = (c for c in self.comparisons if (c.backend, c.scenario) == (label, scenario))
-        return next(fitting, None)
+    @property
+    def comparisons(self) -> list[Comparison]:
+        return [c for c in self.judgement.comparisons.values() if c.scenario in COMPARED]
 
-    def on_repeats(self, label: str) -> Comparison | None:
-        """A run without immediate repeats has its later ones in their place."""
-        return self.comparison(label, REPEAT) or self.comparison(label, REVISIT)
+    def comparison(self, label: str, scenario: str) -> Comparison | None:
+        return self.judgement.comparisons.get((label, scenario))
 
 
 def summarize(
-    record: Record, min_effect: float | None = None, baseline: str | None = None
+    record: Record,
+    min_effect: float | None = None,
+    baseline: str | None = None,
+    limits: tuple[float | None, float | None] = (None, None),
 ) -> Summary:
+    """`limits` replace the record's own for `--fail-slower` and `--fail-memory`."""
     header, logs = record.header, group(record)
     min_effect = header.settings.thresholds.min_effect if min_effect is None else min_effect
     durations = StockDurations(header, logs)
@@ -219,14 +226,14 @@ def summarize(
     by_label = {log.label: log for log in logs}
     named = {b.fidelity.worst_sentence for b in backends.values()}
     named |= {log.failure.sentence for log in logs if log.failure}
-    # Request times come first, so that their places are those of the first release.
-    comparisons = [
-        comparison.graded(backends[log.label].fidelity.grade, len(log.misses))
-        for measure in (compare, compare_memory, compare_heard)
-        for its_baseline, log in pairs
-        for comparison in measure(its_baseline, log, min_effect)
-    ]
-    by_time = headlines(header, by_label, comparisons, min_effect)
+    own = (header.settings.thresholds.fail_slower, header.settings.thresholds.fail_memory)
+    slower, memory = (b if a is None else a for a, b in zip(limits, own, strict=True))
+    run = make_digest(record, logs, baseline)
+    judgement = Judgement(run, Traffic(min_effect=min_effect), slower, memory, baseline)
+    crossovers = {
+        c.backend: find_crossover(header, by_label[c.baseline], by_label[c.backend], min_effect)
+        for c in judgement.best_rivals
+    }
     return Summary(
         weights=header.weights,
         model=header.settings.model,
@@ -238,7 +245,7 @@ def summarize(
         baseline=measured[0].label if measured else None,
         min_effect=min_effect,
         backends=backends,
-        comparisons=comparisons,
+        judgement=judgement,
         record_notes=list(record_notes(record, logs, has_chosen_baseline=baseline is not None)),
         machine=header.machine,
         settings=header.settings,
@@ -247,8 +254,7 @@ def summarize(
         texts={name: s.text for name, s in header.sentences.items() if name in named and s.text},
         sampled=header.sampled,
         measures=header.measures,
-        headlines=by_time,
-        heard_headlines=heard_headlines(by_label, comparisons, by_time, min_effect),
+        crossovers={label: found for label, found in crossovers.items() if found},
     )
 
 

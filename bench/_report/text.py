@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 
 from bench._analysis.stats.ratio import DIFFERENT, Ratio
+from bench._judge.judgement import Comparison
 from bench._record.scenarios import AUDIBLE, STALL
 
 MISSING = "–"
@@ -87,6 +88,15 @@ def judged_ratio(found: Ratio | None, words: tuple[str, str] = DIFFERENT) -> str
 
 def judged_time(scenario: str, found: Ratio | None) -> str:
     return judged_ratio(found, _OF_HEARD.get(scenario, DIFFERENT))
+
+
+def judged_comparison(found: Comparison | None) -> str:
+    if found is None:
+        return MISSING
+    if found.basis == "stalls":  # Its interval decided nothing.
+        ratio = found.judged.ratio
+        return f"{times(max(ratio, 1 / ratio))}× {found.mean_verdict}, by stalls"
+    return judged_time(found.scenario, found.judged) + ", stalls aside" * (found.basis != "total")
 
 
 def roughly(value: float) -> str:

@@ -67,8 +67,8 @@ def test_the_miopen_case(run):
     (margin,) = group.margins
     assert (group.default, margin.backend, margin.verdict) == ("off", "on", "slower")
     assert margin.low < 2434 / 269 < margin.high
-    assert group.break_even_repeat_rate == pytest.approx(0.945, abs=0.001)
     crossing = margin.break_even_repeat_rate
+    assert crossing.at == pytest.approx(0.945, abs=0.001)
     assert 0.94 < crossing.low < crossing.at < crossing.high < 0.95
     assert crossing.cheaper_above == "on"
     assert [loss.partition(",")[0] for loss in group.loses] == ["on repeats"]
@@ -83,14 +83,17 @@ def test_the_default_follows_the_repeat_rate(run, rate, default):
 def test_repeats_are_priced_from_revisit(run):
     last_shape_only = {"off": Costs(268, 218), "on": Costs(2433, 92, revisit=2433)}
     group = only_group(run(last_shape_only), repeat_rate=0.99)
-    assert (group.default, group.break_even_repeat_rate) == ("off", None)
+    assert (group.default, group.margins[0].break_even_repeat_rate) == ("off", None)
 
 
 def test_a_warm_up_is_repaid(run):
     digest = run({"eager": Costs(200, 200, start=1000), "compiled": Costs(100, 100, start=61_000)})
     assert only_group(digest, requests=100).default == "eager"
     group = only_group(digest, requests=10_000)
-    assert (group.default, group.requests_to_repay) == ("compiled", pytest.approx(600, rel=0.005))
+    assert (group.default, group.margins[0].repay_requests.at) == (
+        "compiled",
+        pytest.approx(600, rel=0.005),
+    )
     assert "at a cold start" in group.loses[0]
     assert (
         "**kokoro: use `compiled`. It is 1.89× faster than `eager` (1.89–1.89). "
@@ -104,7 +107,7 @@ def test_a_per_shape_cost_fades_over_a_long_life(run):
     group = only_group(digest, requests=10_000)
     assert (group.default, group.seen_shape_share) == ("on", pytest.approx(0.99))
     expected = 100 * ((2433 - 92) - (268 - 218)) / (218 - 92)
-    assert group.winner_changes_at_requests == pytest.approx(expected, rel=0.005)
+    assert group.margins[0].winner_changes[0].at == pytest.approx(expected, rel=0.005)
 
     many_shapes = {"kokoro": list(range(5000)) * 2}
     assert (
@@ -330,7 +333,6 @@ def test_two_labels_for_one_setting_are_not_a_comparison(run):
     assert "`b` has the effective settings of `a`" in group.cautions[0]
 
 
-@pytest.mark.slow
 def test_the_cost_interval_covers_the_truth(run):
     noisy = {"a": Costs(100, 50, noise=0.15, start=1), "b": Costs(150, 75, noise=0.15, start=1)}
     margins = [
@@ -427,7 +429,6 @@ def test_hardware_versions_and_kinds_of_weights_stay_apart(run):
     assert overall.unmeasured[1:] == ["`onnx`"]
 
 
-@pytest.mark.slow
 def test_from_a_real_run_by_way_of_its_comment(bench):
     backends = "off=synthetic[ms=10.9,shape_ms=2.5],on=synthetic[ms=4.6,shape_ms=117]"
     bench.tone(backends, "--processes 3 --sentences 2 --scenarios revisit,seen-shape")

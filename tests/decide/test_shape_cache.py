@@ -40,7 +40,6 @@ def bench_backends():
 """
 
 
-@pytest.mark.slow
 def test_the_command_that_decide_prints_settles_a_cache_that_evicts(bench):
     bench.add_plugin("evicting", PLUGIN)
     backends = "flat=synthetic[ms=18],evicting"

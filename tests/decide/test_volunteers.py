@@ -20,7 +20,6 @@ from volunteers import (
 )
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("variants", "sizes", "kinds", "trials"),
     [

@@ -11,6 +11,7 @@ from bench import InputError
 from bench._digest.comment_data import encode_digest, find_digests
 from bench._digest.digesting import make_digest
 from bench._digest.sources import gather
+from bench._judge.judgement import Judgement
 from bench._record.record import read_record
 from bench._report.comment import render_comment
 from bench._report.summary import summarize
@@ -21,7 +22,7 @@ from records import MIOPEN, Costs, write_run
 
 def comment_of(path):
     record = read_record(path)
-    return render_comment(summarize(record), make_digest(record))
+    return render_comment(summarize(record))
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +35,7 @@ def test_a_comments_data_gives_the_same_comparisons(bench, records):
     (bench.folder / "comment.md").write_text(comment_of(records[0]))
     recomputed = bench.json("report comment.md")["comparisons"]
     original = bench.json(f"report {records[0]}")["comparisons"]
-    assert len(original) == 6
+    assert len(original) == 5
     for ours, theirs in zip(original, recomputed, strict=True):
         close = {
             key: pytest.approx(ours[key], rel=1e-4)
@@ -116,14 +117,13 @@ def test_with_nothing_readable_the_status_is_2(bench):
 
 @given(st.floats(0, 1, exclude_max=True), st.text("Aa0+/= \n-é", max_size=3))
 def test_an_edit_to_the_data_is_never_read_as_another_run(records, place, replacement):
-    digest = make_digest(read_record(records[0]))
-    text = encode_digest(digest)
+    text = encode_digest(make_digest(read_record(records[0])))
+    (digest,) = find_digests(text, "ours")
     index = int(place * len(text))
     for found in find_digests(text[:index] + replacement + text[index + 1 :], "theirs"):
         assert isinstance(found, InputError) or found == digest
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("variants", "rounds", "padding"),
     [(2, 600, 0), (64, 8, 0), (64, 2, 3000)],
@@ -142,7 +142,9 @@ def test_a_comment_always_fits(tmp_path, variants, rounds, padding):
     else:
         (digest,) = find_digests(comment, "theirs")
         exact = summarize(read_record(path)).comparisons[0]
-        assert next(digest.comparisons(0.03)).ratio == pytest.approx(exact.ratio, rel=1e-5)
+        assert Judgement(digest).as_json()["comparisons"][0].ratio == pytest.approx(
+            exact.ratio, rel=1e-5
+        )
 
 
 def test_the_json_of_a_comment_has_the_keys_of_a_records():
@@ -160,7 +162,6 @@ def test_the_json_of_a_comment_has_the_keys_of_a_records():
             assert ours[scenario]["median_ms"] is None
             assert "comment" in ours[scenario]["reason"]
         assert ours["cold"]["total_ms"] == pytest.approx(theirs["cold"]["total_ms"])
-        assert ours["memory"].keys() == {"host", *theirs["memory"]}
-        assert ours["memory"]["host"] == ours["memory"]["peak_rss_bytes"]
+        assert ours["memory"].keys() == theirs["memory"].keys()
         assert ours["memory"]["peak_rss_bytes"] == theirs["memory"]["peak_rss_bytes"]
     assert posted["crashing"]["novel"]["mean_ms"] is None

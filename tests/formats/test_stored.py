@@ -9,9 +9,9 @@ import pytest
 from bench import api
 from bench._corpus.corpus import load_corpus
 from bench._digest.sources import read_one
+from bench._judge.judgement import Judgement
 from bench._plan.config import Config
 from bench._record.record import read_record
-from bench._record.scenarios import COMPARED
 from bench._registry import Registry
 from surface import surface
 
@@ -36,8 +36,6 @@ def assert_holds(found, stored, path=""):
             assert key in found, f"{path}/{key} is gone"
             assert_holds(found[key], value, f"{path}/{key}")
     elif isinstance(stored, list):
-        if path == "/comparisons":  # Those of other things than time follow, under other names.
-            found = [each for each in found if each["scenario"] in COMPARED]
         for index, pair in enumerate(zip(found, stored, strict=True)):
             assert_holds(*pair, f"{path}/{index}")
     else:
@@ -62,7 +60,7 @@ def test_the_first_formats_record_and_comment_give_the_figures_that_they_gave(be
     assert_holds(bench.json(f"report {HERE / '1/tone.jsonl'}"), stored)
 
     digest, _ = read_one(str(HERE / "1/tone.comment.md"))
-    ratios = {(c.backend, c.scenario): c.ratio for c in digest.comparisons(stored["min_effect"])}
+    ratios = {(c.backend, c.scenario): c.ratio for c in Judgement(digest).as_json()["comparisons"]}
     wanted = {(c["backend"], c["scenario"]): c["ratio"] for c in stored["comparisons"]}
     assert ratios == pytest.approx(wanted, rel=1e-3)
     decided = bench.json(f"decide {HERE / '1/tone.comment.md'} --repeat-rate 0 --requests 100")

@@ -100,7 +100,7 @@ def test_any_one_value_changed_is_read_or_refused(data, chance, value):
     with contextlib.suppress(InputError):
         record = parse_record("".join(json.dumps(line) + "\n" for line in lines).encode(), "run")
         digest = make_digest(record)
-        assert render_comment(summarize(record), digest)
+        assert render_comment(summarize(record))
         assert csv_format.render([record])
         assert decide(filter(None, [digest]), Traffic()).traffic
 

@@ -2,7 +2,6 @@ import dataclasses
 import re
 
 import pytest
-from msgspec.structs import replace
 
 from bench._record.record import read_record
 from bench._report.documents.advice import advice
@@ -36,7 +35,7 @@ def test_a_report_has_no_private_word_second_kind_of_ratio_or_empty_column(recor
         (MIOPEN, "The better choice depends on your traffic."),
         (
             {"a": Costs(100, 100, noise=0.01), "b": Costs(200, 50, revisit=200, noise=0.01)},
-            "Keep `a`. The result on repeats is not seen once other sentences come between.",
+            "Keep `a`. The result on repeats holds only when a sentence is repeated at once.",
         ),
         ({"a": Costs(50, 50)}, "To compare it with something"),
         ({"a": Costs(50, 50), "b": Costs(50, 50, status="failed")}, "The notes say why."),
@@ -54,8 +53,8 @@ def test_a_change_that_is_shown_to_be_within_its_gate_is_called_acceptable(
     tmp_path, limit, is_within
 ):
     variants = dict.fromkeys("ab", Costs(100, 100, noise=0.15))
-    summary = summarize(read_record(write_run(tmp_path / "run.jsonl", variants)))
-    gated = replace(summary, settings=summary.settings.changed(fail_slower=limit))
+    record = read_record(write_run(tmp_path / "run.jsonl", variants))
+    gated = summarize(record, limits=(limit, None))
     assert ("acceptable" in advice(gated)) == is_within
 
 

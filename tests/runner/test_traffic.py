@@ -81,7 +81,7 @@ def test_a_replay_prices_new_text_but_no_repeats(tmp_path):
     replay = replace(digest, replay=True)
     assert (decided(digest, 0.99).default, decided(replay, 0.99).default) == ("on", None)
     group = decided(replay, 0)
-    assert (group.default, group.break_even_repeat_rate) == ("off", None)
+    assert (group.default, group.margins[0].break_even_repeat_rate) == ("off", None)
     assert "without --replay" in " ".join(group.cautions)
 
 

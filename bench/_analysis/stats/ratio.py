@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import ArrayLike, NDArray
 
+from bench._analysis.stats.error_rate import ALPHA
 from bench._analysis.stats.student import critical_value
 
 Floats = NDArray[np.float64]
@@ -16,7 +17,10 @@ Verdict = Literal["faster", "slower", "better", "worse", "same", "undecided"]
 """Times are faster or slower. Other measures are better or worse."""
 
 DIFFERENT = ("faster", "slower")
+OPPOSITE: dict[Verdict, Verdict] = {"faster": "slower", "slower": "faster"}
 MOST_ROUNDS = 200
+# What a quiet machine can drift between two runs, with no sign of it inside either.
+_LEAST_DRIFT = 0.02
 
 
 class Ratio(Struct, frozen=True, kw_only=True):
@@ -26,11 +30,6 @@ class Ratio(Struct, frozen=True, kw_only=True):
     low: float | None = None
     high: float | None = None
     verdict: Verdict = "undecided"
-
-    @staticmethod
-    def judged(ratio: float, interval: tuple[float, float] | None, min_effect: float) -> "Ratio":
-        low, high = interval or (None, None)
-        return Ratio(ratio=ratio, low=low, high=high, verdict=judge(ratio, interval, min_effect))
 
     def fields(self) -> dict[str, Any]:
         """Return the keywords with which a subclass takes this ratio over."""
@@ -52,46 +51,64 @@ class Cluster:
 
 @dataclass(frozen=True)
 class Estimate:
-    """A mean log ratio. `error` is its standard error, None from a single round."""
+    """A log ratio, and how far its interval reaches on each side."""
 
     mean: float
-    error: float | None
-    rounds: int
-    least_half_width: float = 0.0
-    tests: float = 1
-    """How many intervals are to hold together with this one."""
+    degrees: int = 0
+    """With no degrees of freedom, as from a single round, there is no interval."""
+    below: float = 0.0
+    above: float = 0.0
+    ruling: Verdict | None = None
+    """Set where the judge went by more than the interval."""
+
+    @classmethod
+    def of(
+        cls, mean: float, error: float, degrees: int, alpha: float = ALPHA, least: float = 0
+    ) -> "Estimate":
+        """`error` is the standard error, and `least` the least half-width."""
+        half = max(critical_value(degrees, alpha) * error, least) if degrees else 0
+        return cls(mean, degrees, half, half)
 
     @property
     def ratio(self) -> float:
         return _bounded_exp(self.mean)
 
     @property
-    def half_width(self) -> float | None:
-        if self.error is None:
+    def interval(self) -> tuple[float, float] | None:
+        if not self.degrees:
             return None
-        return max(critical_value(self.rounds - 1, self.tests) * self.error, self.least_half_width)
+        return _bounded_exp(self.mean - self.below), _bounded_exp(self.mean + self.above)
 
     @property
-    def interval(self) -> tuple[float, float] | None:
-        if (half := self.half_width) is None:
-            return None
-        return _bounded_exp(self.mean - half), _bounded_exp(self.mean + half)
+    def error(self) -> float:
+        """The standard error that would give the wider side of the interval."""
+        return max(self.below, self.above) / critical_value(self.degrees) if self.degrees else 0.0
 
     def verdict(self, min_effect: float) -> Verdict:
-        return judge(self.ratio, self.interval, min_effect)
+        return self.ruling or judge(self.ratio, self.interval, min_effect)
 
     def judged(self, min_effect: float) -> Ratio:
-        return Ratio.judged(self.ratio, self.interval, min_effect)
+        low, high = self.interval or (None, None)
+        return Ratio(ratio=self.ratio, low=low, high=high, verdict=self.verdict(min_effect))
 
-    def rounds_needed(self, min_effect: float) -> int | None:
+    def inverse(self) -> "Estimate":
+        ruling = self.ruling and OPPOSITE.get(self.ruling, self.ruling)
+        return Estimate(-self.mean, self.degrees, self.above, self.below, ruling)
+
+    def allowing_for_drift(self) -> "Estimate":
+        """Widen the interval, for two runs that were not interleaved.
+
+        Each has a drift that no number of rounds averages out. It is taken to be as large as the
+        drift from one round to the next.
+        """
+        wider = max(self.above * math.sqrt(self.degrees + 2), _LEAST_DRIFT)
+        return Estimate(self.mean, self.degrees, wider, wider)
+
+    def rounds_needed(self, min_effect: float, least: float = 0) -> int | None:
         """Return how many rounds like these would give a verdict, if `MOST_ROUNDS` would."""
-        if self.error is None:
-            return None
-        for rounds in range(self.rounds + 1, MOST_ROUNDS + 1):
-            scale = math.sqrt(self.rounds / rounds)
-            narrower = Estimate(
-                self.mean, self.error * scale, rounds, self.least_half_width * scale
-            )
+        for rounds in range(self.degrees + 2, MOST_ROUNDS + 1) if self.degrees else ():
+            scale = math.sqrt((self.degrees + 1) / rounds)
+            narrower = Estimate.of(self.mean, self.error * scale, rounds - 1, least=least * scale)
             if narrower.verdict(min_effect) != "undecided":
                 return rounds
         return None
@@ -114,19 +131,23 @@ def of_a_size(verdict: Verdict) -> Verdict:
     return words.get(verdict, verdict)
 
 
-def estimate(clusters: Sequence[Cluster], tests: float = 1) -> Estimate:
-    """The round is the unit, since a process has a bias that all its samples share.
-
-    A few rounds can agree by luck, so the interval is never narrower than the one that the
-    pairs would give if they were independent.
-    """
+def estimate(clusters: Sequence[Cluster], alpha: float = ALPHA) -> Estimate:
+    """The round is the unit, since a process has a bias that all its samples share."""
     pairs = sum(cluster.pairs for cluster in clusters)
     total = math.fsum(cluster.total for cluster in clusters)
     if len(clusters) < 2:
-        return Estimate(total / pairs, None, 1)
+        return Estimate(total / pairs)
     error = math.sqrt(jackknife_variance([(total - c.total) / (pairs - c.pairs) for c in clusters]))
-    least = critical_value(pairs - 1, tests) * paired_spread(clusters) / math.sqrt(pairs)
-    return Estimate(total / pairs, error, len(clusters), least, tests)
+    least = least_half_width(clusters, alpha) if pairs > len(clusters) else 0
+    return Estimate.of(total / pairs, error, len(clusters) - 1, alpha, least)
+
+
+def least_half_width(clusters: Sequence[Cluster], alpha: float) -> float:
+    """A few rounds can agree by luck, so no interval is narrower than the one that the pairs
+    would give if they were independent."""
+    if (pairs := sum(cluster.pairs for cluster in clusters)) < 2:
+        return 0
+    return critical_value(pairs - 1, alpha) * paired_spread(clusters) / math.sqrt(pairs)
 
 
 def paired_spread(clusters: Sequence[Cluster]) -> float:
@@ -138,12 +159,12 @@ def paired_spread(clusters: Sequence[Cluster]) -> float:
 
 
 def estimate_of_totals(
-    rounds: Sequence[tuple[float, float]], like: Estimate | None = None, tests: float = 1
+    rounds: Sequence[tuple[float, float]], alpha: float = ALPHA, clusters: Sequence[Cluster] = ()
 ) -> Estimate:
     """Return the second total over the first, given both for each round.
 
-    Unlike a mean of log ratios, this weighs one stalled request by what it costs. `like` is
-    that mean for the same requests, whose guard against rounds that agree by luck then applies.
+    Unlike a mean of log ratios, this weighs one stalled request by what it costs. `clusters`
+    are the same requests' pairs, if they have any.
     """
 
     def log_ratio(below: float, above: float) -> float:
@@ -151,9 +172,8 @@ def estimate_of_totals(
 
     below, above = map(math.fsum, zip(*rounds, strict=True))
     without_each = [log_ratio(below - first, above - second) for first, second in rounds]
-    error = math.sqrt(jackknife_variance(without_each)) if len(rounds) > 1 else None
-    least, tests = (like.least_half_width, like.tests) if like else (0.0, tests)
-    return Estimate(log_ratio(below, above), error, len(rounds), least, tests)
+    error, least = math.sqrt(jackknife_variance(without_each)), least_half_width(clusters, alpha)
+    return Estimate.of(log_ratio(below, above), error, len(rounds) - 1, alpha, least)
 
 
 def stands_out(value: float, others: Sequence[float]) -> bool:

@@ -4,23 +4,25 @@ import math
 from functools import cache
 from statistics import NormalDist
 
+from bench._analysis.stats.error_rate import ALPHA
+
 _LARGEST_EXACT = 200
 
 
-@cache
-def critical_value(degrees: int, tests: float = 1) -> float:
-    """Return the half-width, in standard errors, of a two-sided 95% interval.
+def normal_critical_value(alpha: float) -> float:
+    return NormalDist().inv_cdf(1 - alpha / 2)
 
-    With several `tests` it is wider, so that all of them hold together 95 times in 100.
-    """
-    miss = 0.05 / tests
-    normal = NormalDist().inv_cdf(1 - miss / 2)
+
+@cache
+def critical_value(degrees: int, alpha: float = ALPHA) -> float:
+    """Return the half-width, in standard errors, of an interval that misses with that chance."""
+    normal = normal_critical_value(alpha)
     if degrees > _LARGEST_EXACT:  # The first term of Fisher's expansion is good to 0.1% here.
         return normal + (normal**3 + normal) / (4 * degrees)
-    low, high = normal, 1 / miss
+    low, high = normal, 1 / alpha
     for _ in range(50):
         middle = (low + high) / 2
-        low, high = (middle, high) if _central_mass(middle, degrees) < 1 - miss else (low, middle)
+        low, high = (middle, high) if _central_mass(middle, degrees) < 1 - alpha else (low, middle)
     return high
 
 

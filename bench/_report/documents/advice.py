@@ -1,10 +1,7 @@
 """What a run's reader should do about its finding."""
 
-from bench._analysis.headline import Headline
-from bench._analysis.stats.ratio import DIFFERENT
-from bench._record.scenarios import BASIC, HEARD, NOVEL, REVISIT
-from bench._report.documents.finding import unproven_on_repeats
-from bench._report.summary import Backend, Summary
+from bench._judge.judgement import Comparison
+from bench._report.summary import Summary
 
 _MOST_RIVALS = 2
 
@@ -19,69 +16,63 @@ def advice(summary: Summary) -> str:
         return _on_caches(summary)
     if not summary.settings.workload.compares_variants:
         return ""
-    if faulty := [label for label, b in summary.backends.items() if b.baseline and _is_faulty(b)]:
-        return f"Find out what is wrong with `{faulty[0]}` before you merge it."
+    judgement = summary.judgement
+    for label, backend in summary.backends.items():
+        if backend.baseline and (backend.status != "ok" or label in judgement.barred):
+            return f"Find out what is wrong with `{label}` before you merge it."
     if not summary.comparisons and len(summary.backends) > 1:
         return _on_missing(summary)
     if not summary.comparisons:
         return "To compare it with something, list a second backend in --backends."
-    said = [_on(headline, summary) for headline in summary.headlines[:_MOST_RIVALS]]
-    if summary.heard_headlines and not summary.settings.revisions:
+    said = [_on(novel, summary) for novel in judgement.best_rivals[:_MOST_RIVALS]]
+    if judgement.heard_otherwise and not summary.settings.revisions:
         said.append("To choose by what a listener hears, use `bench decide --by audible`.")
-    if not said and not _is_faulty(summary.backends[summary.baseline]):
+    if not said and summary.baseline not in judgement.barred:
         return f"Keep `{summary.baseline}`."
     return " ".join(said) or "Every backend has a fault, so choose none until it is explained."
 
 
-def _on(headline: Headline, summary: Summary) -> str:
-    rival, baseline = (summary.backends[label] for label in (headline.backend, headline.baseline))
-    is_mixed = headline.crossover or headline.outweighed or headline.usual
-    repeat = unproven_on_repeats(headline, summary) or headline.repeat
-    is_reversed = repeat in DIFFERENT and headline.verdict not in (repeat, "undecided")
-    if _is_faulty(baseline):
-        return f"`{headline.baseline}` has a fault, so do not choose it for its speed."
-    if rival.baseline and "slower" in (headline.verdict, headline.repeat):
+def _on(novel: Comparison, summary: Summary) -> str:
+    label, judgement = novel.backend, summary.judgement
+    repeat = judgement.otherwise_on_repeats(label)
+    is_reversed = repeat and novel.mean_verdict != "undecided"
+    if novel.baseline in judgement.barred:
+        return f"`{novel.baseline}` has a fault, so do not choose it for its speed."
+    verdicts = (novel.mean_verdict, repeat and repeat.mean_verdict)
+    if summary.backends[label].baseline and "slower" in verdicts:
         return "Unless the slowdown is intended, look for its cause before you merge."
-    if is_mixed or (is_reversed and not _fades_between_repeats(headline, summary)):
+    if label in summary.crossovers or (is_reversed and not judgement.fades_between_repeats(label)):
         return "The better choice depends on your traffic. `bench decide` weighs that for you."
-    if is_reversed:
-        usual = _by_new_sentences(headline, summary)
-        return f"{usual} The result on repeats is not seen once other sentences come between."
-    return _by_new_sentences(headline, summary)
+    fades = " The result on repeats holds only when a sentence is repeated at once."
+    return _by_new_sentences(novel, summary) + fades * bool(is_reversed)
 
 
-def _fades_between_repeats(headline: Headline, summary: Summary) -> bool:
-    """Traffic seldom repeats a sentence at once, so `bench decide` counts later repeats alone."""
-    at_once = summary.on_repeats(headline.backend)
-    later = summary.comparison(headline.backend, REVISIT)
-    if not (at_once and later and later.low and later.high):
-        return False
-    return later.verdict != at_once.verdict and not later.low <= at_once.ratio <= later.high
-
-
-def _by_new_sentences(headline: Headline, summary: Summary) -> str:
-    rival, novel = summary.backends[headline.backend], summary.comparison(headline.backend, NOVEL)
-    if headline.verdict == "undecided" and _is_within_gate(headline.backend, summary):
-        return "Any slowdown is shown to be within --fail-slower, so its speed is acceptable."
-    if headline.verdict == "undecided" and novel and novel.verdict in DIFFERENT:
-        return "To be sure, run just these two, with more --processes."
-    if headline.verdict == "undecided":
-        needs = (novel and novel.needs) or "a run with more --processes may decide it"
+def _by_new_sentences(novel: Comparison, summary: Summary) -> str:
+    baseline, judgement = novel.baseline, summary.judgement
+    chosen, gate = judgement.recommendations[baseline], judgement.gate
+    if novel.mean_verdict == "undecided":
+        if (
+            gate
+            and judgement.slower is not None
+            and not (gate.tripped or gate.warnings or gate.undecided)
+        ):
+            return "Any slowdown is shown to be within --fail-slower, so its speed is acceptable."
+        needs = novel.needs or "a run with more --processes may decide it"
         return f"This run cannot tell them apart: {needs}."
-    if rival.baseline:
+    if summary.backends[novel.backend].baseline:
         return "Its speed gives no reason not to merge it."
-    if headline.verdict == "same":
-        return f"Speed gives no reason to leave `{headline.baseline}`."
-    if headline.verdict == "slower":
-        return f"Keep `{headline.baseline}`."
+    if baseline in chosen.best:
+        is_open = chosen.default != baseline or novel.mean_verdict == "same"
+        return f"Speed gives no reason to leave `{baseline}`." if is_open else f"Keep `{baseline}`."
+    label = chosen.default or novel.backend
     conditions = {
         "close": ", if the small change in its audio is acceptable",
         None: ", once you have checked its audio",
     }
-    condition = conditions.get(rival.fidelity.grade, "")
-    if headline.repaid_after and headline.repaid_after > 1:
+    condition = conditions.get(summary.backends[label].fidelity.grade, "")
+    if (judgement.repaid_after(label) or 0) > 1:
         condition += ". It starts more slowly, so this is for a process that keeps running"
-    return f"Prefer `{headline.backend}` to `{headline.baseline}`{condition}."
+    return f"Prefer `{label}` to `{baseline}`{condition}."
 
 
 def _on_caches(summary: Summary) -> str:
@@ -97,14 +88,3 @@ def _on_missing(summary: Summary) -> str:
     # The doctor knows this machine's runtimes, and nothing of a user's server or program.
     lacks = any(b.status == "unavailable" and not b.takes_text for b in summary.backends.values())
     return "The notes say why." + " `bench doctor` shows what this machine can run." * lacks
-
-
-def _is_within_gate(label: str, summary: Summary) -> bool:
-    limit = summary.settings.thresholds.fail_slower
-    gated = filter(None, (summary.comparison(label, scenario) for scenario in (*BASIC, *HEARD)))
-    return limit is not None and all(c.mean_high and c.mean_high <= 1 + limit for c in gated)
-
-
-def _is_faulty(backend: Backend) -> bool:
-    is_wrong = backend.fidelity.grade in ("differs", "broken")
-    return backend.status != "ok" or is_wrong or bool(backend.failed_requests)

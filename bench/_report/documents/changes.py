@@ -8,8 +8,9 @@ from bench._analysis.lists import counted, joined
 from bench._analysis.names import plain_name
 from bench._analysis.stats.ratio import DIFFERENT
 from bench._judge.audio_change import AudioChange
-from bench._judge.changes import BackendChange, Changes, MemoryChange, TimeChange
-from bench._judge.gates import detectable, has_new_stalls, regressions
+from bench._judge.changes import BackendChange, Changes, MemoryChange
+from bench._judge.comparison import TimeChange
+from bench._judge.gates import detectable, regressions
 from bench._record.scenarios import AUDIBLE, BASIC, STALL
 from bench._report.blocks import Block, Notes, Paragraph, Table
 from bench._report.documents import provenance
@@ -101,7 +102,9 @@ def _time_moves(backend: BackendChange) -> Iterator[str]:
     scenarios: dict[str, list[str]] = defaultdict(list)
     for time in (time for time in backend.times if time.scenario in BASIC):
         if time.verdict in DIFFERENT:
-            scenarios[time.verdict].append(time.scenario)
+            scenarios["usually " * (time.basis == "stalls aside") + time.verdict].append(
+                time.scenario
+            )
         elif time.without_stalls and time.without_stalls.verdict in DIFFERENT:
             scenarios[f"usually {time.without_stalls.verdict}"].append(time.scenario)
     for verdict, names in sorted(scenarios.items(), reverse=True):
@@ -109,7 +112,7 @@ def _time_moves(backend: BackendChange) -> Iterator[str]:
     for time in backend.times:
         if words := _AS_HEARD.get((time.scenario, time.verdict)):
             yield f"`{backend.label}` {words}"
-    if has_new_stalls(backend):
+    if backend.stalls_more:
         yield f"`{backend.label}` stalls more often"
 
 

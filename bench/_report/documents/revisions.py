@@ -1,6 +1,6 @@
 """What the finding of a `--revisions` run says beside time."""
 
-from bench._analysis.comparison import Comparison
+from bench._judge.judgement import Comparison
 from bench._report.summary import Backend, Summary
 from bench._report.text import size
 
@@ -32,9 +32,9 @@ def not_compared(summary: Summary, old: str, new: str) -> str:
 
 def _memory(kind: str, before: int, after: int, found: Comparison | None) -> str:
     name = "peak memory" if kind == "host" else f"{kind} memory"
-    if found and found.verdict == "same":
+    if found and found.mean_verdict == "same":
         return f"{name} is the same ({size(after)})"
-    change = {"worse": "grew", "better": "shrank"}.get(found.verdict if found else "")
+    change = {"worse": "grew", "better": "shrank"}.get(found.mean_verdict if found else "")
     return f"{name} {change or 'is not shown to differ'} ({size(before)} to {size(after)})"
 
 

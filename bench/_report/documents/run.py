@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import asdict
 
-from bench._analysis.comparison import Comparison
 from bench._analysis.lists import counted
 from bench._analysis.notes import Kind, Note
-from bench._digest.digest import Digest
+from bench._judge.judgement import Judgement
 from bench._report.blocks import Banner, Block, Code, Folded, Notes, Paragraph, Table
 from bench._report.documents import provenance, run_details
 from bench._report.documents.advice import advice
@@ -22,7 +21,7 @@ from bench._report.documents.run_notes import Layout, all_notes, lay_out
 from bench._report.documents.run_tables import main_tables, ratios_by_scenario
 from bench._report.documents.short_labels import key_to, short_labels, shortened
 from bench._report.summary import Summary
-from bench._report.text import MISSING, peaks
+from bench._report.text import MISSING, optional, peaks
 
 _MORE = "More notes"
 
@@ -62,16 +61,18 @@ def comment_document(summary: Summary, of_gate: Sequence[Block] = ()) -> list[Bl
     ]
 
 
-def recomputed_document(digest: Digest, comparisons: Sequence[Comparison]) -> list[Block]:
+def recomputed_document(judgement: Judgement) -> list[Block]:
+    digest, columns = judgement.run, ["backend", "status", "listeners", "memory", "grade"]
     rows = [
-        [v.label, v.status, peaks(v.memory), v.fidelity.grade or MISSING] for v in digest.variants
+        [v.label, v.status, optional(v.capacity, "d"), peaks(v.memory), v.fidelity.grade or MISSING]
+        for v in digest.variants
     ]
     caption = f"Recomputed from the data of run {digest.run_id}, of {digest.model}"
     streams = any(variant.streams for variant in digest.variants)
     return [
         *provenance.openers(digest.weights),
-        Table(caption, ["backend", "status", "memory", "grade"], rows, figures=range(2, 3)),
-        *ratios_by_scenario(comparisons, with_heard=streams),
+        Table(caption, columns, rows, figures=range(2, 4)),
+        *ratios_by_scenario([*judgement.comparisons.values()], with_heard=streams),
         measure_table(digest.measures, digest.measure_figures()),
         Notes(lay_out([Note(Kind.DISTURBANCE, disturbance=d) for d in digest.disturbances]).shown),
     ]
@@ -80,8 +81,11 @@ def recomputed_document(digest: Digest, comparisons: Sequence[Comparison]) -> li
 def report_json(summary: Summary) -> dict[str, object]:
     """Return what `bench report --format json` prints."""
     figures, notes = asdict(summary), all_notes(summary)
-    del figures["record_notes"]
-    return figures | {
+    del figures["judgement"], figures["record_notes"]
+    return {
+        **figures,
+        **summary.judgement.as_json(),
+        "finding": finding(summary),
         "settings": summary.settings.flat(),
         "notes": [note.as_json() for note in notes],
         "warnings": [note.text for note in notes],
@@ -110,7 +114,9 @@ def _figures(summary: Summary) -> Iterator[Block]:
 
 
 def _all_figures(summary: Summary) -> list[Block]:
-    ratios = ratios_by_scenario(summary.comparisons, with_heard=summary.streams)
+    ratios = ratios_by_scenario(
+        [*summary.judgement.comparisons.values()], with_heard=summary.streams
+    )
     return [*ratios, *run_details.figures(summary)]
 
 

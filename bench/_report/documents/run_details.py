@@ -1,4 +1,4 @@
-"""The tables behind a run's headline."""
+"""The tables behind a run's finding."""
 
 from typing import NamedTuple
 

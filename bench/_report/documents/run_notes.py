@@ -125,9 +125,15 @@ def _stalls(summary: Summary) -> Iterator[Note]:
 
 def _undecided(summary: Summary) -> Iterator[Note]:
     """The advice has already spoken of each baseline's best rival."""
-    advised = {headline.backend for headline in summary.headlines}
+    advised = {novel.backend for novel in summary.judgement.best_rivals}
     for c in summary.comparisons:
-        if c.scenario == NOVEL and c.needs and not c.caveat and c.backend not in advised:
+        if (
+            c.scenario == NOVEL
+            and c.needs
+            and c.mean_verdict == "undecided"
+            and not c.caveat
+            and c.backend not in advised
+        ):
             yield Note(Kind.UNDECIDED, c.backend, needs=c.needs)
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from bench._analysis.comparison import Comparison
 from bench._analysis.heard import STALL_ALLOWANCE_MS
 from bench._analysis.names import plain_name
+from bench._judge.judgement import Comparison
 from bench._record.scenarios import COMPARED, HEARD, NOVEL, REPEAT, REVISIT
 from bench._report.blocks import Block, Paragraph, Table
 from bench._report.documents import provenance
@@ -15,6 +15,7 @@ from bench._report.text import (
     RTF_MEANING,
     SIZES,
     duration,
+    judged_comparison,
     judged_ratio,
     judged_time,
     optional,
@@ -22,11 +23,9 @@ from bench._report.text import (
     seconds,
 )
 
-_NOTABLE_GAP = 1.1
-"""Between the typical ratio and that of the totals."""
 _PAIRS_KEY = (
     "A pair is the same work done by both. typical: the average ratio of a pair. "
-    "in total: the ratio of their sums, in which slow requests weigh more"
+    "in total: the ratio of their sums, by which verdicts go"
 )
 _PAUSES_KEY = f"Pauses are compared with {STALL_ALLOWANCE_MS} ms added to both sides"
 
@@ -44,8 +43,8 @@ def ratios_by_scenario(comparisons: Sequence[Comparison], *, with_heard: bool) -
 
     def row(c: Comparison) -> list[str]:
         if c.scenario not in (*COMPARED, *HEARD):
-            return [c.scenario, judged_ratio(c, SIZES), "", str(c.pairs)]
-        ratios = (judged_time(c.scenario, found) for found in (c, c.total))
+            return [c.scenario, "", judged_ratio(c.judged, SIZES), str(c.pairs)]
+        ratios = (judged_time(c.scenario, c), judged_comparison(c))
         return [plain_name(c.scenario), *ratios, str(c.pairs)]
 
     columns = ["what", "typical", "in total", "pairs"]
@@ -97,25 +96,16 @@ def _legend(figures: Table, again: str) -> Paragraph:
 def _ratios(summary: Summary, again: str) -> Iterator[Table]:
     def row(novel: Comparison, scenarios: Sequence[str]) -> list[str]:
         name = novel.backend + (f" ({novel.caveat})" if novel.caveat else "")
-        return [name, *(judged_time(s, summary.comparison(novel.backend, s)) for s in scenarios)]
+        return [name, *(judged_comparison(summary.comparison(novel.backend, s)) for s in scenarios)]
 
     key = f". {RATIO_KEY}."
     on_novel = [c for c in summary.comparisons if c.scenario == NOVEL]
     for baseline in dict.fromkeys(c.baseline for c in on_novel):
         rivals = [c for c in on_novel if c.baseline == baseline]
         columns, rows = ["backend", "new", "repeated"], [row(c, (NOVEL, again)) for c in rivals]
-        if any(map(_total_differs, rivals)):
-            columns.insert(2, "new, in total")
-            for cells, novel in zip(rows, rivals, strict=True):
-                cells.insert(2, judged_ratio(novel.total))
         yield Table(f"Against `{baseline}`{key}", columns, rows)
         if summary.streams:
             caption = f"As a listener hears it, against `{baseline}`. {_PAUSES_KEY}."
             heard = [row(novel, HEARD) for novel in rivals]
             yield Table(caption, ["backend", *map(plain_name, HEARD)], heard)
         key = "."
-
-
-def _total_differs(novel: Comparison) -> bool:
-    gap = (novel.mean_ratio or novel.ratio) / novel.ratio
-    return novel.verdict != novel.mean_verdict or not 1 / _NOTABLE_GAP < gap < _NOTABLE_GAP

@@ -158,7 +158,7 @@ def judge_drift(times_ms: Sequence[float], min_effect: float) -> Drift:
     early, late = logs[:_BLOCKS_IN_A_QUARTER], logs[-_BLOCKS_IN_A_QUARTER:]
     change = statistics.fmean(late) - statistics.fmean(early)
     error = math.sqrt((statistics.variance(early) + statistics.variance(late)) / len(late))
-    found = Estimate(change, error, len(late)).judged(max(min_effect, _LEAST_SLOWDOWN))
+    found = Estimate.of(change, error, len(late) - 1).judged(max(min_effect, _LEAST_SLOWDOWN))
     return Drift(early_ms, late_ms, curve, **found.fields())
 
 

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
-from bench._analysis.comparison import with_baselines
-from bench._analysis.grouping import VariantLog, group
-from bench._analysis.stats.looks import tests_at_early_look
-from bench._analysis.stopping import is_decided, is_near_gate
+from msgspec.structs import replace
+
+from bench._analysis.grouping import group
+from bench._analysis.stats.error_rate import at_early_look
+from bench._digest.digesting import make_digest
+from bench._judge.judgement import Judgement
+from bench._judge.traffic import Traffic
 from bench._plan.size import usual_size
 from bench._record.events import Event, Finished
 from bench._record.record import Record
@@ -35,27 +38,25 @@ class Player:
 def review(record: Record, rounds: int, fits: Fits) -> list[Event]:
     """End the variants of which a run with open rounds knows enough."""
     settings, rule = record.header.settings, record.header.plan.stopping
-    measured = [log for log in group(record) if log.status == "ok"]
+    logs = group(record)
+    playing = [log.label for log in logs if log.status == "ok" and not log.finished]
     # With no time for another round this is the last look, which is the report's to take.
-    is_early = fits([[log.label for log in measured if not log.finished]])
+    is_early = fits([playing])
     if rule is None or rounds < rule.first_look or not is_early:
         return []
-    pairs = with_baselines(measured)
-    if not pairs and rounds < usual_size(settings).rounds:
+    run = make_digest(record, logs)
+    looked = tuple(variant.at(at_early_look(rule, rounds)) for variant in run.variants)
+    traffic = Traffic(min_effect=settings.thresholds.min_effect)
+    judgement = Judgement(replace(run, variants=looked), traffic, settings.thresholds.fail_slower)
+    if not judgement.pairs and rounds < usual_size(settings).rounds:
         return []
-    tests = tests_at_early_look(rule, rounds)
-
-    def is_open(baseline: VariantLog, rival: VariantLog) -> bool:
-        if baseline.finished or rival.finished:
-            return False
-        if not is_decided(baseline, rival, len(pairs), tests, settings.thresholds.min_effect):
-            return True
-        limit = settings.thresholds.fail_slower
-        return limit is not None and is_near_gate(baseline, rival, tests, limit)
-
-    undecided = {log.label for pair in pairs if is_open(*pair) for log in pair}
+    pairs = ((pair.old.label, label) for label, pair in judgement.pairs.items())
+    is_open = (
+        pair for pair in pairs if {*pair} <= {*playing} and not judgement.is_settled(pair[1])
+    )
+    undecided = {label for pair in is_open for label in pair}
     return [
-        Finished(variant=log.label, rounds=rounds, reason="decided")
-        for log in measured
-        if not log.finished and log.label not in undecided
+        Finished(variant=label, rounds=rounds, reason="decided")
+        for label in playing
+        if label not in undecided
     ]

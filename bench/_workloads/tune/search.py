@@ -1,27 +1,22 @@
 """Between the rounds of `bench tune`: who is out, who has won, and when that is confirmed."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-
-from msgspec.structs import replace
+from collections.abc import Iterator, Mapping
 
 from bench._analysis.comparison import times
 from bench._analysis.grouping import VariantLog, group
-from bench._analysis.stats.looks import tests_at_early_look
-from bench._decide.heard import priced_by
+from bench._analysis.stats.error_rate import at_early_look
 from bench._decide.network import Network
-from bench._decide.prices import Prices
-from bench._decide.run_costs import RunCosts
 from bench._digest.digest import Digest
 from bench._digest.digesting import make_digest
-from bench._judge.choosing import why_barred
-from bench._judge.traffic import TIME, Traffic
+from bench._judge.bars import first_bar
+from bench._judge.traffic import Traffic
 from bench._record.events import Chosen, Ending, Event, Finished
 from bench._record.header import StoppingRule
 from bench._record.record import Record
 from bench._record.scenarios import NOVEL
-from bench._record.settings import Settings
 from bench._workloads.standard.play import Fits, Player
+from bench._workloads.tune.figures import priced, traffic_of
 from bench._workloads.tune.settings import Tune
 
 _CONFIRMING_ROUNDS = 4
@@ -38,12 +33,12 @@ class TunePlayer(Player):
 
 
 def review_search(record: Record, rounds: int, fits: Fits) -> list[Event]:
-    header, run = record.header, make_digest(record)
-    measured = [log for log in group(record) if log.status == "ok"]
+    header, logs = record.header, group(record)
+    run, measured = make_digest(record, logs), [log for log in logs if log.status == "ok"]
     playing = {log.label: log for log in measured if not log.finished}
-    if not (run and playing):
+    if not playing:
         return []
-    traffic, baseline = _traffic(header.settings), measured[0].label
+    traffic, baseline = traffic_of(header.settings), measured[0].label
     barred = dict(_barred(run, playing, traffic))
     confirming = min(_CONFIRMING_ROUNDS, len(header.plan.rounds) // 2)
 
@@ -59,7 +54,7 @@ def review_search(record: Record, rounds: int, fits: Fits) -> list[Event]:
     eligible = [label for label in playing if label not in barred]
     if not eligible:
         return [finished(label, "barred") for label in playing]
-    network = _network(run, eligible, traffic, header.settings.workload_as(Tune).traffic_lengths)
+    network = priced(run, eligible, traffic, header.settings.workload_as(Tune).traffic_lengths)
     leader = min(eligible, key=lambda label: _log_ratio(network, label, eligible[0]))
     rule, margin = header.plan.stopping or StoppingRule(), traffic.min_effect
     out = {
@@ -82,35 +77,12 @@ def review_search(record: Record, rounds: int, fits: Fits) -> list[Event]:
     ]
 
 
-def _traffic(settings: Settings) -> Traffic:
-    tune = settings.workload_as(Tune)
-    return Traffic(
-        repeat_rate=tune.repeat_rate,
-        requests=tune.life_requests,
-        max_memory_bytes=tune.max_memory_bytes,
-        min_effect=settings.thresholds.min_effect,
-        allow_differs=tune.allow_differs,
-        by=tune.by,
-    )
-
-
 def _barred(
     run: Digest, playing: Mapping[str, VariantLog], traffic: Traffic
 ) -> Iterator[tuple[str, str]]:
     for variant in (variant for variant in run.measured if variant.label in playing):
-        so_far = replace(variant, skipped=len(playing[variant.label].skips))
-        if why := why_barred(replace(run, complete=True), so_far, traffic):
-            yield variant.label, why
-
-
-def _network(
-    run: Digest, labels: Sequence[str], traffic: Traffic, lengths: Sequence[int]
-) -> Network:
-    if traffic.by != TIME:
-        (run,), _ = priced_by(traffic.by, [run])
-    # Each look sets its own width, below.
-    variants = {v.label: replace(v, tests=1) for v in run.measured if v.label in labels}
-    return Prices([RunCosts.of(run, variants)], traffic, lengths or run.corpus_lengths).network
+        if bar := first_bar(variant, traffic):
+            yield variant.label, bar.why
 
 
 def _log_ratio(network: Network, label: str, other: str) -> float:
@@ -133,8 +105,7 @@ def _is_clear_loser(
     rounds: int,
     min_effect: float,
 ) -> bool:
-    tests = tests_at_early_look(rule, max(rounds, rule.first_look))
-    if not (found := network.ratio(log.label, leader.label, tests)):
+    if not (found := network.ratio(log.label, leader.label, alpha=at_early_look(rule, rounds))):
         return False
     own, best = times(log, NOVEL), times(leader, NOVEL)
     pairs = [ms / best[key] for key, ms in own.items() if key in best]

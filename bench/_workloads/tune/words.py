@@ -12,13 +12,13 @@ from bench._report.summary import Backend, Summary
 from bench._report.text import (
     MISSING,
     RTF_MEANING,
-    judged_ratio,
-    judged_time,
+    judged_comparison,
     optional,
     peaks,
     seconds,
 )
 from bench._workloads.standard.words import Presentation
+from bench._workloads.tune.figures import confirmed
 from bench._workloads.tune.flags import FLAGS
 from bench._workloads.tune.settings import Tune
 
@@ -48,15 +48,12 @@ class TunePresentation(Presentation):
             return f"`{chosen}` was the fastest, but failed its confirmation: {why}."
         if chosen == summary.baseline:
             return f"Keep {stock}: no candidate that qualifies was found to be faster."
-        confirming = (summary.settings.amount.processes or 0) - (
-            summary.backends[chosen].chosen_after or 0
-        )
-        if not summary.comparison(chosen, NOVEL):
-            return f"`{chosen}` led the search, but there was no baseline left to confirm it."
-        if not confirming:
+        if (label := winner(summary)) is None:
             return f"`{chosen}` led the search, but no time was left to confirm it. Raise --budget."
+        if not _was_confirmed(summary, chosen):
+            return f"Use `{label}`: {stock} cannot win. No time was left to measure the gain."
         gain = f"Against {stock} it is {_gains(summary, chosen)}."
-        if winner(summary) == summary.baseline:
+        if label == summary.baseline:
             return f"Keep {stock}: `{chosen}` led the search, but is not shown to be better. {gain}"
         return f"Use `{chosen}`. {gain}"
 
@@ -67,7 +64,7 @@ class TunePresentation(Presentation):
             found = summary.comparison(label, NOVEL)
             return [
                 label,
-                judged_ratio(found) if found else "baseline",
+                judged_comparison(found) if found else "baseline",
                 optional(backend.novel.rtf),
                 seconds(backend.cold.total_ms),
                 peaks(backend.memory.by_name()),
@@ -77,7 +74,7 @@ class TunePresentation(Presentation):
 
         def rank(label: str) -> tuple[bool, float]:
             found = summary.comparison(label, NOVEL)
-            return summary.backends[label].status != "ok", found.ratio if found else 1
+            return summary.backends[label].status != "ok", found.judged.ratio if found else 1
 
         columns = ["candidate", "new sentences", "RTF", "start", "memory", summary.graded, "result"]
         rows = [row(label, summary.backends[label]) for label in sorted(summary.backends, key=rank)]
@@ -89,7 +86,7 @@ class TunePresentation(Presentation):
             # A wrong output has a note of its own.
             if (why := why_barred(backend)) and backend.fidelity.grade not in ("differs", "broken"):
                 yield Note(Kind.RULED_OUT, label, reason=why)
-        if (chosen := _chosen(summary)) and chosen != summary.baseline:
+        if (chosen := _chosen(summary)) and _was_confirmed(summary, chosen):
             yield Note(Kind.CONFIRMED, chosen)
 
     def closing(self, summary: Summary) -> list[Block]:
@@ -122,14 +119,16 @@ class TunePresentation(Presentation):
 
 
 def winner(summary: Summary) -> str | None:
-    """A choice that its confirmation does not bear out gives way to a baseline that qualifies."""
-    chosen = _chosen(summary)
-    if chosen is None or summary.baseline is None or why_barred(summary.backends[chosen]):
+    """A baseline that qualifies stays, unless the confirmation shows the choice to be cheaper."""
+    found, chosen = confirmed(summary.judgement.run, summary.settings), _chosen(summary)
+    if not (found and chosen) or why_barred(summary.backends[chosen]):
         return None
-    found = (summary.comparison(chosen, scenario) for scenario in _scenarios(summary))
-    is_no_better = all(c and (c.verdict == "same" or c.ratio >= 1) for c in found)
-    is_stock_fine = not why_barred(summary.backends[summary.baseline])
-    return summary.baseline if is_no_better and is_stock_fine else chosen
+    return summary.baseline if summary.baseline in found.best else found.default
+
+
+def _was_confirmed(summary: Summary, label: str) -> bool:
+    pair = summary.judgement.pairs.get(label)
+    return bool(pair and len(pair.new.rounds) > pair.new.chosen_after)
 
 
 def _chosen(summary: Summary) -> str | None:
@@ -137,19 +136,22 @@ def _chosen(summary: Summary) -> str | None:
     return next((label for label, backend in measured if backend.chosen_after), None)
 
 
-def _scenarios(summary: Summary) -> dict[str, str]:
-    tune = summary.settings.workload_as(Tune)
-    if tune.by != "time":
-        return {tune.by: "in the wait for sound" if tune.by == "audible" else "in pauses"}
-    scenarios = {NOVEL: "on new sentences"}
-    scenarios |= {REVISIT: "on repeated ones"} if tune.repeat_rate else {}
-    return scenarios | ({COLD: "to start"} if tune.life_requests < _SHORT_LIFE else {})
-
-
 def _gains(summary: Summary, label: str) -> str:
+    settings = summary.settings.workload_as(Tune)
+    scenarios = {NOVEL: "on new sentences"}
+    scenarios |= {REVISIT: "on repeated ones"} if settings.repeat_rate else {}
+    novel, cold = (summary.comparison(label, name) for name in (NOVEL, COLD))
+    # Where the time of a request does not explain the choice, the start does.
+    is_explained = novel and (novel.mean_verdict == "faster") == (winner(summary) == label)
+    if cold and (settings.life_requests < _SHORT_LIFE or not is_explained):
+        scenarios[COLD] = "to start"
+    if settings.by != "time":
+        scenarios = {
+            settings.by: "in the wait for sound" if settings.by == "audible" else "in pauses"
+        }
     return ", and ".join(
-        f"{judged_time(scenario, summary.comparison(label, scenario))} {where}"
-        for scenario, where in _scenarios(summary).items()
+        f"{judged_comparison(summary.comparison(label, scenario))} {where}"
+        for scenario, where in scenarios.items()
     )
 
 

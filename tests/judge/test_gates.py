@@ -6,7 +6,7 @@ import pytest
 
 from bench._digest.digesting import coarsened, make_digest
 from bench._judge.comparing import compare_runs
-from bench._judge.gates import gate_run
+from bench._judge.judgement import Judgement
 from bench._record.record import read_record
 from bench._report.documents.changes import changes_document
 from records import Costs, write_run
@@ -21,7 +21,9 @@ def compared(old, new, seed=0, **limits):
 
 
 def within_a_run(old, new, seed=0, fail_slower=None, fail_memory=None):
-    return gate_run(make_digest(simulate({"base": old, "a": new}, seed)), fail_slower, fail_memory)
+    return Judgement(
+        make_digest(simulate({"base": old, "a": new}, seed)), slower=fail_slower, memory=fail_memory
+    ).gate
 
 
 both_gates = pytest.mark.parametrize("gate", [compared, within_a_run])
@@ -104,7 +106,7 @@ def test_memory_has_an_interval_even_from_merged_rounds():
 )
 def test_one_run_is_gated_against_its_baseline(tmp_path, others, rounds, why):
     path = write_run(tmp_path / "run.jsonl", {"a": Costs(100, 100), **others}, rounds=rounds)
-    assert gate_run(make_digest(read_record(path)), 0.1, 0.1).tripped == why
+    assert Judgement(make_digest(read_record(path)), slower=0.1, memory=0.1).gate.tripped == why
 
 
 @pytest.mark.parametrize(("slowdown", "trips"), [(1, False), (1.3, True)])

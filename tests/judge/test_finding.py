@@ -6,8 +6,10 @@ import statistics
 import pytest
 from msgspec.structs import replace
 
-from bench._analysis.stats.ratio import Ratio
+from bench._analysis.stats.ratio import Ratio, judge
+from bench._digest.comment_data import encode_digest, find_digests
 from bench._digest.digesting import make_digest
+from bench._judge.judgement import Judgement
 from bench._record.events import Sample
 from bench._record.record import Record
 from bench._report.documents.finding import finding
@@ -32,16 +34,18 @@ def test_identical_backends_get_a_false_headline_in_at_most_5_runs_of_100(count,
         variants = {f"v{n}": kinds[seed % 2] for n in range(count)}
         summary = summarize(simulate(variants, seed, scenarios=("novel", "repeat")))
         false.append(bool(NAMES_A_WINNER.search(finding(summary))))
-        assert summary.headlines[0].names_a_winner == false[-1]
+        assert summary.names_a_winner == false[-1]
     assert statistics.fmean(false) <= 0.05
 
 
-def test_a_lead_that_many_rivals_would_explain_is_said_to_be_one():
+def test_a_lead_that_many_rivals_would_explain_is_no_verdict():
     pair = {"a": Behaviour(10, bias=0.1), "b": Behaviour(8, bias=0.1)}
     many = pair | {f"v{n}": Behaviour(20) for n in range(18)}
     summary = summarize(simulate(many, seed=1, scenarios=("novel",)))
-    assert summary.comparison("b", "novel").verdict == "faster"
-    assert "but the best of 19 can lead by that much by chance" in finding(summary)
+    novel = summary.comparison("b", "novel")
+    assert novel.high < 1 < novel.mean_high
+    assert novel.mean_verdict == "undecided"
+    assert finding(summary) == "`b` is not shown to be faster or slower than `a` on new sentences."
 
 
 def test_a_real_lead_survives_many_rivals():
@@ -57,8 +61,8 @@ def test_a_backend_that_is_usually_quicker_and_stalls_costs_more_in_all():
     means = [backend.novel.mean_ms for backend in summary.backends.values()]
     assert novel.mean_ratio == pytest.approx(means[1] / means[0])
     assert finding(summary) == (
-        "`stally` is usually faster than `even` on new sentences, but it stalls on 4 of 80 and "
-        f"is {novel.mean_ratio:.2f}× slower in total."
+        f"`stally` is {novel.mean_ratio:.2f}× slower than `even` on new sentences in total: it is "
+        "usually faster, but it stalls on 12 of 240 requests."
     )
     assert re.search(
         r"`stally` stalled on 4 of 80 .* cost (5[7-9]|6[01])%",
@@ -69,8 +73,8 @@ def test_a_backend_that_is_usually_quicker_and_stalls_costs_more_in_all():
 def test_the_baselines_stalls_are_called_the_baselines():
     record = simulate(STALLING, rounds=4, sentences=20)
     assert re.match(
-        r"`even` is usually slower than `stally` on new sentences, but `stally` stalls on 4 of 80, "
-        r"and `even` is 1\.\d\d× faster in total",
+        r"`even` is 1\.\d\d× faster than `stally` on new sentences in total: it is usually slower, "
+        r"but `stally` stalls on 12 of 240 requests",
         finding(summarize(record, baseline="stally")),
     )
 
@@ -80,8 +84,8 @@ def test_stalls_that_fell_on_repeats_by_luck_count_too():
     lucky = [e for e in record.all(Sample) if e.scenario == "novel" and e.ms > 100]
     events = (replace(e, ms=6) if e in lucky else e for e in record.events)
     assert re.match(
-        r"`stally` is usually faster than `even` on new sentences, but it stalls on 8 of 240 "
-        r"requests and is 1\.[12]\d× slower in total, repeats included\.",
+        r"`stally` is not shown to be faster or slower than `even` on new sentences in total: it "
+        r"is usually faster, but it stalls on 8 of 240 requests",
         finding(summarize(Record(record.header, tuple(events)))),
     )
 
@@ -89,16 +93,20 @@ def test_stalls_that_fell_on_repeats_by_luck_count_too():
 def test_stalls_alone_can_lose():
     variants = {"a": Behaviour(bias=0.1), "b": Behaviour(bias=0.1, stall_every=20)}
     assert re.match(
-        r"`b` is 2\.\d\d× slower than `a` on new sentences in total, though",
+        r"`b` is 2\.\d\d× slower than `a` on new sentences in total: it stalls on",
         found(variants, sentences=20),
     )
 
 
 def test_a_comment_gives_the_total_that_its_record_gave():
     record = simulate(STALLING, rounds=4, sentences=20)
+    (posted,) = find_digests(encode_digest(make_digest(record)), "comment")
     totals = [
         {c.scenario: (c.mean_ratio, c.mean_low, c.mean_high) for c in comparisons}
-        for comparisons in (make_digest(record).comparisons(0.03), summarize(record).comparisons)
+        for comparisons in (
+            Judgement(posted).as_json()["comparisons"],
+            summarize(record).comparisons,
+        )
     ]
     assert totals[0] == {name: pytest.approx(total, rel=1e-4) for name, total in totals[1].items()}
 
@@ -106,7 +114,7 @@ def test_a_comment_gives_the_total_that_its_record_gave():
 def test_the_finding_says_at_which_length_the_winner_changes():
     text = found({"flat": Behaviour(40), "each": Behaviour(0.1, character_ms=0.34)})
     pattern = (
-        r"`each` is faster than `flat` on new sentences of up to about (\d+) characters, and sl"
+        r"`each` .* in total: it is faster on those of up to about (\d+) characters, and slower"
     )
     assert int(re.match(pattern, text)[1]) == pytest.approx(117, abs=8)
 
@@ -144,7 +152,9 @@ def test_a_backend_slower_than_real_time_is_said_to_be():
     ],
 )
 def test_a_ratio_is_stated_one_way(ratio, interval, shown):
-    assert judged_ratio(Ratio.judged(ratio, interval, 0.03)) == shown
+    low, high = interval or (None, None)
+    verdict = judge(ratio, interval, 0.03)
+    assert judged_ratio(Ratio(ratio=ratio, low=low, high=high, verdict=verdict)) == shown
 
 
 def test_memory_is_compared_with_an_interval():

@@ -72,7 +72,6 @@ def test_what_differed_is_listed_and_unlike_hardware_is_warned_of(compare):
         assert expected in shown
 
 
-@pytest.mark.slow
 def test_drift_between_runs_is_not_called_a_change(tmp_path):
     """Each run has a drift as large as that of its rounds, which no pairing can cancel."""
     chance = random.Random(0)

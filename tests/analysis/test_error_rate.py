@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bench._analysis.stats import looks
+from bench._analysis.stats import error_rate
 from bench._analysis.stats.student import critical_value
 from bench._record.header import StoppingRule
 
@@ -13,8 +13,8 @@ def misses(last_round, widened):
     rounds = np.random.default_rng(0).normal(size=(20_000, last_round))
     wrong = np.zeros(len(rounds), bool)
     for count in range(RULE.first_look, last_round + 1):
-        look = looks.tests_at_last_look if count == last_round else looks.tests_at_early_look
-        half = critical_value(count - 1, look(RULE, count) if widened else 1)
+        look = error_rate.at_last_look if count == last_round else error_rate.at_early_look
+        half = critical_value(count - 1, look(RULE, count) if widened else error_rate.ALPHA)
         so_far = rounds[:, :count]
         wrong |= abs(so_far.mean(1)) > half * so_far.std(1, ddof=1) / count**0.5
     return wrong.mean()

@@ -1,0 +1,199 @@
+"""The one comparison of two times. Tables, findings, gates and the stopping rule show or use it.
+
+It goes by totals, in which a long or stalled request weighs what it costs.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+from bench._analysis.heard import STALL_ALLOWANCE_MS
+from bench._analysis.stats import error_rate
+from bench._analysis.stats.ratio import (
+    DIFFERENT,
+    Cluster,
+    Estimate,
+    Ratio,
+    Verdict,
+    estimate_of_totals,
+    judge,
+)
+from bench._analysis.stats.student import normal_critical_value
+from bench._digest.digest import Tally, VariantDigest, stalls_in
+from bench._record.scenarios import BASIC, STALL
+
+Basis = Literal["total", "stalls aside", "stalls"]
+"""What a verdict rests on. Stalls widen the interval of a total, so where that decides nothing,
+the other requests or the number of stalls may. The total must then point the same way."""
+
+Tallies = Mapping[str, Tally]
+
+# A change of this many half-widths of its interval is shown about four times in five.
+_DETECTABLE = 1.4
+
+
+class TimeChange(Ratio, frozen=True):
+    """The ratio is of total times."""
+
+    scenario: str
+    old_mean_ms: float
+    new_mean_ms: float
+    detectable: float | None = None
+    """The least ratio that such runs would mostly show, were every request slower by it."""
+    old_stalls: int = 0
+    new_stalls: int = 0
+    without_stalls: Ratio | None = None
+    """Set if either side had any. Each counts as a usual request of its length."""
+    basis: Basis = "total"
+
+    @property
+    def means_ms(self) -> tuple[float, float]:
+        """The old and the new, without the allowance that is added to pauses for their ratio."""
+        allowance = STALL_ALLOWANCE_MS * (self.scenario == STALL)
+        return max(0, self.old_mean_ms - allowance), max(0, self.new_mean_ms - allowance)
+
+    @property
+    def deciding(self) -> Ratio:
+        """The ratio that the verdict is about."""
+        return self.without_stalls if self.without_stalls and self.basis == "stalls aside" else self
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two variants, and the rounds in which they did the same work."""
+
+    old: VariantDigest
+    new: VariantDigest
+    places: Sequence[tuple[int, int]]
+    """Of each round, on the old side and on the new."""
+    min_effect: float
+    alpha: float = error_rate.ALPHA
+    rivals: int = 1
+    is_interleaved: bool = True
+
+    @classmethod
+    def within_run(
+        cls, old: VariantDigest, new: VariantDigest, min_effect: float, rivals: int = 1
+    ) -> "Pair":
+        """The rounds that chose a search's winner flatter it, so only later ones count."""
+        taken = range(min(len(old.rounds), len(new.rounds)))
+        fair = taken[max(old.chosen_after, new.chosen_after) :]
+        is_fresh = fair and len(fair) < len(taken)
+        places = [(index, index) for index in fair or taken]
+        alpha = min(old.alpha, new.alpha)
+        return cls(old, new, places, min_effect, alpha, 1 if is_fresh else rivals)
+
+    def time(self, scenario: str) -> TimeChange | None:
+        if not (rounds := self._shared(scenario)):
+            return None
+        total = self.estimate(scenario).judged(self.min_effect)
+        if total.verdict == "faster" and self.rivals > 1:
+            strict = self.estimate(scenario, error_rate.among(self.alpha, self.rivals))
+            widened = replace(self.estimate(scenario), above=strict.above)
+            total = widened.judged(self.min_effect)
+        smooth, (old_stalls, new_stalls) = None, self._stall_counts([scenario])
+        reach = self.estimate(scenario, without_stalls=True).above
+        if any(self.stall_counts):
+            alpha = error_rate.aside(error_rate.among(self.alpha, self.rivals))
+            smooth = self.estimate(scenario, alpha, without_stalls=True).judged(self.min_effect)
+        verdict, basis = self._verdict(total, smooth, new_stalls - old_stalls)
+        count = sum(old[scenario].n for old, _ in rounds)
+        old_ms, new_ms = (math.fsum(r[side][scenario].total_ms for r in rounds) for side in (0, 1))
+        return TimeChange(
+            scenario,
+            old_ms / count,
+            new_ms / count,
+            math.exp(min(700, _DETECTABLE * reach)) if rounds[1:] else None,
+            old_stalls,
+            new_stalls,
+            smooth if old_stalls or new_stalls or verdict != total.verdict else None,
+            basis,
+            ratio=total.ratio,
+            low=total.low,
+            high=total.high,
+            verdict=verdict,
+        )
+
+    def estimate(
+        self, scenario: str, alpha: float | None = None, *, without_stalls: bool = False
+    ) -> Estimate:
+        def ms(round_: Tallies) -> float:
+            return smooth_ms(round_, scenario) if without_stalls else round_[scenario].total_ms
+
+        totals = [(ms(old), ms(new)) for old, new in self._shared(scenario)]
+        is_paired = self.is_interleaved and not (without_stalls and any(self.stall_counts))
+        clusters = self.clusters(scenario) if is_paired else []
+        found = estimate_of_totals(totals, alpha or self.alpha, clusters)
+        return found if self.is_interleaved else found.allowing_for_drift()
+
+    def clusters(self, scenario: str) -> list[Cluster]:
+        """Each variant's pairs are with the run's baseline, which itself has none."""
+        rows = self.new.pairs.get(scenario) or self.old.pairs.get(scenario, ())
+        return [Cluster(*row) for row in rows]
+
+    @cached_property
+    def stall_counts(self) -> tuple[int, int]:
+        """A run's few stalls fall on new sentences or on repeats by luck, so all of them count."""
+        return self._stall_counts(BASIC)
+
+    @cached_property
+    def requests(self) -> int:
+        """Of each side, in the scenarios whose stalls are counted."""
+        return sum(old[name].n for name in BASIC for old, _ in self._shared(name))
+
+    @cached_property
+    def stalling(self) -> Verdict | None:
+        """`slower` if the new side stalls more by more than chance, and `faster` if the old."""
+        old, new = self.stall_counts
+        alpha = self.alpha if new > old else error_rate.among(self.alpha, self.rivals)
+        reach = normal_critical_value(error_rate.on_stall_counts(alpha)) * math.sqrt(old + new)
+        return None if abs(new - old) <= reach else "slower" if new > old else "faster"
+
+    def _verdict(self, total: Ratio, smooth: Ratio | None, more: int) -> tuple[Verdict, Basis]:
+        """`more` is how many more stalls the new side had in this scenario."""
+        if smooth is None or total.high is None:
+            return total.verdict, "total"
+        direction = self._direction(total.ratio)
+        by_stalls = "slower" if more > 0 else "faster" if more else None
+        if self.stalling and self.stalling != direction:
+            # Its stalls may have missed this scenario by luck.
+            is_outweighed = self._direction(self._ratio_of_all()) == self.stalling
+            return "undecided" if is_outweighed else total.verdict, "total"
+        # A few more stalls may be bad luck, and need the other requests to bear them out.
+        is_sound = direction != by_stalls or direction in (self.stalling, smooth.verdict)
+        if total.verdict != "undecided" and is_sound:
+            return total.verdict, "total"
+        if direction in DIFFERENT and direction == smooth.verdict:
+            return direction, "stalls aside"
+        if direction == by_stalls == self.stalling and smooth.verdict not in DIFFERENT:
+            return direction, "stalls"
+        return "undecided", "total"
+
+    def _direction(self, ratio: float) -> Verdict:
+        return judge(ratio, (ratio, ratio), self.min_effect)
+
+    def _ratio_of_all(self) -> float:
+        totals = [(a[s].total_ms, b[s].total_ms) for s in BASIC for a, b in self._shared(s)]
+        return estimate_of_totals(totals).ratio
+
+    def _stall_counts(self, scenarios: Sequence[str]) -> tuple[int, int]:
+        def count(side: int) -> int:
+            found = (r[side].get(stalls_in(s)) for s in scenarios for r in self._shared(s))
+            return sum(tally.n for tally in found if tally)
+
+        return count(0), count(1)
+
+    def _shared(self, scenario: str) -> list[tuple[Tallies, Tallies]]:
+        rounds = ((self.old.rounds[i], self.new.rounds[j]) for i, j in self.places)
+        return [
+            (old, new)
+            for old, new in rounds
+            if scenario in old and scenario in new and old[scenario].n == new[scenario].n
+        ]
+
+
+def smooth_ms(round_: Tallies, scenario: str) -> float:
+    stalls = round_.get(stalls_in(scenario))
+    return max(1e-9, round_[scenario].total_ms - (stalls.total_ms if stalls else 0))

@@ -1,0 +1,312 @@
+"""All that is concluded from one run, whether from its record or from its comment."""
+
+import dataclasses
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from bench._analysis.comparison import with_baselines
+from bench._analysis.stats.error_rate import aside
+from bench._analysis.stats.ratio import (
+    DIFFERENT,
+    MOST_ROUNDS,
+    Cluster,
+    Estimate,
+    Ratio,
+    Verdict,
+    estimate,
+    estimate_of_totals,
+    least_half_width,
+    of_a_size,
+)
+from bench._digest.digest import Digest, VariantDigest
+from bench._judge.bars import Bar, first_bar
+from bench._judge.changes import backend_change
+from bench._judge.choosing import Contest, Recommendation
+from bench._judge.comparison import Basis, Pair
+from bench._judge.gates import Gate, gate_changes
+from bench._judge.traffic import Traffic
+from bench._record.scenarios import AUDIBLE, COLD, COMPARED, HEARD, NOVEL, REPEAT, REVISIT
+
+_NOTABLE_REVERSAL = 1.25
+
+
+class Comparison(Ratio, frozen=True):
+    """A row of a report: the backend's time or peak memory over the baseline's.
+
+    `ratio` is that of the typical pair, a geometric mean. The judge goes by the `mean_` fields.
+    """
+
+    baseline: str
+    backend: str
+    scenario: str
+    pairs: int
+    rounds: int
+    rounds_needed: int | None = None
+    needs: str | None = None
+    """What it would take to turn `undecided` into a verdict."""
+    caveat: str | None = None
+    """Set when it may not win, whatever the verdict on its time."""
+    mean_ratio: float | None = None
+    mean_low: float | None = None
+    mean_high: float | None = None
+    mean_verdict: Verdict = "undecided"
+    basis: Basis = "total"
+    without_stalls: Ratio | None = None
+
+    @property
+    def judged(self) -> Ratio:
+        """The verdict, with the ratio that it is about."""
+        if self.without_stalls and self.basis == "stalls aside":
+            return self.without_stalls
+        ratio, low, high = self.mean_ratio or self.ratio, self.mean_low, self.mean_high
+        return Ratio(ratio=ratio, low=low, high=high, verdict=self.mean_verdict)
+
+    @property
+    def usual(self) -> Verdict | None:
+        """The verdict on requests that did not stall, where the stalls overturn it."""
+        found = self.without_stalls.verdict if self.without_stalls else "undecided"
+        is_overturned = found in DIFFERENT or self.mean_verdict in DIFFERENT
+        return found if is_overturned and found not in ("undecided", self.mean_verdict) else None
+
+
+@dataclass(frozen=True)
+class Judgement:
+    run: Digest
+    traffic: Traffic = field(default_factory=Traffic)
+    slower: float | None = None
+    memory: float | None = None
+    """Both are the limits of gates, as fractions."""
+    baseline: str | None = None
+    """In place of the run's own. The digest's pairs must be with it."""
+
+    @cached_property
+    def barred(self) -> dict[str, Bar]:
+        return {v.label: bar for v in self.run.measured if (bar := first_bar(v, self.traffic))}
+
+    @cached_property
+    def pairs(self) -> dict[str, Pair]:
+        """By the label of each variant that has a baseline."""
+        listed = with_baselines(self.run.measured, self.baseline)
+        rivals = [old.label for old, new in listed if new.label not in self.barred]
+        return {
+            new.label: Pair.within_run(old, new, self._min_effect, rivals.count(old.label))
+            for old, new in listed
+        }
+
+    @cached_property
+    def comparisons(self) -> dict[tuple[str, str], Comparison]:
+        """By label, and by scenario, time that a listener hears, or kind of memory."""
+        found = (c for pair in self.pairs.values() for c in (*_times(pair), *_peaks(pair)))
+        return {
+            (c.backend, c.scenario): replace(c, caveat=bar.brief if bar else None)
+            for c in found
+            for bar in [self.barred.get(c.backend)]
+        }
+
+    @cached_property
+    def recommendations(self) -> dict[str, Recommendation]:
+        """By baseline: whom to use for new sentences, among it and its rivals."""
+        groups: dict[str, dict[str, VariantDigest]] = {}
+        for label, pair in self.pairs.items():
+            groups.setdefault(pair.old.label, {pair.old.label: pair.old})[label] = pair.new
+        return {baseline: self._recommend(group) for baseline, group in groups.items()}
+
+    @cached_property
+    def gate(self) -> Gate | None:
+        if self.slower is self.memory is None:
+            return None
+        run = self.run
+        changes = [backend_change(label, pair) for label, pair in self.pairs.items()]
+        gate = gate_changes(changes, self.slower, self.memory, self._min_effect)
+        gate.tripped[:0] = [
+            *(f"`{v.label}` has the status {v.status}." for v in run.variants if v.status != "ok"),
+            *(() if run.complete else ["The run is unfinished."]),
+        ]
+        gate.undecided.extend(() if changes else ["No backend was measured beside a baseline."])
+        return gate
+
+    @cached_property
+    def best_rivals(self) -> list[Comparison]:
+        """For each baseline, the rival that a finding speaks of, on new sentences."""
+        return self._best(NOVEL)
+
+    @cached_property
+    def heard_otherwise(self) -> list[str]:
+        """The best rivals by ear and by time, where a listener is shown to hear a difference.
+
+        The quickest to finish may be the last to be heard.
+        """
+        best = dict.fromkeys(c.backend for name in (AUDIBLE, NOVEL) for c in self._best(name))
+        return [
+            label
+            for label in best
+            if self.pairs[label].old.streams or self.pairs[label].new.streams
+            if any(self.told(label, name) for name in HEARD)
+        ]
+
+    def told(self, label: str, scenario: str) -> Verdict | None:
+        """Return a difference in another scenario than new sentences, if a finding may name it.
+
+        Where those are undecided it would be the only claim, and a second chance of a false one.
+        """
+        found, novel = (self.comparisons.get((label, name)) for name in (scenario, NOVEL))
+        if not (found and novel and found.mean_verdict in DIFFERENT):
+            return None
+        pair = self.pairs[label]
+        strict = dataclasses.replace(pair, alpha=aside(pair.alpha)).time(scenario)
+        is_sure = novel.mean_verdict != "undecided" or (strict and strict.verdict in DIFFERENT)
+        return found.mean_verdict if is_sure else None
+
+    def on_repeats(self, label: str) -> Comparison | None:
+        """A run without immediate repeats has its later ones in their place."""
+        is_timed = any(scenario == REPEAT for _, scenario in self.comparisons)
+        return self.comparisons.get((label, REPEAT if is_timed else REVISIT))
+
+    def otherwise_on_repeats(self, label: str) -> Comparison | None:
+        """Return the comparison on repeats, if it tells another story than new sentences do."""
+        novel, repeat = self.comparisons[label, NOVEL], self.on_repeats(label)
+        is_other = repeat and self.told(label, repeat.scenario) not in (None, novel.mean_verdict)
+        return repeat if is_other else None
+
+    def fades_between_repeats(self, label: str) -> bool:
+        """Traffic seldom repeats a sentence at once, so `bench decide` counts later repeats."""
+        at_once, later = self.on_repeats(label), self.comparisons.get((label, REVISIT))
+        if not (at_once and later and later.mean_low and later.mean_high):
+            return False
+        is_apart = not later.mean_low <= at_once.judged.ratio <= later.mean_high
+        return is_apart and later.mean_verdict != at_once.mean_verdict
+
+    def repaid_after(self, label: str) -> float | None:
+        """Return how many new sentences it takes the faster side to make up for a slower start."""
+        novel, cold = (self.pairs[label].time(scenario) for scenario in (NOVEL, COLD))
+        if not (novel and cold) or {novel.verdict, cold.verdict} != set(DIFFERENT):
+            return None
+        return (cold.old_mean_ms - cold.new_mean_ms) / (novel.new_mean_ms - novel.old_mean_ms)
+
+    def is_settled(self, label: str) -> bool:
+        """Whether more rounds could no longer change what is said of a variant."""
+        pair, repeat = self.pairs[label], self.on_repeats(label)
+        if not (novel := pair.time(NOVEL)) or novel.verdict == "undecided":
+            return False
+        if repeat and repeat.mean_verdict == "undecided":
+            ratio = repeat.judged.ratio
+            is_opposed = novel.verdict == "same" or (ratio > 1) != (novel.ratio > 1)
+            if is_opposed and max(ratio, 1 / ratio) > _NOTABLE_REVERSAL:
+                return False
+        if self.slower is None:
+            return True
+        found, change = novel.deciding, backend_change(label, pair)
+        is_near = (found.low or 0) <= 1 + self.slower <= (found.high or math.inf)
+        return not (is_near or gate_changes([change], self.slower, None, pair.min_effect).undecided)
+
+    def as_json(self) -> dict[str, object]:
+        found = self.comparisons.values()
+        return {
+            "comparisons": [c for c in found if c.scenario in COMPARED],
+            "heard_comparisons": [c for c in found if c.scenario in HEARD],
+            "memory_comparisons": [c for c in found if c.scenario not in (*COMPARED, *HEARD)],
+            "barred": {label: bar.why for label, bar in self.barred.items()},
+            "recommendations": {
+                baseline: {"default": each.default, "best": each.best, "reason": each.reason}
+                for baseline, each in self.recommendations.items()
+            },
+            "gate": self.gate,
+        }
+
+    @property
+    def _min_effect(self) -> float:
+        """A change that trips a gate is not too small to matter."""
+        return min(self.traffic.min_effect, math.inf if self.slower is None else self.slower)
+
+    def _best(self, scenario: str) -> list[Comparison]:
+        allowed = (c for c in self.comparisons.values() if c.scenario == scenario and not c.caveat)
+        best: dict[str, Comparison] = {}
+        for found in sorted(allowed, key=lambda c: (c.mean_verdict != "faster", c.judged.ratio)):
+            best.setdefault(found.baseline, found)
+        return [best[baseline] for baseline in self.recommendations if baseline in best]
+
+    def _recommend(self, group: dict[str, VariantDigest]) -> Recommendation:
+        allowed = [label for label in group if label not in self.barred]
+        contest = Contest(allowed, self._min_effect, had_rivals=len(allowed) < len(group))
+        return contest.choose(_OnNewSentences(group, self._min_effect))
+
+
+@dataclass(frozen=True)
+class _OnNewSentences:
+    """One run's `Ratios`."""
+
+    variants: dict[str, VariantDigest]
+    min_effect: float
+
+    def ratio(self, first: str, second: str, rivals: int = 1) -> Estimate | None:
+        if first == second:
+            return None
+        # As the table has it, from the side of the one that is listed first.
+        old, new = (v for label, v in self.variants.items() if label in (first, second))
+        pair = Pair.within_run(old, new, self.min_effect, rivals)
+        if not (time := pair.time(NOVEL)):
+            return None
+        found = dataclasses.replace(pair.estimate(NOVEL), ruling=time.verdict)
+        return found if new.label == first else found.inverse()
+
+    def linked(self, name: str) -> list[str]:
+        return self._by_cost
+
+    @cached_property
+    def _by_cost(self) -> list[str]:
+        first, *others = self.variants
+        costs = {label: found.mean for label in others if (found := self.ratio(label, first))}
+        return sorted(self.variants, key=lambda label: costs.get(label, 0))
+
+
+def _times(pair: Pair) -> Iterator[Comparison]:
+    for scenario in (*COMPARED, *HEARD):
+        if clusters := pair.clusters(scenario):
+            row = _row(pair, scenario, clusters, time := pair.time(scenario))
+            yield (
+                replace(row, basis=time.basis, without_stalls=time.without_stalls) if time else row
+            )
+
+
+def _peaks(pair: Pair) -> Iterator[Comparison]:
+    rounds = list(zip(pair.old.peaks, pair.new.peaks, strict=False))
+    for kind in dict.fromkeys(kind for _, above in rounds for kind in above):
+        if peaks := [(a[kind], b[kind]) for a, b in rounds if kind in a and kind in b]:
+            clusters = [Cluster.of([math.log(above / below)]) for below, above in peaks]
+            total = estimate_of_totals(peaks, pair.alpha, clusters).judged(pair.min_effect)
+            row = _row(pair, f"{kind} memory", clusters, total)
+            yield replace(
+                row, verdict=of_a_size(row.verdict), mean_verdict=of_a_size(row.mean_verdict)
+            )
+
+
+def _row(pair: Pair, scenario: str, clusters: Sequence[Cluster], total: Ratio | None) -> Comparison:
+    typical = estimate(clusters, pair.alpha)
+    is_open = typical.verdict(pair.min_effect) == "undecided"
+    least = least_half_width(clusters, pair.alpha)
+    needed = typical.rounds_needed(pair.min_effect, least) if is_open else None
+    return Comparison(
+        baseline=pair.old.label,
+        backend=pair.new.label,
+        scenario=scenario,
+        pairs=sum(cluster.pairs for cluster in clusters),
+        rounds=len(clusters),
+        rounds_needed=needed,
+        needs=_needs(len(clusters), needed) if is_open else None,
+        **typical.judged(pair.min_effect).fields(),
+        **{f"mean_{name}": value for name, value in (total.fields() if total else {}).items()},
+    )
+
+
+def _needs(played: int, needed: int | None) -> str:
+    if played < 2:
+        return "one round gives no interval; use --processes 4 or more"
+    if needed:
+        return f"about {needed} rounds should decide it (--processes {needed})"
+    if played < 4:
+        return "so few rounds say little of how many it would take; try --processes 8"
+    return f"even {MOST_ROUNDS} rounds may not do; add --sentences or widen --min-effect"
