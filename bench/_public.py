@@ -1,6 +1,6 @@
 """The names that `bench` exports."""
 
-from bench._api.cache import Cache, CachedFile, file_sha256
+from bench._api.cache import Cache, CachedFile, HubFile, file_sha256
 from bench._api.commands import split_command
 from bench._api.engine import AllocatorPeaks, Device, Engine, EngineContext, Evidence, Span
 from bench._api.errors import (
@@ -12,9 +12,16 @@ from bench._api.errors import (
     Unspeakable,
 )
 from bench._api.export import Exporter, ExportStep, Inspector, Program
-from bench._api.hub import HubFile
 from bench._api.measures import Measure, Probe, ProbeContext, Scorer, Transcriber, WordErrors
-from bench._api.model import Artifact, Model, ModelContext, Prepared, Sentence, Weights
+from bench._api.model import (
+    Artifact,
+    Model,
+    ModelContext,
+    Prepared,
+    Sentence,
+    Weights,
+    require_tensors,
+)
 from bench._api.options import Option, Options, OptionValue
 from bench._api.output import Decoded, Deferred, Encoded, Fidelity, Grade, Output, Steps
 from bench._api.specs import (
@@ -29,7 +36,6 @@ from bench._api.specs import (
     Route,
     ScorerSpec,
 )
-from bench._api.tensors import require_tensors
 from bench.hooks import hookimpl
 
 __all__ = [

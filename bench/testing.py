@@ -1,9 +1,7 @@
 """The conformance test for backends; see docs/plugins.md."""
 
 from bench._api.errors import InputError, Unavailable
-from bench._conformance.faults import find_faults
-from bench._conformance.imports import heavy_imports
-from bench._conformance.trial import run_trial
+from bench._conformance.trial import find_faults, heavy_imports, run_trial
 from bench._plan.request import read_keywords, settings_from
 from bench._plan.setup import set_up
 from bench._record.scenarios import REPEAT

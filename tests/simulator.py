@@ -38,7 +38,7 @@ from unittest import mock
 import bench
 from bench._api.playback import first_audible
 from bench._cli.main import main
-from bench._fidelity.checks import find_flaw, outer_silence
+from bench._fidelity.waveform import find_flaw, outer_silence
 from bench._probes.family import Family
 from bench._probes.limits import available_memory
 from bench._probes.load import Load, LoadMeter

@@ -1,14 +1,17 @@
-"""The tool's own cache, which several runs may share at once."""
+"""Files that are fetched or made once, and then checked. Several runs may share them at once."""
 
 import hashlib
 import json
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from bench._api.errors import Unavailable
+
+_SHA256 = re.compile(r"[0-9a-f]{64}")
 
 
 def file_sha256(path: Path) -> str:
@@ -95,3 +98,77 @@ class Cache:
 
 def _sibling(path: Path, extension: str) -> Path:
     return path.with_name(f"{path.name}.{extension}")
+
+
+@dataclass(frozen=True)
+class HubFile:
+    """Files from the Hugging Face hub. One that is already downloaded needs no network."""
+
+    repository: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.repository}/{self.name}"
+
+    def local(self) -> CachedFile | None:
+        """Return the downloaded copy, if there is one and it is undamaged."""
+        path = self._downloaded()
+        return _verified(path, is_new=False) if path else None
+
+    def fetch(self, say: Callable[[str], None]) -> CachedFile:
+        """Return that copy or a new one, or raise `Unavailable`."""
+        if found := self.local():
+            return found
+        say(f"Downloading {self}")
+        # Unless forced, the client reuses any blob that it has, damaged or not.
+        for force in (True,) if self._downloaded() else (False, True):
+            if found := _verified(self._download(force=force), is_new=True):
+                return found
+        raise Unavailable(
+            f"The download of {self} does not have the hash that the hub gives for it.",
+            "Check your proxy or HF_ENDPOINT, or name a local file.",
+        )
+
+    def _download(self, *, force: bool) -> Path:
+        from huggingface_hub import hf_hub_download
+
+        try:
+            return Path(hf_hub_download(self.repository, self.name, force_download=force))
+        except Exception as error:  # Its types differ between versions of the hub's client.
+            is_absent = getattr(getattr(error, "response", None), "status_code", None) == 404
+            suspect = "the name" if is_absent else "the connection to huggingface.co"
+            raise Unavailable(
+                f"Could not download {self} ({_first_line(error.__cause__ or error)}).",
+                f"Check {suspect}, or name a local file.",
+            ) from error
+
+    def _downloaded(self) -> Path | None:
+        from huggingface_hub import try_to_load_from_cache  # A measuring worker may not have it.
+
+        found = try_to_load_from_cache(self.repository, self.name)
+        return Path(found) if isinstance(found, str) else None
+
+
+def _verified(path: Path, *, is_new: bool) -> CachedFile | None:
+    sha256 = file_sha256(path)
+    # A large file is a link to a blob that is named after its SHA-256. That may be a link too,
+    # to a name of the same length which is another kind of hash.
+    blob = path.readlink().name if path.is_symlink() else ""
+    expected = blob if _SHA256.fullmatch(blob) else _first_seen(path, sha256, is_new=is_new)
+    return CachedFile(path, sha256) if sha256 == expected else None
+
+
+def _first_seen(path: Path, sha256: str, *, is_new: bool) -> str:
+    """The hub's cache has no SHA-256 for a small file, or for any where it cannot make links."""
+    note = Cache.default().root / "hub" / f"{fingerprint(str(path.absolute()))}.sha256"
+    with suppress(OSError):  # A cache that cannot be written is no reason to refuse the file.
+        noted = note.read_bytes().decode(errors="replace") if note.exists() else ""
+        if _SHA256.fullmatch(noted) and not is_new:
+            return noted
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.write_bytes(sha256.encode())
+    return sha256
+
+
+def _first_line(error: BaseException) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0].removesuffix(": None.")

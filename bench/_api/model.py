@@ -1,11 +1,12 @@
 """The model's side of the API: weights, text and files. Nothing here is timed."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from bench._api.cache import Cache
+from bench._api.errors import InputError
 from bench._api.options import Options
 
 
@@ -103,3 +104,29 @@ class Model(ABC):
         With it, the plan draws sentences by shape, and every output's length is checked.
         """
         return [None] * len(inputs)
+
+
+def require_tensors(
+    found: Mapping[str, object], expected: Mapping[str, object], source: str, remedy: str
+) -> None:
+    """Raise `InputError` unless both have the same names, and under each the same `shape`.
+
+    Lenient loading would time a half-trained model.
+    """
+    problems = {
+        "missing": expected.keys() - found.keys(),
+        "unknown": found.keys() - expected.keys(),
+        "of the wrong shape": {
+            name
+            for name in expected.keys() & found.keys()
+            if getattr(found[name], "shape", None) != getattr(expected[name], "shape", None)
+        },
+    }
+    described = [
+        f"{len(names)} {problem}, such as {min(map(str, names))}"
+        for problem, names in problems.items()
+        if names
+    ]
+    if described:
+        cause = f"The tensors in {source} do not fit the model: {'; '.join(described)}."
+        raise InputError(cause, remedy)

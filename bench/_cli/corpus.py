@@ -15,7 +15,7 @@ from bench._record.writer import refuse_unwritable_folder
 from bench._registry import Registry
 from bench._report.escaping import printable
 from bench._report.formats import json_format
-from bench._surveys.freeze import frozen_lines
+from bench._surveys.corpus import frozen_lines
 
 
 def add_arguments(parser: types.Parser) -> None:

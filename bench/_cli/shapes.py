@@ -9,7 +9,7 @@ from bench._plan import flags
 from bench._plan.request import settings_from
 from bench._registry import Registry
 from bench._report.documents.shapes import shapes_document
-from bench._surveys.shapes import survey_shapes
+from bench._surveys.corpus import survey_shapes
 
 
 def add_arguments(parser: types.Parser) -> None:

@@ -1,11 +1,10 @@
-"""Measures how two waveforms differ. What the figures mean is left to `grading`."""
+"""Measures how two waveforms differ. What the figures mean is left to `speech`."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bench._fidelity.alignment import align
-from bench._fidelity.checks import outer_silence
 from bench._fidelity.spectra import (
     BANDS,
     HOP_S,
@@ -16,18 +15,25 @@ from bench._fidelity.spectra import (
     sounding,
     speech_level,
 )
-from bench._fidelity.waveform import Floats, Waveform, correlation
+from bench._fidelity.waveform import Floats, Waveform, correlation, outer_silence
 
 # Levels are relative to the reference's speech level.
 _DETAIL_FLOOR_DB = -45.0
 _NOISE_FLOOR_DB = -80.0
+_SILENCE_DB = -45.0
 _SPEECH_DB = -20.0
 _DROP_DB = 15.0
 
 _WORD_S = 0.2
+_KEPT_SILENCE_S = 0.25
 _LEAST_TRIMMED_S = 0.05
 _HIGHEST_RATE = 48_000
 _TINY = 1e-20  # Keeps every ratio of powers finite.
+
+_REACH = frames_in(2.0)
+# Free warping can bend one sentence into a fair likeness of any other.
+_WARP_COST = 0.3
+_BOTH, _REFERENCE_ONLY, _OUTPUT_ONLY = range(3)
 
 
 @dataclass(frozen=True)
@@ -140,7 +146,7 @@ def _trimmed_like(waveform: Waveform, other: Waveform) -> tuple[Waveform, float]
 def _normalised(waveform: Waveform, top_hz: float) -> tuple[Floats, float, float]:
     """Return the sounding part's band power at unit level, its level in dB, and its start."""
     power = band_power(waveform.samples, waveform.rate, top_hz) + _TINY
-    span = sounding(power)
+    span = sounding(power, _SILENCE_DB, _KEPT_SILENCE_S)
     level = speech_level(power[span])
     return power[span] / level, float(10 * np.log10(level)) + waveform.peak_db, span.start * HOP_S
 
@@ -165,3 +171,62 @@ def _distance_db(output: Floats, reference: Floats, noise: Floats) -> Floats:
     # Unweighted, the few bands of a pure tone would be lost among the empty ones.
     weights = 1 - floor / (np.maximum(output, reference) + floor)
     return np.asarray(np.sqrt((weights * difference**2).sum(axis=1) / (weights.sum(axis=1) + 1)))
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """A path that visits every frame of both signals in order, one entry a step."""
+
+    reference: NDArray[np.intp]
+    output: NDArray[np.intp]
+
+    @property
+    def reference_advances(self) -> NDArray[np.bool_]:
+        return np.diff(self.reference, prepend=-1) > 0
+
+    @property
+    def output_advances(self) -> NDArray[np.bool_]:
+        return np.diff(self.output, prepend=-1) > 0
+
+
+def align(reference: Floats, output: Floats) -> Alignment:
+    """Find the cheapest path through two sequences of unit vectors, by cosine distance.
+
+    This is dynamic time warping inside a band, so that time and memory grow linearly with length.
+    """
+    rows, columns = len(reference), len(output)
+    if rows == 1:
+        return Alignment(np.zeros(columns, np.intp), np.arange(columns))
+    # Wide enough that consecutive rows overlap, however steep the diagonal.
+    width = min(columns, 2 * (_REACH + columns // (rows - 1)))
+    centres = np.linspace(0, columns - 1, rows).astype(np.intp)
+    firsts = np.clip(centres - width // 2, 0, columns - width)
+
+    moves = np.empty((rows, width), np.int8)
+    totals = np.full(columns + 1, np.inf)  # Column j of the row above is at j + 1.
+    totals[0] = 0
+    for row, first in enumerate(firsts):
+        cost = 1 - output[first : first + width] @ reference[row]
+        diagonal = totals[first : first + width]
+        vertical = totals[first + 1 : first + width + 1] + _WARP_COST
+        # Steps along the row depend on each other, but unroll into a running minimum.
+        along = np.cumsum(cost + _WARP_COST)
+        entering = np.minimum(diagonal, vertical) + cost - along
+        best = np.minimum.accumulate(entering)
+        moves[row] = np.where(diagonal <= vertical, _BOTH, _REFERENCE_ONLY)
+        moves[row, best < entering] = _OUTPUT_ONLY
+        totals[first] = np.inf
+        totals[first + 1 : first + width + 1] = best + along
+    return _trace_back(moves, firsts, columns)
+
+
+def _trace_back(moves: NDArray[np.int8], firsts: NDArray[np.intp], columns: int) -> Alignment:
+    row, column = len(moves) - 1, columns - 1
+    steps = []
+    while row >= 0:
+        steps.append((row, column))
+        move = int(moves[row, column - firsts[row]])
+        row -= move != _OUTPUT_ONLY
+        column -= move != _REFERENCE_ONLY
+    reference, output = np.array(steps[::-1], np.intp).T
+    return Alignment(reference, output)

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bench._api.output import GRADES, Fidelity, Grade, Output
+from bench._api.output import Fidelity, Grade, Output
 from bench._fidelity import speech
-from bench._fidelity.grading import Finding
 
 # The limits past which each grade applies, the gravest first.
 _LEAST_CORRELATION: dict[Grade, float] = {"broken": 0.8, "differs": 0.99, "close": 0.9999}
@@ -37,11 +36,10 @@ def score(output: Output, reference: Output, noise: Output | None) -> Fidelity:
         heard = speech.score(output, reference, noise)
         measures |= heard.measures
         found += ((heard.grade, deviation) for deviation in heard.deviations)
-    grade = max((grade for grade, _ in found), key=GRADES.index, default=GRADES[0])
-    return Fidelity(grade, measures, tuple(deviation for _, deviation in found))
+    return speech.graded(found, measures)
 
 
-def _findings(correlations: NDArray[Any], distance: float) -> Iterator[Finding]:
+def _findings(correlations: NDArray[Any], distance: float) -> Iterator[speech.Finding]:
     worst = int(correlations.argmin())
     for grade, least in _LEAST_CORRELATION.items():
         if correlations[worst] < least:

@@ -11,8 +11,6 @@ _WINDOW_S = 0.05
 _BLOCK_FRAMES = 512
 _CEPSTRA = 5
 _ENVELOPE_FLOOR_DB = -45.0
-_SILENCE_DB = -45.0
-_KEPT_SILENCE_S = 0.25
 
 
 def frames_in(seconds: float) -> int:
@@ -54,10 +52,10 @@ def _active(power: Floats) -> NDArray[np.bool_]:
     return np.asarray(frames >= frames.mean() / 100)
 
 
-def sounding(power: Floats) -> slice:
-    """Return the frames from just before the first sound to just after the last."""
-    loud = np.flatnonzero(power.sum(axis=1) >= speech_level(power) * 10 ** (_SILENCE_DB / 10))
-    kept = frames_in(_KEPT_SILENCE_S)
+def sounding(power: Floats, silence_db: float, margin_s: float = 0) -> slice:
+    """Return the frames from the first sound to the last, with a margin at each end."""
+    loud = np.flatnonzero(power.sum(axis=1) >= speech_level(power) * 10 ** (silence_db / 10))
+    kept = frames_in(margin_s)
     return slice(max(int(loud[0]) - kept, 0), int(loud[-1]) + 1 + kept)
 
 

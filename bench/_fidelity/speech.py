@@ -1,11 +1,30 @@
-"""Scores audio against a reference rendering of the same text; see docs/method.md."""
+"""Grades audio against a reference rendering of the same text; see docs/method.md.
 
+`scripts/fidelity_margins.py` shows the room that each limit has.
+"""
+
+import statistics
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
-from bench._api.output import GRADES, Fidelity, Output
-from bench._fidelity.comparison import compare
-from bench._fidelity.grading import Margins, findings, gross_fault, is_faulty
+from bench._api.output import GRADES, Fidelity, Grade, Output
+from bench._fidelity.comparison import AudioDifference, compare
 from bench._fidelity.waveform import Unusable, Waveform, waveform_correlation
+
+Finding = tuple[Grade, str]
+
+# The limits of `broken` are fixed: an erratic reference must not excuse a lost word.
+_ABSURD_GAIN_DB = 20.0
+_DROWNING_NOISE_DB = -15.0
+_SAME_WORDS_LIKENESS = 0.72
+_FAULT_EXCESS_DB = 4.0
+_FAULT_UNLIKENESS = 0.2
+_FAULT_MISSING_S = 0.06
+_WORD_MISSING_S = 0.19
+
+_HEADROOM = 1.5
+_DEVIATIONS = 5
 
 _MEASURES = (
     "correlation",
@@ -15,6 +34,109 @@ _MEASURES = (
     "spectral_distance_db",
     "local_distance_db",
 )
+
+
+@dataclass(frozen=True)
+class Margins:
+    """How far an output may stray and still match."""
+
+    gain_db: float = 0.5
+    peak_db: float = 4.0
+    noise_db: float = -50.0
+    distance_db: float = 1.7
+    local_distance_db: float = 4.0
+    missing_s: float = 0.06
+    drift_s: float = 0.08
+    """For length and timing: three of Kokoro's frames."""
+
+    def covering(self, own: Sequence[AudioDifference]) -> "Margins":
+        """Widen each margin to cover the ways in which the reference differs from itself."""
+        return Margins(
+            gain_db=max(self.gain_db, _bound([each.gain_db for each in own])),
+            peak_db=max(self.peak_db, _bound([each.peak_db for each in own])),
+            noise_db=max(self.noise_db, max(each.noise_db for each in own) + 3),
+            distance_db=max(self.distance_db, _bound([each.distance_db for each in own])),
+            local_distance_db=max(
+                self.local_distance_db, _bound([each.local_distance_db.value for each in own])
+            ),
+            missing_s=max(self.missing_s, _bound([each.missing_s.value for each in own])),
+            drift_s=max(
+                self.drift_s,
+                _bound([each.extra_s for each in own]),
+                _bound([each.retimed_s for each in own]),
+            ),
+        )
+
+
+def _bound(values: Sequence[float]) -> float:
+    """Return a size that one more draw is very unlikely to pass."""
+    spread = statistics.stdev(values) if len(values) > 1 else 0
+    predicted = abs(statistics.fmean(values)) + _DEVIATIONS * spread
+    return max(_HEADROOM * max(map(abs, values)), predicted)
+
+
+def is_faulty(found: AudioDifference, margins: Margins) -> bool:
+    return any(_faults(found, margins))
+
+
+def findings(found: AudioDifference, margins: Margins) -> list[Finding]:
+    """Return what keeps an output from matching, the gravest first."""
+    # Once speech is broken, the finer measures describe only the wreck.
+    if fault := next(_faults(found, margins), None):
+        return [("broken", fault)]
+    return list(_deviations(found, margins))
+
+
+def gross_fault(found: AudioDifference) -> str | None:
+    """Return a fault that no other voice, timing or draw of the same words could pass for."""
+    if found.noise_db > _DROWNING_NOISE_DB:
+        return f"drowned in noise at {found.noise_db:.0f} dB"
+    return f"gain {found.gain_db:+.1f} dB" if abs(found.gain_db) > _ABSURD_GAIN_DB else None
+
+
+def _faults(found: AudioDifference, margins: Margins) -> Iterator[str]:
+    if found.noise_db > _DROWNING_NOISE_DB:
+        yield f"drowned in noise at {found.noise_db:.0f} dB"
+
+    # Another voice is distant everywhere. A faulty word stands out from its own sentence.
+    local, missing = found.local_distance_db, found.missing_s
+    stands_out = local.value > _FAULT_EXCESS_DB + 2 * found.typical_distance_db
+    unlike = found.likeness < _SAME_WORDS_LIKENESS and found.distance_db > margins.distance_db
+    if unlike and not stands_out:
+        yield "other speech"
+    if missing.value >= (_FAULT_MISSING_S if stands_out else _WORD_MISSING_S):
+        yield f"speech missing near {missing.at_s:.1f} s"
+    if stands_out and (unlike or found.local_unlikeness.value > _FAULT_UNLIKENESS):
+        yield f"other sound near {local.at_s:.1f} s"
+
+    if abs(found.gain_db) > _ABSURD_GAIN_DB:
+        yield f"gain {found.gain_db:+.1f} dB"
+
+
+def _deviations(found: AudioDifference, margins: Margins) -> Iterator[Finding]:
+    local, missing = found.local_distance_db, found.missing_s
+    # Each phoneme's duration is rounded, so a longer sentence has more chances to slip.
+    drift_s = max(margins.drift_s, found.reference_s / 100)
+
+    if found.distance_db > margins.distance_db:
+        yield "differs", f"spectrum off by {found.distance_db:.1f} dB"
+    elif local.value > margins.local_distance_db:
+        yield "differs", f"spectrum off by {local.value:.1f} dB near {local.at_s:.1f} s"
+    elif missing.value > margins.missing_s:
+        yield "differs", f"{missing.value:.2f} s of sound missing near {missing.at_s:.1f} s"
+    if found.retimed_s > drift_s:
+        yield "differs", f"timing off by {found.retimed_s:.2f} s"
+
+    if abs(found.gain_db) > margins.gain_db:
+        yield "close", f"gain {found.gain_db:+.1f} dB"
+    if abs(found.peak_db) > margins.peak_db:
+        yield "close", f"peak {found.peak_db:+.1f} dB"
+    if found.noise_db > margins.noise_db:
+        yield "close", f"noise at {found.noise_db:.0f} dB"
+    if abs(found.extra_s) > drift_s:
+        is_silence = abs(found.extra_speech_s) <= drift_s
+        cause = " (silence trimmed)" if is_silence and found.extra_s < 0 else ""
+        yield "close", f"length {found.extra_s:+.2f} s{cause}"
 
 
 def score(output: Output, reference: Output, noise: Output | None) -> Fidelity:
@@ -58,5 +180,9 @@ def score_within(output: Output, reference: Output, margins: Margins) -> Fidelit
     found = findings(comparison, margins)
     if got.rate != wanted.rate:
         found.append(("close", f"sampled at {got.rate:g} Hz, not {wanted.rate:g}"))
-    grade = GRADES[max((GRADES.index(grade) for grade, _ in found), default=0)]
+    return graded(found, measures)
+
+
+def graded(found: Sequence[Finding], measures: dict[str, float | None]) -> Fidelity:
+    grade = max((grade for grade, _ in found), key=GRADES.index, default=GRADES[0])
     return Fidelity(grade, measures, tuple(deviation for _, deviation in found))

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 
 from bench._api.output import VARIATION_DB, Fidelity, Output
 from bench._fidelity.comparison import AudioDifference, compare
-from bench._fidelity.grading import Margins, findings, is_faulty
-from bench._fidelity.speech import score_within
+from bench._fidelity.speech import Margins, findings, is_faulty, score_within
 from bench._fidelity.waveform import Unusable, Waveform
 
 FEWEST_RENDERINGS = 2

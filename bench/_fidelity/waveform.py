@@ -1,6 +1,9 @@
-"""Audio that is fit to be measured."""
+"""Samples: whether they are fit to be measured, how alike they are, and their WAV file."""
 
+import wave
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +14,11 @@ Floats = NDArray[np.float64]
 
 _SILENT_DB = -80.0
 _FRAME_S = 0.02
+
+_SILENT_RMS = 1e-4  # -80 dB of full scale; Kokoro speaks at about -26.
+_EDGE_FRAME_S = 0.01
+# Of the loudest frame's power: -35 dB, which is above what libraries trim.
+_SOUNDING = 10**-3.5
 
 
 class Unusable(Exception):
@@ -74,3 +82,34 @@ def correlation(first: Floats, second: Floats) -> float | None:
     first, second = first - first.mean(), second - second.mean()
     scale = np.linalg.norm(first) * np.linalg.norm(second)
     return float(np.clip(np.vdot(first, second) / scale, -1, 1)) if scale else None
+
+
+def find_flaw(output: Output) -> str | None:
+    """The check that every output gets, scored or not. Its length is judged in the analysis."""
+    if output.values.size == 0:
+        return "empty"
+    if output.steps and not np.isfinite(output.steps.logits).all():
+        return "not finite"
+    if output.kind != "audio":
+        return None
+    if not np.isfinite(output.values).all():
+        return "not finite"
+    return "silent" if output.values.std(dtype=np.float64) < _SILENT_RMS else None
+
+
+def outer_silence(samples: NDArray[Any], rate: float) -> tuple[int, int]:
+    """Count the samples before the first sound and after the last, which some pipelines trim."""
+    size = max(1, round(_EDGE_FRAME_S * rate))
+    frames = np.pad(samples, (0, -len(samples) % size)).reshape(-1, size)
+    power = frames.var(axis=1, dtype=np.float64)
+    sounding = np.flatnonzero(power >= power.max() * _SOUNDING)
+    return int(sounding[0]) * size, max(0, len(samples) - int(sounding[-1] + 1) * size)
+
+
+def write_wav(output: Output, path: Path) -> None:
+    samples = np.clip(np.nan_to_num(output.values), -1, 1)
+    with path.open("wb") as file, wave.open(file, "wb") as wav:
+        wav.setnchannels(1)
+        wav.setsampwidth(2)
+        wav.setframerate(round(output.rate))
+        wav.writeframes(np.round(samples * 32767).astype("<i2").tobytes())

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -28,19 +28,22 @@ class Family:
 
     def busy_cores(self) -> float:
         """Watch the descendants for a moment, if there are any."""
-        if not (before := self._cpu_seconds()):
+        if not (before := cpu_seconds(self.descendants())):
             return 0.0
         start = time.monotonic()
         time.sleep(_CPU_WINDOW_S)
-        used = sum(seconds - before.get(pid, 0) for pid, seconds in self._cpu_seconds().items())
+        after = cpu_seconds(self.descendants())
+        used = sum(seconds - before.get(pid, 0) for pid, seconds in after.items())
         return max(0.0, used / (time.monotonic() - start))
 
-    def _cpu_seconds(self) -> dict[int, float]:
-        found = {}
-        for pid in self.descendants():
-            with suppress(psutil.Error):
-                found[pid] = sum(psutil.Process(pid).cpu_times()[:4])
-        return found
+
+def cpu_seconds(pids: Iterable[int]) -> dict[int, float]:
+    """Each includes its children that have ended."""
+    found = {}
+    for pid in pids:
+        with suppress(psutil.Error):
+            found[pid] = sum(psutil.Process(pid).cpu_times()[:4])
+    return found
 
 
 def read_proc(entry: str) -> bytes:

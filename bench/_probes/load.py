@@ -3,11 +3,11 @@
 import os
 import time
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 import psutil
 
+from bench._probes.family import Family, cpu_seconds
 from bench._probes.limits import allowed_cpus
 
 
@@ -45,12 +45,5 @@ def _counters() -> tuple[float, float, float]:
 
 def _cpu_seconds(pids: Iterable[int]) -> float:
     """Of these processes and their descendants. This process has been counted already."""
-    family: set[psutil.Process] = set()
-    for pid in pids:
-        with suppress(psutil.Error):
-            family |= {psutil.Process(pid), *psutil.Process(pid).children(recursive=True)}
-    seconds = 0.0
-    for process in family - {psutil.Process()}:
-        with suppress(psutil.Error):
-            seconds += sum(process.cpu_times()[:4])
-    return seconds
+    family = {each for pid in pids for each in (pid, *Family(pid).descendants())}
+    return sum(cpu_seconds(family - {os.getpid()}).values())

@@ -4,42 +4,58 @@ import re
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
 
 import psutil
 
 from bench._probes.family import Family, read_proc
 
 
-class RssProbe(Protocol):
-    note: str | None
+class RssProbe:
+    """Samples, which any system allows."""
+
+    note: str | None = (
+        "this system has no resettable high-water mark, so memory is sampled ten times a second "
+        "and a briefer spike can be missed"
+    )
     """How the readings fall short, if they do."""
+
+    def __init__(self, pid: int, counts_worker: bool) -> None:
+        self._pid = pid
+        self._counts_worker = counts_worker
+        self._peak = 0
 
     def poll(self) -> int:
         """Take a reading, and return the peak of this step so far."""
+        total = 0
+        with suppress(psutil.Error):
+            worker = psutil.Process(self._pid)
+            for process in [worker] * self._counts_worker + worker.children(recursive=True):
+                with suppress(psutil.Error):
+                    total += process.memory_info().rss
+        self._peak = max(self._peak, total)
+        return self._peak
 
     def reset(self) -> None:
         """Begin a new step."""
+        self._peak = 0
 
 
 def open_rss_probe(pid: int, *, counts_worker: bool = True) -> RssProbe:
     try:
         _reset_mark(pid)
     except OSError:
-        return SampledRss(pid, counts_worker)
+        return RssProbe(pid, counts_worker)
     # Sandboxes such as gVisor accept the write but keep no mark.
-    return (KernelRss if _status(pid)[1] else SampledRss)(pid, counts_worker)
+    return (_KernelProbe if _status(pid)[1] else RssProbe)(pid, counts_worker)
 
 
-class KernelRss:
+class _KernelProbe(RssProbe):
     """Reads Linux's high-water mark, which misses no spike however brief."""
 
-    note: str | None = None
+    note = None
 
-    def __init__(self, pid: int, counts_worker: bool = True) -> None:
-        self._pid = pid
-        self._counts_worker = counts_worker
-        self._peak = 0
+    def __init__(self, pid: int, counts_worker: bool) -> None:
+        super().__init__(pid, counts_worker)
         self._family = Family(pid)
         self._shared: dict[int, int] = {}
         self._shared_at: tuple[list[int], int] | None = None
@@ -60,7 +76,7 @@ class KernelRss:
         return self._peak
 
     def reset(self) -> None:
-        self._peak = 0
+        super().reset()
         with suppress(OSError):
             _reset_mark(self._pid)
 
@@ -77,31 +93,6 @@ class KernelRss:
             main = self._pid if self._counts_worker else max(children, key=_status)
             self._shared[main] = _excess(main, "Anonymous", "Pss_Anon")
         return self._shared
-
-
-class SampledRss:
-    note: str | None = (
-        "this system has no resettable high-water mark, so memory is sampled ten times a second "
-        "and a briefer spike can be missed"
-    )
-
-    def __init__(self, pid: int, counts_worker: bool = True) -> None:
-        self._pid = pid
-        self._counts_worker = counts_worker
-        self._peak = 0
-
-    def poll(self) -> int:
-        total = 0
-        with suppress(psutil.Error):
-            worker = psutil.Process(self._pid)
-            for process in [worker] * self._counts_worker + worker.children(recursive=True):
-                with suppress(psutil.Error):
-                    total += process.memory_info().rss
-        self._peak = max(self._peak, total)
-        return self._peak
-
-    def reset(self) -> None:
-        self._peak = 0
 
 
 _FIELD = re.compile(rb"^(\w+):\s+(\d+) kB", re.MULTILINE)

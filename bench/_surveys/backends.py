@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from bench._api.engine import Device
 from bench._plan.variants import resolve
-from bench._probes.card import NoCard
-from bench._probes.gpu import open_card
+from bench._probes.gpu import NoCard, open_card
 from bench._probes.limits import common_threads
 from bench._probes.rss import open_rss_probe
 from bench._record.settings import Choice

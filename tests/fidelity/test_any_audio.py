@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from bench import Output
-from bench._fidelity import alignment
+from bench._fidelity.comparison import align
 from bench._fidelity.speech import score
 
 RATE = 16_000
@@ -125,7 +125,7 @@ def test_any_audio_gets_a_reasoned_grade_and_plain_measures(output, reference, n
 def test_an_alignment_visits_every_frame_in_order(rows, columns):
     vectors = np.random.default_rng(0).normal(size=(rows + columns, 3))
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    path = alignment.align(vectors[:rows], vectors[rows:])
+    path = align(vectors[:rows], vectors[rows:])
     steps = np.diff([path.reference, path.output], prepend=-1)
     assert set(map(tuple, steps.T)) <= {(1, 1), (1, 0), (0, 1)}
     assert (path.reference[-1], path.output[-1]) == (rows - 1, columns - 1)

@@ -10,8 +10,7 @@ import pytest
 
 from bench import Device
 from bench._analysis.memory import Peaks
-from bench._probes.card import NoCard, ProcessMemory
-from bench._probes.gpu import DeviceMemory, open_card
+from bench._probes.gpu import DeviceMemory, NoCard, ProcessMemory, open_card
 from bench._runner.measure.isolation import tight_memory
 
 MIB = 1 << 20

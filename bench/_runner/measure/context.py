@@ -9,8 +9,7 @@ from bench._api.model import Artifact
 from bench._plan.pool import Utterance
 from bench._plan.setup import Setup
 from bench._plan.variants import Variant
-from bench._probes.card import Card, NoCard
-from bench._probes.gpu import open_card
+from bench._probes.gpu import Card, NoCard, open_card
 from bench._record.exports import Exported
 from bench._record.privacy import Scrubber
 from bench._record.settings import Settings

@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterable, Sequence
 
 from bench._plan.setup import Setup
-from bench._probes.card import Card
 from bench._probes.family import Family
+from bench._probes.gpu import Card
 from bench._probes.limits import available_memory
 from bench._record.events import Idle
 from bench._runner.measure.context import ReadyVariant

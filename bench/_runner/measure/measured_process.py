@@ -9,7 +9,7 @@ from bench._api.engine import Evidence
 from bench._api.options import OptionValue
 from bench._api.output import Output, Steps
 from bench._api.playback import first_audible
-from bench._fidelity.checks import find_flaw, outer_silence
+from bench._fidelity.waveform import find_flaw, outer_silence
 from bench._plan.turns import Turn, primers
 from bench._record.chunks import pack
 from bench._record.events import (

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from bench._probes.card import Card
+from bench._probes.gpu import Card
 from bench._probes.load import LoadMeter
 from bench._record.events import Alternation, Conditions, Process
 from bench._runner.measure import isolation

@@ -7,8 +7,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from bench._api.output import Output
-from bench._fidelity.audio_files import write_wav
 from bench._fidelity.clip import describe
+from bench._fidelity.waveform import write_wav
 from bench._plan.turns import Request, Turn
 from bench._record.events import Clip, NoReadings, Readings, Sample
 from bench._record.file_names import audio_name

@@ -10,8 +10,8 @@ from typing import Any
 from bench._api.cache import Cache
 from bench._api.errors import BenchError
 from bench._api.model import Weights
-from bench._fidelity.checks import find_flaw
 from bench._fidelity.variation import wants_another
+from bench._fidelity.waveform import find_flaw
 from bench._plan.pool import Utterance
 from bench._plan.setup import Setup
 from bench._record.header import Plan

@@ -4,9 +4,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from bench._api.engine import Device
-from bench._probes.card import Card, NoCard
 from bench._probes.family import Family
-from bench._probes.gpu import open_card
+from bench._probes.gpu import Card, NoCard, open_card
 from bench._runner.measure.context import ReadyVariant, RunContext
 from bench._runner.measure.measured_process import MeasuredProcess
 from bench._runner.process.faults import WorkerFault
