@@ -28,6 +28,7 @@ class _Wording:
 
 _fault, _caution = partial(_Wording, "fault"), partial(_Wording, "caution")
 _remark, _background = partial(_Wording, "remark"), partial(_Wording, "background")
+_FAILED = "Requests to {who} failed."
 _NOISY = "The machine was noisy."
 
 
@@ -40,13 +41,12 @@ class Kind(Enum):
         "The {output} of {who} is broken.",
     )
     FAILED_UNDER_LOAD = _fault(
-        "Requests to {name} began to fail with {load}: {kinds}. {first}",
-        "Requests to {who} failed under load.",
+        "Requests to {name} began to fail with {load}: {kinds}. {first}", _FAILED
     )
     FAILED_REQUESTS = _fault(
         "{failed:,} of the {total:,} requests to {name} failed: {kinds}. Its times are of the "
         "rest. The first: {first}",
-        "Requests to {who} failed.",
+        _FAILED,
     )
     DIFFERS = _fault(
         "The {output} of {who} differs from the reference, so it cannot win: {found}, at worst "
