@@ -3,13 +3,12 @@
 import argparse
 import difflib
 from collections.abc import Callable
-from typing import Any, NoReturn, TypeVar
+from functools import partial
+from pathlib import Path
+from typing import Any, NoReturn
 
 from bench._api.errors import InputError
-from bench._plan import flag as parsers
 from bench._plan.flag import Flag
-
-_T = TypeVar("_T")
 
 
 class Parser(argparse.ArgumentParser):
@@ -45,13 +44,13 @@ def define(parser: Parser, execute: Callable[[argparse.Namespace], int], example
 def add_flags(add: Callable[..., object], *flags: Flag, alias: str = "") -> None:
     """`add` is the `add_argument` of a parser or a group."""
     for flag in flags:
-        default = flag.default or (flag.usual and flag.spell(flag.usual))
+        default = flag.default or (flag.usual and flag.notation.spell(flag.usual))
         how: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
         if not flag.is_switch:
             how = {
                 "action": "append" if flag.repeats else "store",
                 "metavar": flag.metavar,
-                "type": _explained(flag.parse),
+                "type": partial(_parsed, flag),
                 "choices": flag.choices or None,
             }
         if flag.bare is not None:
@@ -67,19 +66,12 @@ def add_format(parser: argparse.ArgumentParser, *formats: str) -> None:
     )
 
 
-def _explained(parse: Callable[[str], _T]) -> Callable[[str], _T]:
-    """argparse passes on the words of its own error only."""
-
-    def parse_argument(text: str) -> _T:
-        try:
-            return parse(text)
-        except ValueError as error:
-            raise argparse.ArgumentTypeError(error) from None
-
-    return parse_argument
+def add_out(add: Callable[..., object]) -> None:
+    add("--out", type=Path, metavar="FILE", help="default: a new file in ./results")
 
 
-count = _explained(parsers.count)
-byte_size = _explained(parsers.byte_size)
-percent = _explained(parsers.percent)
-share = _explained(parsers.share)
+def _parsed(flag: Flag, text: str) -> Any:
+    try:
+        return flag.notation.parse(text)
+    except ValueError as error:  # argparse passes on the words of its own error only.
+        raise argparse.ArgumentTypeError(error) from None

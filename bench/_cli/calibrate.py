@@ -9,6 +9,7 @@ from bench._calibrate.check import Check, calibration_document
 from bench._cli import arguments as types
 from bench._cli.output import show
 from bench._cli.progress import shown_progress
+from bench._plan.flag import COUNT, Flag
 from bench._probes.machine import describe_machine
 from bench._registry import Registry
 from bench._suggest import unknown
@@ -23,7 +24,7 @@ def add_arguments(parser: types.Parser) -> None:
     add("--quick", action="store_true", help="three minutes: a few comparisons, and no real model")
     checks = ", ".join((*_CHECKS, *_SLOW_CHECKS))
     add("--only", metavar="LIST", help=f"some of: {checks}, or a real model")
-    add("--comparisons", type=types.count, metavar="N", help="of identical work; default: 100")
+    types.add_flags(add, Flag("comparisons", "N", "of identical work; default: 100", COUNT))
     types.add_format(parser, "terminal", "markdown", "json")
 
 

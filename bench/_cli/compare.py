@@ -4,8 +4,7 @@ import argparse
 from dataclasses import replace
 
 from bench._cli import arguments as types
-from bench._cli.output import show
-from bench._cli.status import exit_status
+from bench._cli.output import exit_status, show
 from bench._digest.sources import read_one
 from bench._judge.comparing import compare_runs
 from bench._judge.gates import Gate

@@ -6,7 +6,7 @@ import sys
 from bench._api.errors import InputError
 from bench._cli import arguments as types
 from bench._cli.output import show
-from bench._cli.traffic import add_traffic_files, repeat_rate
+from bench._cli.sentences import add_traffic_files, repeat_rate
 from bench._decide.decision import decide
 from bench._digest.sources import STDIN, gather, read_shapes
 from bench._judge.traffic import Traffic

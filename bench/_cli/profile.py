@@ -11,6 +11,7 @@ from bench._cli import arguments as types
 from bench._cli.output import show
 from bench._cli.progress import shown_progress
 from bench._plan import flags
+from bench._plan.flag import COUNT, Flag
 from bench._plan.request import settings_from
 from bench._record.file_names import new_result_path
 from bench._record.writer import refuse_unwritable
@@ -29,7 +30,7 @@ def add_arguments(parser: types.Parser) -> None:
     types.add_flags(add, backends, alias="backend")
     types.add_flags(add, flags.SWEEP, flags.CONFIG, *flags.WORKERS)
     types.add_flags(add, *flags.MODEL, *flags.CORPUS, flags.SEED)
-    add("--top", type=types.count, default=10, metavar="N", help="operators to show; default: 10")
+    types.add_flags(add, Flag("top", "N", "operators to show", COUNT, default="10"))
     add("--out", type=Path, metavar="FILE", help="the trace; default: a new file in ./results")
     types.add_format(parser, "terminal", "markdown", "json")
 

@@ -12,6 +12,7 @@ from bench._digest.figures import backend_figures
 from bench._digest.sources import read_one
 from bench._judge.judgement import Judgement
 from bench._judge.traffic import Traffic
+from bench._plan.flag import PERCENT, Flag
 from bench._record.file_names import default_audio_folder
 from bench._record.record import Record, as_utf8, is_record, parse_record, read_limited, read_record
 from bench._report.comment import render_comment
@@ -46,7 +47,7 @@ def add_arguments(parser: types.Parser) -> None:
     add("--audio", type=Path, metavar="FOLDER", help="html: where --save-audio wrote, if elsewhere")
     add("--suites", type=Path, metavar="FOLDER", help="pyperf: write a suite for each backend")
     add("--baseline", metavar="LABEL", help="terminal, json: hold the others against this one")
-    add("--min-effect", type=types.percent, metavar="PERCENT", help="default: as in the run")
+    types.add_flags(add, Flag("min-effect", "PERCENT", "default: as in the run", PERCENT, "margin"))
 
 
 def execute(arguments: argparse.Namespace) -> int:
@@ -73,7 +74,7 @@ def execute(arguments: argparse.Namespace) -> int:
 
 
 def _report_record(record: Record, arguments: argparse.Namespace) -> None:
-    summary = summarize(record, arguments.min_effect, arguments.baseline)
+    summary = summarize(record, arguments.margin, arguments.baseline)
     if arguments.format == "markdown":
         sys.stdout.write(render_comment(summary))
     else:
@@ -89,7 +90,7 @@ def _report_comment(path: Path, arguments: argparse.Namespace) -> None:
             f"{path.name} is a comment, which holds no samples.", "Ask for the record."
         )
     digest, _ = read_one(str(path))
-    min_effect = digest.min_effect if arguments.min_effect is None else arguments.min_effect
+    min_effect = digest.min_effect if arguments.margin is None else arguments.margin
     judgement = Judgement(digest, Traffic(min_effect=min_effect))
     backends = {variant.label: backend_figures(variant) for variant in digest.variants}
     result = {"weights": digest.weights, "backends": backends} | judgement.as_json()
@@ -136,7 +137,7 @@ def _report_many(arguments: argparse.Namespace) -> None:
     runs = [
         ShownRun(
             record,
-            summarize(record, arguments.min_effect),
+            summarize(record, arguments.margin),
             arguments.audio or default_audio_folder(path),
         )
         for path, record in records.items()

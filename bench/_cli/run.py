@@ -8,8 +8,8 @@ from pathlib import Path
 from bench._api.commands import quoted
 from bench._api.errors import InputError
 from bench._cli import arguments as types
+from bench._cli.output import exit_status
 from bench._cli.progress import shown_progress
-from bench._cli.status import exit_status
 from bench._plan import flags
 from bench._record.file_names import new_result_path
 from bench._report.documents.gate import gate_blocks
@@ -25,7 +25,7 @@ def add_arguments(parser: types.Parser) -> None:
     for title, section in flags.RUN_SECTIONS.items():
         add = parser.add_argument_group(title).add_argument
         types.add_flags(add, *section)
-    add("--out", type=Path, metavar="FILE", help="default: a new file in ./results")
+    types.add_out(add)
     add("--resume", type=Path, metavar="FILE", help="complete an interrupted run")
 
 

@@ -6,6 +6,7 @@ from bench._cli import arguments as types
 from bench._cli.output import show
 from bench._cli.progress import shown_progress
 from bench._plan import flags
+from bench._plan.flag import COUNT, Flag
 from bench._plan.request import settings_from
 from bench._registry import Registry
 from bench._report.documents.shapes import shapes_document
@@ -18,13 +19,8 @@ def add_arguments(parser: types.Parser) -> None:
     add = parser.add_argument
     types.add_flags(add, *flags.MODEL, *flags.CORPUS)
     add("--warm-up", metavar="NAME|FILE", help="sentences that a server would speak at start")
-    add(
-        "--sentences",
-        type=types.count,
-        default=2000,
-        metavar="N",
-        help="look at no more than this many; default: %(default)s",
-    )
+    most = Flag("sentences", "N", "look at no more than this many", COUNT, default="2000")
+    types.add_flags(add, most)
     types.add_format(parser, "terminal", "markdown", "json")
 
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from bench._cli import arguments as types
+from bench._cli.output import exit_status
 from bench._cli.progress import shown_progress
 from bench._cli.sentences import load_and_tell
-from bench._cli.status import exit_status
 from bench._corpus.corpus import sentence_id
 from bench._plan import flags
 from bench._plan.instruments import choose_transcriber

@@ -8,13 +8,24 @@ from collections.abc import Sequence
 
 from bench._corpus.layouts import LAYOUTS
 from bench._plan.choices import format_choice
-from bench._plan.flag import Flag, byte_size, count, duration, integer, names, percentage, share
+from bench._plan.flag import (
+    BYTES,
+    COUNT,
+    INTEGER,
+    NAMES,
+    PERCENT,
+    SECONDS,
+    SHARE,
+    Flag,
+    Notation,
+    split,
+)
 from bench._record.settings import Settings
 from bench.languages import tag
 
 
 def _two_revisions(text: str) -> tuple[str, ...]:
-    if len(revisions := names(text)) != 2 or not all(revisions):
+    if len(revisions := split(text)) != 2 or not all(revisions):
         raise ValueError("give two revisions, as in `main,.`")
     return revisions
 
@@ -36,14 +47,13 @@ BACKENDS = Flag(
     "LIST",
     "[label=]backend[[key=value,...]]; the first is the baseline. "
     "Default: the model's usual ones that can run here",
-    spell=lambda choices: ",".join(map(format_choice, choices)),
+    Notation(spell=lambda choices: ",".join(map(format_choice, choices))),
 )
 REVISIONS = Flag(
     "revisions",
     "OLD,NEW",
     "measure your code at two git revisions; `.` is the working tree",
-    _two_revisions,
-    spell=",".join,
+    Notation(_two_revisions, ",".join),
 )
 SWEEP = Flag(
     "sweep",
@@ -66,7 +76,13 @@ LAYOUT = (
         "text-column", "NAME|N", "a column or a JSON key; numbers count from 1", goes_with="corpus"
     ),
     Flag("encoding", "NAME", "such as cp1251 or gbk; default: detected", goes_with="corpus"),
-    Flag("language", "CODE", "such as es or en-gb; default: the voice's", tag, is_fixed=True),
+    Flag(
+        "language",
+        "CODE",
+        "such as es or en-gb; default: the voice's",
+        Notation(tag),
+        is_fixed=True,
+    ),
 )
 CORPUS = (
     Flag(
@@ -77,51 +93,52 @@ CORPUS = (
     ),
     *LAYOUT,
 )
-SEED = Flag("seed", "N", "draw other sentences", integer, is_fixed=True)
+SEED = Flag("seed", "N", "draw other sentences", INTEGER, is_fixed=True)
 SIZE = (
     Flag("quick", None, "short sentences, and a deadline of four minutes", is_printed=False),
-    Flag("sentences", "N", "new sentences in each round", count, is_fixed=True),
-    Flag("processes", "N", "rounds; each starts every backend afresh", count, is_fixed=True),
-    duration(
+    Flag("sentences", "N", "new sentences in each round", COUNT, is_fixed=True),
+    Flag("processes", "N", "rounds; each starts every backend afresh", COUNT, is_fixed=True),
+    Flag(
         "budget",
         "TIME",
         "a deadline, such as 5m; the run stops sooner if its results are clear",
-        sets="budget_s",
+        SECONDS,
+        "budget_s",
         is_printed=False,
     ),
     Flag(
         "scenarios",
         "LIST",
         "of repeat, revisit, seen-shape and restart; cold and novel always run",
-        names,
-        spell=",".join,
+        NAMES,
     ),
-    duration(
+    Flag(
         "shape-cache",
         "TIME",
         "also measure how many shapes each backend's cache holds, in this time each; alone: 2m",
-        sets="shape_cache_s",
+        SECONDS,
+        "shape_cache_s",
         bare="2m",
         is_fixed=True,
     ),
     SEED,
     Flag("replay", None, "keep a log's order and its repeats", is_fixed=True),
 )
-THREADS = Flag("threads", "N", "default: the usable physical cores", count)
-TIMEOUT = duration(
+THREADS = Flag("threads", "N", "default: the usable physical cores", COUNT)
+TIMEOUT = Flag(
     "timeout",
     "SECONDS",
     "for each step, such as a load or a request",
-    sets="timeout_s",
+    SECONDS,
+    "timeout_s",
     is_printed=False,
 )
 MEMORY_LIMIT = Flag(
     "memory-limit",
     "SIZE",
     "for each worker, such as 4G",
-    byte_size,
+    BYTES,
     "memory_limit_bytes",
-    spell="{}b".format,
     is_printed=False,
 )
 WORKERS = (THREADS, TIMEOUT, MEMORY_LIMIT)
@@ -140,7 +157,9 @@ TRANSCRIBE = Flag(
     bare=DEFAULT_TRANSCRIBER,
     is_path=True,
 )
-MIN_EFFECT = percentage("min-effect", "the least that counts as faster or slower", is_fixed=True)
+MIN_EFFECT = Flag(
+    "min-effect", "PERCENT", "the least that counts as faster or slower", PERCENT, is_fixed=True
+)
 METHOD = (
     *WORKERS,
     Flag("sequential", None, "alternate whole processes"),
@@ -150,7 +169,7 @@ METHOD = (
         "reference",
         "BACKEND",
         "what is scored against; default: the model's own",
-        spell=format_choice,
+        Notation(spell=format_choice),
     ),
     TRANSCRIBE,
     MIN_EFFECT,
@@ -158,16 +177,17 @@ METHOD = (
         "measures",
         "LIST",
         "plugins' further probes and scorers; see `bench list`",
-        names,
-        spell=",".join,
+        NAMES,
         is_fixed=True,
     ),
 )
 GATES = (
-    percentage("fail-slower", "exit 1 if a request is this much slower"),
-    percentage("fail-memory", "exit 1 if a peak is this much higher"),
+    Flag("fail-slower", "PERCENT", "exit 1 if a request is this much slower", PERCENT),
+    Flag("fail-memory", "PERCENT", "exit 1 if a peak is this much higher", PERCENT),
 )
-FAIL_CAPACITY = percentage("fail-capacity", "exit 1 if a load test serves this much fewer")
+FAIL_CAPACITY = Flag(
+    "fail-capacity", "PERCENT", "exit 1 if a load test serves this much fewer", PERCENT
+)
 OUTPUT = (
     Flag(
         "save-audio",
@@ -198,18 +218,11 @@ TRAFFIC = (
         "repeat-rate",
         "SHARE",
         "of requests that repeat an earlier text, such as 0.3 or 30%",
-        share,
+        SHARE,
         default="0",
     ),
-    Flag("requests", "N", "that one process serves in its life", count, "life_requests"),
-    Flag(
-        "max-memory",
-        "SIZE",
-        "on the host and on the GPU, such as 4G",
-        byte_size,
-        "max_memory_bytes",
-        spell="{}b".format,
-    ),
+    Flag("requests", "N", "that one process serves in its life", COUNT, "life_requests"),
+    Flag("max-memory", "SIZE", "on the host and on the GPU, such as 4G", BYTES, "max_memory_bytes"),
     MIN_EFFECT,
     Flag("allow-differs", None, "let audio that is graded `differs` win"),
     Flag("allow-same-words", None, "the same, but only if `--transcribe` found the right words"),

@@ -1,7 +1,7 @@
 """Checks the settings and resolves their names. Nothing here is slow or starts a process."""
 
-import dataclasses
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench._api.errors import InputError
@@ -11,14 +11,16 @@ from bench._api.specs import ModelSpec
 from bench._corpus.corpus import Corpus
 from bench._corpus.text import STDIN
 from bench._plan import variants
+from bench._plan.choices import MAX_VARIANTS
 from bench._plan.instruments import Instruments, choose_instruments, public_model
 from bench._plan.language import choose_text
-from bench._plan.revisions import at_revisions, settled_revisions
-from bench._plan.variants import Variant
+from bench._plan.variants import SIDES, Side, Variant
 from bench._probes.limits import common_threads
 from bench._record.privacy import Scrubber
 from bench._record.settings import Choice, Settings
 from bench._registry import Registry
+from bench._revisions.git import SUBMODULE, WORKING_TREE, Repository, Revision
+from bench._revisions.working_tree import WorkingTree
 from bench._workloads.standard.plan import Planner
 
 
@@ -46,8 +48,8 @@ class Setup:
         return self.settings.workload.planner()(self.settings, self.model)
 
     def reseeded(self, seed: int) -> "Setup":
-        other = dataclasses.replace(self, settings=self.settings.changed(seed=seed))
-        return dataclasses.replace(other, corpus=other.planner.adapted(self.as_read))
+        other = replace(self, settings=self.settings.changed(seed=seed))
+        return replace(other, corpus=other.planner.adapted(self.as_read))
 
 
 def set_up(settings: Settings, registry: Registry) -> Setup:
@@ -68,15 +70,7 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
     resolved = variants.resolve_all(choices, model, registry, threads)
 
     if settings.revisions:
-        resolved = at_revisions(
-            resolved,
-            settings.revisions,
-            registry,
-            lambda choice, label, side: variants.resolve(
-                choice, label, registry, threads, model, side
-            ),
-            settings.checks.save_audio,
-        )
+        resolved = _at_revisions(resolved, settings, registry, threads, model)
 
     if settings.checks.save_audio and settings.checks.fidelity == "none":
         raise InputError("--save-audio keeps the scored audio.", "Leave out `--fidelity none`.")
@@ -104,7 +98,7 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
         model_options=settings.model_options
         | variants.absolute_paths(model.options, settings.model_options),
         sweeps=(),
-        revisions=settled_revisions(resolved),
+        revisions=_settled_revisions(resolved),
         corpus=str(Path(name).absolute()) if corpus.is_private and name != STDIN else name,
         scenarios=planner.scenarios(),
         threads=threads,
@@ -144,3 +138,66 @@ def public_settings(settings: Settings, scrubber: Scrubber) -> Settings:
         save_audio=settings.checks.save_audio
         and scrubber.option("save_audio", settings.checks.save_audio),
     )
+
+
+def _at_revisions(
+    listed: Sequence[Variant],
+    settings: Settings,
+    registry: Registry,
+    threads: int,
+    model: ModelSpec,
+) -> list[Variant]:
+    """Each listed backend becomes two variants, of which the old is the baseline."""
+    audio_folder = settings.checks.save_audio
+    if 2 * len(listed) > MAX_VARIANTS:
+        raise InputError(f"That makes over {MAX_VARIANTS} variants.", "Split the run.")
+    outputs = (Path(audio_folder).resolve(),) if audio_folder else ()
+    repository, *others = {Repository.around(_folder(v, registry), outputs) for v in listed}
+    if others:
+        raise InputError("The backends' folders lie in several repositories.", "Run one at a time.")
+    old, new = revisions = [_revision(repository, name) for name in settings.revisions]
+    changed = old.differences(new)
+    _refuse_missing_submodules(changed, revisions)
+    sides = []
+    for variant in listed:
+        prefix = f"{variant.label} " if len(listed) > 1 else ""
+        labels = [f"{prefix}{name}@{r.short}" for name, r in zip(SIDES, revisions, strict=True)]
+        for name, revision, label in zip(SIDES, revisions, labels, strict=True):
+            baseline = None if label == labels[0] else labels[0]
+            side = Side(name, repository, revision, changed, baseline)
+            resolved = variants.resolve(variant.choice, label, registry, threads, model, name)
+            sides.append(replace(resolved, side=side))
+    return sides
+
+
+def _settled_revisions(resolved: Sequence[Variant]) -> tuple[str, ...]:
+    """Name commits, which mean the same in every clone. Uncommitted changes have no name."""
+    revisions = [variant.side.revision for variant in resolved[:2] if variant.side]
+    return tuple(WORKING_TREE if revision.edits else revision.commit[:12] for revision in revisions)
+
+
+def _revision(repository: Repository, name: str) -> Revision:
+    is_commit = name != WORKING_TREE
+    return repository.revision(name) if is_commit else WorkingTree.of(repository).revision()
+
+
+def _refuse_missing_submodules(changed: frozenset[str], revisions: Sequence[Revision]) -> None:
+    for path in sorted(changed):
+        for revision in (r for r in revisions if r.files.get(path, "").startswith(SUBMODULE)):
+            raise InputError(
+                f"The revisions differ in the submodule {path}, which is not checked out.",
+                f"Run `git submodule update --init --recursive`, with {revision.commit[:7]} "
+                "checked out if your branch lacks that submodule.",
+            )
+
+
+def _folder(variant: Variant, registry: Registry) -> Path:
+    if variant.spec.code_folder is None:
+        able = ", ".join(
+            f"`{name}`" for name, spec in registry.backends.items() if spec.code_folder
+        )
+        raise InputError(
+            f"`{variant.label}` does not run your code, so it is the same at every revision.",
+            f"With --revisions, list only {able} in --backends.",
+        )
+    return Path(variant.options[variant.spec.code_folder])

@@ -52,19 +52,19 @@ def test_a_mistake_is_named_before_any_process_starts(line, message, tmp_path, m
 
 
 @pytest.mark.parametrize(
-    ("parse", "text", "expected"),
+    ("notation", "text", "expected"),
     [
-        (flag.seconds, "5m", 300),
-        (flag.seconds, "1.5", 1.5),
-        (flag.byte_size, "1.5GB", 3 << 29),
-        (flag.byte_size, "800", 800 << 20),
-        (flag.percent, "3%", 0.03),
-        (flag.share, "30%", 0.3),
-        (flag.share, ".3", 0.3),
+        (flag.SECONDS, "5m", 300),
+        (flag.SECONDS, "1.5", 1.5),
+        (flag.BYTES, "1.5GB", 3 << 29),
+        (flag.BYTES, "800", 800 << 20),
+        (flag.PERCENT, "3%", 0.03),
+        (flag.SHARE, "30%", 0.3),
+        (flag.SHARE, ".3", 0.3),
     ],
 )
-def test_quantities(parse, text, expected):
-    assert parse(text) == pytest.approx(expected)
+def test_quantities(notation, text, expected):
+    assert notation.parse(text) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,6 @@ def test_no_runtime_is_imported_outside_a_worker(tmp_path, line):
     assert not imported & {"torch", "onnx", "onnxruntime", "transformers", "kokoro"}
 
 
-@pytest.mark.slow
 def test_progress_on_a_terminal_shows_the_time_left(bench):
     ours, theirs = pty.openpty()
     command = [

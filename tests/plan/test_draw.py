@@ -23,24 +23,25 @@ def utterances(shapes):
 
 @given(st.lists(st.integers(1, 40), min_size=16, max_size=90), st.integers(1, 4), st.integers(1, 4))
 def test_no_sentence_is_dealt_twice_and_twins_share_a_shape(shapes, rounds, sentences):
-    plan, dealt = draw_plan(utterances(shapes), [], Size(rounds, sentences), EVERYTHING, 100)
+    plan = draw_plan(utterances(shapes), [], Size(rounds, sentences), EVERYTHING, 100)
     used = []
     for round_ in plan.rounds:
         assert len(round_.novel) == sentences
         used += [*round_.novel, *(twin.sentence for twin in round_.twins), round_.restart_unseen]
         for twin in round_.twins:
             assert twin.of in round_.novel
-            assert dealt[twin.sentence].stock_length == dealt[twin.of].stock_length
+            assert shapes[int(twin.sentence)] == shapes[int(twin.of)]
     used = list(filter(None, used))
     assert len(used) == len(set(used))
-    longest = max(dealt[name].stock_length for round_ in plan.rounds for name in round_.novel)
-    assert longest in [dealt[name].stock_length for name in plan.scored]
+    longest = max(shapes[int(name)] for round_ in plan.rounds for name in round_.novel)
+    assert longest in [shapes[int(name)] for name in plan.scored]
 
 
 def test_novel_sentences_differ_in_shape_from_each_other_and_from_the_warm_up():
-    *pool, reserved = utterances([5, 5, 9, 5, 6, 7, 9])
-    plan, dealt = draw_plan(pool, [reserved], Size(1, 3), EVERYTHING, 100)
-    assert [dealt[name].stock_length for name in plan.rounds[0].novel] == [5, 6, 7]
+    shapes = [5, 5, 9, 5, 6, 7, 9]
+    *pool, reserved = utterances(shapes)
+    plan = draw_plan(pool, [reserved], Size(1, 3), EVERYTHING, 100)
+    assert [shapes[int(name)] for name in plan.rounds[0].novel] == [5, 6, 7]
 
 
 @given(st.integers(0, 300), st.integers())

@@ -44,7 +44,9 @@ def draw(
     if size != wanted and usable < least:
         context.note(f"{corpus.name} has {usable} usable sentences, enough for {size}.")
 
-    plan, utterances = planner.draw(pool, corpus, reserved, size)
+    plan = planner.draw(pool, corpus, reserved, size)
+    prepared = {utterance.id: utterance for utterance in (*pool.ready, *reserved)}
+    utterances = {name: prepared[name] for name in plan.sentence_ids()}
     changes = Counter(change for u in utterances.values() for change in u.prepared.changes)
     for change, count in changes.items():
         context.note(f"In {count:,} of the run's sentences, {change}.")

@@ -1,19 +1,25 @@
 """The flags of `bench load`."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 from bench._plan import flags
-from bench._plan.flag import Flag, count, duration, milliseconds, names, rate, share
+from bench._plan.flag import (
+    COUNT,
+    MILLISECONDS,
+    RATE,
+    SECONDS,
+    SHARE,
+    Flag,
+    Notation,
+    split,
+)
 
 
-def _each(parse: Callable[[str], Any]) -> Callable[[str], tuple[Any, ...]]:
-    return lambda text: tuple(sorted(set(map(parse, names(text)))))
-
-
-def _listed(numbers: tuple[float, ...]) -> str:
-    return ",".join(f"{number:g}" for number in numbers)
+def _each(number: Notation) -> Notation:
+    return Notation(
+        lambda text: tuple(sorted(set(map(number.parse, split(text))))),
+        lambda numbers: ",".join(f"{each:g}" for each in numbers),
+    )
 
 
 FLAGS = (
@@ -30,33 +36,29 @@ FLAGS = (
         "listeners",
         "N,N...",
         "each asks for its next text when the last has finished playing",
-        _each(count),
-        spell=_listed,
+        _each(COUNT),
     ),
     Flag(
         "rate",
         "R,R...",
         "requests a second, which wait for no answer. With neither flag, find the capacity",
-        _each(rate),
+        _each(RATE),
         "rates",
-        spell=_listed,
     ),
-    duration("duration", "TIME", "of each level", sets="level_s", default="30s"),
+    Flag("duration", "TIME", "of each level", SECONDS, "level_s", default="30s"),
     Flag(
         "audible-limit",
         "MS",
         "the longest wait for the first sound",
-        milliseconds,
+        MILLISECONDS,
         "audible_limit_ms",
-        spell="{:g}".format,
     ),
     Flag(
         "stall-limit",
         "MS",
         "the longest that one request may pause in all",
-        milliseconds,
+        MILLISECONDS,
         "stall_limit_ms",
-        spell="{:g}".format,
     ),
-    Flag("repeat-rate", "SHARE", "of requests that repeat an earlier text, such as 0.3", share),
+    Flag("repeat-rate", "SHARE", "of requests that repeat an earlier text, such as 0.3", SHARE),
 )

@@ -12,7 +12,6 @@ from bench._plan.size import Size
 from bench._record.header import Plan
 from bench._workloads.load.capacity import MOST_LISTENERS
 from bench._workloads.load.settings import Load
-from bench._workloads.standard.draw import Drawn
 from bench._workloads.standard.plan import Planner
 from bench.forms import TEXT
 
@@ -45,16 +44,17 @@ class LoadPlanner(Planner):
                 )
         return corpus
 
-    def draw(self, pool: Pool, corpus: Corpus, reserved: Sequence[Utterance], size: Size) -> Drawn:
-        plan, utterances = super().draw(pool, corpus, reserved, size)
+    def draw(self, pool: Pool, corpus: Corpus, reserved: Sequence[Utterance], size: Size) -> Plan:
+        plan = super().draw(pool, corpus, reserved, size)
         # Converting text for a model takes time, which a backend that is given text is spared.
         most = MOST_REQUESTS if set(self.model.forms) == {TEXT} else _MOST_CONVERTED
-        spare = {u.id: u for u in itertools.islice(pool, most) if u.id not in utterances}
+        taken = set(plan.sentence_ids())
+        spare = tuple(u.id for u in itertools.islice(pool, most) if u.id not in taken)
         if len(spare) < 3:
             raise InputError(
                 f"{corpus.name} has too few sentences for a load test.", "Use a larger corpus."
             )
-        return replace(plan, under_load=tuple(spare)), utterances | spare
+        return replace(plan, under_load=spare)
 
     def describe(self, plan: Plan, size: Size, variants: int) -> str:
         load = self.settings.workload_as(Load)

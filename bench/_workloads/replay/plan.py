@@ -12,7 +12,7 @@ from bench._plan.size import Size
 from bench._plan.turns import Request, Turn
 from bench._record.header import Plan, Round
 from bench._record.scenarios import BASIC, NOVEL, REPEAT, REVISIT
-from bench._workloads.standard.draw import Drawn, choose_scored
+from bench._workloads.standard.draw import choose_scored
 from bench._workloads.standard.plan import Planner
 
 
@@ -36,7 +36,7 @@ class ReplayPlanner(Planner):
     def order(self, corpus: Corpus) -> Sequence[Sentence]:
         return corpus.sentences
 
-    def draw(self, pool: Pool, corpus: Corpus, reserved: Sequence[Utterance], size: Size) -> Drawn:
+    def draw(self, pool: Pool, corpus: Corpus, reserved: Sequence[Utterance], size: Size) -> Plan:
         """A round goes on until the log brings one new sentence more than it has room for."""
         novel = list(itertools.islice(pool, size.total))
         drawn = [
@@ -53,18 +53,16 @@ class ReplayPlanner(Planner):
                 requests[current].append(utterance.id)
             elif novel[-1].id in requests[-1]:
                 break
-        visits = Counter[tuple[str, str]]()
         rounds = tuple(
             Round(novel=tuple(u.id for u in utterances), replay=tuple(replayed))
             for utterances, replayed in zip(drawn, requests, strict=True)
         )
-        turns = [turn for round_ in rounds for turn in _replayed(round_, visits)]
-        plan = Plan(
+        turns = itertools.chain.from_iterable(self.turns(Plan(rounds=rounds)))
+        return Plan(
             reserved=tuple(utterance.id for utterance in reserved),
             rounds=rounds,
             scored=choose_scored(novel, self.settings.checks, turns),
         )
-        return plan, {utterance.id: utterance for utterance in (*reserved, *novel)}
 
     def describe(self, plan: Plan, size: Size, variants: int) -> str:
         requests = sum(len(round_.replay) for round_ in plan.rounds)

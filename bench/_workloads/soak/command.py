@@ -2,12 +2,11 @@
 
 import argparse
 import sys
-from pathlib import Path
 
 from bench._api.commands import quoted
 from bench._cli import arguments as types
 from bench._cli.measuring import measure_and_show
-from bench._cli.status import exit_status
+from bench._cli.output import exit_status
 from bench._judge.gates import Gate
 from bench._record.file_names import new_result_path
 from bench._record.scenarios import NOVEL
@@ -22,7 +21,7 @@ def add_arguments(parser: types.Parser) -> None:
     add = parser.add_argument
     types.add_flags(add, *FLAGS)
     add("--fail-leak", action="store_true", help="exit status 1 on a leak, and 3 with no verdict")
-    add("--out", type=Path, metavar="FILE", help="default: a new file in ./results")
+    types.add_out(add)
     parser.set_defaults(processes=1, scenarios=(NOVEL,))
 
 

@@ -3,7 +3,11 @@
 from dataclasses import replace
 
 from bench._plan import flags
-from bench._plan.flag import Flag, count, duration
+from bench._plan.flag import (
+    COUNT,
+    SECONDS,
+    Flag,
+)
 
 FLAGS = (
     *flags.MODEL,
@@ -13,8 +17,8 @@ FLAGS = (
     flags.SEED,
     *flags.WORKERS,
     flags.FIDELITY,
-    Flag("requests", "N", "at most this many for each backend", count, "sentences", default="1000"),
-    duration(
-        "duration", "TIME", "at most this long, for all backends", sets="soak_s", default="30m"
+    Flag("requests", "N", "at most this many for each backend", COUNT, "sentences", default="1000"),
+    Flag(
+        "duration", "TIME", "at most this long, for all backends", SECONDS, "soak_s", default="30m"
     ),
 )

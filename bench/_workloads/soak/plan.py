@@ -12,7 +12,7 @@ from bench._plan.pool import Pool, Utterance
 from bench._plan.size import Size
 from bench._record.header import Plan, Round
 from bench._workloads.soak.settings import Soak
-from bench._workloads.standard.draw import Drawn, choose_scored
+from bench._workloads.standard.draw import choose_scored
 from bench._workloads.standard.plan import Planner
 
 MAX_REQUESTS = 100_000
@@ -42,19 +42,18 @@ class SoakPlanner(Planner):
         """`--requests` is only an upper limit, so fewer usable sentences are no error."""
         return Size(1, min(usable, self.asked_size().total)) if usable else super().size(0, corpus)
 
-    def draw(self, pool: Pool, corpus: Corpus, reserved: Sequence[Utterance], size: Size) -> Drawn:
+    def draw(self, pool: Pool, corpus: Corpus, reserved: Sequence[Utterance], size: Size) -> Plan:
         novel, fidelity = (
             list(itertools.islice(pool, size.sentences)),
             self.settings.checks.fidelity,
         )
         # Time may run out, and a grade must not depend on the end being reached.
         early = novel if fidelity == "all" else novel[:_SURELY_REACHED]
-        plan = Plan(
+        return Plan(
             reserved=tuple(utterance.id for utterance in reserved),
             rounds=(Round(novel=tuple(utterance.id for utterance in novel)),),
             scored=choose_scored(early, self.settings.checks),
         )
-        return plan, {utterance.id: utterance for utterance in (*reserved, *novel)}
 
     def describe(self, plan: Plan, size: Size, variants: int) -> str:
         seconds = (self.time_limit_s or 0) / variants

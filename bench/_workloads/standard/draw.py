@@ -20,9 +20,6 @@ _MOST_PROBED = 20_000
 _TRANSCRIBED = 24
 """About 400 words, so that one error is a quarter of a percent."""
 
-Drawn = tuple[Plan, dict[str, Utterance]]
-"""A plan, and its utterances by id."""
-
 
 def draw_plan(
     pool: Iterable[Utterance],
@@ -30,7 +27,7 @@ def draw_plan(
     size: Size,
     settings: Settings,
     search_limit: int,
-) -> Drawn:
+) -> Plan:
     """The pool must hold enough for the novel samples."""
     deck = _Deck(pool)
     novel = [_draw_novel(deck, reserved, size.sentences) for _ in range(size.rounds)]
@@ -56,7 +53,7 @@ def draw_plan(
     if seconds := settings.amount.shape_cache_s:  # Preparing sentences takes time too.
         limit = min(search_limit * math.ceil(seconds / 60), _MOST_PROBED)
         plan = _with_shape_probe(plan, deck, reserved, limit)
-    return plan, {utterance.id: utterance for utterance in (*reserved, *deck.dealt)}
+    return plan
 
 
 class _Deck:
@@ -109,12 +106,6 @@ def _with_shape_probe(plan: Plan, deck: _Deck, reserved: Sequence[Utterance], li
             by_shape.setdefault(utterance.stock_length, utterance)
     taken = {None, *_shapes([*own, *reserved])}
     probed = [utterance.id for shape, utterance in by_shape.items() if shape not in taken]
-    for utterance in spare:
-        if (
-            by_shape.get(utterance.stock_length) is utterance
-            and utterance.stock_length not in taken
-        ):
-            deck.deal(utterance)
     return replace(plan, shape_probe=tuple(probed), has_more_shapes=len(spare) == limit)
 
 

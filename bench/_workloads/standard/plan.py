@@ -18,7 +18,7 @@ from bench._record.scenarios import BASIC, COLD, NOVEL, SEEN_SHAPE, SWITCHES, TA
 from bench._record.settings import Choice, Settings
 from bench._registry import Registry
 from bench._suggest import unknown
-from bench._workloads.standard.draw import Drawn, draw_plan
+from bench._workloads.standard.draw import draw_plan
 
 _MOST_ROUNDS = 30
 _BUDGET_FOR_A_SENTENCE_S = 150
@@ -103,9 +103,9 @@ class Planner:
             )
         return size
 
-    def draw(self, pool: Pool, corpus: Corpus, reserved: Sequence[Utterance], size: Size) -> Drawn:
-        plan, utterances = draw_plan(pool, reserved, size, self.settings, self.model.search_limit)
-        return replace(plan, stopping=StoppingRule() if self.has_open_rounds else None), utterances
+    def draw(self, pool: Pool, corpus: Corpus, reserved: Sequence[Utterance], size: Size) -> Plan:
+        plan = draw_plan(pool, reserved, size, self.settings, self.model.search_limit)
+        return replace(plan, stopping=StoppingRule() if self.has_open_rounds else None)
 
     def describe(self, plan: Plan, size: Size, variants: int) -> str:
         """Complete the line "Plan: … for cpu, onnx"."""

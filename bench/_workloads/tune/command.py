@@ -2,13 +2,12 @@
 
 import argparse
 import sys
-from pathlib import Path
 
 from bench._api.commands import quoted
 from bench._cli import arguments as types
 from bench._cli.measuring import measure_and_show
-from bench._cli.status import exit_status
-from bench._cli.traffic import add_traffic_files, repeat_rate
+from bench._cli.output import exit_status
+from bench._cli.sentences import add_traffic_files, repeat_rate
 from bench._digest.sources import read_shapes
 from bench._record.file_names import new_result_path
 from bench._record.scenarios import NOVEL, REVISIT, SEEN_SHAPE
@@ -22,7 +21,7 @@ def add_arguments(parser: types.Parser) -> None:
     types.define(parser, execute, "bench tune --max-memory 1G")
     types.add_flags(parser.add_argument, *FLAGS)
     add_traffic_files(parser)
-    parser.add_argument("--out", type=Path, metavar="FILE", help="default: a new file in ./results")
+    types.add_out(parser.add_argument)
     parser.set_defaults(is_tuning=True)
 
 

@@ -3,7 +3,10 @@
 from dataclasses import replace
 
 from bench._plan import flags
-from bench._plan.flag import duration
+from bench._plan.flag import (
+    SECONDS,
+    Flag,
+)
 
 FLAGS = (
     *flags.MODEL,
@@ -11,7 +14,7 @@ FLAGS = (
     flags.SWEEP,
     flags.CONFIG,
     *flags.CORPUS,
-    duration("budget", "TIME", "a deadline for the whole search", sets="budget_s", default="20m"),
+    Flag("budget", "TIME", "a deadline for the whole search", SECONDS, "budget_s", default="20m"),
     *(
         flag
         for flag in flags.RUN
