@@ -77,7 +77,7 @@ class Sample(_Line, frozen=True):
     idle_ms: NonNegative = 0.0
     """Since this process last worked."""
     chunks_ms: tuple[NonNegative, ...] = ()
-    """When the first 32 chunks of a stream came; in a soak, the first. `arrivals` has all."""
+    """Only in older records: when the first chunks of a stream came."""
     flaw: str | None = None
     silence: Count | None = None
     """How many of the samples come before the first sound or after the last."""
@@ -112,7 +112,8 @@ class Sample(_Line, frozen=True):
     @property
     def first_chunk_ms(self) -> float:
         """An output that comes whole is its own first chunk."""
-        return self.chunks_ms[0] if self.chunks_ms else self.ms
+        times = self.chunks_ms or (chunk.ms for chunk in unpack(self.chunks))
+        return next(iter(times), self.ms)
 
     @property
     def gaps_ms(self) -> list[float]:

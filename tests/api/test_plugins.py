@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from bench._record.events import Sample
+from bench._record.record import read_record
 from command import ROOT, SMALL
 
 
@@ -52,10 +54,11 @@ def test_chunks_are_timed_and_joined(bench):
     """)
     report = bench.tone("planted", f"{SMALL} --fidelity few")
     assert report["backends"]["planted"]["fidelity"]["correlation"] > 0.9999
-    for sample in bench.lines("sample"):
-        assert len(sample["chunks_ms"]) == -(-sample["output_length"] // 2000)
-        assert sample["chunks_ms"] == sorted(sample["chunks_ms"])
-        assert sample["chunks_ms"][-1] <= sample["ms"]
+    for sample in read_record(bench.folder / "run.jsonl").all(Sample):
+        times = [chunk.ms for chunk in sample.arrivals]
+        assert len(times) == -(-sample.output_length // 2000)
+        assert times == sorted(times)
+        assert sample.first_chunk_ms == times[0] <= times[-1] <= sample.ms
 
 
 def test_a_model_can_give_tokens_and_choose_its_scorer(bench):

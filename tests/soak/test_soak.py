@@ -68,8 +68,7 @@ def test_a_lone_backend_that_passes_the_memory_limit_keeps_its_finding_and_its_p
     shown = " ".join(bench(line, status=1).stdout.split())
     assert "ended early (out-of-memory)" in shown
     assert 'alt="Memory over the soak: host"' in bench("report run.jsonl --format html").stdout
-    chunks = [sample["chunks_ms"] for sample in bench.lines("sample")]
-    assert all(times == [round(times[0], 3)] for times in chunks)
+    assert all("chunks" in line and "chunks_ms" not in line for line in bench.lines("sample"))
 
 
 def test_a_soak_that_no_record_could_hold_is_refused():

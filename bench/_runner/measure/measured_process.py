@@ -139,8 +139,7 @@ class MeasuredProcess:
             self._count(fault, scenario, sentence, visit)
             return False
         self._misses_in_a_row = 0
-        timing, listed = spoken.timing, spoken.chunks[: self._context.setup.planner.listed_chunks]
-        flaw = find_flaw(output)
+        timing, flaw = spoken.timing, find_flaw(output)
         is_audible = output.kind == "audio" and not flaw
         sample = Sample(
             process=self.identity.id,
@@ -153,7 +152,6 @@ class MeasuredProcess:
             output_seen=output.values.size in self._output_lengths,
             at_s=round(began - self._context.opened_s, 3),
             idle_ms=round((began - self._last_worked) * 1000, 1),
-            chunks_ms=tuple(min(round(ms, 3), timing.ms) for ms, _ in listed),
             memory=self._memory.end_step(timing.allocator, timing.child_peak),
             flaw=flaw,
             silence=sum(outer_silence(output.values, output.rate)) if is_audible else None,

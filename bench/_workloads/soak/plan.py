@@ -24,7 +24,6 @@ class SoakPlanner(Planner):
     predicts_lengths = False  # That costs a few percent of a request, for each of thousands.
     why_one_at_a_time = "a soak runs one backend at a time"
     why_not_resumed = "A soak follows one process, so it cannot be resumed."
-    listed_chunks = 1
 
     @property
     def time_limit_s(self) -> float | None:

@@ -35,8 +35,6 @@ class Planner:
     why_one_at_a_time: ClassVar[str | None] = None
     """Set if the variants never wait side by side."""
     why_not_resumed: ClassVar[str | None] = None
-    listed_chunks: ClassVar[int] = 32
-    """How many go into `Sample.chunks_ms`."""
 
     @property
     def time_limit_s(self) -> float | None:

@@ -6,6 +6,7 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 
 from bench import Fallback, Unavailable
 from bench._fidelity.logits import score
+from bench._record.chunks import unpack
 from bench_gpt_sovits.form import SemanticDecoder
 from bench_torch.cudagraph import GraphDecoder
 from engines import TracingCapture
@@ -74,7 +75,7 @@ def test_a_run_grades_by_logits_and_says_what_it_measured(bench):
     assert [row["evidence"]["settings"]["mask"] for row in (right, wrong)] == [True, False]
     novel = next(line for line in bench.lines("sample") if line["scenario"] == "novel")
     assert novel["steps"] == novel["output_length"]
-    assert 0 < novel["prefill_ms"] < novel["chunks_ms"][0] < novel["ms"]
+    assert 0 < novel["prefill_ms"] < next(unpack(novel["chunks"])).ms < novel["ms"]
     assert right["novel"]["tokens_per_s"] == pytest.approx(1000 * novel["steps"] / novel["ms"])
     for command in ("report run.jsonl --format markdown", "decide run.jsonl"):
         shown = bench(command).stdout
