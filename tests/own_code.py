@@ -12,9 +12,9 @@ from bench import Artifact, EngineContext, Output, RequestFailed
 from bench._plan.choices import parse_choices
 from bench._plan.variants import resolve
 from bench._registry import Registry
-from bench._worker.checking import Checker
 from bench._worker.errors import Reporter
 from bench._worker.measuring import Measurer
+from bench._worker.preparing import Checker
 
 REGISTRY = Registry.discover()
 

@@ -51,11 +51,10 @@ from bench._runner.observer import Observer
 from bench._runner.process.faults import WorkerFault
 from bench._runner.process.workspace import Workspace
 from bench._runner.run import run
-from bench._worker.checking import Checker
 from bench._worker.errors import Reporter
 from bench._worker.generator import Generator
 from bench._worker.measuring import Measurer
-from bench._worker.preparing import Preparer
+from bench._worker.preparing import Checker, Preparer
 from bench._worker.protocol import Message
 from bench_tone.model import Tone, ToneForm
 

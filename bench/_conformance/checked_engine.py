@@ -16,7 +16,7 @@ import numpy as np
 from bench._api.engine import Device, Engine, EngineContext, Evidence
 from bench._api.errors import BenchError
 from bench._api.output import Decoded, Deferred, Encoded, Output
-from bench._worker.checking import imported
+from bench._worker.preparing import imported
 
 VARIABLE = "BENCH_CHECKED_ENGINE"
 """Holds JSON: the `engine`, its `install` remedy, and the file for `notes`."""

@@ -1,13 +1,16 @@
 """A whole run: started afresh, or resumed from its record."""
 
 import dataclasses
+import json
 import secrets
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, closing
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
+import msgspec
+from msgspec.structs import asdict, replace
 
 from bench._api.cache import Cache
 from bench._api.commands import quoted
@@ -20,7 +23,7 @@ from bench._probes.machine import describe_machine
 from bench._record.events import Resumed
 from bench._record.header import Header
 from bench._record.record import Record, read_record
-from bench._record.settings import Settings
+from bench._record.settings import FlatSettings, Settings
 from bench._record.writer import (
     RecordWriter,
     refuse_unwritable,
@@ -29,7 +32,6 @@ from bench._record.writer import (
 )
 from bench._registry import Registry
 from bench._runner.budget import Budget
-from bench._runner.disk_errors import explaining_disk_errors
 from bench._runner.measure.ledger import Ledger
 from bench._runner.measure.rounds import Rounds
 from bench._runner.measure.scoring import Scoring
@@ -39,8 +41,33 @@ from bench._runner.prepare.context import PreparationContext
 from bench._runner.prepare.header import describe, now, settled_settings
 from bench._runner.prepare.sent_sentences import forget_unsent, sent_earlier, with_sent_before
 from bench._runner.prepare.steps import PreparedRun, inspect_programs, prepare
+from bench._runner.process.faults import explaining_disk_errors
 from bench._runner.process.workspace import Workspace
-from bench._runner.run_state import RunState
+
+
+class _RunState:
+    """What resuming needs and a record must not hold: real paths, and outputs to be scored."""
+
+    def __init__(self, cache: Cache, run_id: str) -> None:
+        self.folder: Path = cache.writable_folder("runs") / run_id
+
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        """The state is removed only if the run completes."""
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        yield
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def save(self, settings: Settings) -> None:
+        # Not msgspec's JSON, which cannot hold a path that is not UTF-8.
+        (self.folder / "settings.json").write_text(json.dumps(msgspec.to_builtins(settings.flat())))
+
+    def settings(self) -> Settings | None:
+        try:
+            stored = json.loads((self.folder / "settings.json").read_bytes())
+            return Settings.of(**asdict(msgspec.convert(stored, FlatSettings)))
+        except (OSError, ValueError, msgspec.DecodeError):
+            return None
 
 
 def start(values: Values, path: Path, is_resuming: bool, observer: Observer) -> Record:
@@ -59,7 +86,7 @@ def run(settings: Settings, out: Path, registry: Registry, observer: Observer) -
     if settings.checks.save_audio:
         refuse_unwritable_folder(Path(settings.checks.save_audio), "--save-audio")
     cache, run_id = Cache.default(), secrets.token_hex(8)
-    state = RunState(cache, run_id)
+    state = _RunState(cache, run_id)
     with _resumable(out), Workspace(budget, observer.say) as workspace:
         context = PreparationContext(workspace, observer, cache)
         prepared = prepare(setup, context)
@@ -88,7 +115,7 @@ def resume(
     if why_not := record.header.settings.workload.planner().why_not_resumed:
         raise InputError(why_not, "`bench report` shows it as far as it got.")
     cache = Cache.default()
-    state = RunState(cache, record.header.run_id)
+    state = _RunState(cache, record.header.run_id)
     budget_s = changes.get("budget_s", record.header.settings.amount.budget_s)
     budget = Budget(record.header.settings.changed(budget_s=budget_s))
     workspace = Workspace(budget, observer.say)
@@ -110,7 +137,7 @@ def resume_command(path: Path) -> str:
     return f"bench run --resume {quoted(path)}"
 
 
-def _measure(prepared: PreparedRun, writer: RecordWriter, state: RunState) -> Record:
+def _measure(prepared: PreparedRun, writer: RecordWriter, state: _RunState) -> Record:
     context, observer, ledger = prepared.run_context(), prepared.context.observer, Ledger(writer)
     transcriber, to_transcribe = context.setup.instruments.transcriber, state.folder / "audio"
     wanted = (context.settings.checks.save_audio, transcriber and to_transcribe)
@@ -128,7 +155,7 @@ def _measure(prepared: PreparedRun, writer: RecordWriter, state: RunState) -> Re
 
 
 def _settings_to_resume(
-    header: Header, state: RunState, changes: Mapping[str, Any], registry: Registry
+    header: Header, state: _RunState, changes: Mapping[str, Any], registry: Registry
 ) -> Settings:
     for flag in (flag for flag in flags.RUN if flag.is_fixed and flag.field in changes):
         if changes[flag.field] != header.settings.flat()[flag.field]:

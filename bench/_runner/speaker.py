@@ -19,8 +19,8 @@ from bench._runner.observer import Observer
 from bench._runner.prepare.context import PreparationContext
 from bench._runner.prepare.export import Exports
 from bench._runner.process.workspace import Workspace
-from bench._worker.answer import Answer
-from bench._worker.checking import imported
+from bench._worker.measuring import Answer
+from bench._worker.preparing import imported
 
 
 class Speaker:

@@ -3,7 +3,7 @@
 import sys
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
@@ -12,8 +12,7 @@ from typing import Any, Literal
 from bench._api.engine import AllocatorPeaks, Device, Engine, EngineContext, Evidence, Span
 from bench._api.errors import RequestFailed
 from bench._api.model import Artifact
-from bench._api.output import Output
-from bench._worker.answer import Answer, ms_since
+from bench._api.output import Decoded, Deferred, Encoded, Output
 from bench._worker.errors import Reporter
 from bench._worker.generator import Generator, LevelPlan, Played
 
@@ -65,7 +64,7 @@ class Measurer:
         self._keep_warnings()
         start = time.perf_counter_ns()
         self._engine_class, self._make_form = resolve_name(engine), resolve_name(form)
-        return Timing(ms_since(start))
+        return Timing(_ms_since(start))
 
     def load(self, context: EngineContext, artifact: Artifact) -> Timing:
         start = time.perf_counter_ns()
@@ -105,7 +104,7 @@ class Measurer:
             requests = [engine.stage(part) for part in texts[text % len(texts)]]
             answer = Answer(engine, requests, start := round(due * 1e9))
             engine.synchronize()
-            ms, output = ms_since(start), answer.output()
+            ms, output = _ms_since(start), answer.output()
             return output, answer.chunks or [(ms, int(output.values.size))]
 
         return Generator(plan, speak, engine.concurrency(), self._report).play(folder)
@@ -149,7 +148,7 @@ class Measurer:
 
     def _stop(self, start: int) -> Timing:
         self._engine.synchronize()
-        ms = ms_since(start)
+        ms = _ms_since(start)
         peaks = self._engine.allocator_peaks()
         before, self._counts = self._counts, dict(self._engine.counts())
         risen = {name: total - before.get(name, 0) for name, total in self._counts.items()}
@@ -167,3 +166,60 @@ class Measurer:
             show(message, *where, **named)
 
         warnings.showwarning = keep
+
+
+class Answer:
+    """One request to an engine. Making one is the work that is timed. `output` does the rest, once
+    the clock has stopped."""
+
+    def __init__(self, engine: Engine, requests: list[Any], start: int) -> None:
+        self.chunks: list[tuple[float, int]] = []
+        """When each chunk of a stream came, in milliseconds since `start`, and its length."""
+        self.prefill_ms: float | None = None
+        self.steps: int | None = None
+        self._pieces: list[Output] = []
+        self._produced = produced = (
+            engine.synthesize(requests[0]) if len(requests) == 1 else _in_turn(engine, requests)
+        )
+        if isinstance(produced, Encoded):
+            self._blocks = [(_ms_since(start), block) for block in produced.blocks]
+        elif not isinstance(produced, Output | Deferred):
+            for chunk in produced:
+                if isinstance(chunk, Decoded):
+                    self.prefill_ms = self.prefill_ms or _ms_since(start)
+                    self.steps = (self.steps or 0) + chunk.steps
+                    continue
+                self.chunks.append((_ms_since(start), int(chunk.values.size)))
+                # The engine may write its next chunk into the same buffer.
+                self._pieces.append(Output(chunk.values.copy(), chunk.rate, chunk.kind))
+
+    def output(self) -> Output:
+        import numpy as np  # It is the backend's to import, on the clock.
+
+        produced, pieces = self._produced, self._pieces
+        if isinstance(produced, Encoded):
+            for index, piece in produced.decode([block for _, block in self._blocks]):
+                self.chunks.append((self._blocks[index][0], int(piece.values.size)))
+                pieces.append(piece)
+        elif isinstance(produced, Output | Deferred):
+            pieces = [produced.convert() if isinstance(produced, Deferred) else produced]
+        if not pieces:
+            raise ValueError("the backend produced no output")
+        values = np.concatenate([piece.values.ravel() for piece in pieces])
+        return Output(values, pieces[0].rate, pieces[0].kind)
+
+
+def _in_turn(engine: Engine, requests: list[Any]) -> Iterator[Output | Decoded]:
+    for request in requests:
+        produced = engine.synthesize(request)
+        if isinstance(produced, Deferred):
+            produced = produced.convert()
+        if isinstance(produced, Output):
+            engine.synchronize()
+            yield produced
+        else:
+            yield from produced.chunks() if isinstance(produced, Encoded) else produced
+
+
+def _ms_since(start: int) -> float:
+    return max(time.perf_counter_ns() - start, 1) / 1e6

@@ -7,11 +7,9 @@ import sys
 from typing import IO
 
 import bench._public  # noqa: F401 (or else it would count towards a backend's import time)
-from bench._worker.checking import Checker
 from bench._worker.errors import Reporter
-from bench._worker.exporting import Exporting, Inspecting
 from bench._worker.measuring import Measurer
-from bench._worker.preparing import Preparer
+from bench._worker.preparing import Checker, Exporting, Inspecting, Preparer
 from bench._worker.protocol import GREETING, Message, from_json, receive, send
 from bench._worker.scoring import Scorers
 

@@ -11,7 +11,7 @@ import pytest
 from bench import Device
 from bench._analysis.memory import Peaks
 from bench._probes.gpu import DeviceMemory, NoCard, ProcessMemory, open_card
-from bench._runner.measure.isolation import tight_memory
+from bench._runner.measure.pool import tight_memory
 
 MIB = 1 << 20
 OURS = 42

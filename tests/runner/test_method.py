@@ -6,7 +6,7 @@ import pytest
 
 from bench._probes import limits
 from bench._record.events import Process, Sample
-from bench._runner.measure import isolation
+from bench._runner.measure import pool
 from command import SMALL, Bench
 
 DISK_CACHE = """
@@ -143,9 +143,9 @@ def test_a_waiter_whose_child_spins_is_busy_too(bench):
 
 
 def test_tight_memory_is_noticed(monkeypatch):
-    monkeypatch.setattr(isolation, "available_memory", lambda: 1000)
-    assert isolation.tight_memory(600, 0, []) is None
-    assert "too tight" in isolation.tight_memory(700, 0, [])
+    monkeypatch.setattr(pool, "available_memory", lambda: 1000)
+    assert pool.tight_memory(600, 0, []) is None
+    assert "too tight" in pool.tight_memory(700, 0, [])
 
 
 def test_a_run_alternates_when_memory_is_tight(simulation):

@@ -26,8 +26,7 @@ from bench._record.events import (
 from bench._record.scenarios import FIRST, PRIMER, WARM_UP
 from bench._runner.measure.context import ReadyVariant, RunContext
 from bench._runner.measure.engine_client import EngineClient
-from bench._runner.measure.memory_watch import MemoryWatch
-from bench._runner.measure.probes import Probes
+from bench._runner.measure.probes import MemoryWatch, Probes
 from bench._runner.process.faults import Declined, RequestFault, WorkerFault
 from bench._runner.process.worker import Worker
 from bench._worker.generator import LevelPlan, Played

@@ -1,20 +1,32 @@
-"""The timed workers that are alive: starts them, guards them and ends them."""
+"""The timed workers that are alive, and whether they can wait side by side undisturbed."""
 
 import shutil
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
+from bench._plan.setup import Setup
+from bench._probes.family import Family
 from bench._probes.gpu import Card
+from bench._probes.limits import available_memory
 from bench._probes.load import LoadMeter
-from bench._record.events import Alternation, Conditions, Process
-from bench._runner.measure import isolation
+from bench._record.events import Alternation, Conditions, Idle, Process
 from bench._runner.measure.context import ReadyVariant, RunContext
 from bench._runner.measure.ledger import Ledger
 from bench._runner.measure.measured_process import KeepOutput, MeasuredProcess
 from bench._runner.observer import Observer
 from bench._runner.process.faults import WorkerFault
+
+# Thread pools spin for a moment after a request. That is waited out; more than this is not.
+_SETTLE_S = 1.0
+_QUIET_CORES = 0.1
+_EXTRA_LOOKS = 3
+# Drivers average utilisation over up to a second.
+_GPU_SETTLE_S = 2.5
+_QUIET_GPU_PERCENT = 20
+_HEADROOM = 1.5
 
 
 class WorkerPool:
@@ -87,8 +99,8 @@ class WorkerPool:
         """One that stays busy would disturb the others, and so is the first to be finished."""
         process = self.live[ready]
         gpu_before = self._gpu_load.get(ready.card) if is_first and ready.card else None
-        idle = isolation.await_quiet(process, gpu_before, is_first=is_first)
-        reason = isolation.busy_waiter(ready.label, idle)
+        idle = settle(process, gpu_before, is_first=is_first)
+        reason = _busy_waiter(ready.label, idle)
         if is_first or reason:
             self._ledger.emit(idle)
         if reason:
@@ -103,7 +115,7 @@ class WorkerPool:
         """
         # A driver may not say whose a process is, so it is asked only while none is ours.
         cards = [ready.card for ready in variants if ready.card and not self.live]
-        gpu_load = {card: isolation.settled_gpu_percent(card) for card in cards}
+        gpu_load = {card: _settled_gpu_percent(card) for card in cards}
         gpu_users = [len(found) for card in cards if (found := card.processes()) is not None]
         workers = tuple(process.engine.worker.pid for process in self.live.values())
         meter = LoadMeter([workers, *(ready.device.pids for ready in variants)])
@@ -120,3 +132,62 @@ class WorkerPool:
                 gpu_percent=max((p for p in gpu_load.values() if p is not None), default=None),
             )
         )
+
+
+def why_not_side_by_side(setup: Setup, variants: Sequence[ReadyVariant]) -> str | None:
+    """Return why whole processes must alternate from the start, if they must."""
+    if (reason := setup.planner.why_one_at_a_time) and len(variants) > 1:
+        return reason
+    if setup.settings.workers.sequential:
+        return "--sequential was given"
+    started = [v.device for v in variants if v.device.address and v.host.is_started_by_run]
+    if len({device.address for device in started}) < len(started):
+        return "; ".join(filter(None, ["two servers use one port", started[0].remedy]))
+    return None
+
+
+def settle(
+    process: MeasuredProcess, gpu_percent_before: float | None = None, *, is_first: bool = False
+) -> Idle:
+    """Wait for a worker to fall quiet. The GPU is asked only if its earlier load is given."""
+    deadline, family = time.monotonic() + _SETTLE_S, Family(process.engine.worker.pid)
+    cores = process.engine.settle(_QUIET_CORES, _SETTLE_S)
+    # A spinning thread can be kept off its core for one look. The first wait takes a few more.
+    for _ in range(_EXTRA_LOOKS * is_first):
+        if cores < _QUIET_CORES:
+            cores = process.engine.settle(_QUIET_CORES, _SETTLE_S)
+    while (children := family.busy_cores()) >= _QUIET_CORES and time.monotonic() < deadline:
+        pass
+    cores += children
+    card, added = process.ready.card, None
+    if card and gpu_percent_before is not None:
+        busy = _settled_gpu_percent(card, gpu_percent_before)
+        added = None if busy is None else max(0.0, busy - gpu_percent_before)
+    return Idle(process=process.identity.id, cores=round(cores, 3), gpu_percent=added)
+
+
+def _settled_gpu_percent(card: Card, floor: float = 0) -> float | None:
+    deadline = time.monotonic() + _GPU_SETTLE_S
+    while (busy := card.busy_percent()) is not None and time.monotonic() < deadline:
+        if busy - floor < _QUIET_GPU_PERCENT:
+            break
+        time.sleep(0.1)
+    return busy
+
+
+def _busy_waiter(label: str, idle: Idle) -> str | None:
+    if idle.cores >= _QUIET_CORES:
+        return f"`{label}` uses {idle.cores:.0%} of a core while it waits"
+    if (idle.gpu_percent or 0) >= _QUIET_GPU_PERCENT:
+        return f"`{label}` keeps the GPU {idle.gpu_percent:.0f}% busy while it waits"
+    return None
+
+
+def tight_memory(largest_rss: int, largest_device: int, cards: Iterable[Card]) -> str | None:
+    """There must be room for one more worker like the largest so far, and for it to grow."""
+    if available_memory() < _HEADROOM * largest_rss:
+        return "memory is too tight for several workers"
+    for used, total in filter(None, (card.memory() for card in cards)):
+        if total - used < _HEADROOM * largest_device:
+            return "GPU memory is too tight for several workers"
+    return None

@@ -9,13 +9,12 @@ from bench._plan.turns import Turn, balanced
 from bench._record.events import Process, Stopped
 from bench._record.scenarios import NOVEL, PRIMER
 from bench._runner.budget import START, Activity, OutOfTime, Work
-from bench._runner.measure import isolation
 from bench._runner.measure.agenda import Agenda
 from bench._runner.measure.cache_probe import probe_cache
 from bench._runner.measure.context import ReadyVariant, RunContext
 from bench._runner.measure.ledger import Ledger
 from bench._runner.measure.measured_process import MeasuredProcess
-from bench._runner.measure.pool import WorkerPool
+from bench._runner.measure.pool import WorkerPool, tight_memory, why_not_side_by_side
 from bench._runner.measure.scoring import Scoring
 from bench._runner.observer import Observer
 from bench._runner.process.faults import WorkerFault
@@ -48,7 +47,7 @@ class Rounds:
 
     def play(self) -> None:
         ledger, budget, indices = self._ledger, self._budget, range(len(self._plan.rounds))
-        self._pool.alternate(0, isolation.known_beforehand(self._context.setup, self._variants))
+        self._pool.alternate(0, why_not_side_by_side(self._context.setup, self._variants))
         work: Work = sum((self._agenda.work(index, self._playing) for index in indices), Counter())
         budget.expect(work, self._time_limit_s)
         least_rounds = self._plan.stopping.first_look if self._plan.stopping else 1
@@ -249,7 +248,7 @@ class Rounds:
 
     def _must_alternate(self) -> bool:
         if not (ledger := self._ledger).alternating:
-            reason = isolation.tight_memory(ledger.largest_rss, ledger.largest_device, self._cards)
+            reason = tight_memory(ledger.largest_rss, ledger.largest_device, self._cards)
             self._pool.alternate(self._index, reason)
         return ledger.alternating
 

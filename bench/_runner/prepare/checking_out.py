@@ -23,7 +23,7 @@ from bench._runner.prepare.context import PreparationContext
 from bench._runner.process.faults import WorkerFault
 from bench._runner.process.guardian import Guardian
 from bench._runner.process.worker import Caller
-from bench._worker.checking import Checker
+from bench._worker.preparing import Checker
 
 _MOST_NAMED = 6
 _MAKES_ENVIRONMENT = {"uv sync": ".venv", "npm ci": "node_modules"}

@@ -12,7 +12,7 @@ from bench._runner.measure.context import ReadyVariant
 from bench._runner.process.faults import WorkerFault
 from bench._runner.process.worker import Caller, Worker
 from bench._runner.process.workspace import Workspace
-from bench._worker.checking import Checker
+from bench._worker.preparing import Checker
 
 _WHAT_TO_SEND = "To report it, send this message and the output of `bench doctor`."
 

@@ -18,12 +18,12 @@ from bench._plan.variants import Variant
 from bench._probes.rss import open_rss_probe
 from bench._record.data import to_json
 from bench._record.exports import Export, Exported, ExportedFile, StepCost
-from bench._runner.measure.memory_watch import peak_within
+from bench._runner.measure.probes import peak_within
 from bench._runner.prepare.context import PreparationContext
 from bench._runner.process.faults import WorkerFault
 from bench._runner.process.plugin_code import source_fingerprint
 from bench._runner.process.worker import Caller, Worker
-from bench._worker.exporting import Exporting
+from bench._worker.preparing import Exporting
 
 _ENTRY = "exports/export.json"
 _IMPORT = ExportStep("", "", "import")

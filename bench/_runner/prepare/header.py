@@ -81,7 +81,7 @@ def describe(prepared: PreparedRun, machine: Machine, run_id: str) -> Header:
         text_methods=tuple(
             sorted({u.prepared.method for u in prepared.draw.utterances.values()} - {""})
         ),
-        preparation_ms={name: round(ms, 1) for name, ms in prepared.context.stopwatch.ms.items()},
+        preparation_ms={name: round(ms, 1) for name, ms in prepared.context.spent_ms.items()},
         notes=tuple(map(scrubber.log, prepared.context.notes)),
         measures=setup.instruments.measures,
         sampled=setup.model.is_sampled,

@@ -13,12 +13,12 @@ from bench._probes.rss import open_rss_probe
 from bench._record.header import Footprint, Inspection
 from bench._record.privacy import Scrubber
 from bench._record.settings import Settings
-from bench._runner.measure.memory_watch import peak_within
+from bench._runner.measure.probes import peak_within
 from bench._runner.prepare.context import PreparationContext
 from bench._runner.process.faults import WorkerFault
 from bench._runner.process.worker import Caller
 from bench._runner.process.workspace import Workspace
-from bench._worker.exporting import Inspecting
+from bench._worker.preparing import Inspecting
 
 _LONGEST_REASON = 400
 

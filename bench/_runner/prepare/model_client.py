@@ -36,7 +36,7 @@ class ModelClient:
         context: PreparationContext,
     ) -> None:
         self._spec = spec
-        self._stopwatch = context.stopwatch
+        self._timing = context.timing
         # No time limit: a download takes as long as it takes.
         self._call = Caller(worker, None, say=context.observer.say)
         with self._doing("weights"):
@@ -84,7 +84,7 @@ class ModelClient:
     @contextmanager
     def _doing(self, work: str) -> Iterator[None]:
         try:
-            with self._stopwatch.timing(work):
+            with self._timing(work):
                 yield
         except WorkerFault as fault:
             if fault.status == "unavailable":

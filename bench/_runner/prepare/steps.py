@@ -4,26 +4,30 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from bench._api.engine import Device
 from bench._api.errors import InputError
-from bench._api.model import Weights
+from bench._api.model import Artifact, Weights
 from bench._plan.setup import Setup
 from bench._plan.variants import Variant, hidden_values
+from bench._probes.family import Family
+from bench._probes.gpu import Card, NoCard, open_card
 from bench._record.header import Inspection, Plan
 from bench._record.privacy import Scrubber
 from bench._record.settings import Choice
 from bench._runner.measure.context import ReadyVariant, RunContext
+from bench._runner.measure.measured_process import MeasuredProcess
 from bench._runner.measure.transcription import check_transcriber
 from bench._runner.prepare.checking_out import checked_out
 from bench._runner.prepare.checks import BackendCheck, check_backends, prime_page_cache
 from bench._runner.prepare.context import PreparationContext
 from bench._runner.prepare.drawing import Draw, draw, recall
+from bench._runner.prepare.export import Exports
 from bench._runner.prepare.inspection import inspect
-from bench._runner.prepare.model_client import open_model
-from bench._runner.prepare.providing import provide
+from bench._runner.prepare.model_client import ModelClient, open_model
 from bench._runner.prepare.reference import References, render_reference
 from bench._runner.prepare.sent_sentences import with_own_seed
-from bench._runner.prepare.trial import try_out
 from bench._runner.process.faults import WorkerFault
+from bench._runner.process.workspace import variant_environment
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,7 @@ def prepare(setup: Setup, context: PreparationContext, stored: Plan | None = Non
 
     observer.stage("Preparing the model and the sentences")
     with open_model(setup.model, setup.model_options, setup.language, context) as model:
-        variants = {v: provide(v, checks[v], model, setup, context) for v in wanted}
+        variants = {v: _provide(v, checks[v], model, setup, context) for v in wanted}
         provided = PreparedRun(setup, context, variants, model.weights)
         if not (ready := provided.ready):
             return provided
@@ -91,10 +95,10 @@ def prepare(setup: Setup, context: PreparationContext, stored: Plan | None = Non
     for_trials = PreparedRun(setup, context, variants, model.weights, drawn).run_context()
     for each in (each for each in ready if each.variant.spec.needs_trial):
         observer.stage(f"Trying {each.label}")
-        variants[each.variant] = try_out(each, for_trials)
+        variants[each.variant] = _try_out(each, for_trials)
 
     references = References()
-    with context.stopwatch.timing("reference"):
+    with context.timing("reference"):
         if setup.reference:
             reference = variants[setup.reference]
             references = render_reference(reference, drawn, model.weights, setup, context)
@@ -147,3 +151,62 @@ def _strings(data: object) -> Iterator[str]:
     elif isinstance(data, dict | list):
         for item in data.values() if isinstance(data, dict) else data:
             yield from _strings(item)
+
+
+def _provide(
+    variant: Variant,
+    check: BackendCheck,
+    model: ModelClient,
+    setup: Setup,
+    context: PreparationContext,
+) -> ReadyVariant | BackendCheck:
+    """Have the model provide the variant's form, and export it if the backend needs that."""
+    if check.device is None:
+        return check
+    try:
+        artifact, exported = model.provide(variant), None
+        if variant.spec.export:
+            with context.timing("export"):
+                exports = Exports(setup, model.weights, context)
+                exported = exports.obtain(artifact, variant, model.example(setup.reserved))
+            versions = ", ".join(map(" ".join, exported.export.versions.items()))
+            artifact = Artifact(artifact.files, artifact.details | {"exported_by": versions})
+    except WorkerFault as fault:
+        return BackendCheck(
+            None, check.versions, fault.cause, fault.remedy, is_fault=True, status=fault.status
+        )
+    form = setup.model.forms[variant.spec.form]
+    return ReadyVariant(variant, form, artifact, check.device, check.versions, exported).with_card()
+
+
+def _try_out(ready: ReadyVariant, context: RunContext) -> ReadyVariant:
+    """Start it once, where only running it shows what it reads and uses.
+
+    That leaves its files downloaded and in the page cache. Return it with the device that it used.
+    """
+    cards = _first_cards(ready) if ready.device.kind == "cpu" else {}
+    # In a container the driver lists host process ids, and a stranger's may equal ours.
+    strangers = {kind: set(card.processes() or {}) for kind, card in cards.items()}
+    process = MeasuredProcess.unrecorded(ready, context)
+    try:
+        process.start(context.workspace.new_folder())
+        device = process.engine.check()
+        ours = {(pid := process.engine.worker.pid), *Family(pid).descendants()}
+        for kind, card in cards.items():
+            if device.kind == "cpu" and (ours - strangers[kind]).intersection(
+                card.processes() or {}
+            ):
+                device = Device(kind)
+    except WorkerFault:  # It will fail again in the run, where that is recorded.
+        return ready
+    finally:
+        process.close()
+    return replace(ready, device=device, card=None, why_no_card="").with_card()
+
+
+def _first_cards(ready: ReadyVariant) -> dict[str, Card]:
+    cards = {}
+    for kind in ("cuda", "rocm"):
+        with suppress(NoCard):
+            cards[kind] = open_card(Device(kind), variant_environment(ready.variant))
+    return cards

@@ -1,6 +1,8 @@
-"""The ways in which a worker fails, as the runner sees them."""
+"""The ways in which a worker or the disk fails, as the runner sees them."""
 
 import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from bench._api.errors import BenchError, InputError
 from bench._record.header import Failed
@@ -37,3 +39,15 @@ def exception_for(error: Error) -> Exception:
             return RequestFault(error.code, error.cause, error.remedy)
         case status:
             return WorkerFault(status, error.cause, error.remedy)
+
+
+@contextmanager
+def explaining_disk_errors(work: str, next_step: Callable[[], str]) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        raise BenchError(
+            f"The {work} stopped: {error.strerror or error}{where}.",
+            f"Free some disk space or mend that, then {next_step()}.",
+        ) from error

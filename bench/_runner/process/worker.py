@@ -27,7 +27,7 @@ from bench._runner.process.guardian import (
     kill_tree,
 )
 from bench._runner.process.plugin_code import lent_origins, lent_versions
-from bench._worker.checking import Checker
+from bench._worker.preparing import Checker
 from bench._worker.protocol import GREETING, Error, Message, receive, send
 
 POLL_S = 0.1

@@ -16,11 +16,10 @@ from bench._plan.rewording import Rewording
 from bench._plan.turns import balanced
 from bench._record.chunks import pack
 from bench._record.events import Level, LoadRequest
-from bench._runner.measure import isolation
 from bench._runner.measure.context import ReadyVariant, RunContext
 from bench._runner.measure.ledger import Ledger
 from bench._runner.measure.measured_process import MeasuredProcess
-from bench._runner.measure.pool import WorkerPool
+from bench._runner.measure.pool import WorkerPool, settle
 from bench._runner.measure.scorers import ScorerClient
 from bench._runner.observer import Observer
 from bench._runner.process.faults import Declined, RequestFault
@@ -196,7 +195,7 @@ class Levels:
                 if found := _against_alone(folder / f"{text}.npz", speak, scorers):
                     graded[sentence] = found
         alone.record_evidence()
-        isolation.await_quiet(alone)
+        settle(alone)
 
         def recorded(request: Served) -> LoadRequest:
             return LoadRequest(

@@ -7,7 +7,7 @@ import pytest
 import bench_onnx
 from bench import InputError, Output, Unavailable
 from bench._registry import Registry
-from bench._runner.process.disk_caches import private_variables
+from bench._runner.process.workspace import private_variables
 from bench_openvino.plugin import bench_candidates
 from engines import engine_for
 
