@@ -58,7 +58,6 @@ def test_time_and_memory_fall_to_the_step_that_took_them(bench):
     assert grew["serialise"] < 10 << 20
 
 
-@pytest.mark.slow
 def test_it_is_cached_by_the_options_that_decide_it_and_by_its_code(bench):
     first = export(bench, "spike_mb=2")
     assert (first["cached"], export(bench, "spike_mb=2,ms=7")["cached"]) == (False, True)

@@ -107,7 +107,6 @@ def test_a_default_that_breaks_is_not_dropped_in_silence(bench):
     assert "`planted` was left out" in " ".join(report["warnings"])
 
 
-@pytest.mark.slow
 def test_a_worker_that_meets_a_full_disk_is_not_blamed(bench):
     bench.add_backend("""
         def warm_up(self):

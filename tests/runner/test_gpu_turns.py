@@ -78,7 +78,6 @@ def test_each_turn_is_exercised_synchronised_and_probed(gpu):
     assert "8f3c9a2e" not in (gpu.folder / "run.jsonl").read_text()
 
 
-@pytest.mark.slow
 def test_a_waiter_that_holds_the_gpu_makes_processes_alternate(gpu):
     gpu.environment["SPIN"] = "100"
     assert "keeps the GPU 100% busy" in " ".join(gpu.tone("a=planted,b=planted")["warnings"])

@@ -60,7 +60,6 @@ def test_nested_operators_are_counted_once(trees, random):
     assert sum(line.novel.ms for line in lines) == pytest.approx(total / 1000)
 
 
-@pytest.mark.slow
 def test_real_profilers_give_operators_stages_and_a_trace(bench):
     bench.add_humming()
     backends = "cpu,padded=cpu[shapes=bucketed],onnx=onnx[export=true]"

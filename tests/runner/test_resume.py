@@ -118,7 +118,6 @@ def test_a_record_cut_within_any_scenario_resumes(bench, finished, scenario):
     assert_whole(bench)
 
 
-@pytest.mark.slow
 def test_a_disk_that_fills_stops_the_run_and_loses_nothing(bench, finished):
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (len(finished) // 2,) * 2)
@@ -150,7 +149,6 @@ def test_a_record_cannot_choose_the_program_that_resumes_it(bench, finished):
     assert "not taken from a record" in bench.refuses("run --resume run.jsonl")
 
 
-@pytest.mark.slow
 def test_a_sweep_in_a_record_is_not_followed(bench, finished):
     script = bench.folder / "theirs"
     script.write_text(f"#!/bin/sh\ntouch {bench.folder}/ran\n")
@@ -170,7 +168,6 @@ def test_a_record_is_never_overwritten(bench, finished):
     assert (bench.folder / "run.jsonl").read_bytes() == finished
 
 
-@pytest.mark.slow
 def test_two_runs_share_an_empty_cache(bench):
     bench.environment["BENCH_CACHE_DIR"] = str(bench.folder / "cache")
     runners = [bench.start(f"run --model tone {SMALL} --fidelity few") for _ in range(2)]

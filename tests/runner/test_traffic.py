@@ -39,7 +39,6 @@ def bench_models():
 """
 
 
-@pytest.mark.slow
 def test_a_replay_keeps_the_logs_order_and_its_repeats(bench):
     flags = "--replay --sentences 2 --processes 2 --record-text --fidelity none --out run.jsonl"
     progress = bench(
@@ -93,7 +92,6 @@ def test_a_logs_repeat_rate_feeds_a_decision(bench):
     assert bench.json("corpus show log.txt")["repeat_rate"] == 0.98
 
 
-@pytest.mark.slow
 def test_parts_are_timed_whole_and_text_time_is_kept_apart(bench):
     bench.add_plugin("wordy", WORDY)
     bench.environment["LOAD_S"] = "1"
@@ -113,7 +111,6 @@ def test_parts_are_timed_whole_and_text_time_is_kept_apart(bench):
     assert "first chunk" in shown
 
 
-@pytest.mark.slow
 def test_a_frozen_corpus_is_the_same_work_without_the_phonemiser(bench):
     bench.add_plugin("wordy", WORDY)
     (bench.folder / "mine.txt").write_text("1. One; two.\n2. Three.\n3. One; two.\n")
@@ -130,7 +127,6 @@ def test_a_frozen_corpus_is_the_same_work_without_the_phonemiser(bench):
     assert "exists" in bench.refuses("corpus freeze mine.txt --out frozen.jsonl")
 
 
-@pytest.mark.slow
 def test_real_kokoro_speaks_long_and_odd_text(bench):
     lines = [
         "The night train was late again, so we waited. " * 12,
