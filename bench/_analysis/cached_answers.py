@@ -58,9 +58,9 @@ def find_cached(record: Record) -> dict[str, Cached]:
         label, own = info.label, probes.get((info.label, info.label), [])
         others = tuple(v.label for v in infos if v is not info and {label, v.label} in sharing)
         hits = set(_asked_second(label, others, asked))
-        if own and all(probe.is_hit for probe in own):  # A later process's can clear it.
+        if own and own[-1].is_hit:  # Only a later process shows what outlives the first.
             samples = [sample for asker, sample in asked if asker == label]
-            hits.update(_as_quick_as_hits(samples, own[0], info, record.header))
+            hits.update(_as_quick_as_hits(samples, own[-1], info, record.header))
         return Cached(frozenset(hits), others, bool(own))
 
     return {info.label: of(info) for info in infos}

@@ -215,7 +215,7 @@ class Kind(Enum):
     TIME_LIMIT = _remark("{name} reached the time limit after {duration}.")
     ABANDONED = _remark("{name} was stopped early, as hopeless, with {counts} listeners.")
     REWORDED = _remark(
-        "{name} has a cache, so each text was filled with other words to keep it new."
+        "Text that {name} might have had in a cache was filled with other words."
     )
     OVERRIDDEN = _remark("{name} overrode {variable}={value}, and {change}.")
     LENGTHS_MISSED = _remark(

@@ -7,14 +7,17 @@ from bench._record import locations
 
 # Looked for anywhere in a name, since `accesskey` and `DBPWD` mark no boundary.
 _STEMS = re.compile(
-    r"key(?!word|frame|board)|token(?!s|i[sz])|secret|pass(?!es|age|through)|pwd|psk|cred|bearer"
-    r"|auth(?!or(?!i[sz]))|licen[cs]e|cookie|jwt|signature|webhook"
+    r"key(?!word|frame|board)|tok(?:$|en(?!s|i[sz]))|secret|(?<!by)pass(?!es|age|through)|psk"
+    r"|pw(?:$|d|ord)|(?<!s)pin$|cred|bearer|auth(?!or(?!i[sz]))|licen[cs]e|cookie|jwt|signature|webhook"
+    r"|contrase|senha|kennwort"
 )
-_WORDS = {"pw", "pin", "otp", "totp", "pat", "sas", "sig", "salt", "dsn", "code", "serial"}
+_WORDS = {"cvv", "otp", "totp", "pat", "sas", "sig", "salt", "dsn", "code", "serial"}
 # As a name's last word, these make it a fact about a credential or a token: `token_rate`.
-_ABOUT = {"count", "env", "length", "limit", "memory", "ms", "rate", "size", "threads"}
+_ABOUT = {"chunk", "count", "env", "length", "limit", "memory", "ms", "rate", "size", "threads"}
+_TOO_SMALL = re.compile(r"(?i)-?\d{1,2}|true|false|none")
 _SETTINGS = {
     *("accent", "backend", "checkpoint", "codec", "config", "device", "dialect", "dtype"),
+    *("algorithm", "attention", "implementation", "kernel", "strategy"),
     *("emotion", "engine", "format", "lang", "language", "level", "locale", "method", "mode"),
     *("model", "phonemizer", "precision", "preset", "provider", "providers", "quality"),
     *("quantization", "revision", "runtime", "sampler", "scheduler", "seed", "solver", "speaker"),
@@ -35,11 +38,16 @@ def names_a_credential(name: str) -> bool:
     return any(word in _WORDS or _STEMS.search(word) for word in words)
 
 
+def is_credential(name: str, value: str) -> bool:
+    """A switch or a small count is none, as in `two_pass=true` and `eos_token_id=2`."""
+    return names_a_credential(name) and not _TOO_SMALL.fullmatch(value)
+
+
 def may_be_secret(name: str, value: str) -> bool:
     """Judge an option that nobody declared. No list has every name that a credential goes by, so
     a value is secret unless something shows that it is not."""
     subject = next((word for word in reversed(_words(name)) if word not in _QUALIFIERS), "")
-    if names_a_credential(name) or subject in _PERSONS:
+    if is_credential(name, value) or subject in _PERSONS:
         return True
     if len(value) < _SHORTEST_PASSWORD or _is_numbers(value):
         return False

@@ -277,7 +277,7 @@ class LoadRequest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Its first audible sample."""
     failure: str | None = None
     is_stale: bool = False
-    """Whether the corpus ran out, so that a backend which may have a cache got its text again."""
+    """Whether the corpus ran out, so that the backend got its text again."""
 
     @property
     def ms(self) -> float:
@@ -306,7 +306,7 @@ class Level(_Line, frozen=True):
     is_abandoned: bool = False
     is_confirmation: bool = False
     is_reworded: bool = False
-    """Whether its sentences were filled with other words, for a variant that has a cache."""
+    """Whether any of its sentences was filled with other words, lest a cache hold it."""
     first_failure: str = ""
     graded: dict[str, Fidelity] = {}
     """By sentence, a sample of its outputs against the same text spoken alone."""

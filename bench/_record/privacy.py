@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from bench._record import locations
-from bench._record.credentials import names_a_credential
+from bench._record.credentials import is_credential, names_a_credential
 from bench._record.locations import REDACTED
 
 _ALLOWED_VARIABLES = re.compile(
@@ -28,6 +28,7 @@ _BETWEEN_PATHS = re.compile(r"((?<!\b[A-Za-z]):(?=/(?!/)|~)|[ ;](?=[/~]|[A-Za-z]
 _WHOLE_URL = re.compile(r"(?i)(?!file:)[a-z][a-z\d+.-]+://")
 _LOOPBACK = re.compile(r"localhost|127\.[\d.]+|\[::1\]")
 _BETWEEN_PIECES = re.compile(r"""[\s=,;:"'&]+""")
+_LIKE_A_TOKEN = re.compile(r"(?=[^\W_]{12})[^\W\d_]*\d+[^\W\d_]")
 _SHORTEST_MASKED = 4
 _SHORTEST_PIECE = 6
 """A shorter value is masked only as a whole word, and a shorter piece of one not at all."""
@@ -106,7 +107,7 @@ class Scrubber:
         return self.prose(self._mask_in_logs(self._mask(text)))
 
     def option(self, name: str, value: str) -> str:
-        if names_a_credential(name):
+        if is_credential(name, value):
             return REDACTED
         # A command's arguments may be anything, whether or not its plugin says so.
         if value in self._private_options or name == "command":
@@ -121,6 +122,8 @@ class Scrubber:
         if is_allowed(name):
             if _WHOLE_URL.match(value):
                 return _public_url(value)
+            if _LIKE_A_TOKEN.search(_SECRET_SHAPES.sub("", value)) and "/" not in value:
+                return _hashed(value)
             if not value or not (re.search(r"[/\\]", value) or _NAMES_A_FOLDER.search(name)):
                 return self.value(value)
             pieces = _BETWEEN_PATHS.split(value)

@@ -122,7 +122,7 @@ spellings = st.sampled_from(
 )
 
 
-@given(prefixes, st.sampled_from(STEMS.split()), suffixes, spellings, st.integers(0, 9999))
+@given(prefixes, st.sampled_from(STEMS.split()), suffixes, spellings, st.integers(100, 9999))
 def test_a_credential_is_hidden_however_it_is_spelt_and_however_short(
     prefix, stem, suffix, spell, value
 ):
@@ -130,7 +130,9 @@ def test_a_credential_is_hidden_however_it_is_spelt_and_however_short(
     assert f"{name}=<redacted>" in recorded(**{name: str(value)})
 
 
-@pytest.mark.parametrize("name", ["accesskey", "APITOKEN", "dbpwd", "APIKey", "old.pwd"])
+@pytest.mark.parametrize(
+    "name", ["accesskey", "APITOKEN", "dbpwd", "APIKey", "old.pwd", "dbpw", "userpin", "tok"]
+)
 def test_a_credential_needs_no_boundary_in_its_name(name):
     assert "hunter" not in recorded(**{name: "hunter"})
 
@@ -158,6 +160,10 @@ def test_a_value_under_a_name_that_no_list_has_is_hidden_too(name, value):
         "max_tokens=128",
         "token_rate=25",
         "passes=2",
+        "token_chunk=200",
+        "eos_token_id=2",
+        "bypass_cache=true",
+        "attn_implementation=flash_attention_2",
         "lang_code=a",
         "length_scale=0.66666667",
         "graph=kokoro-v1.0.onnx",
@@ -165,6 +171,11 @@ def test_a_value_under_a_name_that_no_list_has_is_hidden_too(name, value):
 )
 def test_ordinary_keywords_are_shown(keyword):
     assert keyword in recorded(**dict([keyword.split("=")]))
+
+
+def test_a_token_is_hidden_in_a_variable_that_looks_like_a_runtimes():
+    assert "q7Zx" not in recorded(**{"env.OMP_NOTE": "q7Zx81kLm20Pw9a"})
+    assert "gfx90a;gfx1100" in recorded(**{"env.PYTORCH_ROCM_ARCH": "gfx90a;gfx1100"})
 
 
 def test_no_option_of_a_built_in_plugin_is_taken_for_a_credential():

@@ -2,17 +2,19 @@
 
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from bench._plan.rewording import Rewording
+from bench._runner.prepare.sent_sentences import SentSentences
 from in_process import printed
 from own_code import write
 
 MEMO = """
-import functools, hashlib, os, pathlib, sys, time, zlib, numpy
+import atexit, functools, hashlib, os, pathlib, sys, time, zlib, numpy
 
 def plain(text, ms=40.0):
     time.sleep(ms / 1000)
@@ -28,6 +30,11 @@ def speak(text, ms=40.0, where=""):
         file.parent.mkdir(exist_ok=True)
         numpy.save(file, plain(text, ms))
     return numpy.load(file), 8000
+
+def at_exit(text, ms=40.0):
+    file = pathlib.Path("kept-" + hashlib.sha1(text.encode()).hexdigest())
+    atexit.register(file.touch)
+    return plain(text, 0 if file.exists() else ms), 8000
 
 in_memory = functools.cache(lambda text: (plain(text), 8000))
 """
@@ -74,6 +81,13 @@ def test_a_cache_that_both_sides_share_gives_no_verdict_and_no_pass(bench):
         printed("report", bench.folder / "b.jsonl", "--format", name)
     assert "its answers came from a cache" in bench("decide a.jsonl b.jsonl").stdout
     assert "a cache answered" in bench("compare a.jsonl b.jsonl --fail-slower 10", 3).stdout
+
+
+def test_a_cache_that_is_written_late_is_found_too(bench):
+    backends = "old=function[call=tts.py:at_exit],new=function[call=tts.py:at_exit,ms=120]"
+    report = bench.run(f"--backends '{backends}' {SIZE} --sequential --fail-slower 10", 3)
+    assert "That leaves no verdict." in report["finding"]
+    assert report["backends"]["old"]["novel"]["median_ms"] >= 40
 
 
 def test_sides_with_caches_of_their_own_are_compared_on_new_text_each_time(bench):
@@ -129,12 +143,13 @@ def test_programs_that_share_a_cache_give_no_verdict_though_it_saves_little(benc
     assert report["backends"]["old"]["cached_answers"]["shared_with"] == ["new"]
 
 
-def test_under_load_a_cache_gets_no_text_twice(bench):
+@pytest.mark.parametrize("cache", [",where=memo", ""], ids=["found", "not found"])
+def test_under_load_no_text_is_sent_twice(bench, cache):
     write(
         bench.folder, "few.txt", "".join(f"Bus {n} now stops at the old mill.\n" for n in range(7))
     )
     flags = "--corpus few.txt --rate 10 --duration 2 --fidelity none --out run.jsonl"
-    bench(f"load --backends f=function[call=tts.py:speak,where=memo] {flags}")
+    bench(f"load --backends f=function[call=tts.py:speak{cache}] {flags}")
     (level,) = bench.lines("level")
     spoken = (bench.folder / "spoken.txt").read_text().splitlines()[-len(level["requests"]) :]
     assert len(set(spoken)) == len(spoken) > 7
@@ -155,3 +170,10 @@ def test_a_reworded_sentence_is_new_and_keeps_its_outline(text, seed):
     assert new == reword(text, seed)
     assert [c for c in new if not c.isalpha()] == [c for c in text if not c.isalpha()]
     assert len(new) == pytest.approx(len(text), rel=0.4)
+
+
+def test_runs_at_once_lose_none_of_each_others_sent_sentences(tmp_path):
+    sent, names = SentSentences(tmp_path / "sent"), [f"{n:x}" for n in range(64)]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda name: sent.add([name]), names))
+    assert sorted(sent.read()) == sorted(names)

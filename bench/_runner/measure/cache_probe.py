@@ -14,39 +14,41 @@ _TEXTS_FOR_WORDS = 200
 
 
 def probe_cache(process: MeasuredProcess, ledger: Ledger, context: RunContext) -> None:
-    """Call this once its timing is over. Without a cache, a variant gets two requests in a run."""
-    label, probes = process.label, ledger.cache_probes
-    if not probes[label]:
-        _ask(process, process.identity.id, None, ledger, context)
-    if not (probes[label] and (own := probes[label][0]).is_hit):
+    """Call this once its timing is over. Without a cache, a variant gets four requests in a run."""
+    own, pid = ledger.cache_probes[process.label], process.identity.id
+    if not own:
+        _ask(process, None, (), ledger, context)
+    # Whatever that showed: a cache may be written late, or be gone with its process.
+    if len(own) == 1 and own[0].process != pid:
+        _ask(process, own[0], (), ledger, context)
+    if not (own and (latest := [p for p in own if p.source == own[0].process][-1]).is_hit):
         return
-    # Its own texts show whether the cache outlives a process, and the others' who shares it.
-    for first, *_ in filter(None, list(probes.values())):
-        was_asked = any(each.source == first.process for each in probes[label][1:])
-        if first.is_hit and first.process != process.identity.id and not was_asked:
-            _ask(process, first.process, own.new_ms, ledger, context)
+    for first, *_ in filter(None, list(ledger.cache_probes.values())):
+        if all(each.source != first.process for each in own):
+            _ask(process, first, latest.new_ms, ledger, context)
 
 
 def _ask(
     process: MeasuredProcess,
-    source: int,
-    known_new_ms: Sequence[float] | None,
+    earlier: CacheProbe | None,
+    known_new_ms: Sequence[float],
     ledger: Ledger,
     context: RunContext,
 ) -> None:
-    """Go on only while each answer is as quick as a cached one."""
+    """Send the texts of an earlier probe, or else new ones twice, while each comes back quickly."""
     texts = [u.sentence.text for u in context.utterances.values()][:_TEXTS_FOR_WORDS]
     outline = re.sub(r"[.!?。！？]", "", " ".join(texts))[:_CHARACTERS].strip() + "."
-    reword, new_ms, again_ms = Rewording(texts), list(known_new_ms or ()), []
+    reword, run_id, pid = Rewording(texts), ledger.writer.header.run_id, process.identity.id
+    source, count = (earlier.process, len(earlier.again_ms)) if earlier else (pid, CacheProbe.TEXTS)
+    new_ms, again_ms = list(known_new_ms), []
     for number in range(CacheProbe.TEXTS):
-        text = reword(outline, (ledger.writer.header.run_id, source, number))
-        times = [process.time_alone(text) for _ in range(1 if known_new_ms else 2)]
-        if not all(times):
+        if len(new_ms) <= number:
+            new_ms.append(process.time_alone(reword(outline, (run_id, pid, number))))
+        again_ms.append(process.time_alone(reword(outline, (run_id, source, number % count))))
+        if not all((*new_ms, *again_ms)):
             return
-        new_ms += times[:-1]
-        again_ms.append(times[-1])
         probe = CacheProbe(
-            process=process.identity.id,
+            process=pid,
             source=source,
             characters=len(outline),
             new_ms=tuple(new_ms),

@@ -74,6 +74,7 @@ def _place(ready: ReadyVariant) -> str:
 def with_sent_before(header: Header, lists: Mapping[str, SentSentences]) -> Header:
     """Note which of the run's novel sentences each backend was sent before, and remember them."""
     novel = [name for round_ in header.plan.rounds for name in round_.novel]
+    novel += header.plan.under_load
     earlier = {label: set(sent.read()) for label, sent in lists.items()}
     for sent in lists.values():
         sent.add(header.plan.sentence_ids())

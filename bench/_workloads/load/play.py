@@ -1,11 +1,13 @@
 """Plays a load test's levels. The variants take turns, on the same schedule and texts."""
 
+import itertools
 import statistics
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +37,7 @@ _LEAST_DRAIN_S = 5
 _REST_S = 0.5
 """Before each level: a server may hold a slot for a moment after its last answer."""
 _GRADED = {"none": 0, "few": 5, "all": 100}
+_SEVERITY = attrgetter("severity")
 _LONGEST_CONFIRMATION = 3
 """In levels' lengths."""
 
@@ -177,9 +180,8 @@ class Levels:
         self, process: MeasuredProcess, step: _Step, plan: LevelPlan, deck: _Deck
     ) -> tuple[Level, int]:
         sentences, folder = deck.from_here(), self._context.workspace.new_folder()
-        probes = self._ledger.cache_probes[process.label]
-        has_cache = any(probe.is_hit for probe in probes)
-        inputs = self._inputs(process, sentences, plan, is_reworded=has_cache)
+        unused = len(sentences) - deck.dealt
+        inputs, reworded = self._inputs(process, sentences, unused, plan)
         time.sleep(_REST_S)
         with self._pool.watching_machine([process.ready]):
             played, memory = process.under_load(plan, inputs, folder)
@@ -193,7 +195,7 @@ class Levels:
                 sentence = sentences[text % len(sentences)]
                 speak = partial(alone.alone, sentence, inputs[text % len(inputs)])
                 if found := _against_alone(folder / f"{text}.npz", speak, scorers):
-                    graded[sentence] = found
+                    graded[sentence] = max(found, graded.get(sentence, found), key=_SEVERITY)
         alone.record_evidence()
         settle(alone)
 
@@ -206,7 +208,7 @@ class Levels:
                 rate=request.rate,
                 audible=request.audible,
                 failure=request.failure,
-                is_stale=deck.dealt + request.text >= len(sentences) and not probes,
+                is_stale=request.text >= unused and request.text not in reworded,
             )
 
         reason = next((request.reason for request in played.requests if request.reason), "")
@@ -220,23 +222,27 @@ class Levels:
             memory=memory,
             is_abandoned=played.is_abandoned,
             is_confirmation=step.is_confirmation,
-            is_reworded=has_cache,
+            is_reworded=any(request.text in reworded for request in played.requests),
             first_failure=self._context.scrubber.log(reason)[:400],
             graded=graded,
         )
         return level, 1 + max((request.text for request in played.requests), default=-1)
 
     def _inputs(
-        self, process: MeasuredProcess, names: Sequence[str], plan: LevelPlan, *, is_reworded: bool
-    ) -> list[list[Any]]:
-        """No corpus lasts through a search, and a cache would answer what came round again."""
+        self, process: MeasuredProcess, names: Sequence[str], unused: int, plan: LevelPlan
+    ) -> tuple[list[list[Any]], set[int]]:
+        """Return each request's inputs, and which were reworded, since a cache might hold them."""
+        header, variant = self._ledger.writer.header, process.ready.variant
         utterances = [self._context.utterances[name] for name in names]
-        if not is_reworded:
-            return list(map(process.ready.variant.inputs, utterances))
-        texts = [utterance.sentence.text for utterance in utterances]
-        reword = Rewording(texts)
-        seed = (self._ledger.writer.header.run_id, process.identity.id, plan.seed)
-        return [[reword(texts[n % len(texts)], (seed, n))] for n in range(plan.most_requests)]
+        if not variant.takes_text:
+            return list(map(variant.inputs, utterances)), set()
+        has_cache = any(probe.is_hit for probe in self._ledger.cache_probes[variant.label])
+        sent = {name for v in header.variants if v.label == variant.label for name in v.sent_before}
+        texts, slots = [u.sentence.text for u in utterances], range(plan.most_requests)
+        old = {n for n in slots if has_cache or n >= unused or names[n] in sent}
+        reword, seed = Rewording(texts), (header.run_id, process.identity.id, plan.seed)
+        outlines = zip(slots, itertools.cycle(texts))
+        return [[reword(text, (seed, n)) if n in old else text] for n, text in outlines], old
 
 
 def _against_alone(

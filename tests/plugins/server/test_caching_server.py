@@ -29,7 +29,8 @@ def run(bench, server, name, flags=""):
 def test_each_run_has_new_sentences_and_two_such_runs_compare(bench, caching):
     first, second = run(bench, caching, "a.jsonl"), run(bench, caching, "b.jsonl")
     assert first["settings"]["seed"] != second["settings"]["seed"]
-    assert len({body["input"] for *_, body in caching.seen}) == 3 + (8 + 3) + (8 + 3)
+    made_up = 2 * 3  # In each process, to look for a cache.
+    assert len({body["input"] for *_, body in caching.seen}) == 3 + 2 * (8 + made_up)
     assert second["backends"]["s"]["cached_answers"] is None
     (backend,) = bench.json("compare a.jsonl b.jsonl")["backends"]
     assert [change["scenario"] for change in backend["times"]] == ["novel", "repeat"]
