@@ -65,7 +65,7 @@ def main(record: str) -> None:
         limit = work / max(rates.values())
         print(f"{name}: {work / 1e9:.1f} GFLOP for a second of audio, a limit of RTF {limit:.3f}")
         for label, backend in summary.backends.items():
-            if rtf := backend.novel.rtf:
+            if rtf := backend.times.novel.rtf:
                 print(f"  {label}: RTF {rtf:.3f}, {limit / rtf:.0%} of the limit")
 
 

@@ -112,7 +112,7 @@ def draw(summary: Summary) -> Figure:
         time.barh(label, found.ratio if found else 1, color=ink)
         if found and found.low and found.high:
             time.plot([found.low, found.high], [label, label], "|-", color="black", linewidth=1)
-        cold.barh(label, (backend.cold.total_ms or 0) / 1000, color=ink)
+        cold.barh(label, (backend.times.cold.total_ms or 0) / 1000, color=ink)
         memory.barh(label, (backend.memory.peak_rss_bytes or 0) / 2**30, color=ink)
     time.invert_yaxis()
     time.set_xlabel(f"time for a new sentence, against {summary.baseline} (95% interval)")

@@ -11,6 +11,7 @@ from bench._record.events import Level, LoadRequest
 from bench._record.record import Record
 from bench._report.summary import summarize
 from bench._runner.observer import Observer
+from bench._workloads.load.figures import LoadFigures
 
 _SERVICE_MS, _UTILISATION, _QUEUE_S = 10, 0.7, 120
 _STREAMS = 200
@@ -28,7 +29,7 @@ def _load(servers: Mapping[str, Mapping[str, float]], observer: Observer, **chan
 def _capacities(observer: Observer) -> Check:
     servers = {str(slots): {"slots": slots, "audio_s": 2} for slots in (1, 3, 8)}
     summary = summarize(_load(servers, observer, level_s=4, audible_limit_ms=100))
-    found = [backend.load and backend.load.capacity for backend in summary.backends.values()]
+    found = [load.capacity for load in summary.own_figures(LoadFigures).values()]
     return Check(
         "capacity with 1, 3 and 8 slots", ", ".join(map(str, found)), "1, 3, 8", found == [1, 3, 8]
     )
@@ -73,7 +74,7 @@ def _freeze(observer: Observer) -> Check:
 def _crossing(observer: Observer) -> Check:
     servers = {"sound": {"audio_s": 1}, "crossed": {"audio_s": 1, "crossed": 1}}
     summary = summarize(_load(servers, observer, level_s=3, listeners=(4,), fidelity="few"))
-    grades = [b.load and b.load.levels[0].grade for b in summary.backends.values()]
+    grades = [load.levels[0].grade for load in summary.own_figures(LoadFigures).values()]
     is_right = grades == ["matches", "broken"]
     return Check(
         "sound and crossed audio", ", ".join(map(str, grades)), "matches, broken", is_right
@@ -82,9 +83,7 @@ def _crossing(observer: Observer) -> Check:
 
 def _generator(observer: Observer) -> Check:
     record = _load({"wide": {"audio_s": 4}}, observer, level_s=20, listeners=(_STREAMS,))
-    load = summarize(record).backends["wide"].load
-    assert load is not None
-    (level,) = load.levels
+    (level,) = summarize(record).own_figures(LoadFigures)["wide"].levels
     lag, cores = level.generator_lag_ms, level.generator_cores
     name, target = f"{_STREAMS} real-time streams", "5 ms, on one core"
     if lag is None or cores is None:

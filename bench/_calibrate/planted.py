@@ -11,6 +11,7 @@ from bench._record.scenarios import BASIC, NOVEL, WARM
 from bench._record.settings import Settings
 from bench._report.summary import summarize
 from bench._runner.observer import Observer
+from bench._workloads.soak.figures import SoakFigures
 
 # Milliseconds (novel, repeated) with and without MIOpen on a Radeon RX 7900 XTX, over ten.
 _COSTS = {"on": (243.3, 9.2), "off": (26.8, 21.8)}
@@ -24,7 +25,8 @@ def check_costs() -> list[Check]:
     }
     summary = summarize(planted(backends, processes=3, sentences=5, scenarios=BASIC))
     errors = {
-        f"{label} {scenario}": (summary.backends[label].latency(scenario).median_ms or 0) / ms - 1
+        f"{label} {scenario}": (summary.backends[label].times.latency(scenario).median_ms or 0) / ms
+        - 1
         for label, (novel, repeat) in _COSTS.items()
         for scenario, ms in zip(BASIC, (novel, repeat, repeat), strict=True)
     }
@@ -36,7 +38,7 @@ def check_spike() -> list[Check]:
     backends = {"flat": "ms=20", "spike": f"ms=20,spike_mb={_SPIKE_MIB}"}
     flat, spike = summarize(planted(backends, processes=2, sentences=3)).backends.values()
     found = ((spike.memory.peak_rss_bytes or 0) - (flat.memory.peak_rss_bytes or 0)) / 2**20
-    request_ms = spike.novel.median_ms or 0
+    request_ms = spike.times.novel.median_ms or 0
     return [
         Check(
             f"a {_SPIKE_MIB} MiB spike",
@@ -54,9 +56,9 @@ def check_heard() -> list[Check]:
         planted_servers(servers, processes=2, sentences=5)
     ).backends.values()
     found = (
-        ("250 ms of silence: time to sound", silent.novel.audible_ms, 250),
-        ("a stall of 120 ms", stalling.novel.stall_ms, 120),
-        ("no stall", silent.novel.stall_ms, 0),
+        ("250 ms of silence: time to sound", silent.times.novel.audible_ms, 250),
+        ("a stall of 120 ms", stalling.times.novel.stall_ms, 120),
+        ("no stall", silent.times.novel.stall_ms, 0),
     )
     return [
         Check(name, f"{ms:.1f} ms", "within 5 ms", abs(ms - truth) <= 5, {"ms": ms})
@@ -118,8 +120,8 @@ def _bad_caches() -> list[Check]:
 
 def _leak_in_steps() -> Check:
     variants = {"flat": "ms=0", "leaky": "ms=0,leak_every=350,leak_kb=22400"}
-    backends = summarize(planted(variants, processes=1, sentences=1000, soak_s=600)).backends
-    flat, leaky = (str(row.soak and row.soak.memory["host"].verdict) for row in backends.values())
+    summary = summarize(planted(variants, processes=1, sentences=1000, soak_s=600))
+    flat, leaky = (s.memory["host"].verdict for s in summary.own_figures(SoakFigures).values())
     return _judge_steps(flat, leaky)
 
 

@@ -170,7 +170,7 @@ def check_tuning(searches: int, observer: Observer) -> list[Check]:
         for _ in repeating("Tuning among planted candidates", searches, observer):
             record = planted(variants, is_tuning=True, life_requests=10**6)
             summary = summarize(record)
-            winner = next(label for label, b in summary.backends.items() if b.chosen_after)
+            winner = next(label for label, b in summary.backends.items() if b.course.chosen_after)
             hits.append(winner in ("tied", "best"))
             timed = sum(sample.scenario == NOVEL for sample in record.all(Sample))
             shares.append(timed / (STANDARD.total * len(variants)))

@@ -25,7 +25,8 @@ from bench._plan.variants import Variant
 from bench._record.record import Record
 from bench._record.settings import Settings
 from bench._registry import Registry
-from bench._report.summary import Backend, summarize
+from bench._report.backend import Backend
+from bench._report.summary import summarize
 from bench._runner.observer import Observer
 from bench._runner.run import run
 
@@ -89,7 +90,7 @@ def find_faults(trial: Trial, *, allow_differs: bool) -> Iterator[str]:
     if trial.row.status != "ok":
         yield from trial.notes["fatal"] or [_failure(trial)]
         return
-    for kind, count in trial.row.failed_requests.items():
+    for kind, count in trial.row.course.failed_requests.items():
         yield f"{count} of its requests failed with {kind}. Mend that: it could never win."
     yield from _untimed_work(trial)
     yield from _output(trial, allow_differs)
@@ -97,7 +98,7 @@ def find_faults(trial: Trial, *, allow_differs: bool) -> Iterator[str]:
 
 
 def _failure(trial: Trial) -> str:
-    row, failure = trial.row, trial.row.failure
+    row, failure = trial.row, trial.row.course.failure
     where = f" in the phase `{failure.phase}`" if failure else ""
     log = f"\nIts log ends:\n{failure.log}" if failure and failure.log else ""
     parts = [f"Its status is {row.status}{where}:", row.reason, _REMEDIES.get(row.status)]
@@ -106,7 +107,7 @@ def _failure(trial: Trial) -> str:
 
 def _untimed_work(trial: Trial) -> Iterator[str]:
     # Its quickest, since a busy machine only ever adds time.
-    staging, timed = min(trial.notes["stage_ms"]), trial.row.novel.median_ms or 0
+    staging, timed = min(trial.notes["stage_ms"]), trial.row.times.novel.median_ms or 0
     if staging > max(timed, _LEAST_WORK_MS):
         yield (
             f"`stage` takes {staging:.0f} ms off the clock, and `synthesize` {timed:.0f} ms on it. "
@@ -154,18 +155,18 @@ def _of_the_machine(name: str, value: object, trial: Trial) -> str | None:
         return "a path"
     if (name, value) in trial.variant.options.items():
         return None  # The user chose it.
-    if row.device and value == row.device.kind:
+    if row.variant.device and value == row.variant.device.kind:
         return None  # A host may well be called `rocm`.
-    counts = (row.threads, machine.cores, machine.logical_cpus)
+    counts = (row.variant.threads, machine.cores, machine.logical_cpus)
     if re.search("thread|cores|cpus", name) and str(value) in map(str, counts):
         return "a number of threads or cores"
     facts = {
         socket.gethostname(): "the host's name",
         machine.cpu: "the processor's name",
-        row.device.name if row.device else "": "the device's name",
+        row.variant.device.name if row.variant.device else "": "the device's name",
     }
     if not trial.variant.spec.export:  # An exporter's version is a property of its files.
-        facts |= dict.fromkeys(row.versions.values(), "a version")
+        facts |= dict.fromkeys(row.variant.versions.values(), "a version")
     return facts.get(value) if value and isinstance(value, str) else None
 
 

@@ -28,9 +28,14 @@ def with_samples(record, **changes):
 def test_figures_are_the_planted_ones(record):
     summary = summarize(record)
     b = summary.backends["b"]
-    assert (b.novel.n, b.novel.median_ms, b.repeat.mean_ms, b.cold.total_ms) == (36, 400, 50, 1000)
-    assert b.novel.rtf == pytest.approx(0.2)
-    assert b.novel.by_length["short"].n == 36
+    assert (
+        b.times.novel.n,
+        b.times.novel.median_ms,
+        b.times.repeat.mean_ms,
+        b.times.cold.total_ms,
+    ) == (36, 400, 50, 1000)
+    assert b.times.novel.rtf == pytest.approx(0.2)
+    assert b.times.novel.by_length["short"].n == 36
     novel, repeat = summary.comparison("b", "novel"), summary.comparison("b", "repeat")
     assert (novel.ratio, novel.verdict, novel.pairs) == (pytest.approx(2), "slower", 36)
     assert (repeat.ratio, repeat.verdict) == (pytest.approx(0.5), "faster")
@@ -38,7 +43,7 @@ def test_figures_are_the_planted_ones(record):
 
 def test_padding_earns_nothing(record):
     padded = summarize(with_samples(record, output_length=96_000)).backends["b"]
-    assert padded.novel.rtf == pytest.approx(0.2)
+    assert padded.times.novel.rtf == pytest.approx(0.2)
     assert padded.fidelity.grade == "differs"
 
 
@@ -50,7 +55,7 @@ def test_a_flaw_in_an_unscored_output_outweighs_good_scores(record, change):
 @pytest.mark.parametrize(("count", "known"), [(49, 0), (50, 1), (100, 2), (500, 3)])
 def test_a_tail_is_given_only_with_five_samples_beyond_it(tmp_path, count, known):
     path = write_run(tmp_path / "run.jsonl", MIOPEN, rounds=1, sentences=count)
-    novel = summarize(read_record(path)).backends["on"].novel
+    novel = summarize(read_record(path)).backends["on"].times.novel
     tails = [novel.p90_ms, novel.p95_ms, novel.p99_ms]
     assert tails[known:] == [None] * (3 - known)
     ordered = [novel.median_ms, *tails[:known], novel.max_ms]
@@ -74,8 +79,12 @@ def test_a_fallback_has_no_figures_and_is_no_baseline(tmp_path):
     costs = {"gpu": Costs(1, 1, status="fallback"), "a": Costs(9, 9), "b": Costs(9, 9)}
     summary = summarize(read_record(write_run(tmp_path / "run.jsonl", costs)))
     gpu = summary.backends["gpu"]
-    assert (gpu.status, gpu.novel.median_ms, gpu.memory.peak_rss_bytes) == ("fallback", None, None)
-    assert gpu.novel.reason
+    assert (gpu.status, gpu.times.novel.median_ms, gpu.memory.peak_rss_bytes) == (
+        "fallback",
+        None,
+        None,
+    )
+    assert gpu.times.novel.reason
     assert {(c.baseline, c.backend) for c in summary.comparisons} == {("a", "b")}
 
 

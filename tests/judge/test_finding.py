@@ -58,7 +58,7 @@ def test_a_backend_that_is_usually_quicker_and_stalls_costs_more_in_all():
     novel = summary.comparison("stally", "novel")
     assert (novel.verdict, novel.mean_verdict) == ("faster", "slower")
     assert novel.mean_low < 6 * (19 + 30) / 20 / 10 < novel.mean_high
-    means = [backend.novel.mean_ms for backend in summary.backends.values()]
+    means = [backend.times.novel.mean_ms for backend in summary.backends.values()]
     assert novel.mean_ratio == pytest.approx(means[1] / means[0])
     assert finding(summary) == (
         f"`stally` is {novel.mean_ratio:.2f}× slower than `even` on new sentences in total: it is "
@@ -121,7 +121,7 @@ def test_the_finding_says_at_which_length_the_winner_changes():
 
 def test_long_sentences_are_not_stalls_and_a_small_run_says_what_it_could_miss():
     summary = summarize(simulate({"a": Behaviour(0, character_ms=1)}))
-    assert summary.backends["a"].request_stalls.n == 0
+    assert summary.backends["a"].times.request_stalls.n == 0
     assert (1 - 1 / 12) ** 36 < 0.05 < (1 - 1 / 13) ** 36
     assert any(
         "missed a stall that comes once in 13 requests" in note

@@ -62,7 +62,7 @@ def test_without_immediate_repeats_the_answer_tells_of_later_ones(tmp_path):
     record = read_record(write_run(tmp_path / "run.jsonl", MIOPEN))
     events = [event for event in record.events if getattr(event, "scenario", "") != "repeat"]
     summary = summarize(dataclasses.replace(record, events=events))
-    assert not any(backend.repeat.n for backend in summary.backends.values())
+    assert not any(backend.times.repeat.n for backend in summary.backends.values())
     assert "on repeated ones" in finding(summary)
     assert advice(summary).startswith("The better choice depends on your traffic.")
 

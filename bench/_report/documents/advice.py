@@ -18,7 +18,7 @@ def advice(summary: Summary) -> str:
         return ""
     judgement = summary.judgement
     for label, backend in summary.backends.items():
-        if backend.baseline and (backend.status != "ok" or label in judgement.barred):
+        if backend.variant.baseline and (backend.status != "ok" or label in judgement.barred):
             return f"Find out what is wrong with `{label}` before you merge it."
     if not summary.comparisons and len(summary.backends) > 1:
         return _on_missing(summary)
@@ -39,7 +39,7 @@ def _on(novel: Comparison, summary: Summary) -> str:
     if novel.baseline in judgement.barred:
         return f"`{novel.baseline}` has a fault, so do not choose it for its speed."
     verdicts = (novel.mean_verdict, repeat and repeat.mean_verdict)
-    if summary.backends[label].baseline and "slower" in verdicts:
+    if summary.backends[label].variant.baseline and "slower" in verdicts:
         return "Unless the slowdown is intended, look for its cause before you merge."
     if label in summary.crossovers or (is_reversed and not judgement.fades_between_repeats(label)):
         return "The better choice depends on your traffic. `bench decide` weighs that for you."
@@ -59,7 +59,7 @@ def _by_new_sentences(novel: Comparison, summary: Summary) -> str:
             return "Any slowdown is shown to be within --fail-slower, so its speed is acceptable."
         needs = novel.needs or "a run with more --processes may decide it"
         return f"This run cannot tell them apart: {needs}."
-    if summary.backends[novel.backend].baseline:
+    if summary.backends[novel.backend].variant.baseline:
         return "Its speed gives no reason not to merge it."
     if baseline in chosen.best:
         is_open = chosen.default != baseline or novel.mean_verdict == "same"
@@ -77,7 +77,8 @@ def _by_new_sentences(novel: Comparison, summary: Summary) -> str:
 
 def _on_caches(summary: Summary) -> str:
     if not any(
-        b.cached_answers and b.cached_answers.shared_with for b in summary.backends.values()
+        b.course.cached_answers and b.course.cached_answers.shared_with
+        for b in summary.backends.values()
     ):
         return "Empty that cache or turn it off, and run again."
     own = ": the variable BENCH_REVISION tells the two apart" * bool(summary.settings.revisions)
@@ -86,5 +87,7 @@ def _on_caches(summary: Summary) -> str:
 
 def _on_missing(summary: Summary) -> str:
     # The doctor knows this machine's runtimes, and nothing of a user's server or program.
-    lacks = any(b.status == "unavailable" and not b.takes_text for b in summary.backends.values())
+    lacks = any(
+        b.status == "unavailable" and not b.variant.takes_text for b in summary.backends.values()
+    )
     return "The notes say why." + " `bench doctor` shows what this machine can run." * lacks

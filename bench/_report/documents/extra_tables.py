@@ -8,8 +8,9 @@ from bench._analysis.measures import MeasureFigures
 from bench._analysis.stats.ratio import Ratio
 from bench._api.measures import Measure
 from bench._judge.measure_changes import MeasureChange
+from bench._report.backend import Backend
 from bench._report.blocks import Table
-from bench._report.summary import Backend, Summary
+from bench._report.summary import Summary
 from bench._report.text import MISSING, duration, figure, judged_ratio, optional, size
 
 _NOTABLE_SHARE = 0.02
@@ -22,21 +23,21 @@ def request_table(summary: Summary) -> Table:
     backends = measured.values()
     columns: dict[str, Callable[[Backend], str]] = {}
     if any(map(_phonemes_matter, backends)):
-        columns["phonemes"] = lambda backend: duration(backend.novel.text_ms)
-    if is_decoded := any(backend.novel.tokens_per_s for backend in backends):
-        columns["prefill"] = lambda backend: duration(backend.novel.prefill_ms)
-        columns["tokens/s"] = lambda backend: optional(backend.novel.tokens_per_s)
+        columns["phonemes"] = lambda backend: duration(backend.times.novel.text_ms)
+    if is_decoded := any(backend.times.novel.tokens_per_s for backend in backends):
+        columns["prefill"] = lambda backend: duration(backend.times.novel.prefill_ms)
+        columns["tokens/s"] = lambda backend: optional(backend.times.novel.tokens_per_s)
     is_chunked = is_decoded or summary.streams
-    if is_chunked and any(backend.novel.longest_gap_ms is not None for backend in backends):
-        columns["first chunk"] = lambda backend: duration(backend.novel.first_audio_ms)
-        columns["longest gap"] = lambda backend: duration(backend.novel.longest_gap_ms)
-    if any(backend.failed_requests for backend in backends):
-        columns["failed"] = lambda backend: f"{sum(backend.failed_requests.values()):,}"
+    if is_chunked and any(backend.times.novel.longest_gap_ms is not None for backend in backends):
+        columns["first chunk"] = lambda backend: duration(backend.times.novel.first_audio_ms)
+        columns["longest gap"] = lambda backend: duration(backend.times.novel.longest_gap_ms)
+    if any(backend.course.failed_requests for backend in backends):
+        columns["failed"] = lambda backend: f"{sum(backend.course.failed_requests.values()):,}"
     columns |= summary.settings.workload.presentation().request_columns()
     if not columns:
         return Table("", [], [])
     if not is_decoded:
-        columns = {"whole": lambda backend: duration(backend.novel.median_ms), **columns}
+        columns = {"whole": lambda backend: duration(backend.times.novel.median_ms), **columns}
     methods = "+".join(method for method in summary.text_methods if method != "frozen")
     caption = "New sentences; times are medians" + ", but for the gap" * ("longest gap" in columns)
     caption += (
@@ -49,7 +50,7 @@ def request_table(summary: Summary) -> Table:
 
 
 def _phonemes_matter(backend: Backend) -> bool:
-    text_ms, whole_ms = backend.novel.text_ms, backend.novel.median_ms
+    text_ms, whole_ms = backend.times.novel.text_ms, backend.times.novel.median_ms
     return text_ms is not None and text_ms >= _NOTABLE_SHARE * (whole_ms or 0)
 
 
@@ -57,8 +58,8 @@ def version_tables(summary: Summary) -> list[Table]:
     """Return one for each package whose versions are all that tells its variants apart."""
     by_package: dict[str, list[tuple[tuple[str, str], Backend]]] = defaultdict(list)
     for backend in summary.backends.values():
-        package, exporter = next(iter(backend.exported_with.items()), ("", ""))
-        if runtime := backend.versions.get(package):
+        package, exporter = next(iter(backend.variant.exported_with.items()), ("", ""))
+        if runtime := backend.variant.versions.get(package):
             by_package[package].append(((exporter, runtime), backend))
     return [
         _version_table(package, dict(cells))
@@ -85,8 +86,8 @@ def _version_table(package: str, cells: Mapping[tuple[str, str], Backend]) -> Ta
 def _version_cell(backend: Backend | None) -> str:
     if backend is None or backend.status != "ok":
         return backend.status if backend else MISSING
-    memory = backend.programs.together.after_run_bytes if backend.programs else None
-    return f"{duration(backend.novel.median_ms)}, {size(memory)}"
+    memory = backend.runtime.programs.together.after_run_bytes if backend.runtime.programs else None
+    return f"{duration(backend.times.novel.median_ms)}, {size(memory)}"
 
 
 def words_table(summary: Summary) -> Table:

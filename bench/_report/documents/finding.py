@@ -37,9 +37,9 @@ def finding(summary: Summary) -> str:
 
 
 def _alone(label: str, summary: Summary) -> str:
-    novel = summary.backends[label].novel
+    novel = summary.backends[label].times.novel
     usual, heard = duration(novel.median_ms), ""
-    if summary.backends[label].streams:
+    if summary.backends[label].times.streams:
         stalls = f"pauses for {duration(novel.stall_ms)}" if novel.stall_ms else "never pauses"
         heard = f"is heard after {duration(novel.audible_ms)}, {stalls}, and "
     rivals = {c.backend: summary.backends[c.backend] for c in summary.comparisons}
@@ -59,7 +59,7 @@ def _alone(label: str, summary: Summary) -> str:
 def _as_heard(label: str, summary: Summary) -> str:
     judgement, parts = summary.judgement, []
     baseline = judgement.pairs[label].old.label
-    own, other = (summary.backends[each].novel for each in (label, baseline))
+    own, other = (summary.backends[each].times.novel for each in (label, baseline))
     audible, stall = (judgement.told(label, name) for name in (AUDIBLE, STALL))
     if audible:
         when = "sooner" if audible == "faster" else "later"
@@ -75,14 +75,14 @@ def _as_heard(label: str, summary: Summary) -> str:
 def _of_revisions(summary: Summary) -> Iterator[str]:
     """A pull request's reader wants time, memory and audio, whether or not they changed."""
     for label, backend in summary.backends.items():
-        if backend.baseline is None:
+        if backend.variant.baseline is None:
             continue
         if backend.fidelity.grade == "broken":
             yield f"`{label}` breaks the audio, so its speed says little."
         if novel := summary.comparison(label, NOVEL):
             yield f"{_story(novel, summary, with_audio=False)} {memory_and_audio(summary, novel)}"
         else:
-            yield not_compared(summary, backend.baseline, label)
+            yield not_compared(summary, backend.variant.baseline, label)
 
 
 def _story(novel: Comparison, summary: Summary, *, with_audio: bool = True) -> str:
@@ -129,17 +129,17 @@ def _relation(found: Ratio, baseline: str) -> str:
 def _cached(summary: Summary) -> Iterator[str]:
     by_claim = defaultdict(list)
     for label, backend in summary.backends.items():
-        if found := backend.cached_answers:
+        if found := backend.course.cached_answers:
             hits = found.as_quick_as_repeats
             how = f"answered {hits}" if hits else f"may have answered {found.sent_before}"
-            by_claim[f"{how} of the {backend.novel.n + hits} new sentences"].append(label)
+            by_claim[f"{how} of the {backend.times.novel.n + hits} new sentences"].append(label)
     for claim, labels in by_claim.items():
         yield f"{listed(labels)} {claim} from a cache."
 
 
 def _real_time(summary: Summary) -> Iterator[str]:
     measured = {label: b for label, b in summary.backends.items() if b.status == "ok"}
-    slow = [label for label, b in measured.items() if (b.novel.rtf or 0) > 1]
+    slow = [label for label, b in measured.items() if (b.times.novel.rtf or 0) > 1]
     if len(slow) == len(measured) > 1:
         yield "Every backend is slower than real time."
     elif slow:
@@ -153,7 +153,7 @@ def _differs_in_sound_alone(fidelity: FidelityFigures) -> bool:
 def _audio(summary: Summary, name: str) -> str:
     backend, label = summary.backends[name], f"`{name}`"
     fidelity = backend.fidelity
-    if failed := sum(backend.failed_requests.values()):
+    if failed := sum(backend.course.failed_requests.values()):
         return f"; {failed:,} of the requests to {label} failed"
     if fidelity.grade in (None, "matches"):
         return ""

@@ -33,12 +33,12 @@ def workload(summary: Summary) -> str:
 
 
 def footer(summary: Summary) -> str:
-    backends = summary.backends.values()
+    variants = [backend.variant for backend in summary.backends.values()]
     parts = [
-        *dict.fromkeys(device_name(b.device, b.driver) for b in backends if _is_gpu(b.device)),
+        *dict.fromkeys(device_name(v.device, v.driver) for v in variants if _is_gpu(v.device)),
         f"{processor(summary.machine)}, {counted(summary.settings.workers.threads or 0, 'thread')}",
         summary.machine.system,
-        versions(backend.versions for backend in backends),
+        versions(variant.versions for variant in variants),
         f"bench {summary.tool_version}",
     ]
     return " · ".join(filter(None, parts))

@@ -1,7 +1,8 @@
 """What the finding of a `--revisions` run says beside time."""
 
 from bench._judge.judgement import Comparison
-from bench._report.summary import Backend, Summary
+from bench._report.backend import Backend
+from bench._report.summary import Summary
 from bench._report.text import size
 
 _AUDIO = {
@@ -43,6 +44,6 @@ def _audio(backend: Backend) -> str:
     text = f"audio {_AUDIO[fidelity.grade]}"
     if fidelity.deviations:
         text += f"{fidelity.where} ({', '.join(fidelity.deviations)})"
-    if failed := sum(backend.failed_requests.values()):
+    if failed := sum(backend.course.failed_requests.values()):
         text += f", but {failed:,} of its requests failed"
     return text

@@ -86,6 +86,7 @@ def report_json(summary: Summary) -> dict[str, object]:
         **figures,
         **summary.judgement.as_json(),
         "finding": finding(summary),
+        "backends": {k: b.as_json(summary.settings.workload) for k, b in summary.backends.items()},
         "settings": summary.settings.flat(),
         "notes": [note.as_json() for note in notes],
         "warnings": [note.text for note in notes],
@@ -126,6 +127,6 @@ def _environment(summary: Summary, notes: Layout) -> Notes:
 
 def _logs(summary: Summary) -> Iterator[Block]:
     for label, backend in summary.backends.items():
-        if backend.failure and backend.failure.log.strip():
+        if backend.course.failure and backend.course.failure.log.strip():
             yield Paragraph(f"The end of `{label}`'s log:")
-            yield Code(backend.failure.log)
+            yield Code(backend.course.failure.log)

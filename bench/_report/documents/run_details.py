@@ -7,10 +7,11 @@ from bench._analysis.latency import Latency, Start
 from bench._analysis.memory import MEMORY_KINDS, PHASES
 from bench._analysis.names import plain_name
 from bench._record.scenarios import COLD, COMPARED, NOVEL, RESTART, SEEN_SHAPE
+from bench._report.backend import Backend
 from bench._report.blocks import Block, Table
 from bench._report.documents import provenance
 from bench._report.documents.export import footprint_blocks
-from bench._report.summary import Backend, Summary
+from bench._report.summary import Summary
 from bench._report.text import MISSING, RTF_MEANING, assignments, duration, optional, size
 
 
@@ -34,7 +35,7 @@ _MEASURES = {
 
 def figures(summary: Summary) -> list[Block]:
     measured = {label: b for label, b in summary.backends.items() if b.status == "ok"}
-    programs = {label: b.programs for label, b in measured.items() if b.programs}
+    programs = {label: b.runtime.programs for label, b in measured.items() if b.runtime.programs}
     return [
         _latencies(measured),
         _starts(measured),
@@ -61,16 +62,17 @@ def environment(summary: Summary) -> list[str]:
             f"Inputs: {assignments(weights.details | methods) or 'as given'}",
             f"Outside the clock: {outside}",
         ]
-    if text_ms := max((b.novel.text_ms or 0 for b in summary.backends.values()), default=0):
+    if text_ms := max((b.times.novel.text_ms or 0 for b in summary.backends.values()), default=0):
         lines.append(f"Phonemes, also outside it: {duration(text_ms)} for a sentence")
     for label, backend in summary.backends.items():
-        if evidence := backend.evidence:
-            facts = evidence.settings | evidence.details | backend.environment | backend.artifact
+        variant = backend.variant
+        if evidence := backend.runtime.evidence:
+            facts = evidence.settings | evidence.details | variant.environment | variant.artifact
             lines.append(f"`{label}` ran with {assignments(facts)}")
-        if backend.device and backend.device.kind != "cpu":
+        if variant.device and variant.device.kind != "cpu":
             reasons = backend.memory.reasons.items()
             lines += (f"`{label}` has no {key}: {why}" for key, why in reasons if "device" in key)
-        lines += (f"`{label}` warned: {warning}" for warning in backend.runtime_warnings)
+        lines += (f"`{label}` warned: {warning}" for warning in backend.runtime.runtime_warnings)
     return lines
 
 
@@ -84,11 +86,13 @@ def _latencies(backends: dict[str, Backend]) -> Table:
     rows = []
     for label, backend in backends.items():
         for scenario in (name for name in COMPARED if name != COLD):
-            latency = backend.latency(scenario)
+            latency = backend.times.latency(scenario)
             if latency.n:
                 rows.append(row(label, plain_name(scenario), latency))
             if scenario == SEEN_SHAPE and latency.n:
-                rows.append(row(label, "the first of each length", backend.seen_shape_anchors))
+                rows.append(
+                    row(label, "the first of each length", backend.times.seen_shape_anchors)
+                )
             if scenario == NOVEL and len(latency.by_length) > 1:
                 rows += (row(label, f"new, {k}", part) for k, part in latency.by_length.items())
     columns = ["backend", "what", "n", "median", "mean", "max", "tail", "RTF"]
@@ -108,7 +112,7 @@ def _starts(backends: dict[str, Backend]) -> Table:
     rows = [
         [label, name, *cells(start)]
         for label, backend in backends.items()
-        for name, start in ((COLD, backend.cold), (RESTART, backend.restart.start))
+        for name, start in ((COLD, backend.times.cold), (RESTART, backend.times.restart.start))
         if start.n
     ]
     columns = ["backend", "start", "n", "import", "load", "first", "warm-up", "total"]
@@ -117,7 +121,9 @@ def _starts(backends: dict[str, Backend]) -> Table:
 
 
 def _counts(backends: dict[str, Backend]) -> Table:
-    found = [(label, when, c) for label, b in backends.items() for when, c in b.counts.items()]
+    found = [
+        (label, when, c) for label, b in backends.items() for when, c in b.runtime.counts.items()
+    ]
     names = list(dict.fromkeys(name for *_, counts in found for name in counts.totals))
     rows = [
         [

@@ -9,7 +9,8 @@ from bench._analysis.names import plain_name
 from bench._analysis.notes import Kind, Note, in_brief, in_full, merged
 from bench._analysis.shape_cache import CacheSize
 from bench._record.scenarios import NOVEL, REPEAT
-from bench._report.summary import Backend, Summary
+from bench._report.backend import Backend
+from bench._report.summary import Summary
 from bench._report.text import assignments
 
 _MOST_SHOWN = 3
@@ -68,16 +69,16 @@ def all_notes(summary: Summary) -> list[Note]:
 
 def _of_backend(label: str, backend: Backend, summary: Summary) -> Iterator[Note]:
     for scenario, name in ((NOVEL, "new sentence"), (REPEAT, REPEAT)):
-        if (counts := backend.counts.get(scenario)) and counts.totals:
+        if (counts := backend.runtime.counts.get(scenario)) and counts.totals:
             totals = assignments(counts.whole_totals())
             yield Note(Kind.LATE_WORK, label, requests=counted(counts.n, name), counts=totals)
     if backend.status != "ok":
         yield _why_not(label, backend, summary)
         return
-    if backend.shape_cache:
-        yield _shapes(label, backend.shape_cache)
+    if backend.times.shape_cache:
+        yield _shapes(label, backend.times.shape_cache)
     fidelity, output = backend.fidelity, summary.graded
-    if fidelity.grade is None and backend.load:
+    if fidelity.grade is None and backend.own and backend.own.grades_against_itself:
         yield Note(Kind.SELF_GRADED, label, output=output)
     elif fidelity.grade is None:
         yield Note(Kind.NOT_GRADED, label, output=output, reason=fidelity.reason)
@@ -89,7 +90,7 @@ def _of_backend(label: str, backend: Backend, summary: Summary) -> Iterator[Note
 
 def _why_not(label: str, backend: Backend, summary: Summary) -> Note:
     where = ""
-    if failure := backend.failure:
+    if failure := backend.course.failure:
         on = f" on {summary.quoted(failure.sentence)}" if failure.sentence else ""
         doing = _STEPS.get(failure.phase) or plain_name(failure.phase)
         where = f" (round {failure.round + 1}, {doing}{on})"
@@ -110,8 +111,8 @@ def _shapes(label: str, size: CacheSize) -> Note:
 
 
 def _stalls(summary: Summary) -> Iterator[Note]:
-    measured = {label: b for label, b in summary.backends.items() if b.status == "ok"}
-    found = [(k, b.novel.n, b.request_stalls) for k, b in measured.items() if b.request_stalls]
+    measured = {label: b.times for label, b in summary.backends.items() if b.status == "ok"}
+    found = [(k, t.novel.n, t.request_stalls) for k, t in measured.items() if t.request_stalls]
     for label, count, stalls in found:
         if (share := stalls.share_of_time) > _NOTABLE_STALLS:
             sentences = counted(count, "new sentence")

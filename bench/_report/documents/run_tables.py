@@ -6,9 +6,10 @@ from bench._analysis.heard import STALL_ALLOWANCE_MS
 from bench._analysis.names import plain_name
 from bench._judge.judgement import Comparison
 from bench._record.scenarios import COMPARED, HEARD, NOVEL, REPEAT, REVISIT
+from bench._report.backend import Backend
 from bench._report.blocks import Block, Paragraph, Table
 from bench._report.documents import provenance
-from bench._report.summary import Backend, Summary
+from bench._report.summary import Summary
 from bench._report.text import (
     MISSING,
     RATIO_KEY,
@@ -32,7 +33,7 @@ _PAUSES_KEY = f"Pauses are compared with {STALL_ALLOWANCE_MS} ms added to both s
 
 def main_tables(summary: Summary) -> list[Block]:
     # A run without immediate repeats shows its later ones in their place.
-    has_repeats = any(backend.repeat.n for backend in summary.backends.values())
+    has_repeats = any(backend.times.repeat.n for backend in summary.backends.values())
     again = REPEAT if has_repeats else REVISIT
     figures = _figures(summary, again)
     return [figures, _legend(figures, again), *_ratios(summary, again)]
@@ -62,12 +63,12 @@ def _figures(summary: Summary, again: str) -> Table:
     def cells(backend: Backend) -> list[str]:
         if backend.status != "ok":
             return [backend.status if name == "new" else MISSING for name in columns[1:]]
-        novel = backend.novel
+        novel = backend.times.novel
         heard = (novel.audible_ms, novel.stall_ms) if summary.streams else ()
         return [
-            *map(duration, (*heard, novel.median_ms, backend.latency(again).median_ms)),
+            *map(duration, (*heard, novel.median_ms, backend.times.latency(again).median_ms)),
             optional(novel.rtf),
-            seconds(backend.cold.total_ms),
+            seconds(backend.times.cold.total_ms),
             peaks(backend.memory.by_name()),
             backend.fidelity.grade or MISSING,
         ]

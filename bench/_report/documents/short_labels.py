@@ -14,22 +14,23 @@ _LONGEST_WITH_SETTINGS, _LONGEST_SETTING = 48, 10
 
 
 def short_labels(summary: Summary) -> dict[str, str]:
+    variants = {label: backend.variant for label, backend in summary.backends.items()}
     long = {
-        label: backend
-        for label, backend in summary.backends.items()
-        if backend.takes_text and len(label) > _LONGEST and label.startswith(f"{backend.backend}[")
+        label: variant
+        for label, variant in variants.items()
+        if variant.takes_text and len(label) > _LONGEST and label.startswith(f"{variant.backend}[")
     }
     found: dict[str, str] = {}
-    for label, backend in long.items():
-        peers = [b for b in summary.backends.values() if b.backend == backend.backend]
+    for label, variant in long.items():
+        peers = [v for v in variants.values() if v.backend == variant.backend]
         own = {
-            k: v for k, v in backend.options.items() if any(p.options.get(k) != v for p in peers)
+            k: v for k, v in variant.options.items() if any(p.options.get(k) != v for p in peers)
         }
-        short = backend.backend + (f"[{format_options(own)}]" if own else "")
+        short = variant.backend + (f"[{format_options(own)}]" if own else "")
         is_brief = all(len(value) <= _LONGEST_SETTING for value in own.values())
         longest = _LONGEST_WITH_SETTINGS if is_brief else _LONGEST
         if len(short) > longest or (len(peers) > 1 and not own):
-            short = f"{backend.backend}-{next(n for n, p in enumerate(peers, 1) if p is backend)}"
+            short = f"{variant.backend}-{next(n for n, p in enumerate(peers, 1) if p is variant)}"
         if short not in (*summary.backends, *found.values()):
             found[label] = short
     return found

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bench._analysis.durations import StockDurations
 from bench._analysis.fidelity import FidelityFigures
 from bench._analysis.grouping import VariantLog
 from bench._analysis.notes import Kind, Note
@@ -20,7 +21,7 @@ from bench._record.scenarios import LOAD
 from bench._record.settings import Settings
 from bench._workloads.load.capacity import Bracket, bottleneck, is_met, lag_ms
 from bench._workloads.load.settings import Load
-from bench._workloads.standard.figures import Analysis
+from bench._workloads.standard.figures import Analysis, Figures
 
 
 class LevelFigures(Struct, frozen=True):
@@ -60,13 +61,19 @@ class LevelFigures(Struct, frozen=True):
         return (self.met_share or 0) >= WANTED_SHARE and self.grade != "broken"
 
 
-class LoadFigures(Struct, frozen=True):
+class LoadFigures(Figures, frozen=True):
+    grades_against_itself = True
+
     capacity: int | None
     """None if it was not sought, or the search did not end."""
     levels: list[LevelFigures]
     may_be_higher: bool = False
     """Whether the generator, and not the backend, ended the search."""
     first_failure: str = ""
+
+    @property
+    def has_fault(self) -> bool:
+        return bool(self.first_failure)
 
     @property
     def highest_met(self) -> LevelFigures | None:
@@ -78,6 +85,16 @@ class LoadFigures(Struct, frozen=True):
 
 
 class LoadAnalysis(Analysis):
+    def figures(
+        self,
+        log: VariantLog,
+        header: Header,
+        durations: StockDurations,
+        fidelity: FidelityFigures,
+        why_none: str,
+    ) -> Figures | None:
+        return summarize_load(log, header.settings, fidelity)
+
     expects_new_shapes = False
 
     def interruption(self, header: Header, measured: Sequence[VariantLog]) -> Note:

@@ -189,7 +189,8 @@ class Levels:
             # Its backlog would be charged to the next level.
             self._pool.close(process.ready, gracefully=False)
             self._start(process.ready)
-        alone, graded = self._pool.live[process.ready], {}
+        alone = self._pool.live[process.ready]
+        graded: dict[str, Fidelity] = {}
         with ScorerClient(self._context) as scorers:
             for text in played.kept:
                 sentence = sentences[text % len(sentences)]

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 class Load(Workload, frozen=True):
     mark = "level_s"
+    key = "load"
     compares_variants = False
 
     level_s: Positive

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from bench._analysis.lists import counted, tallied
 from bench._analysis.notes import Kind, Note
 from bench._api.attainment import ENOUGH_REQUESTS, WANTED_SHARE, is_shown_short
+from bench._report.backend import Backend
 from bench._report.blocks import Block, Paragraph, Table
-from bench._report.summary import Backend, Summary
+from bench._report.summary import Summary
 from bench._report.text import MISSING, duration, optional, size
 from bench._workloads.load.figures import LevelFigures, LoadFigures
 from bench._workloads.load.flags import FLAGS
 from bench._workloads.load.settings import Load
-from bench._workloads.standard.words import Presentation
+from bench._workloads.standard.words import Chart, Presentation
 
 _LEGEND = (
     "first sound: the median wait until sound is heard. pauses: the mean wait after that. "
@@ -28,22 +29,24 @@ class LoadPresentation(Presentation):
         return f"levels of {summary.settings.workload_as(Load).level_s:g} s, with text"
 
     def finding(self, summary: Summary) -> str:
-        if not (loads := _loads(summary)):
+        if not (loads := summary.own_figures(LoadFigures)):
             return "No level of load was measured."
-        ranked = sorted(loads, key=lambda label: _rank(summary.backends[label]), reverse=True)
+        ranked = sorted(loads, key=lambda label: _rank(loads[label]), reverse=True)
         told = "; ".join(_served(label, summary.backends[label], loads[label]) for label in ranked)
         return f"{told}. {_limits(summary)}"
 
     def advice(self, summary: Summary) -> str:
         if any(backend.fidelity.grade == "broken" for backend in summary.backends.values()):
             return "Find out why the audio breaks before you rely on that."
-        if failing := [load for load in _loads(summary).values() if not load.highest_met]:
+        if failing := [
+            load for load in summary.own_figures(LoadFigures).values() if not load.highest_met
+        ]:
             is_unsure = any(_few_misses(level) for load in failing for level in load.levels[:1])
             return "To be sure, raise --duration. " * is_unsure + (
                 "Long sentences are heard later, so give --corpus text like yours. If your "
                 "listeners would wait longer, raise --audible-limit or --stall-limit."
             )
-        if any(load.capacity for load in _loads(summary).values()):
+        if any(load.capacity for load in summary.own_figures(LoadFigures).values()):
             return "Plan for fewer than that: near the limit, waits grow quickly."
         return ""
 
@@ -65,16 +68,27 @@ class LoadPresentation(Presentation):
                 [_row(level) for level in load.levels],
                 figures=range(8),
             )
-            for label, load in _loads(summary).items()
+            for label, load in summary.own_figures(LoadFigures).items()
         ]
         return [*tables, Paragraph(_LEGEND)] if tables else []
 
+    def charts(self, summary: Summary) -> Iterator[Chart]:
+        load, loads = summary.settings.workload_as(Load), summary.own_figures(LoadFigures)
+        x_label = "requests a second" if load.rates else "listeners"
+        caption = "The 95th percentile of the requests that were answered. Dashes: the limit."
+        for title, y_label, field, limit in (
+            ("Time to sound", "first sound, ms", "audible_p95_ms", load.audible_limit_ms),
+            ("Pauses", "pauses, ms", "stall_p95_ms", load.stall_limit_ms),
+        ):
+            if curves := {label: _curve(figures, field) for label, figures in loads.items()}:
+                yield Chart(f"{title} against load", caption, x_label, y_label, curves, limit)
+
     def notes(self, summary: Summary) -> list[Note]:
-        return [note for label, load in _loads(summary).items() for note in _notes(label, load)]
-
-
-def _loads(summary: Summary) -> dict[str, LoadFigures]:
-    return {label: backend.load for label, backend in summary.backends.items() if backend.load}
+        return [
+            note
+            for label, load in summary.own_figures(LoadFigures).items()
+            for note in _notes(label, load)
+        ]
 
 
 def _limits(summary: Summary) -> str:
@@ -85,8 +99,8 @@ def _limits(summary: Summary) -> str:
     )
 
 
-def _rank(backend: Backend) -> float:
-    best = backend.load and backend.load.highest_met
+def _rank(load: LoadFigures) -> float:
+    best = load.highest_met
     return (best.listeners or best.rate or 0) if best else 0
 
 
@@ -143,6 +157,11 @@ def _row(level: LevelFigures) -> list[str]:
         size(level.peak_rss_bytes),
         level.grade or MISSING,
     ]
+
+
+def _curve(load: LoadFigures, field: str) -> list[tuple[float, float]]:
+    points = ((level.listeners or level.rate or 0, getattr(level, field)) for level in load.levels)
+    return [(x, ms) for x, ms in points if ms is not None]
 
 
 def _notes(label: str, load: LoadFigures) -> Iterator[Note]:

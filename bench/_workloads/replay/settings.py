@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 class Replay(Workload, frozen=True):
     mark = "replay"
+    key = "replay"
 
     def planner(self) -> "type[Planner]":
         from bench._workloads.replay.plan import ReplayPlanner

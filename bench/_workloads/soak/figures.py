@@ -9,11 +9,12 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
 from bench._analysis.durations import StockDurations
+from bench._analysis.fidelity import FidelityFigures
 from bench._analysis.grouping import VariantLog, planned_novel
 from bench._analysis.memory import MEMORY_KINDS
 from bench._analysis.notes import Kind, Note
@@ -21,7 +22,7 @@ from bench._analysis.stats.ratio import Estimate, Ratio
 from bench._analysis.stats.student import critical_value
 from bench._record.header import Header
 from bench._record.scenarios import NOVEL
-from bench._workloads.standard.figures import Analysis
+from bench._workloads.standard.figures import Analysis, Figures
 
 Curve = list[tuple[float, float]]
 """The number of a request, and the median of the readings around it."""
@@ -59,7 +60,7 @@ class Drift(Ratio, frozen=True):
     curve: Curve
 
 
-class SoakFigures(Struct, frozen=True):
+class SoakFigures(Figures, frozen=True):
     requests: int
     """Those that were answered."""
     seconds: float
@@ -73,9 +74,14 @@ class SoakAnalysis(Analysis):
     expects_new_shapes = False
 
     def figures(
-        self, log: VariantLog, header: Header, durations: StockDurations, why_none: str
-    ) -> dict[str, Any]:
-        return {"soak": summarize_soak(log, header)}
+        self,
+        log: VariantLog,
+        header: Header,
+        durations: StockDurations,
+        fidelity: FidelityFigures,
+        why_none: str,
+    ) -> Figures | None:
+        return summarize_soak(log, header)
 
     def interruption(self, header: Header, measured: Sequence[VariantLog]) -> Note:
         return Note(Kind.INTERRUPTED, test="soak")

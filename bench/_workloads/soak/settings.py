@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 class Soak(Workload, frozen=True):
     mark = "soak_s"
+    key = "soak"
     compares_variants = False
 
     soak_s: Positive

@@ -10,7 +10,7 @@ from bench._report.summary import Summary
 from bench._report.text import MISSING, duration, figure, judged_ratio, size, times
 from bench._workloads.soak.figures import Growth, SoakFigures
 from bench._workloads.soak.flags import FLAGS
-from bench._workloads.standard.words import Presentation
+from bench._workloads.standard.words import Chart, Presentation
 
 
 class SoakPresentation(Presentation):
@@ -23,17 +23,21 @@ class SoakPresentation(Presentation):
     def finding(self, summary: Summary) -> str:
         return " ".join(
             _finding(label, soak, summary.backends[label].status)
-            for label, soak in _soaks(summary).items()
+            for label, soak in summary.own_figures(SoakFigures).items()
         )
 
     def advice(self, summary: Summary) -> str:
-        verdicts = {g.verdict for soak in _soaks(summary).values() for g in soak.memory.values()}
+        verdicts = {
+            g.verdict
+            for soak in summary.own_figures(SoakFigures).values()
+            for g in soak.memory.values()
+        }
         if "leak" in verdicts:
             return "Until the leak is mended, restart its process before memory runs out."
         return "For an answer, raise --requests and --duration." if "undecided" in verdicts else ""
 
     def tables(self, summary: Summary) -> list[Table]:
-        soaks = _soaks(summary)
+        soaks = summary.own_figures(SoakFigures)
         memory = [
             [label, kind, size(g.first_bytes), size(g.last_bytes), _pace(g), g.verdict]
             for label, soak in soaks.items()
@@ -64,8 +68,22 @@ class SoakPresentation(Presentation):
             ),
         ]
 
+    def charts(self, summary: Summary) -> Iterator[Chart]:
+        soaks = summary.own_figures(SoakFigures)
+        caption = "A leak is a straight line to the end. A cache bends and goes flat."
+        for kind in dict.fromkeys(kind for soak in soaks.values() for kind in soak.memory):
+            curves = {
+                label: [(request, size / 2**20) for request, size in soak.memory[kind].curve]
+                for label, soak in soaks.items()
+                if kind in soak.memory
+            }
+            yield Chart(f"Memory over the soak: {kind}", caption, "request", "memory, MiB", curves)
+        if curves := {label: soak.latency.curve for label, soak in soaks.items()}:
+            caption = "Each point is the median of the requests around it."
+            yield Chart("Latency over the soak", caption, "request", "latency, ms", curves)
+
     def notes(self, summary: Summary) -> Iterator[Note]:
-        for label, soak in _soaks(summary).items():
+        for label, soak in summary.own_figures(SoakFigures).items():
             for kind, growth in soak.memory.items():
                 if growth.reason:
                     yield Note(Kind.MEMORY_UNDECIDED, label, memory=kind, reason=growth.reason)
@@ -80,7 +98,7 @@ def leak_gate(summary: Summary) -> Gate:
     """A soak that could not have seen a leak does not pass."""
     gate = Gate([], [], [])
     for label, backend in summary.backends.items():
-        memory = backend.soak.memory if backend.soak else {}
+        memory = backend.own.memory if isinstance(backend.own, SoakFigures) else {}
         if not memory:
             why = backend.memory.reasons.get("peak_rss_bytes", "some readings are missing")
             gate.undecided.append(f"`{label}` has no memory figures: {why.rstrip('.')}.")
@@ -92,10 +110,6 @@ def leak_gate(summary: Summary) -> Gate:
                     f"`{label}` has no verdict on {kind} memory: {growth.reason}. Soak longer."
                 )
     return gate
-
-
-def _soaks(summary: Summary) -> dict[str, SoakFigures]:
-    return {label: backend.soak for label, backend in summary.backends.items() if backend.soak}
 
 
 def _finding(label: str, soak: SoakFigures, status: Status) -> str:

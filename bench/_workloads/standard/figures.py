@@ -1,13 +1,26 @@
 """Rounds of new sentences. Other workloads override what differs."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import ClassVar
+
+from msgspec import Struct
 
 from bench._analysis.durations import StockDurations
+from bench._analysis.fidelity import FidelityFigures
 from bench._analysis.grouping import VariantLog, planned_novel
 from bench._analysis.notes import Kind, Note
 from bench._record.header import Header
 from bench._record.scenarios import NOVEL
+
+
+class Figures(Struct, frozen=True):
+    """Those of a backend that only one workload has."""
+
+    grades_against_itself: ClassVar[bool] = False
+
+    @property
+    def has_fault(self) -> bool:
+        return False
 
 
 class Analysis:
@@ -16,10 +29,14 @@ class Analysis:
     expects_new_shapes = True
 
     def figures(
-        self, log: VariantLog, header: Header, durations: StockDurations, why_none: str
-    ) -> dict[str, Any]:
-        """Return the fields of `Backend` that only this workload has."""
-        return {}
+        self,
+        log: VariantLog,
+        header: Header,
+        durations: StockDurations,
+        fidelity: FidelityFigures,
+        why_none: str,
+    ) -> Figures | None:
+        return None
 
     def interruption(self, header: Header, measured: Sequence[VariantLog]) -> Note:
         done = min((len(log.by_scenario[NOVEL]) for log in measured), default=0)

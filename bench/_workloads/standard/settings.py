@@ -16,6 +16,8 @@ class Workload(Role, frozen=True):
 
     mark: ClassVar[str] = ""
     """The flat key that is set for this workload alone. If it is no field, it is a switch."""
+    key: ClassVar[str] = ""
+    """Under which a backend has this workload's own figures in JSON, if there are any."""
     compares_variants: ClassVar[bool] = True
     """If not, its own finding, tables and notes stand in place of the usual ones."""
 

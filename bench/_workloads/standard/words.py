@@ -1,12 +1,24 @@
 """Rounds of new sentences. Other workloads override what differs."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from bench._analysis.lists import counted
 from bench._analysis.notes import Note
 from bench._plan import flags
+from bench._report.backend import Backend
 from bench._report.blocks import Block
-from bench._report.summary import Backend, Summary
+from bench._report.summary import Summary
+
+
+class Chart(NamedTuple):
+    title: str
+    caption: str
+    x_label: str
+    y_label: str
+    curves: Mapping[str, Sequence[tuple[float, float]]]
+    """By label."""
+    limit: float | None = None
 
 
 class Presentation:
@@ -17,7 +29,7 @@ class Presentation:
         name = summary.settings.text.corpus
         corpus = "standard input" if name == "-" else f"`{name}`"
         work = f"{self.work(summary)} from {corpus}"
-        is_unused = all(backend.takes_text for backend in summary.backends.values())
+        is_unused = all(backend.variant.takes_text for backend in summary.backends.values())
         return work[0].upper() + work[1:] if is_unused else f"{summary.model}, {work}"
 
     def work(self, summary: Summary) -> str:
@@ -34,6 +46,10 @@ class Presentation:
         return ""
 
     def tables(self, summary: Summary) -> Sequence[Block]:
+        return []
+
+    def charts(self, summary: Summary) -> Iterable[Chart]:
+        """Return what the HTML page shows in place of its usual plots."""
         return []
 
     def notes(self, summary: Summary) -> Iterable[Note]:

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from bench._analysis.lists import counted
 from bench._analysis.notes import Kind, Note
 from bench._record.scenarios import COLD, NOVEL, REVISIT
+from bench._report.backend import Backend
 from bench._report.blocks import Block, Code, Paragraph, Table
-from bench._report.summary import Backend, Summary
+from bench._report.summary import Summary
 from bench._report.text import (
     MISSING,
     RTF_MEANING,
@@ -65,8 +66,8 @@ class TunePresentation(Presentation):
             return [
                 label,
                 judged_comparison(found) if found else "baseline",
-                optional(backend.novel.rtf),
-                seconds(backend.cold.total_ms),
+                optional(backend.times.novel.rtf),
+                seconds(backend.times.cold.total_ms),
                 peaks(backend.memory.by_name()),
                 backend.fidelity.grade or MISSING,
                 _outcome(summary, label),
@@ -94,16 +95,20 @@ class TunePresentation(Presentation):
             return []
         backend, settings = summary.backends[label], summary.settings
         threads = (
-            {} if "threads" in settings.as_typed.implied else {"threads": str(backend.threads)}
+            {}
+            if "threads" in settings.as_typed.implied
+            else {"threads": str(backend.variant.threads)}
         )
-        options = [f"{_key(k)} = {_quoted(v)}" for k, v in (threads | backend.options).items()]
-        lines = [f"[variants.{_NAME}]", f"backend = {_quoted(backend.backend)}"]
+        options = [
+            f"{_key(k)} = {_quoted(v)}" for k, v in (threads | backend.variant.options).items()
+        ]
+        lines = [f"[variants.{_NAME}]", f"backend = {_quoted(backend.variant.backend)}"]
         lines += [f"options = {{ {', '.join(options)} }}"] if options else []
         blocks: list[Block] = [
             Paragraph(f"To measure it as `--backends {_NAME}`, add this to bench.toml:"),
             Code("\n".join(lines)),
         ]
-        if backend.device and backend.device.address:
+        if backend.variant.device and backend.variant.device.address:
             return blocks
         given = [f"model={_quoted(summary.model)}"] * ("model" not in settings.as_typed.implied)
         chosen = [f"{name}={value}" for name, value in settings.model_options.items()]
@@ -133,7 +138,7 @@ def _was_confirmed(summary: Summary, label: str) -> bool:
 
 def _chosen(summary: Summary) -> str | None:
     measured = ((label, b) for label, b in summary.backends.items() if b.status == "ok")
-    return next((label for label, backend in measured if backend.chosen_after), None)
+    return next((label for label, backend in measured if backend.course.chosen_after), None)
 
 
 def _gains(summary: Summary, label: str) -> str:
@@ -156,7 +161,7 @@ def _gains(summary: Summary, label: str) -> str:
 
 
 def why_barred(backend: Backend) -> str:
-    return backend.finished.detail if backend.finished else ""
+    return backend.course.finished.detail if backend.course.finished else ""
 
 
 def _outcome(summary: Summary, label: str) -> str:
@@ -165,9 +170,9 @@ def _outcome(summary: Summary, label: str) -> str:
         return "winner"
     if why_barred(backend):
         return "ruled out"
-    if label == summary.baseline or not backend.finished or backend.chosen_after:
+    if label == summary.baseline or not backend.course.finished or backend.course.chosen_after:
         return "beaten" if winner(summary) else "open"
-    return f"out after round {backend.finished.rounds}"
+    return f"out after round {backend.course.finished.rounds}"
 
 
 def _key(name: str) -> str:

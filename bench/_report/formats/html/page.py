@@ -23,8 +23,7 @@ from bench._report.documents import provenance
 from bench._report.documents.finding import finding
 from bench._report.documents.run import comment_document
 from bench._report.formats.html import markup, plots
-from bench._report.summary import Backend, Summary
-from bench._workloads.load.settings import Load
+from bench._report.summary import Summary
 
 _POLICY = "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'"
 _MAX_CLIP_BYTES = 16 << 20
@@ -67,9 +66,10 @@ def _contents(runs: Sequence[ShownRun]) -> Notes:
 
 def _title(summary: Summary) -> str:
     kind = summary.weights.kind if summary.weights else "real"
-    devices = (b.device for b in summary.backends.values() if b.device and b.device.kind != "cpu")
+    used = (backend.variant.device for backend in summary.backends.values())
+    devices = (device for device in used if device and device.kind != "cpu")
     hardware = provenance.device_name(next(devices, None)) or provenance.processor(summary.machine)
-    has_model = not all(backend.takes_text for backend in summary.backends.values())
+    has_model = not all(backend.variant.takes_text for backend in summary.backends.values())
     subject = summary.model if has_model else "Text to speech"
     return f"{subject}{'' if kind == 'real' else f' ({kind})'} on {hardware}"
 
@@ -88,10 +88,11 @@ def _section(run: ShownRun, number: int, count: int) -> Iterator[str]:
 
 def _plots(run: ShownRun) -> Iterator[str]:
     every = group(run.record)
+    charts = list(run.summary.settings.workload.presentation().charts(run.summary))
     measured = [
         log
         for log in every
-        if log.status == "ok" or log.levels or run.summary.backends[log.label].soak
+        if log.status == "ok" or (charts and run.summary.backends[log.label].own)
     ]
     # Past the palette's end two backends would share a colour, so they start a new set of plots.
     for start in range(0, len(measured), len(plots.COLOURS)):
@@ -102,11 +103,11 @@ def _plots(run: ShownRun) -> Iterator[str]:
             for i, g in logs.items()
         )
         yield f'<ul class="legend">{"".join(keys)}</ul>'
-        if run.summary.has_soak:
-            yield markup.grid(_soak_figures(backends))
-            continue
-        if any(log.levels for log in every):
-            yield markup.grid(_load_figures(backends, run.summary.settings.workload_as(Load)))
+        if charts:
+            inks = {log.label: ink for ink, log in logs.items()}
+            yield markup.grid(
+                markup.figure(c.title, c.caption, plots.draw(c, inks)) for c in charts
+            )
             continue
         figures = [
             markup.figure(
@@ -123,9 +124,9 @@ def _plots(run: ShownRun) -> Iterator[str]:
         if run.summary.streams:
             figures += _playback_figure(logs)
         means = {
-            ink: (b.novel.mean_ms, b.revisit.mean_ms)
+            ink: (b.times.novel.mean_ms, b.times.revisit.mean_ms)
             for ink, b in backends.items()
-            if b.novel.mean_ms and b.revisit.mean_ms and b.fidelity.grade != "broken"
+            if b.times.novel.mean_ms and b.times.revisit.mean_ms and b.fidelity.grade != "broken"
         }
         if means and run.summary.settings.workload.analysis().revisits_novel_sentences:
             crossings = lowest_crossings(list(means.values()))
@@ -161,48 +162,6 @@ def _playback_figure(logs: Mapping[str, VariantLog]) -> Iterator[str]:
             "played, flat in a pause. Dot: the first audible sound.",
             plots.chunks_against_playback({ink: own[worst] for ink, own in novel.items()}),
         )
-
-
-def _soak_figures(backends: Mapping[str, Backend]) -> Iterator[str]:
-    soaks = {ink: backend.soak for ink, backend in backends.items() if backend.soak}
-    for kind in dict.fromkeys(kind for soak in soaks.values() for kind in soak.memory):
-        curves = {
-            ink: soak.memory[kind].curve for ink, soak in soaks.items() if kind in soak.memory
-        }
-        yield markup.figure(
-            f"Memory over the soak: {kind}",
-            "A leak is a straight line to the end. A cache bends and goes flat.",
-            plots.soak_curves(curves, "memory, MiB", unit=2**20),
-        )
-    yield markup.figure(
-        "Latency over the soak",
-        "Each point is the median of the requests around it.",
-        plots.soak_curves({ink: soak.latency.curve for ink, soak in soaks.items()}, "latency, ms"),
-    )
-
-
-def _load_figures(backends: Mapping[str, Backend], settings: Load) -> Iterator[str]:
-    loads = {ink: backend.load for ink, backend in backends.items() if backend.load}
-    x_label = "requests a second" if settings.rates else "listeners"
-    for title, y_label, field, limit in (
-        (
-            "Time to sound against load",
-            "first sound, ms",
-            "audible_p95_ms",
-            settings.audible_limit_ms,
-        ),
-        ("Pauses against load", "pauses, ms", "stall_p95_ms", settings.stall_limit_ms),
-    ):
-        curves = {
-            ink: [
-                (level.listeners or level.rate or 0, ms)
-                for level in load.levels
-                if (ms := getattr(level, field)) is not None
-            ]
-            for ink, load in loads.items()
-        }
-        caption = "The 95th percentile of the requests that were answered. Dashes: the limit."
-        yield markup.figure(title, caption, plots.against_load(curves, x_label, y_label, limit))
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from bench._record.events import Sample
 from bench._record.scenarios import NOVEL, REPEAT
 from bench._report.formats.html.markup import data_url
 from bench._workloads.soak.figures import Curve
+from bench._workloads.standard.words import Chart
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c8c8c")
@@ -110,25 +111,18 @@ def chunks_against_playback(samples: Mapping[str, Sample]) -> str:
     return _finish(axes, [])
 
 
-def soak_curves(curves: Mapping[str, Curve], y_label: str, unit: float = 1) -> str:
-    axes = _axes("request", y_label)
+def draw(chart: Chart, inks: Mapping[str, str]) -> str:
+    """Draw the curves of those labels that have an ink."""
+    axes = _axes(chart.x_label, chart.y_label)
+    curves = {inks[label]: curve for label, curve in chart.curves.items() if label in inks}
     for ink, curve in curves.items():
-        axes.plot(
-            [n for n, _ in curve], [y / unit for _, y in curve], ".-", color=ink, markersize=3
-        )
+        axes.plot([x for x, _ in curve], [y for _, y in curve], "o-", color=ink, markersize=3)
     axes.set_xlim(left=0)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    return _finish(axes, [])
-
-
-def against_load(curves: Mapping[str, Curve], x_label: str, y_label: str, limit: float) -> str:
-    axes = _axes(x_label, y_label)
-    for ink, curve in curves.items():
-        axes.plot([x for x, _ in curve], [y for _, y in curve], "o-", color=ink, markersize=4)
-    axes.axhline(limit, color="black", linestyle="--", linewidth=0.8)
-    axes.set_xlim(left=0)
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    return _finish(axes, [limit, *(y for curve in curves.values() for _, y in curve)])
+    if chart.limit is None:
+        return _finish(axes, [])
+    axes.axhline(chart.limit, color="black", linestyle="--", linewidth=0.8)
+    return _finish(axes, [chart.limit, *(y for curve in curves.values() for _, y in curve)])
 
 
 def spectrogram(samples: Floats, rate: int, seconds: float) -> str:
