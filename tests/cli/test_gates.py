@@ -36,7 +36,6 @@ def test_without_a_limit_there_is_no_gate(bench):
     assert api.run(path, resume=True, fail_slower=10)["gate"]["tripped"]
 
 
-@pytest.mark.slow
 def test_a_projects_limit_reaches_the_status_the_record_and_the_comment(bench):
     (bench.folder / "bench.toml").write_text("[run]\nfail-slower = 10")
     flags = "--processes 2 --sentences 1 --scenarios novel"

@@ -9,13 +9,13 @@ def test_without_an_amd_card_rocm_says_why_before_any_download(bench):
         name: str(bench.folder / "empty") for name in ("HF_HOME", "BENCH_CACHE_DIR")
     }
     shown = bench("run --backends rocm,rocm-miopen", status=1).stdout
-    assert shown.count("unavailable") == 2
+    assert "`rocm`: unavailable" in shown
+    assert "The same goes for `rocm-miopen`" in " ".join(shown.split())
     assert "AMD GPU" in shown
     assert not [path for path in bench.folder.rglob("*") if path.is_file()]
     assert not (bench.folder / "results").exists()
 
 
-@pytest.mark.slow
 def test_doctor_gives_a_remedy_for_each_unavailable_backend(bench):
     bench.environment["MIOPEN_FIND_MODE"] = "2"
     shown = " ".join(bench("doctor").stdout.split())

@@ -50,9 +50,10 @@ def same(settings):
         "run --seed=-1 --threads 3 --min-effect 0 --cache keep --sequential --fidelity none",
         "soak --requests 9",
         "soak --corpus default --duration 90",
+        "load --rate 2,0.5 --audible-limit 2s --repeat-rate 30%",
     ],
 )
-def test_for_every_model_and_for_soaks(planned, model, line):
+def test_for_every_model_and_workload(planned, model, line):
     is_empty = model in ("served", "custom")
     backends = "--backends 'server[url=http://127.0.0.1:1]'" if is_empty else ""
     first = planned(f"bench {line} --model {model} {backends}")
@@ -63,7 +64,6 @@ def test_what_was_left_to_its_default_is_left_out(planned):
     assert command(planned("bench run --backends cpu")) == "bench run --backends cpu"
 
 
-@pytest.mark.slow
 def test_a_real_run_repeats_with_its_encoding(bench):
     (bench.folder / "ru.txt").write_bytes("Привет.\nДа.\nНет.\n".encode("koi8-r"))
     flags = "--corpus ru.txt --encoding koi8-r --record-text --quick --processes 1 --sentences 2"

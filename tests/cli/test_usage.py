@@ -85,6 +85,7 @@ def test_no_runtime_is_imported_outside_a_worker(tmp_path, line):
     imported = {entry.rpartition("|")[2].strip() for entry in log.splitlines()}
     assert "bench._cli.main" in imported
     assert not imported & {"torch", "onnx", "onnxruntime", "transformers", "kokoro"}
+    assert line.startswith("run") or not imported & {"bench._runner", "bench._probes"}
 
 
 def test_progress_on_a_terminal_shows_the_time_left(bench):

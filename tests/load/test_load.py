@@ -12,6 +12,7 @@ from bench._record.settings import Choice
 from bench_server.plugin import planted_server
 from command import Bench, wait_for
 from in_process import printed
+from simulator import Simulation
 
 SPEAK = """
 import os, sys, time, zlib, numpy
@@ -84,7 +85,6 @@ def test_the_comment_and_the_page(searched):
     assert 'alt="Pauses against load"' in page
 
 
-@pytest.mark.slow
 def test_compare_gates_on_capacity(searched):
     bench, _ = searched
     comment = printed("report", bench.folder / "run.jsonl", "--format", "markdown")
@@ -95,7 +95,6 @@ def test_compare_gates_on_capacity(searched):
     bench("compare old.md run.jsonl --fail-capacity 10")
 
 
-@pytest.mark.slow
 def test_a_queue_counts_from_when_requests_were_due(bench):
     slow = "call=tts.py:speak,ms=100"
     backends = f"one=function[{slow}],many=function[{slow},concurrency=32]"
@@ -109,20 +108,22 @@ def test_a_queue_counts_from_when_requests_were_due(bench):
     assert one["load"]["capacity"] is None
 
 
-@pytest.mark.slow
-def test_crossed_audio_is_broken_and_a_corpus_that_runs_out_is_said(bench):
-    (bench.folder / "few.txt").write_text(
-        "".join(f"This is line {n}, again.\n" for n in "ABCDEFGH")
-    )
+def test_crossed_audio_is_broken(bench):
     backends = server("crossed", audio_s=0.8, crossed=1)
-    report = load(bench, backends, "--listeners 3 --duration 1 --corpus few.txt")
+    report = load(bench, backends, "--listeners 3 --duration 0.7", status=1)
     crossed = report["backends"]["crossed"]
     assert crossed["load"]["levels"][0]["grade"] == crossed["fidelity"]["grade"] == "broken"
     assert "its audio is broken at 3 listeners" in report["finding"]
-    assert "The corpus ran out" in printed("report", bench.folder / "run.jsonl")
 
 
-@pytest.mark.slow
+def test_a_corpus_that_runs_out_is_said(tmp_path):
+    few = tmp_path / "few.txt"
+    few.write_text("".join(f"This is line {n}, again.\n" for n in "ABCDEFGH"))
+    with Simulation(tmp_path) as simulation:
+        simulation.run(f"load --listeners 1 --corpus {few} --fidelity none")
+    assert "The corpus ran out" in printed("report", simulation.out)
+
+
 def test_programs_that_run_at_once_keep_their_files_apart(bench):
     command = f"program[command={sys.executable} tts.py {{input}} {{output}},rate=8000]"
     (row,) = load(bench, command, "--listeners 3 --duration 0.2")["backends"].values()
@@ -130,7 +131,6 @@ def test_programs_that_run_at_once_keep_their_files_apart(bench):
     assert (level["n"], level["failed"], level["grade"]) == (3, 0, "matches")
 
 
-@pytest.mark.slow
 def test_requests_that_are_never_answered_are_missed(bench):
     report = load(bench, server("slow", service_ms=500, audio_s=0.3), "--rate 1,40 --duration 1")
     low, high = report["backends"]["slow"]["load"]["levels"]
@@ -139,7 +139,6 @@ def test_requests_that_are_never_answered_are_missed(bench):
     assert low["failed"] == 0
 
 
-@pytest.mark.slow
 def test_a_killed_test_keeps_its_finished_levels(bench):
     record = bench.folder / "run.jsonl"
     line = f"load --backends '{server('wide', audio_s=0.3)}' --duration 0.5 --out run.jsonl"

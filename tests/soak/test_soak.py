@@ -2,9 +2,11 @@
 
 import pytest
 
-from bench import InputError
+from bench import InputError, api
 from bench._workloads.soak.plan import refuse_overlong_soak
 from command import Bench
+from in_process import printed
+from simulator import Simulation
 
 BACKENDS = (
     "plain=synthetic[ms=0],leaky=synthetic[ms=0,leak_kb=256],"
@@ -39,23 +41,23 @@ def test_its_record_is_an_ordinary_one_with_a_plot(soaked):
     assert "bench soak --model tone" in soaked("report run.jsonl --format markdown").stdout
 
 
-@pytest.mark.slow
-def test_time_bounds_it_and_a_short_soak_claims_nothing(bench):
-    line = "soak --model tone --backends synthetic[ms=100] --duration 0.5 --out run.jsonl"
-    assert "no verdict on host memory" in bench(f"{line} --fail-leak", status=1).stderr
-    (backend,) = bench.json("report run.jsonl")["backends"].values()
-    assert 1 <= backend["soak"]["requests"] <= 5
+def test_time_bounds_it_and_a_short_soak_claims_nothing(bench, capsys):
+    record = bench.folder / "run.jsonl"
+    with Simulation(bench.folder) as simulation:
+        line = f"soak --backends planted[ms=100] --duration 0.45 --fail-leak --out {record}"
+        assert simulation.command(line)[0] == 3
+    assert "no verdict on host memory" in capsys.readouterr().err
+    (backend,) = api.load(record)["backends"].values()
+    assert backend["soak"]["requests"] == 5
     assert not backend["soak"]["reached_the_count"]
     assert backend["soak"]["memory"]["host"]["verdict"] == "undecided"
-    assert "not enough evidence" in bench("decide run.jsonl").stdout.lower()
+    assert "not enough evidence" in printed("decide", record).lower()
 
-    record = bench.folder / "run.jsonl"
     record.write_text("".join(record.read_text().splitlines(keepends=True)[:-1]))
     assert "cannot be resumed" in bench.refuses("run --resume run.jsonl")
     assert "at most 100,000" in bench.refuses("soak --model tone --requests 100001")
 
 
-@pytest.mark.slow
 def test_a_lone_backend_that_passes_the_memory_limit_keeps_its_finding_and_its_plot(bench):
     bench.add_backend("""
         def synthesize(self, request):
