@@ -307,6 +307,7 @@ def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
 
 def test_the_contributors_page_names_real_files_and_every_package():
     named = set(re.findall(r"`([\w/.]+)`", (ROOT / "docs/contributing.md").read_text("utf-8")))
-    assert [n for n in named if n.endswith(".py") and not (ROOT / "bench" / n).exists()] == []
+    files = {n: ROOT / ("." if n.startswith("tests/") else "bench") / n for n in named}
+    assert [n for n, path in files.items() if n.endswith(".py") and not path.exists()] == []
     packages = {path.stem for path in ROOT.glob("bench/*") if not path.name.startswith("__")}
     assert packages - named == {"py"}  # py.typed
