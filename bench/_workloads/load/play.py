@@ -51,7 +51,7 @@ class _Step:
     def __str__(self) -> str:
         if self.rate:
             return f"{self.rate:g} requests a second"
-        again = ", on fresh text" if self.is_confirmation else ""
+        again = ", to confirm" if self.is_confirmation else ""
         return f"{self.listeners} listener{'' if self.listeners == 1 else 's'}{again}"
 
 
