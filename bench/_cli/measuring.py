@@ -1,4 +1,4 @@
-"""What `bench soak` and `bench load` share: a run that cannot be resumed, and its report."""
+"""What the workloads' own commands share: a new run, and its report."""
 
 import argparse
 import sys

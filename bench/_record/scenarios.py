@@ -1,6 +1,5 @@
 """The scenarios: the situations in which a request is timed, and how each is used."""
 
-from dataclasses import dataclass
 from typing import Final
 
 NOVEL: Final = "novel"
@@ -34,31 +33,11 @@ HEARD = (AUDIBLE, STALL)
 SHAPE_PROBE = (PROBE_NEW, PROBE_REVISIT, PROBE_REPEAT)
 COLD_PARTS = ("import", "load", FIRST, WARM_UP)
 
-
-@dataclass(frozen=True)
-class Scenario:
-    name: str
-    switch: str | None
-    """The word that turns it on in `--scenarios`. None if it always runs."""
-    is_basic: bool = False
-    """Whether it is timed on every sentence. Quick runs and replays have these; gates use them."""
-    needs: tuple[str, ...] = ()
-    """The switches of the scenarios that it builds on, or is priced against."""
-
-
-TABLE = (
-    Scenario(NOVEL, NOVEL, is_basic=True),
-    Scenario(REPEAT, REPEAT, is_basic=True),
-    Scenario(REVISIT, REVISIT, is_basic=True),
-    Scenario(SEEN_SHAPE, SEEN_SHAPE, needs=(REVISIT,)),
-    Scenario(COLD, None),
-    Scenario(RESTART_SEEN, RESTART),
-    Scenario(RESTART_UNSEEN, RESTART),
-)
-
-COMPARED = tuple(scenario.name for scenario in TABLE)
-BASIC = tuple(scenario.name for scenario in TABLE if scenario.is_basic)
-WARM = tuple(scenario.name for scenario in TABLE if scenario.switch not in (None, RESTART))
+BASIC = (NOVEL, REPEAT, REVISIT)
+"""Timed on every sentence. Quick runs and replays have these; gates use them."""
+WARM = (*BASIC, SEEN_SHAPE)
 """Timed in a round's first process, once it has warmed up."""
-AFTER_RESTART = tuple(scenario.name for scenario in TABLE if scenario.switch == RESTART)
-SWITCHES = tuple(dict.fromkeys(scenario.switch for scenario in TABLE if scenario.switch))
+AFTER_RESTART = (RESTART_SEEN, RESTART_UNSEEN)
+COMPARED = (*WARM, COLD, *AFTER_RESTART)
+SWITCHES = (*WARM, RESTART)
+"""The words of `--scenarios`."""

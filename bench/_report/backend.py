@@ -29,7 +29,7 @@ from bench._record.scenarios import (
     SEEN_SHAPE,
 )
 from bench._record.settings import WORKLOADS
-from bench._workloads.standard.figures import Figures
+from bench._workloads.standard.figures import Figures, Measured
 from bench._workloads.standard.settings import Workload
 
 
@@ -215,7 +215,7 @@ def summarize_backend(
             chosen_after=log.chosen_after,
         ),
         own=header.settings.workload.analysis().figures(
-            log, header, durations, fidelity, reason or "it was not run"
+            Measured(log, header, durations, fidelity, reason or "it was not run")
         ),
     )
 

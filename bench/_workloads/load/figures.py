@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bench._analysis.durations import StockDurations
 from bench._analysis.fidelity import FidelityFigures
 from bench._analysis.grouping import VariantLog
 from bench._analysis.notes import Kind, Note
@@ -21,7 +20,7 @@ from bench._record.scenarios import LOAD
 from bench._record.settings import Settings
 from bench._workloads.load.capacity import Bracket, bottleneck, is_met, lag_ms
 from bench._workloads.load.settings import Load
-from bench._workloads.standard.figures import Analysis, Figures
+from bench._workloads.standard.figures import Analysis, Figures, Measured
 
 
 class LevelFigures(Struct, frozen=True):
@@ -85,15 +84,8 @@ class LoadFigures(Figures, frozen=True):
 
 
 class LoadAnalysis(Analysis):
-    def figures(
-        self,
-        log: VariantLog,
-        header: Header,
-        durations: StockDurations,
-        fidelity: FidelityFigures,
-        why_none: str,
-    ) -> Figures | None:
-        return summarize_load(log, header.settings, fidelity)
+    def figures(self, of: Measured) -> Figures | None:
+        return summarize_load(of.log, of.header.settings, of.fidelity)
 
     expects_new_shapes = False
 

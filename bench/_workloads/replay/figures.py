@@ -2,13 +2,9 @@
 
 from msgspec.structs import asdict
 
-from bench._analysis.durations import StockDurations
-from bench._analysis.fidelity import FidelityFigures
-from bench._analysis.grouping import VariantLog
 from bench._analysis.latency import Latency, summarize_latency
-from bench._record.header import Header
 from bench._record.scenarios import WARM
-from bench._workloads.standard.figures import Analysis, Figures
+from bench._workloads.standard.figures import Analysis, Figures, Measured
 
 
 class ReplayFigures(Latency, Figures, frozen=True):
@@ -18,13 +14,7 @@ class ReplayFigures(Latency, Figures, frozen=True):
 class ReplayAnalysis(Analysis):
     revisits_novel_sentences = False
 
-    def figures(
-        self,
-        log: VariantLog,
-        header: Header,
-        durations: StockDurations,
-        fidelity: FidelityFigures,
-        why_none: str,
-    ) -> Figures | None:
-        replayed = [s for name in WARM for s in log.by_scenario.get(name, {}).values()]
-        return ReplayFigures(**asdict(summarize_latency(replayed, header, durations, why_none)))
+    def figures(self, of: Measured) -> Figures | None:
+        replayed = [s for name in WARM for s in of.log.by_scenario.get(name, {}).values()]
+        latency = summarize_latency(replayed, of.header, of.durations, of.why_none)
+        return ReplayFigures(**asdict(latency))

@@ -13,8 +13,6 @@ from typing import Literal
 
 from msgspec import Struct
 
-from bench._analysis.durations import StockDurations
-from bench._analysis.fidelity import FidelityFigures
 from bench._analysis.grouping import VariantLog, planned_novel
 from bench._analysis.memory import MEMORY_KINDS
 from bench._analysis.notes import Kind, Note
@@ -22,7 +20,7 @@ from bench._analysis.stats.ratio import Estimate, Ratio
 from bench._analysis.stats.student import critical_value
 from bench._record.header import Header
 from bench._record.scenarios import NOVEL
-from bench._workloads.standard.figures import Analysis, Figures
+from bench._workloads.standard.figures import Analysis, Figures, Measured
 
 Curve = list[tuple[float, float]]
 """The number of a request, and the median of the readings around it."""
@@ -73,15 +71,8 @@ class SoakFigures(Figures, frozen=True):
 class SoakAnalysis(Analysis):
     expects_new_shapes = False
 
-    def figures(
-        self,
-        log: VariantLog,
-        header: Header,
-        durations: StockDurations,
-        fidelity: FidelityFigures,
-        why_none: str,
-    ) -> Figures | None:
-        return summarize_soak(log, header)
+    def figures(self, of: Measured) -> Figures | None:
+        return summarize_soak(of.log, of.header)
 
     def interruption(self, header: Header, measured: Sequence[VariantLog]) -> Note:
         return Note(Kind.INTERRUPTED, test="soak")

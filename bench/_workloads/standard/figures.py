@@ -1,7 +1,7 @@
-"""Rounds of new sentences. Other workloads override what differs."""
+"""What a workload adds to the figures that every run has."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from msgspec import Struct
 
@@ -11,6 +11,16 @@ from bench._analysis.grouping import VariantLog, planned_novel
 from bench._analysis.notes import Kind, Note
 from bench._record.header import Header
 from bench._record.scenarios import NOVEL
+
+
+class Measured(NamedTuple):
+    """What a backend's figures are made from."""
+
+    log: VariantLog
+    header: Header
+    durations: StockDurations
+    fidelity: FidelityFigures
+    why_none: str
 
 
 class Figures(Struct, frozen=True):
@@ -28,14 +38,7 @@ class Analysis:
     """Whether every scenario has the same sentences, so that their times can be mixed."""
     expects_new_shapes = True
 
-    def figures(
-        self,
-        log: VariantLog,
-        header: Header,
-        durations: StockDurations,
-        fidelity: FidelityFigures,
-        why_none: str,
-    ) -> Figures | None:
+    def figures(self, of: Measured) -> Figures | None:
         return None
 
     def interruption(self, header: Header, measured: Sequence[VariantLog]) -> Note:

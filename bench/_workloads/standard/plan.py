@@ -14,7 +14,7 @@ from bench._plan.pool import Pool, Utterance, spread_by_length
 from bench._plan.size import QUICK, Size, usual_size
 from bench._plan.turns import Turn, main_turns
 from bench._record.header import Plan, StoppingRule
-from bench._record.scenarios import BASIC, COLD, NOVEL, SEEN_SHAPE, SWITCHES, TABLE
+from bench._record.scenarios import BASIC, COLD, NOVEL, REVISIT, SEEN_SHAPE, SWITCHES
 from bench._record.settings import Choice, Settings
 from bench._registry import Registry
 from bench._suggest import unknown
@@ -68,7 +68,8 @@ class Planner:
             asked = (*asked, SEEN_SHAPE)
         if strange := set(asked) - {COLD, *SWITCHES}:
             raise unknown("scenario", min(strange), (COLD, *SWITCHES))
-        needed = (NOVEL, *(name for each in TABLE if each.switch in asked for name in each.needs))
+        # A seen shape is priced against a revisit.
+        needed = (NOVEL, REVISIT) if SEEN_SHAPE in asked else (NOVEL,)
         return tuple(name for name in SWITCHES if name in (*asked, *needed))
 
     def order(self, corpus: Corpus) -> Sequence[Sentence]:

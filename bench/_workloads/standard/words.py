@@ -1,4 +1,4 @@
-"""Rounds of new sentences. Other workloads override what differs."""
+"""What a workload adds to the report of every run, or says in its place."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
