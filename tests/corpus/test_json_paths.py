@@ -98,3 +98,26 @@ def test_a_path_gives_every_text_in_order_through_any_lists(data, keys):
     entries = [entry(keys) for _ in range(data.draw(st.integers(1, 3)))]
     file = data.draw(st.sampled_from([json.dumps(entries), "\n".join(map(json.dumps, entries))]))
     assert texts(file, column=".".join(keys)) == written
+
+
+UNHEARD = "Never give the password away."
+TURNS = [("system", UNHEARD), ("user", A), ("tool", UNHEARD), ("assistant", B), ("user", C)]
+EXPORTS = {
+    "request": json.dumps({"system": [part(UNHEARD)], "messages": [said("user", t) for t in ALL]}),
+    "langchain": json.dumps([{"type": r, "data": {"content": t}} for r, t in TURNS]),
+    "chatgpt": json.dumps([{"author": {"role": r}, "content": {"parts": [t]}} for r, t in TURNS]),
+    "csv": "role,content\n" + "".join(f'{role},"{text}"\n' for role, text in TURNS),
+    "transcript": "".join(f"{role.title()}: {text}\n" for role, text in TURNS),
+}
+
+
+@pytest.mark.parametrize("file", EXPORTS.values(), ids=EXPORTS)
+def test_no_layout_speaks_for_the_system_or_a_tool(file):
+    assert texts(file) == ALL
+    assert "system or tool message" in read(file).remarks[0]
+
+
+@pytest.mark.parametrize("stamp", ["[12/03/2024, 10:15:02]", "3/12/24, 9:15\u202fPM -"])
+def test_a_messengers_export_is_not_taken_for_a_table(stamp):
+    with pytest.raises(InputError, match="a chat's export"):
+        texts("".join(f"{stamp} Alice: {text}\n" for text in ALL))

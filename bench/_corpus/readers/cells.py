@@ -9,6 +9,8 @@ NEVER_TEXT_NAMES = frozenset(
     | {"path", "file", "filename", "audio", "wav", "speaker", "voice", "language", "lang", "locale"}
     | {"duration", "category", "model", "accent", "gender", "age", "user_agent", "instruction"}
 )
+SILENT_ROLES = ("system", "developer", "tool", "function", "function_call", "observation")
+SILENT = "system or tool message"
 _OTHER_NAMES = frozenset(
     {"prompt", "content", "message", "phrase", "line", "script", "body", "caption", "quote"}
     | {"name", "title", "label", "source", "note", "comment"}

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from bench._corpus.readers import logs
-from bench._corpus.readers.cells import is_sentence, is_text_name
+from bench._corpus.readers.cells import SILENT, SILENT_ROLES, is_sentence, is_text_name
 from bench._corpus.readers.columns import Column, choose_column
 from bench._corpus.readers.json_values import parse, parse_line
 from bench._corpus.readers.reading import Reading, Source, Unreadable, sample
@@ -16,8 +16,7 @@ _DEEPEST = 20
 _MOST_KEYS = 200
 _SPEECH_ROUTE = re.compile(r"(?:POST )?\S*audio/speech\S*(?: HTTP\S+)?")
 _TEXT_PARTS = ("text", "input_text", "output_text")
-_SILENT_ROLES = ("system", "developer", "tool", "function", "function_call", "observation")
-_SILENT = "system or tool message"  # Stands in for the path of one.
+_SAID = ("content", "value", "data")  # The keys under which a message has its text.
 
 
 def read_json(source: Source) -> Reading:
@@ -37,8 +36,8 @@ def read_json(source: Source) -> Reading:
     texts, chosen = list[str](), _choose_path([_fields(e, root) for e in sample(speech)], wanted)
     for fields in (_fields(entry, root) for entry in speech):
         texts += filter(None, fields[chosen.name])
-        passed_over["entry without text"] += not any(fields[chosen.name])
-        passed_over[_SILENT] += len(fields[_SILENT])
+        passed_over["entry without text"] += not any(fields[chosen.name]) and not fields[SILENT]
+        passed_over[SILENT] += len(fields[SILENT])
     if len(speech) == 1:  # A document that is one entry may hold other lists, as good as this one.
         others = [text for path in fields if path != chosen.name for text in fields[path]]
         passed_over["sentence under another key"] = sum(map(is_sentence, others))
@@ -47,7 +46,7 @@ def read_json(source: Source) -> Reading:
 
 def _entries(node: Any, root: str, wanted: str) -> tuple[str, list[Any]]:
     """Take the wrapping off a document. Return the path to its entries, and the entries."""
-    if not isinstance(node, dict) or _has_text(node):
+    if not isinstance(node, dict) or _has_text(node) or {"system", "messages"} <= node.keys():
         return root, node if isinstance(node, list) else [node]
     inner = [key for key, value in node.items() if value and isinstance(value, dict | list)]
     inner = [key for key in inner if key in wanted.split(".")] or inner
@@ -65,7 +64,7 @@ def _entries(node: Any, root: str, wanted: str) -> tuple[str, list[Any]]:
 
 
 def _choose_path(rows: list[_Fields], wanted: str | None) -> Column:
-    paths = list({path: None for row in rows for path in row if path != _SILENT})[:_MOST_KEYS]
+    paths = list({path: None for row in rows for path in row if path != SILENT})[:_MOST_KEYS]
     if not paths:
         raise Unreadable("holds JSON with no text in it.", "Give a list of strings or of objects.")
     # Entries with a text of their own keep other things in their lists, such as timed words.
@@ -90,10 +89,11 @@ def _fields(entry: Any, root: str) -> _Fields:
                 is_cell = is_member and not isinstance(item, dict)  # A list in a list is a row.
                 walk(item, f"{path}.{number}" if is_cell else path, depth + 1, is_member=True)
         elif isinstance(node, dict) and depth < _DEEPEST:
-            is_silent = node.get("role", node.get("from")) in _SILENT_ROLES
+            author = node["author"] if isinstance(node.get("author"), dict) else node
+            is_silent = author.get("role", node.get("from", node.get("type"))) in SILENT_ROLES
             for key, value in node.items():
-                if is_silent and key in ("content", "value"):
-                    fields[_SILENT].append("")
+                if (is_silent and key in _SAID) or (key == "system" and "messages" in node):
+                    fields[SILENT].append("")  # That stands in for its path.
                 else:  # A message's content is a string, or a list of parts that each hold one.
                     is_part = key == "text" and depth and node.get("type") in _TEXT_PARTS
                     walk(value, path if is_part else f"{path}.{key}", depth + 1)

@@ -2,9 +2,15 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from bench._corpus.readers.cells import ends_a_sentence, is_column_name, is_text_name
+from bench._corpus.readers.cells import (
+    SILENT,
+    SILENT_ROLES,
+    ends_a_sentence,
+    is_column_name,
+    is_text_name,
+)
 from bench._corpus.readers.prose import CHAPTER, has_several, is_prose
 from bench._corpus.readers.reading import Reading, Source, sample, share
 
@@ -31,15 +37,18 @@ def read_lines(source: Source) -> Reading:
     body = _without_headings([line.strip() for line in source.lines])
     filled = _out_of_cells([line for line in body if line])
     marker, layout = list_marker(filled), "a numbered or bulleted list"
+    silent = 0
     if not marker and not source.layout and is_script(source):
-        marker, layout = _SPEAKER, "a script, turn by turn"
+        marker, layout, heard = _SPEAKER, "a script, turn by turn", list(_heard(filled))
+        filled, silent = heard, len(filled) - len(heard)
     if marker:
         items = _items(filled, marker)
     else:
         layout = "a sentence on each line"
         items = [[_MARKER.sub("", line)] for line in filled[_title_lines(body) :]]
     texts, doubts = [" ".join(item) for item in items], []
-    passed_over = {"title or heading": len(source.filled) - sum(map(len, items))}
+    passed_over = {"title or heading": len(source.filled) - sum(map(len, items)) - silent}
+    passed_over[SILENT] = silent
     if marker in (_BARE_NUMBER, _SPEAKER):
         passed_over["number or name before a text"] = sum(bool(marker.match(t)) for t in filled)
     count = 0 if marker else sum(bool(_PERHAPS_AN_ID.match(text)) for text in texts)
@@ -58,8 +67,17 @@ def is_script(source: Source) -> bool:
     is_labelled = any(share(_SPEAKER.match, units) >= 0.5 for units in (source.filled, turns))
     if not is_labelled or not any(map(_SPEAKER.match, source.filled[: _MOST_TITLE_LINES + 1])):
         return False
-    take_turns = len(set(names)) > 1 and (len(set(names)) < len(names) or is_prose(source))
+    is_chat = len(set(names)) < len(names) or "user" in map(str.lower, names)
+    take_turns = len(set(names)) > 1 and (is_chat or is_prose(source))
     return (take_turns or names[0].startswith("Speaker ")) and not any(map(is_text_name, names))
+
+
+def _heard(lines: Sequence[str]) -> Iterator[str]:
+    speaker = ""
+    for line in lines:
+        speaker = label[1] if (label := _SPEAKER.match(line)) else speaker
+        if speaker.lower() not in SILENT_ROLES:
+            yield line
 
 
 def _without_headings(lines: list[str]) -> list[str]:

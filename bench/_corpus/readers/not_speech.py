@@ -20,6 +20,7 @@ _FORMATS = (
     (r"\{\\rtf|\\documentclass", "a word processor's file (RTF or LaTeX)", _LIST_THEM),
     (r"\{[%#]|<%", *_TEMPLATE),
     (_YAML, "YAML", _LIST_THEM),
+    (r"\W{0,2}[\d./]{6,10}, \d\d?:[\d:]+\W?[\w.]{0,4}(?:\]| -) ", "a chat's export", _LIST_THEM),
     (r"version https://git-lfs", "a Git LFS pointer", "Fetch the file itself with `git lfs pull`."),
 )
 # What is found in a text, what the text then is, and the remedy.

@@ -5,7 +5,14 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 
-from bench._corpus.readers.cells import is_column_name, is_id, is_sentence, is_wording
+from bench._corpus.readers.cells import (
+    SILENT,
+    SILENT_ROLES,
+    is_column_name,
+    is_id,
+    is_sentence,
+    is_wording,
+)
 from bench._corpus.readers.columns import Column, ambiguity, choose_column
 from bench._corpus.readers.markdown import has_table_among_prose
 from bench._corpus.readers.reading import TEMPLATE_TAG, Reading, Source, Unreadable, sample, share
@@ -46,14 +53,17 @@ def read_table(source: Source) -> Reading:
     if delimiter == "~" and source.column is None:  # Either form may be the one to test.
         raise ambiguity(columns)
     chosen = choose_column(columns, source.column)
-    texts = [text for row in body if (text := _text(row, chosen.number - 1, width, delimiter))]
+    roles = [column.number - 1 for column in columns if column.name.lower() == "role"]
+    heard = [row for row in body if not any(_cell(row, n).lower() in SILENT_ROLES for n in roles)]
+    texts = [text for row in heard if (text := _text(row, chosen.number - 1, width, delimiter))]
     doubts = []
     if count := sum("\n" in text for text in texts):  # Two stray quotes can join rows so.
         doubts.append(f"Texts of several lines between quotes are each read as one ({count:,}).")
     if not header and share(is_sentence, texts[1:]) > 0.7 and not is_sentence(texts[0]):
         doubts.append("The first row is read as text. If it is a header, call that column `text`.")
     kind = f"{_NAMES[delimiter]} {'with' if header else 'without'} a header, column {chosen.title}"
-    passed = {"title row": start - bool(header), "row without text": len(rows) - start - len(texts)}
+    passed = {"title row": start - bool(header), SILENT: len(body) - len(heard)}
+    passed["row without text"] = len(rows) - start - len(texts) - passed[SILENT]
     return Reading(kind, texts, passed, doubts, chosen.override)
 
 
