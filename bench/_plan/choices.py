@@ -12,6 +12,10 @@ from bench._record.settings import Choice
 MAX_VARIANTS = 64
 
 _EXAMPLE = "Write it like `cpu,small=onnx[precision=int8]`, and quote it for the shell."
+_NESTING = (
+    "Put a value that holds double quotes, commas or brackets in double quotes, and double those "
+    '''inside it, as in `'program[command="sh -c ""cat | ./speak"""]'`.'''
+)
 _QUOTED = r'"(?:[^"]|"")*"'
 _ITEM = re.compile(
     rf"(?:(?P<label>{_QUOTED}|[^=,\[\]]+)=)?\s*(?P<backend>[\w.-]+)\s*"
@@ -81,7 +85,8 @@ def _scan(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
     while position < len(text):
         match = pattern.match(text, position)
         if match is None:
-            raise InputError(f"Cannot read `{text[position:]}`.", _EXAMPLE)
+            rest = text[position:]
+            raise InputError(f"Cannot read `{rest}`.", _NESTING if '"' in rest else _EXAMPLE)
         matches.append(match)
         position = match.end()
     return matches

@@ -102,3 +102,10 @@ def test_a_backslash_in_a_config_never_becomes_a_control_character(tmp_path, typ
 def test_a_bad_value_in_a_config_is_traced_to_its_variant(bench):
     (bench.folder / "bench.toml").write_text("[variants.a]\nbackend = 'cpu'\noptions.threads = 0")
     assert "bench.toml: variants.a: `threads=0`" in bench.refuses("run --backends a")
+
+
+def test_a_stray_double_quote_is_answered_with_an_example_that_parses():
+    with pytest.raises(InputError, match="double those") as refusal:
+        parse_choices('program[command=sh -c "cat | ./speak"]')
+    (choice,) = parse_choices(refusal.value.remedy.split("'")[1])
+    assert choice.options == {"command": 'sh -c "cat | ./speak"'}
