@@ -111,7 +111,8 @@ def _longest_heard(logs: list[VariantLog]) -> dict[str, Sample]:
     """Of the first that spoke each sentence. Its first rendering may be a stream that was cut."""
     return {
         sample.sentence: sample
+        for is_flawed in (True, False)  # Silence counts only where nothing else was heard.
         for log in reversed(logs)
         for sample in sorted(log.samples, key=_seconds)
-        if sample.output_length and sample.scenario != AGAIN
+        if sample.output_length and sample.scenario != AGAIN and bool(sample.flaw) == is_flawed
     }

@@ -214,11 +214,16 @@ class Grader:
         group = self._group(log)
         scores = (s for other in group[1:] for s in other.scores if s.against == "reference")
         is_borne_out = any(s.fidelity.measures and s.fidelity.grade in _ALIKE for s in scores)
-        return bool(group) and group[0] is log and not is_borne_out
+        if group and group[0] is not log:  # Nothing is graded against flawed audio.
+            return not log.scores and any(sample.flaw for sample in group[0].samples)
+        return bool(group) and not is_borne_out
 
     def _why_alone(self, log: VariantLog) -> str:
         disputed = "it serves as the reference, and no other backend agrees with it"
-        why = disputed if self._group(log)[1:] else _NOTHING_TO_COMPARE
+        first, *others = self._group(log)
+        why = disputed if others else _NOTHING_TO_COMPARE
+        if first is not log:
+            why = f"the audio of `{first.label}`, with which it would be compared, is broken"
         return f"{why}. --transcribe checks its words"
 
     def _transcripts(self, log: VariantLog) -> _Transcripts:

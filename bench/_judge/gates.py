@@ -45,7 +45,8 @@ def regressions(change: BackendChange) -> Iterator[str]:
     if (audio := change.audio) and audio.grade in ("differs", "broken"):
         state = "differs from" if audio.grade == "differs" else "is broken, against"
         yield f"The audio of {name} {state} the old run's: {', '.join(audio.deviations)}"
-    if before and not (after or change.new_fidelity.scored or change.cached):
+    is_excused = change.cached or (change.baseline and before == "broken")
+    if before and not (after or change.new_fidelity.scored or is_excused):
         yield f"{name} is {'not' if change.baseline else 'no longer'} graded"
 
 

@@ -211,6 +211,8 @@ class _Comparing:
         self._header = header = ledger.writer.header
         self._is_chosen = sentence in header.plan.scored
         self._content = {path: file_sha256(path) for path in outputs.values()}
+        samples = {path: ledger.samples.get((*key, sentence)) for key, path in outputs.items()}
+        self._flawed = {path for path, sample in samples.items() if sample and sample.flaw}
         self._known: dict[object, Fidelity] = {}
 
     def against_reference(self, rendering: Rendering) -> None:
@@ -235,7 +237,7 @@ class _Comparing:
                 noise = outputs[key] if key[0] == first[0] else next(reversed(again), None)
                 self._score(key, "reference", outputs[first], noise)
             untimed = self._variations.renderings(first[0], self._sentence)[1:]
-            if untimed and not again:
+            if untimed and not again and outputs[first] not in self._flawed:
                 self._score(first, "reference", untimed[0], outputs[first])
             firsts.append(outputs[first])
         return firsts
@@ -271,6 +273,8 @@ class _Comparing:
     ) -> Fidelity | None:
         (label, scenario), output = key, self._outputs[key]
         if (*key, self._sentence, against) in self._ledger.scored:
+            return None
+        if other in self._flawed and label in self._header.peers:  # It is no standard.
             return None
         if not self._is_chosen and self._content[output] == self._content.get(other):
             found: Fidelity | None = Fidelity("matches")
