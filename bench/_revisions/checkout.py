@@ -21,7 +21,7 @@ from bench._revisions.tree import Tree
 _SOURCE_FOLDERS = ("src", "lib", "python", "*/src", "*/*/src")
 _PYTHON = re.compile(r"python[\d.]*(?:\.exe)?")
 _MODULE = re.compile(r"(?<= -m )[\w.]+(?!\S)|(?<!\S)[\w.]+(?=:[A-Za-z_])")
-_OWN_PATHS = "Have the code find its files from `__file__` or from its working folder."
+OWN_PATHS = "Have the code find its files from `__file__` or from its working folder."
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,6 @@ class Checkout:
         """`changed` holds the paths of the files in which the two revisions differ."""
         tree, top, root = self.tree, self.tree.mirror.top, self.tree.mirror.root
         unlike = {name for name, _ in tree.revision.files.items() ^ tree.working.files.items()}
-        # The first three are bench's own, which the user may keep inside the repository.
-        writable = [tree.mirror.base.parent, self.hook.parent, Cache.default().root, *tree.linked]
         settings = {
             "working_tree": str(top),
             "root": str(root),
@@ -48,7 +46,7 @@ class Checkout:
             "packages": dict(packages_in({root, self.folder})),
             "changed": list(filter(None, (_module_name(root / path) for path in changed))),
             "unlike": [name for name in unlike if top / name not in tree.lent],
-            "writable": [str(folder.resolve()) for folder in writable],
+            "writable": list(map(str, self.writable)),
             "is_built": tree.is_to_be_built,
             "logs_installed": self.installed.is_about_python,
         }
@@ -58,6 +56,9 @@ class Checkout:
 
     def environment(self, variables: Mapping[str, str]) -> dict[str, str]:
         moved = {**variables, **self.tree.mirror.moved_variables(variables)}
+        # What the variant's own options set is left as it is.
+        own = self.tree.caches.variables
+        moved |= {name: own[name] for name in own if variables.get(name) == os.environ.get(name)}
         entries = filter(None, moved.get("PYTHONPATH", "").split(os.pathsep))
         paths = [self.hook, *(self.folder / entry for entry in entries)]
         path = os.pathsep.join(map(str, paths))
@@ -88,12 +89,8 @@ class Checkout:
                 f"It imported `{foreign}` from outside {revision}, though the revisions "
                 "differ in that module. Name the folder that holds the package in `env.PYTHONPATH`."
             )
-        if strayed := self._first("strayed"):
-            return (
-                f"It used the working tree's {strayed}, which is not as in {revision}. {_OWN_PATHS}"
-            )
-        if self._first("wrote"):  # The code chose that name, so it may not be posted.
-            return f"It tried to write in the working tree, and was stopped. {_OWN_PATHS}"
+        if trespass := self.trespass():
+            return trespass
         if self._ran_unhooked_python(worker_pid):
             return (
                 f"Its Python ignored or replaced PYTHONPATH, so it cannot be held to {revision}. "
@@ -108,6 +105,23 @@ class Checkout:
         running = {pid for pid, _ in self._logged("own")}
         imported = {Path(file) for pid, file in self._logged("installed") if pid in running}
         return self.installed.why_not_run(imported, ran_python=bool(running))
+
+    def trespass(self) -> str | None:
+        """Return what it did in the working tree. That explains a failure, too."""
+        if strayed := self._first("strayed"):
+            revision = self.tree.revision.short
+            return (
+                f"It used the working tree's {strayed}, which is not as in {revision}. {OWN_PATHS}"
+            )
+        if self._first("wrote"):  # The code chose that name, so it may not be posted.
+            return f"It tried to write in the working tree, and was stopped. {OWN_PATHS}"
+        return None
+
+    @property
+    def writable(self) -> set[Path]:
+        """The first three are bench's own, which the user may keep inside the repository."""
+        ours = (self.tree.mirror.base.parent, self.hook.parent, Cache.default().root)
+        return {path.resolve() for path in (*ours, *self.tree.linked)}
 
     def _ran_unhooked_python(self, worker_pid: int) -> bool:
         hooked = {pid for pid, _ in self._logged("process")}

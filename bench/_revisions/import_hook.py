@@ -27,7 +27,7 @@ _IN_PLACE = ("os.truncate", "os.chmod", "os.utime")
 _CHANGES = {"os.rename": (0, 1), "os.link": (1,), "os.symlink": (1,)}
 _CHANGES.update(dict.fromkeys(("os.remove", "os.rmdir", "os.mkdir", "shutil.rmtree"), (0,)))
 _CHANGES.update(dict.fromkeys(_IN_PLACE, (0,)))
-_WATCHED = {"open", "exec", "subprocess.Popen", "ctypes.dlopen", *_CHANGES}
+_WATCHED = {"open", "exec", "subprocess.Popen", "ctypes.dlopen", "sqlite3.connect", *_CHANGES}
 
 
 class _Log:
@@ -117,6 +117,10 @@ class _FileWatch:
             self._use(getattr(arguments[0], "co_filename", None))
         elif event == "ctypes.dlopen":
             self._use(arguments[0])
+        elif event == "sqlite3.connect":  # What follows is unseen, so only its mode can tell.
+            name, _, query = os.fsdecode(arguments[0]).partition("?")
+            writes = "mode=ro" not in query and "immutable=1" not in query
+            self._use(_database_file(name), writes=writes, in_place=writes)
         elif event == "subprocess.Popen":
             folder = os.fsdecode(arguments[2] or "")
             for word in arguments[1] if isinstance(arguments[1], list) else ():
@@ -151,6 +155,14 @@ class _FileWatch:
             self._log.note("own", path)
         elif in_place and path.startswith(self._mirror):
             _unshare(os.path.realpath(path), self._mirror)
+
+
+def _database_file(name: str) -> str | None:
+    if name.startswith("file:"):
+        from urllib.parse import unquote, urlsplit  # Most code never needs it.
+
+        name = unquote(urlsplit(name).path)
+    return None if name in ("", ":memory:") else name
 
 
 def _unshare(path: str, mirror: str) -> None:

@@ -56,11 +56,15 @@ def is_built(file: Path) -> bool:
     return bool(_BUILT.fullmatch(file.name)) or _start(file, 4) in _EXECUTABLE_STARTS
 
 
+def names_weights(name: str) -> bool:
+    return bool(_WEIGHTS.fullmatch(name))
+
+
 def is_weights(file: Path) -> bool:
     if not file.is_file():
         return False
     is_large_data = file.stat().st_size > _LARGE and b"\0" in _start(file, 4096)
-    return bool(_WEIGHTS.fullmatch(file.name)) or (is_large_data and not is_built(file))
+    return names_weights(file.name) or (is_large_data and not is_built(file))
 
 
 def is_part_of_model(file: Path) -> bool:

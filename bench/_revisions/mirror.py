@@ -81,15 +81,20 @@ class Mirror:
     def fill_with_links(self, folders: Iterable[Path]) -> None:
         """Give the folders above what was copied a link to all else that they hold."""
         for folder in folders:
-            if _resolved(place := self.place_of(folder)) != place:
-                continue
-            with suppress(OSError):  # It cannot be listed, or Windows allows no links.
-                for entry in folder.iterdir():
-                    if entry.name != ".git" and not os.path.lexists(place / entry.name):
-                        reached = self.destination(entry) if entry.is_symlink() else entry
-                        is_inside = reached.is_relative_to(self.top)
-                        target = self.place_of(reached) if is_inside else entry
-                        (place / entry.name).symlink_to(target)
+            if _resolved(place := self.place_of(folder)) == place:
+                self.link_entries(folder, place)
+
+    def link_entries(self, folder: Path, place: Path) -> None:
+        with suppress(OSError):  # It cannot be listed, or Windows allows no links.
+            for entry in folder.iterdir():
+                if entry.name != ".git" and not os.path.lexists(place / entry.name):
+                    (place / entry.name).symlink_to(self.reached(entry))
+
+    def reached(self, path: Path) -> Path:
+        """Return the side's copy of a path that is in the working tree, or on the way to it."""
+        found = self.destination(path)
+        is_copied = found.is_relative_to(self.top) or self.top.is_relative_to(found)
+        return self.place_of(found) if is_copied else path
 
 
 def _resolved(path: Path) -> Path:

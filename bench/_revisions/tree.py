@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from bench._revisions import kinds
+from bench._revisions.caches import Caches
 from bench._revisions.copying import copy
 from bench._revisions.environments import lay_out, names_its_place
 from bench._revisions.git import Revision
@@ -36,6 +37,10 @@ class Tree:
     """Likewise, the files and links that are not the revision's own."""
     stale: list[str] = field(default_factory=list)
     """The user's built files that were not lent."""
+    successors: list[str] = field(default_factory=list)
+    """The user's weights that were not lent, since they take the place of the revision's."""
+    cached: set[str] = field(default_factory=set)
+    """The paths in the repository through which `caches` may yet lend files."""
     _outside: set[Path] = field(default_factory=set)
     _above: set[Path] = field(default_factory=set)
     _environments: set[Path] = field(default_factory=set)
@@ -45,6 +50,10 @@ class Tree:
     def linked(self) -> list[Path]:
         paths = self.working.repository.linked()
         return [*map(self.mirror.destination, paths), *(path.resolve() for path in paths)]
+
+    @cached_property
+    def caches(self) -> Caches:
+        return Caches(self.mirror)
 
     @cached_property
     def to_compile(self) -> list[str]:
@@ -82,6 +91,12 @@ class Tree:
                 self.mirror.relocate(file, folders)
         above = (folder for path in (self.mirror.top, *self._outside) for folder in path.parents)
         self.mirror.fill_with_links({*above, *self._above})
+        self.caches.make_home(self.linked)
+        top = self.mirror.top
+        for file in list(self.lent):
+            is_data = file in self.copies and file.is_relative_to(top) and not kinds.can_run(file)
+            if is_data and self.caches.withhold(file):
+                self.cached.add(self.lent.pop(file))
 
     def is_lent(self, path: Path) -> bool:
         """What a build leaves in an environment is the side's own."""
@@ -166,6 +181,9 @@ class Tree:
         """What the user built suits a side only if it was built from the same sources."""
         if in_tool_cache and not kinds.is_library(file):
             return False
+        if (file.parent, file.suffix) in self._retired:  # The code may load the newest there.
+            self.successors.append(name)
+            return False
         if self.is_to_be_built and not Path(os.path.realpath(file)).is_relative_to(self.mirror.top):
             return True  # Such as a runtime that the build needs.
         if (self.is_to_be_built or self.to_compile) and kinds.is_built(file):
@@ -174,6 +192,13 @@ class Tree:
         # A module that was compiled in place is preferred to its source.
         module = file.with_name(f"{file.name.partition('.')[0]}.py")
         return not (kinds.is_library(file) and module in self._unsettled_files)
+
+    @cached_property
+    def _retired(self) -> set[tuple[Path, str]]:
+        """The folders and suffixes of its weights that the working tree no longer tracks."""
+        names = self.revision.files.keys() - self.working.files.keys()
+        files = (self.mirror.top / name for name in names if kinds.names_weights(name))
+        return {(file.parent, file.suffix) for file in files}
 
     @cached_property
     def _unsettled_files(self) -> set[Path]:

@@ -1,6 +1,7 @@
 """Sorts the files of the working tree into its own, and those that either side may be lent."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -91,7 +92,10 @@ class WorkingTree:
                     self.lendable.add(file)
                 elif not self.is_benchs(file):
                     untracked.append(file)
-        weights = set(filter(_reaches_weights, untracked))
+        # Beside a tracked v1.onnx, v2.onnx is a change that has yet to be added.
+        versions = set(map(_unnumbered, filter(kinds.names_weights, self.files)))
+        unrelated = (file for file in untracked if _unnumbered(self._name(file)) not in versions)
+        weights = set(filter(_reaches_weights, unrelated))
         models = {file.parent for file in weights} - tracked
         for file in untracked:
             # Such as voice.onnx.json, or the config.json of a downloaded folder.
@@ -115,6 +119,10 @@ def _files_in(path: Path) -> Iterator[Path]:
     elif path.is_dir() and os.access(path, os.R_OK):
         for child in (child for child in path.iterdir() if child.name != ".git"):
             yield from _files_in(child)
+
+
+def _unnumbered(name: str) -> str:
+    return re.sub(r"\d[\d.]*", "0", name)
 
 
 def _reaches_weights(path: Path) -> bool:

@@ -68,7 +68,9 @@ class Reporter:
 def _place(frames: _Frames) -> str:
     """Name the last line of the user's own, or else of a library's."""
     python = Path(inspect.__file__).parent
-    places = [(Path(frame.f_code.co_filename), line) for frame, line in frames]
+    # That module is the hook of `--revisions`, which raises on behalf of a call.
+    callers = [at for at in frames if _package(at[0]) != "sitecustomize"] or frames
+    places = [(Path(frame.f_code.co_filename), line) for frame, line in callers]
     own = [
         (file, line)
         for file, line in places

@@ -230,6 +230,8 @@ class MeasuredProcess:
         if worker := self._worker:
             worker.has_failed = True
             worker.close()
+        if (checkout := self.ready.variant.checkout) and (trespass := checkout.trespass()):
+            fault = WorkerFault("fallback", trespass)
         scrub = self._context.scrubber.log
         return Failure(
             variant=self.label,

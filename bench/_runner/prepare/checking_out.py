@@ -129,8 +129,10 @@ def _build(half: _Half, context: PreparationContext) -> None:
         try:
             Caller(worker, None)(Checker.run, words, folder)
         except WorkerFault as fault:
-            cause = f"Building `{variant.label}` failed. {fault.cause}"
-            raise BenchError(cause, "Mend its `build`.") from fault
+            if not half.tree.caches.lend_files():
+                cause = f"Building `{variant.label}` failed. {fault.cause}"
+                raise BenchError(cause, "Mend its `build`.") from fault
+            _build(half, context)
 
 
 def _python(half: _Half) -> str:
@@ -188,6 +190,13 @@ def _notes(halves: Sequence[_Half]) -> Iterator[str]:
                 f"{revision.short} was not lent what is untracked and not ignored: "
                 f"{_listed(withheld)}."
             )
+        if successors := set(half.tree.successors):
+            yield (
+                f"{revision.short} was not lent what replaces weights that it tracks: "
+                f"{_listed(successors)}. If it needs them, run `git config --add bench.link PATH`."
+            )
+        if half.tree.cached:
+            yield f"Lent only to a side that cannot start without: {_listed(half.tree.cached)}."
     if lent:
         yield f"Lent from the working tree: {_listed(lent)}."
 

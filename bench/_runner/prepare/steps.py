@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from bench._api.engine import Device
 from bench._api.errors import InputError
@@ -14,6 +15,7 @@ from bench._probes.gpu import Card, NoCard, open_card
 from bench._record.header import Inspection, Plan
 from bench._record.privacy import Scrubber
 from bench._record.settings import Choice
+from bench._revisions.trial import try_side
 from bench._runner.measure.context import ReadyVariant, RunContext
 from bench._runner.measure.measured_process import MeasuredProcess
 from bench._runner.measure.transcription import check_transcriber
@@ -93,9 +95,12 @@ def prepare(setup: Setup, context: PreparationContext, stored: Plan | None = Non
             drawn = draw(ready, model, setup, context)
 
     for_trials = PreparedRun(setup, context, variants, model.weights, drawn).run_context()
-    for each in (each for each in ready if each.variant.spec.needs_trial):
+    for each in (each for each in ready if each.variant.spec.needs_trial or each.variant.checkout):
         observer.stage(f"Trying {each.label}")
-        variants[each.variant] = _try_out(each, for_trials)
+        start, checkout = partial(_try_out, each, for_trials), each.variant.checkout
+        tried = try_side(each.label, checkout, start) if checkout else start()
+        if tried and each.variant.spec.needs_trial:
+            variants[each.variant] = tried
 
     references = References()
     with context.timing("reference"):
@@ -179,7 +184,7 @@ def _provide(
     return ReadyVariant(variant, form, artifact, check.device, check.versions, exported).with_card()
 
 
-def _try_out(ready: ReadyVariant, context: RunContext) -> ReadyVariant:
+def _try_out(ready: ReadyVariant, context: RunContext) -> ReadyVariant | None:
     """Start it once, where only running it shows what it reads and uses.
 
     That leaves its files downloaded and in the page cache. Return it with the device that it used.
@@ -198,7 +203,7 @@ def _try_out(ready: ReadyVariant, context: RunContext) -> ReadyVariant:
             ):
                 device = Device(kind)
     except WorkerFault:  # It will fail again in the run, where that is recorded.
-        return ready
+        return None
     finally:
         process.close()
     return replace(ready, device=device, card=None, why_no_card="").with_card()
