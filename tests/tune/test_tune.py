@@ -7,7 +7,6 @@ import pytest
 from bench import InputError, api
 from speech_server import serving
 
-TONE = "tune --model tone --out run.jsonl"
 PROPOSING = """
 import bench
 
@@ -19,17 +18,17 @@ def bench_candidates(model):
 """
 
 
-def tune(bench, backends, flags="", status=0):
-    shown = bench(f"{TONE} --backends '{backends}' {flags}", status).stdout
-    return " ".join(shown.split()), bench.json("report run.jsonl")
+def tune(simulation, backends, flags="", status=0):
+    report = simulation.report(f"tune --backends {backends} {flags}", status)
+    return simulation.shown, report
 
 
-def test_the_winner_is_the_fastest_that_qualifies_and_is_confirmed_on_other_sentences(bench):
+def test_the_winner_is_the_fastest_that_qualifies_and_is_confirmed_on_other_sentences(simulation):
     backends = (
-        "stock=synthetic[ms=60],slow=synthetic[ms=150],good=synthetic[ms=20],"
-        "quiet=synthetic[ms=1,gain=0],large=synthetic[ms=1,spike_mb=300]"
+        "stock=planted[ms=60],slow=planted[ms=150],good=planted[ms=20,noise=0.02],"
+        "quiet=planted[ms=1,gain=0],large=planted[ms=1,mb=300]"
     )
-    shown, report = tune(bench, backends, "--max-memory 250M")
+    shown, report = tune(simulation, backends, "--max-memory 250M")
     rows = report["backends"]
     assert report["finding"].startswith("Use `good`.")
     assert {label: row["finished"]["reason"] for label, row in rows.items()} == {
@@ -44,13 +43,13 @@ def test_the_winner_is_the_fastest_that_qualifies_and_is_confirmed_on_other_sent
     assert (gain["rounds"], gain["pairs"], gain["verdict"]) == (4, 12, "faster")
     assert rows["good"]["novel"]["n"] == 12 + 3 * rows["good"]["chosen_after"]
     assert rows["slow"]["novel"]["n"] == 3
-    assert bench.json("decide run.jsonl --max-memory 250M")["groups"][0]["leader"] == "good"
+    (group,) = simulation.json(f"decide {simulation.out} --max-memory 250M")["groups"]
+    assert group["leader"] == "good"
 
 
-@pytest.mark.slow
 def test_plugins_propose_and_the_printed_lines_work(bench):
     bench.add_plugin("proposing", PROPOSING)
-    shown = bench(f"{TONE} --sentences 2").stdout
+    shown = bench("tune --model tone --out run.jsonl --sentences 2").stdout
     assert bench.json("report run.jsonl")["baseline"] == "synthetic[ms=30]"
     table, program = re.search(r"(?s)(\[variants.*?\}).*(from bench.*)", shown).groups()
     assert 'ms = "1"' in table
@@ -60,18 +59,17 @@ def test_plugins_propose_and_the_printed_lines_work(bench):
     assert ran.split() == [b"True", b"16000"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("traffic", "winner"), [("", "Keep `even`"), ("--repeat-rate 95%", "Use `b`")]
 )
-def test_the_traffic_chooses(bench, traffic, winner):
-    backends = "even=synthetic[ms=40],b=synthetic[ms=2,shape_ms=150]"
-    assert tune(bench, backends, f"--fidelity none {traffic}")[1]["finding"].startswith(winner)
+def test_the_traffic_chooses(simulation, traffic, winner):
+    backends = "even=planted[ms=40],b=planted[ms=2,shape_ms=150]"
+    _, report = tune(simulation, backends, f"--fidelity none {traffic}")
+    assert report["finding"].startswith(winner)
 
 
-@pytest.mark.slow
-def test_with_no_candidate_inside_the_limit_it_says_so_and_fails(bench):
-    shown, _ = tune(bench, "synthetic", "--sweep ms=1,2 --max-memory 1M", status=1)
+def test_with_no_candidate_inside_the_limit_it_says_so_and_fails(simulation):
+    shown, _ = tune(simulation, "planted", "--sweep ms=1,2 --max-memory 1M", status=1)
     assert "No candidate qualifies" in shown
     assert "bench.toml" not in shown
 
@@ -83,8 +81,7 @@ def test_a_speaker_refuses_what_is_not_one_local_variant():
         api.speaker(f"server[url={server.url}]", model="tone")
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("backend", ["cpu[shapes=exact]", "onnx[export=true]", "openvino"])
+@pytest.mark.parametrize("backend", ["cpu[shapes=exact]", pytest.param("onnx[export=true]", marks=pytest.mark.slow), "openvino"])
 def test_a_speaker_of_kokoro_speaks(backend):
     program = (
         f"from bench.api import speaker; s, rate = speaker({backend!r})('Good morning to you.')"
@@ -97,15 +94,14 @@ def test_a_speaker_of_kokoro_speaks(backend):
     assert 0.01 < level < 0.3
 
 
-@pytest.mark.slow
-def test_a_baseline_over_the_limit_loses_to_a_slower_candidate_inside_it(bench):
-    backends = "stock=synthetic[ms=1,spike_mb=120],lean=synthetic[ms=150]"
-    finding = tune(bench, backends, "--max-memory 100M --sentences 1 --fidelity none")[1]["finding"]
-    assert finding.startswith("Use `lean`.")
+def test_a_baseline_over_the_limit_loses_to_a_slower_candidate_inside_it(simulation):
+    backends = "stock=planted[ms=1,mb=120],lean=planted[ms=150,mb=50]"
+    _, report = tune(simulation, backends, "--max-memory 100M --sentences 1 --fidelity none")
+    assert report["finding"].startswith("Use `lean`.")
 
 
-def test_a_round_that_the_deadline_shortened_still_counts(bench):
-    backends = "stock=synthetic[ms=600],fair=synthetic[ms=300],best=synthetic[ms=30]"
-    report = tune(bench, backends, "--budget 15 --sentences 12 --fidelity none")[1]
+def test_a_round_that_the_deadline_shortened_still_counts(simulation):
+    backends = "stock=planted[ms=600],fair=planted[ms=300],best=planted[ms=30]"
+    report = tune(simulation, backends, "--budget 15 --sentences 12 --fidelity none")[1]
     assert report["backends"]["fair"]["novel"]["n"] < 12
     assert report["backends"]["best"]["chosen_after"]
