@@ -138,18 +138,16 @@ def resume_command(path: Path) -> str:
 
 
 def _measure(prepared: PreparedRun, writer: RecordWriter, state: _RunState) -> Record:
-    context, observer, ledger = prepared.run_context(), prepared.context.observer, Ledger(writer)
+    context, ledger = prepared.run_context(), Ledger(writer)
     transcriber, to_transcribe = context.setup.instruments.transcriber, state.folder / "audio"
     wanted = (context.settings.checks.save_audio, transcriber and to_transcribe)
     folders = [Path(folder) for folder in wanted if folder]
-    scoring = Scoring(
-        context, prepared.references, ledger, observer, spool=state.folder, audio_folders=folders
-    )
-    Rounds(prepared.ready, context, ledger, scoring, observer).play()
-    context.settings.workload.player().after_rounds(prepared.ready, context, ledger, observer)
+    scoring = Scoring(context, prepared.references, ledger, state.folder, folders)
+    Rounds(context, ledger, scoring).play()
+    context.settings.workload.player().after_rounds(context, ledger)
     if transcriber:
         texts = {name: utterance.sentence.text for name, utterance in context.utterances.items()}
-        transcribe(writer, to_transcribe, texts, transcriber, context.workspace, observer)
+        transcribe(writer, to_transcribe, texts, transcriber, context.workspace, context.observer)
     writer.finish()
     return writer.snapshot()
 

@@ -17,8 +17,7 @@ from bench._record.writer import refuse_unwritable_folder
 from bench._registry import Registry
 from bench._runner.observer import Observer
 from bench._runner.prepare.context import PreparationContext
-from bench._runner.prepare.export import ExportFault, Exports
-from bench._runner.prepare.inspection import inspect
+from bench._runner.prepare.export import ExportFault, Exports, inspect
 from bench._runner.prepare.model_client import open_model
 from bench._runner.process.faults import WorkerFault, explaining_disk_errors
 from bench._runner.process.workspace import Workspace

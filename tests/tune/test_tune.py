@@ -81,7 +81,10 @@ def test_a_speaker_refuses_what_is_not_one_local_variant():
         api.speaker(f"server[url={server.url}]", model="tone")
 
 
-@pytest.mark.parametrize("backend", ["cpu[shapes=exact]", pytest.param("onnx[export=true]", marks=pytest.mark.slow), "openvino"])
+@pytest.mark.parametrize(
+    "backend",
+    ["cpu[shapes=exact]", pytest.param("onnx[export=true]", marks=pytest.mark.slow), "openvino"],
+)
 def test_a_speaker_of_kokoro_speaks(backend):
     program = (
         f"from bench.api import speaker; s, rate = speaker({backend!r})('Good morning to you.')"

@@ -1,6 +1,6 @@
 """A variant that is ready to be timed, and what every process of a run shares."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bench._api.engine import Device
@@ -13,6 +13,7 @@ from bench._probes.gpu import Card, NoCard, open_card
 from bench._record.exports import Exported
 from bench._record.privacy import Scrubber
 from bench._record.settings import Settings
+from bench._runner.observer import Observer
 from bench._runner.process.workspace import Workspace, variant_environment
 
 
@@ -54,7 +55,9 @@ class ReadyVariant:
 @dataclass(frozen=True)
 class RunContext:
     setup: Setup
+    variants: Sequence[ReadyVariant]
     workspace: Workspace
+    observer: Observer
     utterances: Mapping[str, Utterance]
     reserved: tuple[str, ...]
     scrubber: Scrubber

@@ -16,7 +16,6 @@ from bench._record.events import Alternation, Conditions, Idle, Process
 from bench._runner.measure.context import ReadyVariant, RunContext
 from bench._runner.measure.ledger import Ledger
 from bench._runner.measure.measured_process import KeepOutput, MeasuredProcess
-from bench._runner.observer import Observer
 from bench._runner.process.faults import WorkerFault
 
 # Thread pools spin for a moment after a request. That is waited out; more than this is not.
@@ -33,14 +32,10 @@ class WorkerPool:
     """A variant has at most one worker at a time."""
 
     def __init__(
-        self,
-        context: RunContext,
-        ledger: Ledger,
-        observer: Observer,
-        keep_output: KeepOutput | None = None,
+        self, context: RunContext, ledger: Ledger, keep_output: KeepOutput | None = None
     ) -> None:
         self.live: dict[ReadyVariant, MeasuredProcess] = {}
-        self._context, self._ledger, self._observer = context, ledger, observer
+        self._context, self._ledger, self._observer = context, ledger, context.observer
         self._keep_output = keep_output
         self._cache_folders: dict[ReadyVariant, Path] = {}
         self._gpu_load: dict[Card, float | None] = {}
@@ -89,6 +84,12 @@ class WorkerPool:
             if folder := self._cache_folders.pop(ready, None):
                 shutil.rmtree(folder, ignore_errors=True)
 
+    def check_memory(self, round_: int) -> None:
+        """Have whole processes alternate if there is no memory for one more worker."""
+        if not (ledger := self._ledger).alternating:
+            cards = (ready.card for ready in self._context.variants if ready.card)
+            self.alternate(round_, tight_memory(ledger.largest_rss, ledger.largest_device, cards))
+
     def alternate(self, round_: int, reason: str | None) -> None:
         """Given a reason, let no workers wait side by side from here on."""
         if reason and not self._ledger.alternating:
@@ -97,6 +98,8 @@ class WorkerPool:
 
     def await_quiet(self, ready: ReadyVariant, *, is_first: bool = False) -> None:
         """One that stays busy would disturb the others, and so is the first to be finished."""
+        if len(self._context.variants) < 2 or self._ledger.alternating:
+            return
         process = self.live[ready]
         gpu_before = self._gpu_load.get(ready.card) if is_first and ready.card else None
         idle = settle(process, gpu_before, is_first=is_first)

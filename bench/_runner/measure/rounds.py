@@ -14,32 +14,20 @@ from bench._runner.measure.cache_probe import probe_cache
 from bench._runner.measure.context import ReadyVariant, RunContext
 from bench._runner.measure.ledger import Ledger
 from bench._runner.measure.measured_process import MeasuredProcess
-from bench._runner.measure.pool import WorkerPool, tight_memory, why_not_side_by_side
+from bench._runner.measure.pool import WorkerPool, why_not_side_by_side
 from bench._runner.measure.scoring import Scoring
-from bench._runner.observer import Observer
 from bench._runner.process.faults import WorkerFault
 
 
 class Rounds:
-    def __init__(
-        self,
-        variants: Sequence[ReadyVariant],
-        context: RunContext,
-        ledger: Ledger,
-        scoring: Scoring,
-        observer: Observer,
-    ) -> None:
-        self._variants = variants
-        self._cards = [ready.card for ready in variants if ready.card]
-        self._context = context
-        self._ledger = ledger
-        self._scoring = scoring
-        self._observer = observer
+    def __init__(self, context: RunContext, ledger: Ledger, scoring: Scoring) -> None:
+        self._context, self._ledger, self._scoring = context, ledger, scoring
+        self._variants, self._observer = context.variants, context.observer
         self._plan = ledger.writer.header.plan
         self._budget = context.workspace.budget
         self._agenda = Agenda(context, ledger)
         self._time_limit_s = context.setup.planner.time_limit_s
-        self._pool = WorkerPool(context, ledger, observer, scoring.keep)
+        self._pool = WorkerPool(context, ledger, scoring.keep)
         self._index = 0
         self._started: set[str] = set()
         self._begun: set[str] = set()
@@ -124,7 +112,7 @@ class Rounds:
                     self._finish_live()
                 with pool.guarding(ready):
                     self._start(ready, restart=False)
-                    self._await_quiet(ready, is_first=True)
+                    pool.await_quiet(ready, is_first=True)
             self._take_turns()
             self._finish_live()
             for ready in order:
@@ -182,7 +170,7 @@ class Rounds:
         with self._budget.working(activity, self._agenda.length(turn)):
             process.take(turn)
             if others_wait:
-                self._await_quiet(process.ready)
+                self._pool.await_quiet(process.ready)
 
     def _begin_or_shorten(self, turn: Turn) -> None:
         """A round's first sentence is always begun. Another is, if all can finish it in time."""
@@ -242,15 +230,9 @@ class Rounds:
         ended = self._ledger.failed | self._ledger.finished
         self._observer.progress(": ".join(activity), *self._budget.progress(ended))
 
-    def _await_quiet(self, ready: ReadyVariant, *, is_first: bool = False) -> None:
-        if len(self._variants) > 1 and not self._ledger.alternating:
-            self._pool.await_quiet(ready, is_first=is_first)
-
     def _must_alternate(self) -> bool:
-        if not (ledger := self._ledger).alternating:
-            reason = tight_memory(ledger.largest_rss, ledger.largest_device, self._cards)
-            self._pool.alternate(self._index, reason)
-        return ledger.alternating
+        self._pool.check_memory(self._index)
+        return self._ledger.alternating
 
 
 def _too_slow() -> WorkerFault:

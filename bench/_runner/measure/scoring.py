@@ -37,15 +37,12 @@ class Scoring:
         context: RunContext,
         references: References,
         ledger: Ledger,
-        observer: Observer,
-        *,
         spool: Path,
-        audio_folders: Sequence[Path] = (),
+        audio_folders: Sequence[Path],
     ) -> None:
-        self._context = context
+        self._context, self._observer = context, context.observer
         self._references = references
         self._ledger = ledger
-        self._observer = observer
         self._header = ledger.writer.header
         self._spool = Spool(self._header, spool)
         self._audio_folders = audio_folders

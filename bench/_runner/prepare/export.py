@@ -1,12 +1,15 @@
-"""Exports a model in a child process, watching each step, or finds the export in the cache."""
+"""Exports a model or finds the export in the cache, and measures the memory of its programs."""
 
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import msgspec
+import psutil
+from msgspec.structs import replace
 
 from bench import __version__
 from bench._api.cache import file_sha256
@@ -18,15 +21,20 @@ from bench._plan.variants import Variant
 from bench._probes.rss import open_rss_probe
 from bench._record.data import to_json
 from bench._record.exports import Export, Exported, ExportedFile, StepCost
+from bench._record.header import Footprint, Inspection
+from bench._record.privacy import Scrubber
+from bench._record.settings import Settings
 from bench._runner.measure.probes import peak_within
 from bench._runner.prepare.context import PreparationContext
 from bench._runner.process.faults import WorkerFault
 from bench._runner.process.plugin_code import source_fingerprint
 from bench._runner.process.worker import Caller, Worker
-from bench._worker.preparing import Exporting
+from bench._runner.process.workspace import Workspace
+from bench._worker.preparing import Exporting, Inspecting
 
 _ENTRY = "exports/export.json"
 _IMPORT = ExportStep("", "", "import")
+_LONGEST_REASON = 400
 
 
 class ExportFault(WorkerFault):
@@ -138,3 +146,55 @@ def _read(entry: Path) -> Export:
 def _is_whole(entry: Path) -> bool:
     folder = _folder_of(entry)
     return folder.is_dir() and dict(_files_in(folder)) == _read(entry).files
+
+
+def inspect(
+    files: Sequence[Path], variant: Variant, settings: Settings, context: PreparationContext
+) -> Inspection:
+    """Measure each program in a fresh process, and then all together.
+
+    Raises a `WorkerFault` only if the runtime itself does not start.
+    """
+    observer, workspace = context.observer, context.workspace
+    observer.stage(f"Measuring the memory of {variant.label}'s programs")
+    alone = []
+    for done, file in enumerate(files if len(files) > 1 and not settings.amount.quick else ()):
+        observer.progress(file.name, done / (len(files) + 1), None)
+        alone.append(_measure(file.name, [file], variant, settings, workspace).together)
+    name = "all together" if len(files) > 1 else files[0].name
+    return replace(_measure(name, files, variant, settings, workspace), programs=tuple(alone))
+
+
+def _measure(
+    name: str, files: Sequence[Path], variant: Variant, settings: Settings, workspace: Workspace
+) -> Inspection:
+    spec = variant.spec
+    assert spec.export and spec.export.inspector
+    with workspace.helper([spec.export.inspector], variant) as worker:
+        rss, process = open_rss_probe(worker.pid), psutil.Process(worker.pid)
+
+        def peak() -> int:
+            return peak_within(rss, settings.workers.memory_limit_bytes)
+
+        def above_bare() -> int:
+            return max(0, process.memory_info().rss - bare)
+
+        call = Caller(worker, settings.workers.timeout_s, watch=peak)
+        versions = call.versions(spec.packages)
+        context = EngineContext(variant.options, variant.threads)
+        call(Inspecting.begin, spec.export.inspector, spec.install, context)
+        bare: int = process.memory_info().rss
+        rss.reset()
+        figures: dict[str, Any] = {"file_bytes": sum(file.stat().st_size for file in files)}
+        doing = "Loading"
+        try:
+            planned = [call(Inspecting.load, file) for file in files]
+            figures["planned_bytes"] = None if None in planned else sum(filter(None, planned))
+            figures["after_load_bytes"], doing = above_bare(), "Running"
+            for file in files:
+                call(Inspecting.run, file)
+            figures |= {"after_run_bytes": above_bare(), "peak_bytes": max(0, peak() - bare)}
+        except WorkerFault as fault:
+            figures["reason"] = Scrubber().prose(f"{doing} it failed. {fault}")[:_LONGEST_REASON]
+    together = Footprint(name=name, **figures)
+    return Inspection(bare_bytes=bare, programs=(), together=together, versions=versions)

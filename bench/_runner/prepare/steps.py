@@ -23,8 +23,7 @@ from bench._runner.prepare.checking_out import checked_out
 from bench._runner.prepare.checks import BackendCheck, check_backends, prime_page_cache
 from bench._runner.prepare.context import PreparationContext
 from bench._runner.prepare.drawing import Draw, draw, recall
-from bench._runner.prepare.export import Exports
-from bench._runner.prepare.inspection import inspect
+from bench._runner.prepare.export import Exports, inspect
 from bench._runner.prepare.model_client import ModelClient, open_model
 from bench._runner.prepare.reference import References, render_reference
 from bench._runner.prepare.sent_sentences import with_own_seed
@@ -56,10 +55,15 @@ class PreparedRun:
         return Scrubber(texts, self.setup.private_values, hidden_values([*choices, of_model]))
 
     def run_context(self) -> RunContext:
-        workspace, drawn, scrubber = self.context.workspace, self.draw, self.scrubber()
-        opened_s = workspace.budget.spent_s
         return RunContext(
-            self.setup, workspace, drawn.utterances, drawn.plan.reserved, scrubber, opened_s
+            setup=self.setup,
+            variants=self.ready,
+            workspace=self.context.workspace,
+            observer=self.context.observer,
+            utterances=self.draw.utterances,
+            reserved=self.draw.plan.reserved,
+            scrubber=self.scrubber(),
+            opened_s=self.context.workspace.budget.spent_s,
         )
 
 

@@ -23,7 +23,6 @@ from bench._runner.measure.ledger import Ledger
 from bench._runner.measure.measured_process import MeasuredProcess
 from bench._runner.measure.pool import WorkerPool, settle
 from bench._runner.measure.scorers import ScorerClient
-from bench._runner.observer import Observer
 from bench._runner.process.faults import Declined, RequestFault
 from bench._worker.generator import UNANSWERED, LevelPlan, Served
 from bench._worker.output_files import save_output
@@ -66,33 +65,21 @@ class _Deck:
 
 
 class LoadPlayer(Player):
-    def after_rounds(
-        self,
-        variants: Sequence[ReadyVariant],
-        context: RunContext,
-        ledger: Ledger,
-        observer: Observer,
-    ) -> None:
-        if variants:
-            Levels(variants, context, ledger, observer).play()
+    def after_rounds(self, context: RunContext, ledger: Ledger) -> None:
+        if context.variants:
+            Levels(context, ledger).play()
 
 
 class Levels:
-    def __init__(
-        self,
-        variants: Sequence[ReadyVariant],
-        context: RunContext,
-        ledger: Ledger,
-        observer: Observer,
-    ) -> None:
-        self._variants, self._context = variants, context
-        self._ledger, self._observer = ledger, observer
+    def __init__(self, context: RunContext, ledger: Ledger) -> None:
+        self._variants, self._context = context.variants, context
+        self._ledger, self._observer = ledger, context.observer
         self._load = context.settings.workload_as(Load)
         # A search keeps a third of the text back, with which to confirm its answer.
         texts = ledger.writer.header.plan.under_load
         split = len(texts) * 2 // 3 if self._load.is_search else len(texts)
         self._decks = {False: _Deck(texts[:split]), True: _Deck(texts[split:])}
-        self._pool = WorkerPool(context, ledger, observer)
+        self._pool = WorkerPool(context, ledger)
         self._played: dict[ReadyVariant, list[Level]] = defaultdict(list)
 
     def play(self) -> None:

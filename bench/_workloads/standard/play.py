@@ -12,9 +12,8 @@ from bench._judge.traffic import Traffic
 from bench._plan.size import usual_size
 from bench._record.events import Event, Finished
 from bench._record.record import Record
-from bench._runner.measure.context import ReadyVariant, RunContext
+from bench._runner.measure.context import RunContext
 from bench._runner.measure.ledger import Ledger
-from bench._runner.observer import Observer
 
 Fits = Callable[[Sequence[Sequence[str]]], bool]
 """Whether there is time for some more rounds, given who would take each."""
@@ -25,13 +24,7 @@ class Player:
         """Return what follows from the first `rounds`, if their number is open."""
         return review(record, rounds, fits)
 
-    def after_rounds(
-        self,
-        variants: Sequence[ReadyVariant],
-        context: RunContext,
-        ledger: Ledger,
-        observer: Observer,
-    ) -> None:
+    def after_rounds(self, context: RunContext, ledger: Ledger) -> None:
         pass
 
 
