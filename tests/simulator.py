@@ -119,7 +119,8 @@ class Simulation(ExitStack):
         }
         registry = _registry()
         for real, fake in fakes.items():
-            self._replace_everywhere(real, fake)
+            _swap(real.__name__, real, fake)
+            self.callback(_swap, real.__name__, fake, real)  # Also in modules imported meanwhile.
         for owner, name, fake in (
             (Simulation, "current", self),
             (Registry, "discover", lambda files=None: registry),
@@ -167,18 +168,15 @@ class Simulation(ExitStack):
             raise _Asked(settings)
 
         if line not in _SETTINGS:
-            with Simulation(self.out.parent) as parsing:
-                parsing._replace_everywhere(run, intercept)
-                try:
-                    parsing.command(f"{line} --out {shlex.quote(str(self.out))}")
-                except _Asked as asked:
-                    _SETTINGS[line] = asked.args[0]
+            _swap("run", run, intercept)
+            try:
+                self.command(f"{line} --out {shlex.quote(str(self.out))}")
+            except _Asked as asked:
+                _SETTINGS[line] = asked.args[0]
+            finally:
+                _swap("run", intercept, run)
         assert line in _SETTINGS, "the command was refused"
         return _SETTINGS[line]
-
-    def _replace_everywhere(self, real, fake):
-        for module in _importers(real, len(sys.modules)):
-            self._replace(module, real.__name__, fake)
 
     def _replace(self, owner, name, fake):
         self.callback(setattr, owner, name, vars(owner)[name])
@@ -196,10 +194,15 @@ class _Crash(BaseException):
 _SETTINGS = {}
 
 
-@functools.cache
-def _importers(real, modules_loaded):
-    core = (module for name, module in sys.modules.items() if name.startswith("bench."))
-    return [module for module in core if vars(module).get(real.__name__) is real]
+def _swap(name, old, new):
+    for names in _core_namespaces(len(sys.modules)):
+        if names.get(name) is old:
+            names[name] = new
+
+
+@functools.lru_cache(maxsize=1)
+def _core_namespaces(modules_loaded):
+    return [vars(module) for name, module in sys.modules.items() if name.startswith("bench.")]
 
 
 @functools.cache
