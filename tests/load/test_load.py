@@ -85,14 +85,19 @@ def test_the_comment_and_the_page(searched):
     assert 'alt="Pauses against load"' in page
 
 
-def test_compare_gates_on_capacity(searched):
-    bench, _ = searched
-    comment = printed("report", bench.folder / "run.jsonl", "--format", "markdown")
+@pytest.mark.parametrize(
+    ("foreign_cores", "status", "said"), [(0, 1, "from 1 to 0"), (6, 3, "quieter machine")]
+)
+def test_compare_gates_on_capacity(bench, foreign_cores, status, said):
+    for name, ms, cores in (("old", 200, 0), ("new", 320, foreign_cores)):
+        with Simulation(bench.folder) as simulation:
+            simulation.out = bench.folder / f"{name}.jsonl"
+            simulation.foreign_cores = lambda now, cores=cores: cores
+            simulation.run(f"load --backends one=planted[ms={ms}] {LIMITS}")
+    comment = printed("report", bench.folder / "old.jsonl", "--format", "markdown")
     (bench.folder / "old.md").write_text(comment, encoding="utf-8")
-    slow = {"service_ms": 320}
-    load(bench, f"{server('none', **slow)},{server('one', **slow)}", LIMITS, out="new.jsonl")
-    assert "from 1 to 0" in bench("compare old.md new.jsonl --fail-capacity 10", 1).stdout
-    bench("compare old.md run.jsonl --fail-capacity 10")
+    assert said in bench("compare old.md new.jsonl --fail-capacity 10", status).stdout
+    bench("compare old.md old.jsonl --fail-capacity 10")
 
 
 def test_a_queue_counts_from_when_requests_were_due(bench):
