@@ -268,7 +268,7 @@ class Note:
         else:
             text = self._filled(self.kind.value.text, name=f"`{first}`").rstrip()
         if others and (self.kind is Kind.PLUGIN or "{name}" in self.kind.value.text):
-            return f"{text} The same goes for {listed(others, most=len(others))}."
+            return f"{_with_full_stop(text)} The same goes for {listed(others, most=len(others))}."
         return text
 
     def as_json(self) -> dict[str, object]:
@@ -291,8 +291,12 @@ def merged(notes: Iterable[Note]) -> list[Note]:
 
 
 def in_full(notes: Sequence[Note]) -> str:
-    # One that quotes an error or a plugin may lack its full stop.
-    return " ".join(note.text + "." * (note.text[-1:] not in ".?!”") for note in notes)
+    return " ".join(_with_full_stop(note.text) for note in notes)
+
+
+def _with_full_stop(text: str) -> str:
+    """A note that quotes an error or a plugin may lack one."""
+    return text + "." * (text[-1:] not in ".?!”")
 
 
 def in_brief(notes: Sequence[Note]) -> str:

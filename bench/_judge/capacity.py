@@ -54,7 +54,7 @@ def unknown_capacity(changes: Sequence[CapacityChange], limit: float) -> Iterato
             yield f"`{change.label}` has no capacity figure in the new run."
         elif _has_fallen(change, limit) and change.new_may_be_higher:
             yield (
-                f"`{change.label}` served {change.old} listeners and now {change.new}, but the "
+                f"The capacity of `{change.label}` fell from {change.old} to {change.new}, but the "
                 "load generator or other programs may have held it down. Use a quieter machine."
             )
 

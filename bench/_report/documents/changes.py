@@ -38,7 +38,7 @@ _AS_HEARD = {
 def changes_document(changes: Changes) -> list[Block]:
     times = [row for b in changes.backends for t in b.times for row in _time_rows(b.label, t)]
     memory = [_memory_row(b.label, peak) for b in changes.backends for peak in b.memory]
-    outcomes = list(map(_outcome_row, changes.backends))
+    outcomes = [row for row in map(_outcome_row, changes.backends) if row[2:] != [MISSING] * 2]
     sounds = [_sound_row(b.label, b.audio) for b in changes.backends if b.audio]
     capacities = [[c.label, str(c.old), optional(c.new, "d")] for c in changes.capacities]
     differences = [
