@@ -13,8 +13,11 @@ def tables(tmp_path, variants):
     backends = {
         label: replace(
             backend,
-            exported_with={"executorch": label.split()[0], "torch": "2"},
-            versions={"executorch": label.split()[1]},
+            variant=replace(
+                backend.variant,
+                exported_with={"executorch": label.split()[0], "torch": "2"},
+                versions={"executorch": label.split()[1]},
+            ),
         )
         for label, backend in summary.backends.items()
     }
