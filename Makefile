@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: bench test test-all test-hardware test-hardware-offline lint results snapshots
 
@@ -7,10 +8,10 @@ bench: .venv/ready
 	$(BIN)/bench run --quick
 
 test: .venv/ready-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(PYTEST)
 
 test-all: .venv/ready-dev
-	$(BIN)/pytest -m ""
+	$(PYTEST) -m ""
 
 test-hardware: .venv/ready-hardware
 	$(BIN)/pytest tests/hardware -m hardware -s -rfEs --tb=short

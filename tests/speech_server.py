@@ -37,8 +37,14 @@ def melody(text):
     return 0.2 * np.sin(2 * np.pi * np.cumsum(pitch) / RATE)
 
 
+KOKOROS_TEXT = "Please fix it."
+
+
 def kokoro():
-    """Like real servers, it does its own phonemes and trims the silence at both ends."""
+    """Like real servers, it does its own phonemes and trims the silence at both ends.
+
+    It hums any text but `KOKOROS_TEXT`, since warm-ups and probes would take it minutes.
+    """
     from bench import Cache, ModelContext, Sentence
     from bench.forms import ONNX_FILE
     from bench_kokoro.model import Kokoro
@@ -51,6 +57,8 @@ def kokoro():
     session = onnxruntime.InferenceSession(form.path)
 
     def speak(text):
+        if text != KOKOROS_TEXT:
+            return melody(text)
         parts = model.prepare(Sentence(text)).parts
         audio = np.concatenate([session.run(None, form.feeds(p))[0].ravel() for p in parts])
         loud = np.flatnonzero(np.abs(audio) > 0.01)

@@ -2,7 +2,6 @@
 
 import runpy
 import sys
-from functools import partial
 
 import pytest
 
@@ -13,7 +12,6 @@ from command import ROOT
 from speech_server import serving
 
 SMALL = {"model": "tone", "corpus": "short", "processes": 1, "sentences": 1}
-slow = partial(pytest.param, marks=pytest.mark.slow)
 
 
 @pytest.fixture
@@ -57,7 +55,6 @@ def assert_named(faults, *phrases):
     assert len(faults) == len(phrases), faults
 
 
-@pytest.mark.slow
 def test_a_sound_backend_passes_though_it_streams_from_one_buffer(check):
     streams = """
         def synthesize(self, request):
@@ -70,7 +67,6 @@ def test_a_sound_backend_passes_though_it_streams_from_one_buffer(check):
     assert check(streams) is None
 
 
-@pytest.mark.slow
 def test_mistakes_that_a_run_would_not_show(faults):
     found = faults(
         """
@@ -162,7 +158,6 @@ def test_output_that_ignores_its_input_and_evidence_that_says_nothing(faults):
     )
 
 
-@pytest.mark.slow
 def test_another_rendering_passes_only_on_request(faults):
     found = faults("""
         def synthesize(self, request):
@@ -174,7 +169,6 @@ def test_another_rendering_passes_only_on_request(faults):
     check_backend("planted", **SMALL, allow_differs=True)
 
 
-@pytest.mark.slow
 def test_output_that_nobody_graded_does_not_pass(faults):
     assert_named(faults("pass", fidelity="none"), "never graded")
 
@@ -183,10 +177,10 @@ def test_output_that_nobody_graded_does_not_pass(faults):
     ("method", "phrase"),
     [
         ("def synthesize(self, request): return request.values", "Wrap it as `Output("),
-        slow("def synthesize(self, request): return bench.Output([1], 8)", "Make it a NumPy array"),
-        slow("def evidence(self): pass", "Return an `Evidence("),
-        slow("def evidence(self): return bench.Evidence({}, fallback='CPU.')", "CPU. Mend"),
-        slow("def load(self, form): 1 / 0", "in the phase `load`: ZeroDivisionError"),
+        ("def synthesize(self, request): return bench.Output([1], 8)", "Make it a NumPy array"),
+        ("def evidence(self): pass", "Return an `Evidence("),
+        ("def evidence(self): return bench.Evidence({}, fallback='CPU.')", "CPU. Mend"),
+        ("def load(self, form): 1 / 0", "in the phase `load`: ZeroDivisionError"),
         ("evidence = bench.Engine.evidence", "abstract method"),
     ],
 )
@@ -210,7 +204,6 @@ def test_the_example_backend_has_under_50_lines_with_its_registration():
     assert len(((folder / "backend.py").read_text() + registration).strip().splitlines()) < 50
 
 
-@pytest.mark.slow
 def test_the_example_plugin_passes_its_own_test(bench, install):
     bench.add_example_plugin()
     install()
@@ -218,7 +211,6 @@ def test_the_example_plugin_passes_its_own_test(bench, install):
     assert tests["test_it_conforms"]() is None
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "backend", ["cpu", "cpu[shapes=bucketed]", "onnx[export=true]", "executorch"]
 )
@@ -228,7 +220,6 @@ def test_the_built_in_backends_conform(bench, install, backend):
     assert check_backend(backend, model="humming") is None
 
 
-@pytest.mark.slow
 def test_the_server_backend_conforms():
     with serving() as server:
         assert check_backend(f"server[url={server.url}]") is None

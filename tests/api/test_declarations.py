@@ -94,12 +94,11 @@ def test_a_backend_need_not_declare_its_forms_options():
     assert variant.options == {"precision": "fp32", "file": None}
 
 
-@pytest.mark.slow
 def test_another_environment_runs_the_version_of_a_plugin_that_it_records(bench, tmp_path):
     bench.add_backend(
         """
         def evidence(self):
-            return bench.Evidence({"code": "new"})
+            return bench.Evidence({"edition": "new"})
         """,
         spec="packages=['planted']",
     )
@@ -109,7 +108,7 @@ def test_another_environment_runs_the_version_of_a_plugin_that_it_records(bench,
     metadata.write_text(metadata.read_text().replace("1.0", "0.9"))
     backends = f"own=planted[env.PYTHONPATH={older}],lent=planted[env.PYTHONPATH=]"
     found = {
-        label: (row["versions"]["planted"], row["evidence"]["settings"]["code"])
+        label: (row["versions"]["planted"], row["evidence"]["settings"]["edition"])
         for label, row in bench.tone(backends)["backends"].items()
     }
     assert found == {"own": ("0.9", "old"), "lent": ("1.0", "new")}

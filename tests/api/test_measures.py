@@ -109,7 +109,6 @@ def test_a_comment_carries_them_to_compare(runs):
     )
 
 
-@pytest.mark.slow
 def test_a_scorer_that_crashes_costs_only_its_own_measure(runs):
     flags = f"{SMALL} --sentences 1 --fidelity few --measures crash"
     (row,) = runs.tone("synthetic", flags, out="crash.jsonl")["backends"].values()

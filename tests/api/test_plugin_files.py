@@ -41,7 +41,6 @@ def file(bench):
     return path
 
 
-@pytest.mark.slow
 def test_its_class_runs_in_any_interpreter_and_is_never_taken_from_a_record(bench, file):
     venv.create(bench.folder / "other", symlinks=True)
     (site,) = bench.folder.glob("other/lib/*/site-packages")
@@ -62,7 +61,6 @@ def test_its_class_runs_in_any_interpreter_and_is_never_taken_from_a_record(benc
     assert not (bench.folder / "ran").exists()
 
 
-@pytest.mark.slow
 def test_an_interrupted_run_resumes_with_it(bench, file):
     stop = "    def load(self, *a):\n        if os.environ.get('STOP'): raise OSError(28, '')\n"
     stop += "        super().load(*a)\n    def evidence"

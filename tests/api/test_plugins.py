@@ -2,14 +2,11 @@ import shutil
 import subprocess
 import sys
 
-import pytest
-
 from bench._record.events import Sample
 from bench._record.record import read_record
 from command import ROOT, SMALL
 
 
-@pytest.mark.slow
 def test_a_plugin_installed_by_pip_appears_and_runs(bench, tmp_path):
     source = shutil.copytree(ROOT / "docs/examples/plugin", tmp_path / "source")
     flags = ["-q", "--no-deps", "--no-index", "--no-build-isolation", "--target", tmp_path / "site"]
@@ -28,7 +25,6 @@ def test_a_plugin_installed_by_pip_appears_and_runs(bench, tmp_path):
     assert theirs["evidence"]["settings"] == {"inference_mode": True}
 
 
-@pytest.mark.slow
 def test_broken_plugins_are_lines_in_the_list(bench):
     bench.add_plugin("unimportable", "print('chatter')\nimport no_such_module")
     bench.add_plugin("misspelt", "import bench\n@bench.hookimpl\ndef bench_backend(): pass")
@@ -103,7 +99,6 @@ def test_a_model_can_give_tokens_and_choose_its_scorer(bench):
     assert bench.lines("sample")[0]["output_length"] == 2 * len("Good morning, everyone.")
 
 
-@pytest.mark.slow
 def test_a_worker_runs_in_an_interpreter_that_has_only_numpy(bench, tmp_path):
     import numpy
 

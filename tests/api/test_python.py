@@ -29,7 +29,6 @@ def test_a_run_returns_the_report_and_prints_nothing(tmp_path, capfd, caplog, mo
     assert report == api.load(str(path)) == json.loads(capfd.readouterr().out)
 
 
-@pytest.mark.slow
 def test_a_run_is_resumed(tmp_path):
     path = tmp_path / "run.jsonl"
     api.run(path, **TONE)

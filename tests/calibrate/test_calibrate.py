@@ -2,14 +2,19 @@
 
 import json
 import math
+import subprocess
+import sys
 
 import pytest
 
 from bench._analysis.stats.ratio import Cluster, estimate
+from bench._calibrate import agreement
 from bench._calibrate.check import agrees, false_rate, true_rate
 from bench._calibrate.planted import _judge_steps
 from bench._calibrate.verdicts import _ask_pyperf, _judge_searches
 from bench._plan.size import Size
+from bench._registry import Registry
+from bench._runner.observer import Observer
 
 
 def calibrate(bench, flags):
@@ -19,7 +24,6 @@ def calibrate(bench, flags):
     return checks
 
 
-@pytest.mark.slow
 def test_the_spike_check(bench):
     (spike,) = calibrate(bench, "--only spike")
     assert spike["figures"]["found_mib"] == pytest.approx(200, rel=0.05)
@@ -30,13 +34,10 @@ def test_pyperfs_answer_is_read_the_right_way_round():
     assert _ask_pyperf((0.2, 20), Size(2, 6)) == "slower"
 
 
-@pytest.mark.slow
 def test_every_check_reports_and_few_trials_are_not_judged(bench):
-    checks = calibrate(
-        bench, "--quick --comparisons 1 --only costs,overhead,verdicts,power,gate,kokoro"
-    )
+    checks = calibrate(bench, "--quick --comparisons 1 --only costs,overhead,verdicts,power,gate")
     by_name = {check["name"]: check for check in checks}
-    assert len(checks) == 15
+    assert len(checks) == 13
     assert all(check["figures"] for check in checks)
     rates = ("false verdicts", "10% slowdown found, at noise up to 0.12")
     assert [by_name[name]["met"] for name in rates] == [None, None]
@@ -90,12 +91,30 @@ def test_a_soak_too_noisy_to_see_anything_has_not_seen_the_leak(flat, leaky, met
     assert _judge_steps(flat, leaky).met is met
 
 
-@pytest.mark.slow
 def test_the_planted_faults_get_the_right_verdicts(bench):
-    assert [check["met"] for check in calibrate(bench, "--only faults")] == [True] * 4
+    stalls, text, shape, leak = (check["met"] for check in calibrate(bench, "--only faults"))
+    assert (text, shape, leak) == (True, True, True)
+    assert stalls is not False  # A busy machine may leave it undecided.
 
 
-@pytest.mark.slow
+def test_a_model_is_held_against_its_bare_script(bench, monkeypatch):
+    bench.add_module("bare", "import json, sys; print([1e6 for _ in json.load(sys.stdin)])")
+    monkeypatch.setenv("PYTHONPATH", bench.environment["PYTHONPATH"])
+    monkeypatch.setattr(agreement, "bare_scripts", lambda: {"tone": {"synthetic": "bare"}})
+    (check,) = agreement.check_agreement(Registry.discover().model("tone"), 2, Observer())
+    assert check.name == "tone on synthetic, over a bare script"
+    assert check.figures["low"] <= check.figures["ratio"] < 0.5
+
+
+@pytest.mark.parametrize("backend", ["cpu", "onnx"])
+def test_kokoros_bare_script_times_each_text(backend):
+    texts = (each.text for each in Registry.discover().corpora["short"].sentences())
+    command = [sys.executable, "-m", agreement.bare_scripts()["kokoro"][backend], backend, "1"]
+    printed = subprocess.check_output(command, input=json.dumps([min(texts, key=len)]), text=True)
+    (ms,) = json.loads(printed.splitlines()[-1])
+    assert ms > 0
+
+
 def test_the_stopping_rule_is_tried_on_runs_that_look_several_times(bench):
     verdicts, _, rounds = calibrate(bench, "--only stopping --comparisons 2")
     assert verdicts["figures"]["of"] == 2

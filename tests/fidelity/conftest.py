@@ -69,6 +69,6 @@ def untrained():
     return Recording(Speaker("random"), phonemes("short", 3))
 
 
-@pytest.fixture(params=["short", pytest.param("long", marks=pytest.mark.slow)])
+@pytest.fixture(params=["short", "long"])
 def speech(request):
     return request.getfixturevalue(request.param)

@@ -27,7 +27,6 @@ def melody(semitones, gain=1.0):
 TUNE = melody([0, 4, 7, 12])
 
 
-@pytest.mark.slow
 @seeded
 @given(tunes)
 def test_a_melody_matches_itself(tune):
@@ -37,7 +36,6 @@ def test_a_melody_matches_itself(tune):
     assert {name: fidelity.measures[name] for name in expected} == pytest.approx(expected)
 
 
-@pytest.mark.slow
 @seeded
 @given(tunes, st.sampled_from([0.25, 0.9, 1.5, 3.0]))
 def test_gain_is_measured_exactly(tune, gain):
@@ -46,7 +44,6 @@ def test_gain_is_measured_exactly(tune, gain):
     assert fidelity.deviations == (f"gain {20 * math.log10(gain):+.1f} dB",)
 
 
-@pytest.mark.slow
 @seeded
 @given(tunes, st.integers(2, 12))
 def test_another_melody_does_not_match(tune, interval):
@@ -81,7 +78,6 @@ def test_a_scrap_of_the_audio_is_broken(samples):
     assert score(Output(TUNE.values[:samples], RATE), TUNE, None).grade == "broken"
 
 
-@pytest.mark.slow
 @seeded
 @given(tunes, st.integers(0, 6000), st.integers(2000, 6000))
 def test_silence_at_the_ends_is_only_a_matter_of_length(tune, before, after):
@@ -119,7 +115,6 @@ def test_any_audio_gets_a_reasoned_grade_and_plain_measures(output, reference, n
         assert value is None or (type(value) is float and math.isfinite(value))
 
 
-@pytest.mark.slow
 @seeded
 @given(st.integers(1, 1500), st.integers(1, 1500))
 def test_an_alignment_visits_every_frame_in_order(rows, columns):
@@ -131,7 +126,6 @@ def test_an_alignment_visits_every_frame_in_order(rows, columns):
     assert (path.reference[-1], path.output[-1]) == (rows - 1, columns - 1)
 
 
-@pytest.mark.slow
 def test_memory_grows_no_faster_than_length():
     def peak_bytes(seconds):
         audio = melody(np.random.default_rng(0).integers(0, 24, 16 * seconds))

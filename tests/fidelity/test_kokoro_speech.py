@@ -18,12 +18,11 @@ def verdict(fidelity):
     return fidelity.grade, *fidelity.deviations
 
 
-@pytest.mark.slow
 def test_the_long_sentence_lasts_twenty_seconds(long):
     assert len(long.audio) >= 20 * RATE
 
 
-@pytest.mark.parametrize("sentence", ["short", pytest.param("long", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("sentence", ["short", "long"])
 def test_another_seed_matches(request, sentence):
     speech = request.getfixturevalue(sentence)
     fidelity = speech.score(speech.take(seed=1))
@@ -31,7 +30,6 @@ def test_another_seed_matches(request, sentence):
     assert 0.98 < fidelity.measures["correlation"] < 1
 
 
-@pytest.mark.slow
 def test_ten_seeds_match_each_other(short):
     takes = [Output(short.take(seed=seed), RATE) for seed in range(10)]
     grades = {score(a, b, None).grade for a, b in itertools.permutations(takes, 2)}
@@ -48,7 +46,6 @@ def test_an_extra_predicted_frame_matches(short):
     assert verdict(short.score(audio)) == ("matches",)
 
 
-@pytest.mark.slow
 def test_drift_and_an_extra_frame_ruin_only_the_waveform_correlation(long):
     fidelity = long.score(long.audio)
     assert len(long.audio) == len(long.take(seed=0)) + 600
@@ -125,9 +122,7 @@ def test_one_nan_is_broken(speech):
 
 
 @pytest.mark.parametrize("drop", [edits.cut, edits.silenced])
-@pytest.mark.parametrize(
-    "sentence", ["short", pytest.param("long", marks=pytest.mark.slow), "other"]
-)
+@pytest.mark.parametrize("sentence", ["short", "long", "other"])
 def test_a_dropped_last_word_is_broken(request, sentence, drop):
     speech = request.getfixturevalue(sentence)
     audio = drop(speech.audio, speech.edges[-2], len(speech.audio))
@@ -151,13 +146,11 @@ def test_another_sentence_is_broken(speech, other):
     assert speech.score(other.audio).grade == "broken"
 
 
-@pytest.mark.slow
 def test_other_speech_of_the_same_length_is_broken(speech, long):
     audio = np.roll(long.audio, len(long.audio) // 2)[: len(speech.audio)]
     assert verdict(speech.score(audio)) == ("broken", "other speech")
 
 
-@pytest.mark.slow
 def test_other_speech_as_noise_excuses_nothing(short, other):
     padded, reference = short.take(seed=2, padded=True), short.take(seed=0)
     fidelity = score(Output(padded, RATE), Output(reference, RATE), Output(other.audio, RATE))
@@ -175,7 +168,7 @@ def test_an_approximate_decoder_differs(short, change):
     assert short.score(short.take(seed=2, **{change: True})).grade == "differs"
 
 
-@pytest.mark.parametrize("sentence", ["short", pytest.param("long", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("sentence", ["short", "long"])
 def test_the_community_onnx_file_is_only_too_loud(request, sentence):
     pytest.importorskip("onnxruntime")
     speech = request.getfixturevalue(sentence)
@@ -190,7 +183,6 @@ def test_its_quantized_file_is_not_broken(short):
     assert short.score(short.take(onnx="int8")).grade in ("close", "differs")
 
 
-@pytest.mark.slow
 def test_random_weights_match_themselves_across_seeds(untrained):
     first, second = (Output(untrained.take(seed=seed), RATE) for seed in (0, 1))
     assert verdict(score(first, second, None)) == ("matches",)

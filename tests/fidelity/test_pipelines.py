@@ -88,17 +88,15 @@ def grades(report):
 NOVEL = "--corpus short --processes 1 --sentences 3 --scenarios novel"
 
 
-@pytest.mark.slow
 def test_the_same_noisy_code_matches_under_novel_alone_and_damage_does_not(bench):
     listed = items(old="seed=1", same="seed=2", damaged="seed=3,fault=lost word")
-    report = bench.run(f"--backends '{listed}' {NOVEL}")
+    report = bench.run(f"--backends '{listed}' {NOVEL}", status=1)
     assert grades(report) == ["matches", "matches", "broken"]
     same = report["backends"]["same"]
     assert (same["fidelity"]["baseline"]["grade"], same["novel"]["n"]) == ("matches", 3)
     assert any("varies from call to call" in note for note in report["warnings"])
 
 
-@pytest.mark.slow
 def test_it_matches_on_every_other_path_too(bench):
     flags = "--corpus short --processes 1 --sentences 2"
     report = bench.run(f"--backends '{items(old='seed=1', same='seed=2')}' {flags}")
@@ -106,13 +104,11 @@ def test_it_matches_on_every_other_path_too(bench):
     assert {"revisit", "restart-unseen"} < {*report["backends"]["same"]["fidelity"]["scenarios"]}
 
 
-@pytest.mark.slow
 def test_a_noisy_reference_is_rendered_often_enough_to_show_its_variation(bench):
     flags = f"--reference '{items(old='seed=1')}' {NOVEL}"
     assert grades(bench.run(f"--backends '{items(same='seed=2')}' {flags}")) == ["matches"]
 
 
-@pytest.mark.slow
 def test_trimming_is_no_cut_in_a_run_and_leaves_rtf_in_step_with_time(bench):
     listed = items(whole="noise=0", trimmed="noise=0,trim=true")
     report = bench.run(f"--backends '{listed}' {NOVEL}")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 
-pytestmark = [pytest.mark.hardware, pytest.mark.slow]
+pytestmark = [pytest.mark.hardware, pytest.mark.slow(reason="needs a GPU")]
 
 IS_OFFLINE = bool(os.environ.get("BENCH_OFFLINE"))
 MIB = 1 << 20

@@ -51,7 +51,6 @@ def test_decide_chooses_by_them_from_a_comment(report, listen):
     assert default("--by stall") != "starving"
 
 
-@pytest.mark.slow
 def test_a_change_that_stops_streaming_trips_the_gate(listen):
     flags = f"{ROUNDS} --fidelity none"
     listen("streams", flags, a="stream,wait_ms=200")

@@ -21,7 +21,6 @@ def test_a_brief_spike_is_seen_in_its_phase_alone(bench):
     assert found["steady"] < found["import"] + 10
 
 
-@pytest.mark.slow
 @on_linux
 def test_a_child_counts_and_an_audit_does_not(bench):
     bench.add_backend("""
@@ -38,7 +37,6 @@ def test_a_child_counts_and_an_audit_does_not(bench):
     assert planted["memory"]["peak_rss_bytes"] < 300 * MIB
 
 
-@pytest.mark.slow
 @on_linux
 def test_pages_shared_with_forked_children_count_once(bench):
     bench.add_backend("""

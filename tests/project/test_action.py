@@ -273,7 +273,7 @@ def test_actionlint_accepts_the_action_its_steps_and_the_example(program, tmp_pa
     assert (done.returncode, done.stdout) == (0, "")
 
 
-@pytest.mark.slow
+@pytest.mark.slow(reason="installs an environment")
 @pytest.mark.parametrize("packages", [[], ["numpy==1.24.4"]], ids=["nothing", "an old NumPy"])
 def test_it_works_without_torch_in_a_python_that_has(tmp_path, packages):
     venv.create(python := tmp_path / "job-python", symlinks=True, with_pip=True)

@@ -227,7 +227,7 @@ def made_small(words):
     return small + SMALL.get(words[0], "").split()
 
 
-@pytest.mark.slow
+@pytest.mark.slow(reason="installs environments and compiles Kokoro")
 @pytest.mark.parametrize("command", [c for c in COMMANDS if not is_cheap(c.words)], ids=str)
 def test_a_command_runs_or_lacks_only_hardware(command, execute, environments, environment, capsys):
     if "--model parler" in str(command):
@@ -296,7 +296,6 @@ def test_help_fits_80_columns_and_has_an_example_of_its_command(name, monkeypatc
     assert [line for line in shown.splitlines() if len(line) > 80] == []
 
 
-@pytest.mark.slow
 def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
     blocks = MarkdownIt().parse((ROOT / "docs/formats.md").read_text(encoding="utf-8"))
     (example,) = (block.content for block in blocks if block.info == "python")

@@ -12,7 +12,7 @@ import pytest
 
 from command import ROOT
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.slow(reason="installs other Pythons' environments")
 
 
 def find_python(version):

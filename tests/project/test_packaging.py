@@ -38,7 +38,6 @@ def plan_set_up(clone, python):
     )
 
 
-@pytest.mark.slow
 def test_make_reuses_a_rocm_build_and_pip_keeps_it(clone, tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "active"], check=True)
     (site,) = tmp_path.glob("active/lib/*/site-packages")

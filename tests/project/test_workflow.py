@@ -15,13 +15,12 @@ from records import MIOPEN, write_run
 WORKFLOW = ROOT / "docs/examples/matrix.yml"
 
 
-@pytest.mark.parametrize("workflow", [WORKFLOW, ROOT / ".github/workflows/first-run.yml"])
+@pytest.mark.parametrize("workflow", [WORKFLOW, *sorted(ROOT.glob(".github/workflows/*.yml"))])
 def test_actionlint_accepts_it(program, workflow):
     done = subprocess.run([program("actionlint"), workflow], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")
 
 
-@pytest.mark.slow
 def test_its_shell_steps_write_a_decision(tmp_path):
     workflow = yaml.safe_load(WORKFLOW.read_text())
     measure, decide = workflow["jobs"].values()

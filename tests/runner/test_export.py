@@ -97,7 +97,7 @@ def test_what_cannot_export_is_refused_with_what_can(bench):
     assert "There is no file" in bench.refuses("export --inspect absent.pte")
 
 
-@pytest.mark.slow
+@pytest.mark.slow(reason="installs environments")
 def test_one_run_crosses_exporting_and_running_environments(bench):
     bench.environment["PIP_COMPILE"] = "no"  # Workers import little of NumPy.
     bench("env create small six")
@@ -124,7 +124,7 @@ def test_a_name_cannot_lead_out_of_the_cache(bench, name):
     assert "cannot name an environment" in bench.refuses(f"env remove -- '{name}'")
 
 
-@pytest.mark.slow
+@pytest.mark.slow(reason="installs environments")
 def test_an_environment_that_fails_to_install_is_removed(bench):
     assert "Correct the requirements" in bench("env create bad ./absent.whl", status=1).stderr
     assert not (bench.folder / "cache/environments/bad").exists()

@@ -83,7 +83,11 @@ def test_a_speaker_refuses_what_is_not_one_local_variant():
 
 @pytest.mark.parametrize(
     "backend",
-    ["cpu[shapes=exact]", pytest.param("onnx[export=true]", marks=pytest.mark.slow), "openvino"],
+    [
+        "cpu[shapes=exact]",
+        pytest.param("onnx[export=true]", marks=pytest.mark.slow(reason="exports Kokoro")),
+        "openvino",
+    ],
 )
 def test_a_speaker_of_kokoro_speaks(backend):
     program = (

@@ -29,7 +29,6 @@ def exported(tmp_path_factory):
     return bench
 
 
-@pytest.mark.slow
 def test_each_step_of_each_program_has_its_time_and_memory(exported):
     export = exported.result["export"]
     of_hum = [step for step in export["steps"] if step["program"] == "hum"]
@@ -43,7 +42,6 @@ def test_each_step_of_each_program_has_its_time_and_memory(exported):
     )
 
 
-@pytest.mark.slow
 def test_the_manifest_says_how_to_drive_the_programs(exported):
     manifest = json.loads((exported.folder / "app/manifest.json").read_text())
     assert manifest["limits"] == {"tokens": 512, "frames": 100}
@@ -58,7 +56,6 @@ def test_the_manifest_says_how_to_drive_the_programs(exported):
     assert "is not empty" in exported.refuses(f"{EXPORT} --out app")
 
 
-@pytest.mark.slow
 def test_a_run_reuses_the_export_and_reports_what_is_past_its_limits(exported):
     (exported.folder / "lines.txt").write_text(f"Hum a bar.\nAnd now another.\n{'Go on. ' * 20}\n")
     flags = "--corpus lines.txt --processes 1 --sentences 3 --scenarios repeat,revisit"
@@ -85,7 +82,6 @@ def write_undelegated(module, example, path):
     path.write_bytes(to_edge(torch.export.export(module, example)).to_executorch().buffer)
 
 
-@pytest.mark.slow
 def test_inspect_measures_a_users_own_program_and_names_a_damaged_one(exported):
     class Wide(torch.nn.Module):
         def forward(self, x):
@@ -101,7 +97,6 @@ def test_inspect_measures_a_users_own_program_and_names_a_damaged_one(exported):
     assert "text.pte is not an ExecuTorch program" in text["reason"]
 
 
-@pytest.mark.slow
 def test_a_convolution_left_on_a_portable_kernel_is_a_fallback(exported, tmp_path):
     def fallback():
         engine = ExecuTorchEngine(EngineContext({}, 1, str(folder)))
@@ -114,7 +109,6 @@ def test_a_convolution_left_on_a_portable_kernel_is_a_fallback(exported, tmp_pat
     assert fallback() == "Delegation failed: `hum` runs aten::convolution on a portable kernel."
 
 
-@pytest.mark.slow
 @given(st.integers(0, 4000), st.binary(max_size=4), st.booleans())
 def test_a_damaged_program_is_read_or_refused(exported, at, junk, is_cut):
     data = (exported.folder / "app/embedding.pte").read_bytes()
@@ -124,7 +118,6 @@ def test_a_damaged_program_is_read_or_refused(exported, at, junk, is_cut):
         assert isinstance(read_contents(path).planned_bytes, int)
 
 
-@pytest.mark.slow
 def test_a_damaged_export_is_made_again(exported):
     cached = exported.json(EXPORT)["backends"][BACKEND]
     assert cached["cached"]
@@ -133,7 +126,6 @@ def test_a_damaged_export_is_made_again(exported):
     assert (again["cached"], again["export"]["programs"]) == (False, cached["export"]["programs"])
 
 
-@pytest.mark.slow
 def test_a_monolithic_export_is_one_program_that_is_never_run(exported):
     backend = "executorch[strategy=monolithic,max_tokens=8,max_frames=16]"
     result = exported.json(f"export --model humming --backend '{backend}'")["backends"][backend]

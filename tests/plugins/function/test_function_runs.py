@@ -91,7 +91,6 @@ def test_a_strangers_record_cannot_choose_the_function_or_its_options(bench, swe
     assert not (bench.folder / "starts.txt").exists()
 
 
-@pytest.mark.slow
 def test_faults_are_rows_and_secrets_stay_out_of_the_record(bench):
     secrets = "api_key=opensesame,licence=9f8e7d6c5b4a"
     items = f"{ITEM},fault=raise,{secrets}],exit={ITEM},fault=exit],none={ITEM},fault=none],{ITEM}]"
@@ -115,7 +114,6 @@ AMDSMI = """
 """
 
 
-@pytest.mark.slow
 def test_a_gpu_that_it_uses_without_torch_is_found_through_the_driver(bench):
     bench.add_module("amdsmi", AMDSMI)
     (bench.folder / "card").mkdir()
@@ -126,7 +124,6 @@ def test_a_gpu_that_it_uses_without_torch_is_found_through_the_driver(bench):
     assert found == [("rocm", 3 << 30), ("cpu", None)]
 
 
-@pytest.mark.slow
 def test_a_soak_finds_its_leak(bench):
     line = f"soak --backends '{ITEM},ms=0,leak_kb=200]' --requests 200 --out soak.jsonl"
     assert "leak" in bench(f"{line} --fail-leak", status=1).stderr
@@ -134,7 +131,6 @@ def test_a_soak_finds_its_leak(bench):
     assert row["memory"]["peak_rss_bytes"] > 100 << 20
 
 
-@pytest.mark.slow
 def test_a_profile_names_its_functions_and_their_native_calls(bench):
     (row,) = bench.json(f"profile --backend '{ITEM},ms=50]' --out trace.json")["backends"].values()
     stages = {line["name"]: line["novel"]["ms"] for line in row["breakdown"]["stages"]}
@@ -148,7 +144,7 @@ def test_the_examples_have_ten_lines_at_most_and_are_those_of_the_manual():
     assert [(text in page, len(text.splitlines()) <= 10) for text in examples] == [(True, True)] * 3
 
 
-@pytest.mark.slow
+@pytest.mark.slow(reason="installs an environment")
 def test_the_examples_speak(bench, environment):
     from scripts import example_files
 

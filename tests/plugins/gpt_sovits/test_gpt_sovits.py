@@ -137,7 +137,7 @@ def test_the_longest_text_fills_the_cache_exactly_and_longer_is_left_out():
             model.prepare(Sentence(text))
 
 
-@pytest.mark.slow
+@pytest.mark.slow(reason="installs another's package")
 def test_upstreams_decoder_gives_the_same_logits_and_probabilities_at_the_real_size(tmp_path):
     # Its decoder needs few of its requirements. Its top-level modules stay out of this process.
     site, packages = (

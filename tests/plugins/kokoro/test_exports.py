@@ -16,7 +16,7 @@ from engines import error
 FEW = "--corpus short --processes 1 --sentences 2 --scenarios novel"
 
 
-@pytest.mark.slow
+@pytest.mark.slow(reason="exports Kokoro")
 def test_the_prosody_stage_runs_in_executorch_at_any_length(kokoro, tmp_path):
     flow, limit = kokoro.form.flow, 200
     request = as_request(kokoro.form, kokoro.input_for("plˈiz fˈɪks ɪt."))
@@ -52,7 +52,7 @@ def assert_each_output_fits_what_reads_it(manifest):
     assert written["audio"]["shape"] == [1, "600*frames"]
 
 
-@pytest.mark.slow
+@pytest.mark.slow(reason="exports Kokoro")
 def test_the_whole_of_kokoro_matches_in_executorch_up_to_510_phonemes(bench):
     backend = "executorch[max_frames=1536]"
     bench(f"export --backend '{backend}' --memory-limit 4G --out app")
@@ -69,7 +69,7 @@ def test_the_whole_of_kokoro_matches_in_executorch_up_to_510_phonemes(bench):
     assert found["fidelity"]["length_ratio"] == 1
 
 
-@pytest.mark.slow
+@pytest.mark.slow(reason="exports Kokoro")
 def test_the_onnx_export_has_no_gain_error_and_replaces_the_communitys_file(bench):
     bench("export --backend onnx --out app")
     report = bench.run(f"--backends 'onnx[export=true],onnx[file=app/model.onnx]' {FEW}")
@@ -78,7 +78,7 @@ def test_the_onnx_export_has_no_gain_error_and_replaces_the_communitys_file(benc
         assert abs(found["fidelity"]["gain_db"]) < 0.2
 
 
-@pytest.mark.slow
+@pytest.mark.slow(reason="exports Kokoro")
 def test_the_onnx_export_runs_unchanged_in_the_kokoro_onnx_package(bench):
     from scripts import example_files
 

@@ -53,7 +53,6 @@ def test_an_extra_and_its_advice_name_misakis_packages_and_not_misaki(monkeypatc
         Phonemizer(extra)
 
 
-@pytest.mark.slow
 def test_each_language_is_frozen_under_a_key_of_its_own(bench):
     line = {"text": "El gato duerme.", "frozen": {"kokoro": "ˈɛl"}}
     (bench.folder / "old.jsonl").write_text(json.dumps(line))

@@ -40,7 +40,6 @@ def test_the_record_names_its_sources_and_predicts_lengths_exactly(real):
             )
 
 
-@pytest.mark.slow
 def test_a_second_run_makes_nothing_again_and_needs_no_network(real, private_cache):
     def cached():
         return {
@@ -55,13 +54,11 @@ def test_a_second_run_makes_nothing_again_and_needs_no_network(real, private_cac
     assert real.json("report second.jsonl")["backends"]["onnx"]["fidelity"]["grade"] == "close"
 
 
-@pytest.mark.slow
 def test_offline_with_nothing_cached_says_what_to_do(bench):
     bench.environment |= {"HF_HUB_OFFLINE": "1", "HF_HOME": str(bench.folder / "hub")}
     assert "Check the connection" in bench(f"run --backends onnx {ONE}", status=1).stderr
 
 
-@pytest.mark.slow
 def test_random_weights_download_nothing_and_are_never_compared_with_real_ones(real, bench):
     bench.environment |= {"HF_HUB_OFFLINE": "1", "HF_HOME": str(bench.folder / "hub")}
     report = bench.run(f"--weights random --corpus {real.folder}/brief.jsonl {ONE}")

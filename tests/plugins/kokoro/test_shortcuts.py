@@ -32,7 +32,6 @@ def test_shipped_lengths_cover_the_corpus_and_are_the_models_own():
     assert lengths.frames(inputs[::90]) == lengths.predicted(inputs[::90])
 
 
-@pytest.mark.slow
 def test_other_weights_do_not_get_the_shipped_lengths():
     lengths, inputs = built_in("random")
     assert lengths.frames(inputs[:3]) == lengths.predicted(inputs[:3])

@@ -61,7 +61,6 @@ def test_with_the_same_noise_the_speech_is_the_stock_models(kokoro, brief):
     assert float(audio.std() / stock.std()) == pytest.approx(1, abs=1e-3)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("spare", [0, 1, 37])
 def test_padding_does_not_change_the_speech(kokoro, brief, spare):
     request, stock, noise, _ = brief
@@ -125,7 +124,6 @@ class OnlyOn(TorchDispatchMode):
         return result
 
 
-@pytest.mark.slow
 def test_each_stage_can_be_captured(kokoro, brief):
     """Fake tensors hold no data, so a synchronisation or a data-dependent shape raises."""
     elsewhere, traced = torch.device("meta"), []
@@ -190,9 +188,18 @@ def test_the_tuned_kernels_give_the_same_speech(kokoro, brief, option, kernels):
     assert engine.evidence().settings["kernels"] == kernels
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("phonemes", [30, 31, 62, 63, 126, 127, 254, 255, MAX_PHONEMES])
-def test_it_matches_at_the_edges_of_the_buckets_and_at_the_limit(kokoro, phonemes):
+@pytest.mark.parametrize("phonemes", [30, 31])
+def test_it_matches_at_the_edge_of_the_first_bucket(kokoro, phonemes):
+    assert_every_shape_matches(kokoro, phonemes)
+
+
+@pytest.mark.slow(reason="renders six minutes of speech")
+@pytest.mark.parametrize("phonemes", [62, 63, 126, 127, 254, 255, MAX_PHONEMES])
+def test_it_matches_at_the_edges_of_the_other_buckets_and_at_the_limit(kokoro, phonemes):
+    assert_every_shape_matches(kokoro, phonemes)
+
+
+def assert_every_shape_matches(kokoro, phonemes):
     model_input = kokoro.input_for((SENTENCE * 9)[: phonemes - 1] + ".")
     stock, _ = kokoro.stock_speech(model_input)
     frames = len(stock) // SAMPLES_PER_FRAME

@@ -23,7 +23,6 @@ def phonemes(model, text):
     return " ".join(part["phonemes"] for part in model.prepare(Sentence(text)).parts)
 
 
-@pytest.mark.slow
 def test_the_phonemiser_is_named_and_its_result_can_be_frozen(model):
     import spacy.util
 
@@ -100,7 +99,6 @@ def test_splitting_loses_nothing_and_every_part_fits(pieces):
     assert "".join(parts).replace(" ", "") == whole.replace(" ", "")
 
 
-@pytest.mark.slow
 @given(st.text(max_size=30))
 def test_any_text_is_spoken_or_named(model, text):
     assert speakable(text)[0].isprintable()

@@ -59,7 +59,6 @@ def test_the_official_layout_loads_whole(real, official):
     assert all(torch.equal(loaded[name], real[name]) for name in real)
 
 
-@pytest.mark.slow
 def test_the_official_repository_is_preferred_and_a_refusal_is_explained(
     official, tmp_path, monkeypatch
 ):
@@ -105,7 +104,6 @@ def test_a_partial_load_is_an_error(real, change, message):
         checkpoint.complete(found, real, "theirs.pth")
 
 
-@pytest.mark.slow
 def test_the_communitys_graph_is_not_passed_off_as_a_users_own_weights(official):
     assert "caveat" not in kokoro().provide(ONNX_FILE, {}).details
     assert "not those of `--weights`" in kokoro(official).provide(ONNX_FILE, {}).details["caveat"]
@@ -128,7 +126,6 @@ def test_a_pickle_that_would_run_code_is_refused(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.slow
 def test_random_weights_are_seeded_labelled_and_realistic():
     model, real = kokoro("random"), kokoro()
     stored, again = tensors_of(model), random_weights.generate()
@@ -159,7 +156,6 @@ def test_a_bad_voice_is_refused(tmp_path, content):
         voices.load(str(tmp_path / "bad.bin"), print)
 
 
-@pytest.mark.slow
 def test_a_worker_and_frozen_text_need_no_text_stack():
     program = """if True:
         import sys

@@ -47,7 +47,7 @@ def _lent(tmp_path_factory):
     return ROOT, ROOT / "plugins", site
 
 
-@pytest.mark.slow
+@pytest.mark.slow(reason="installs an environment")
 def test_every_variant_gives_the_logits_and_the_audio_of_the_packages_generate(in_its_environment):
     found = in_its_environment("compare")
     for name, variant in found.items():
@@ -62,14 +62,14 @@ def test_every_variant_gives_the_logits_and_the_audio_of_the_packages_generate(i
     assert found["growing cache"]["settings"]["cache"] == "growing"
 
 
-@pytest.mark.slow
+@pytest.mark.slow(reason="installs an environment")
 def test_codebooks_end_in_turn_and_the_audio_stops_where_the_first_did(in_its_environment):
     found = in_its_environment("end")
     assert found["ended"] == [0] * 18 + list(range(1, 10))
     assert found["samples"] == 18 * 512
 
 
-@pytest.mark.slow
+@pytest.mark.slow(reason="installs an environment")
 def test_a_published_layout_runs_compiled_and_only_a_growing_mask_costs_graphs(
     in_its_environment, bench
 ):
@@ -86,7 +86,7 @@ def test_a_published_layout_runs_compiled_and_only_a_growing_mask_costs_graphs(
     assert grows["status"] == "fallback"
 
 
-@pytest.mark.slow
+@pytest.mark.slow(reason="installs an environment")
 def test_a_folder_that_is_damaged_or_short_of_a_tensor_is_refused(in_its_environment, bench):
     from safetensors.numpy import load_file, save_file
 

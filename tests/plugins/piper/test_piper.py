@@ -26,7 +26,6 @@ def local(tmp_path):
     return tmp_path / "mine.onnx", tmp_path / "mine.onnx.json"
 
 
-@pytest.mark.slow
 def test_a_real_voice_repeats_itself_exactly_and_has_the_predicted_lengths(bench):
     flags = "--model piper --corpus short --processes 1 --sentences 2 --scenarios novel"
     report = bench.run(flags)
@@ -92,7 +91,7 @@ for text in json.load(sys.stdin):
 """
 
 
-@pytest.mark.slow
+@pytest.mark.slow(reason="installs another's package")
 def test_pipers_own_package_is_used_where_installed_and_espeak_agrees_with_it(local, tmp_path):
     install = ["install", "-q", "--no-deps", "--target", tmp_path / "site", "piper-tts==1.8.0"]
     subprocess.run([sys.executable, "-m", "pip", *install], check=True)

@@ -113,7 +113,6 @@ def test_mistakes_in_the_command_are_explained(load):
         load("{text}")
 
 
-@pytest.mark.slow
 def test_a_run_counts_the_programs_memory_alone_however_brief_and_says_what_is_timed(bench):
     write(bench.folder, "speak.py", SPEAK)
     items = ",".join(f"{n}=program[command={COMMAND} --mib {n}]" for n in (0, 120))

@@ -91,7 +91,6 @@ def test_a_loading_server_is_waited_for_only_until_it_has_spoken(server):
         speak(engine)
 
 
-@pytest.mark.slow
 def test_a_slow_health_check_is_part_of_the_cold_start(bench):
     serve = shlex.join([sys.executable, str(ROOT / "tests/speech_server.py")])
     backend = f"a=server[url=http://127.0.0.1:{{port}},command={serve} {{port}},env.HEALTH_S=6]"

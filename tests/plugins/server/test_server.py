@@ -11,10 +11,9 @@ from bench import RequestFailed
 from bench_server.launch import free_port
 from command import ROOT, SMALL, wait_for
 from server_engine import ask, engine_for
-from speech_server import kokoro, melody, serving
+from speech_server import KOKOROS_TEXT, kokoro, melody, serving
 
 SERVE = shlex.join([sys.executable, str(ROOT / "tests/speech_server.py")])
-ONE = "--corpus short --processes 1 --sentences 1 --scenarios novel"
 TWICE = "--processes 1 --sentences 2 --scenarios repeat"
 
 
@@ -63,13 +62,12 @@ def test_each_fault_is_a_failure_of_its_kind_and_is_not_retried(server, voice, k
     assert (caught.value.kind, len(server.seen)) == (kind, 1)
 
 
-@pytest.mark.slow
 def test_running_servers_are_graded_against_one_another_and_have_no_start(bench, server):
     bench.environment |= {"HF_HUB_OFFLINE": "1", "HF_HOME": str(bench.folder / "hub")}
     with serving() as loud, serving(lambda text: melody(text[::-1])) as wrong:
         backends = f"a=server[url={server.url},voice=before_ms=40&between_ms=40]"
         backends += f",loud=server[url={loud.url},voice=gain=2],wrong=server[url={wrong.url}]"
-        report = run(bench, backends, f"{TWICE},restart")
+        report = run(bench, backends, f"{TWICE},restart", status=1)
     grades = [backend["fidelity"]["grade"] for backend in report["backends"].values()]
     assert (report["model"], grades) == ("served", ["matches", "close", "broken"])
     first = report["backends"]["a"]
@@ -79,7 +77,9 @@ def test_running_servers_are_graded_against_one_another_and_have_no_start(bench,
     # The header came at once. Only lower bounds are certain on a busy machine.
     assert 40 <= first["novel"]["first_audio_ms"] < first["novel"]["median_ms"] >= 80
     spoken = [body["input"] for _, _, body in server.seen]
-    assert len(spoken) == len(set(spoken)) + 2, "only the two repeats were heard before"
+    (probe,) = (line for line in bench.lines("cache-probe") if line["process"] == 0)
+    repeats = 2 + len(probe["again_ms"])
+    assert len(spoken) == len(set(spoken)) + repeats, "nothing else was heard before"
     assert "as a stream" in bench("report run.jsonl --details").stdout
 
 
@@ -112,7 +112,6 @@ def test_failures_are_counted_and_never_timed_and_secrets_stay_out(bench, server
     assert "Did you mean" in bench.refuses(f"run --backends server[url={server.url},vioce=a]")
 
 
-@pytest.mark.slow
 def test_a_started_server_gets_its_variables_and_has_a_start_and_memory(bench):
     port = free_port()
     slow = started(",env.START_S=0.5,env.HOLD_MB=200", port)
@@ -127,7 +126,6 @@ def test_a_started_server_gets_its_variables_and_has_a_start_and_memory(bench):
     assert "speech_server" not in (bench.folder / "run.jsonl").read_text()
 
 
-@pytest.mark.slow
 def test_a_server_that_cannot_serve_ends_its_variant_with_the_reason(bench, server):
     backends = {
         "no default address": "server",
@@ -194,12 +192,15 @@ def test_a_failed_sentence_is_not_sent_again_for_a_restart(bench):
     assert [line["scenario"] for line in asked if line["sentence"] == failed] == ["novel"]
 
 
-@pytest.mark.slow
 def test_beside_a_local_backend_a_server_is_not_held_to_the_models_lengths(bench, server):
     one = f"server[url={server.url}]"
     report = run(bench, f"synthetic,a={one},b={one}", f"--model tone {TWICE}")
     assert {b["fidelity"]["grade"] for b in report["backends"].values()} == {"matches"}
-    assert "`a` and `b` are one server" in " ".join(report["warnings"])
+    assert "are one server" not in " ".join(report["warnings"]), "it was probed for a cache"
+    lines = (bench.folder / "run.jsonl").read_text().splitlines(keepends=True)
+    unprobed = (line for line in lines if json.loads(line)["type"] != "cache-probe")
+    (bench.folder / "older.jsonl").write_text("".join(unprobed))
+    assert "`a` and `b` are one server" in " ".join(bench.json("report older.jsonl")["warnings"])
     assert "cannot be the --reference" in bench.refuses(f"run --reference '{one}'")
 
 
@@ -213,32 +214,27 @@ def test_a_record_never_chooses_a_command_or_an_address(bench, server):
     assert json.loads(record.read_text())["variants"][0]["device"]["is_external"]
 
 
-@pytest.mark.slow
-def test_real_kokoro_behind_a_server_sounds_the_same_in_either_format(bench):
-    speak = kokoro()
-    with serving(speak) as one, serving(speak) as other:
-        report = run(
-            bench, f"wav=server[url={one.url}],pcm=server[url={other.url},format=pcm]", ONE
-        )
-    fidelity = report["backends"]["pcm"]["fidelity"]
-    assert (fidelity["grade"], fidelity["length_ratio"]) == ("matches", 1)
-    assert fidelity["correlation"] > 0.99
+@pytest.fixture
+def spoken(bench):
+    (bench.folder / "one.txt").write_text(KOKOROS_TEXT)
+    return "--corpus one.txt --processes 1 --scenarios novel"
 
 
-@pytest.mark.slow
-def test_against_the_stock_model_a_servers_speech_is_the_same_but_trimmed(bench):
+def test_against_the_stock_model_a_servers_speech_is_the_same_but_trimmed(bench, spoken):
     with serving(kokoro()) as server:
-        report = run(bench, f"real=server[url={server.url}]", f"{ONE} --reference cpu")
+        report = run(bench, f"real=server[url={server.url}]", f"{spoken} --reference cpu")
     fidelity = report["backends"]["real"]["fidelity"]
     assert fidelity["grade"] in ("close", "differs")
     assert fidelity["length_ratio"] < 0.95
     assert fidelity["spectral_correlation"] > 0.8
 
 
-@pytest.mark.slow
-def test_two_started_servers_around_real_kokoro(bench):
-    real = started(arguments=" kokoro")
-    for backend in run(bench, f"a={real},b={real}", f"{ONE},repeat")["backends"].values():
+def test_two_started_servers_around_real_kokoro_sound_the_same_in_either_format(bench, spoken):
+    wav, pcm = (started(f",format={name}", arguments=" kokoro") for name in ("wav", "pcm"))
+    backends = run(bench, f"wav={wav},pcm={pcm}", f"{spoken},repeat")["backends"]
+    for backend in backends.values():
         assert backend["fidelity"]["grade"] == "matches"
         assert backend["memory"]["peak_rss_bytes"] > 400 << 20
         assert backend["cold"]["load_ms"] > 0
+    assert backends["pcm"]["fidelity"]["length_ratio"] == 1
+    assert backends["pcm"]["fidelity"]["correlation"] > 0.99

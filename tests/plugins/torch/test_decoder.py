@@ -21,7 +21,6 @@ def graphs(monkeypatch):
     return lambda item="cudagraph": decoder_for(item, device="cpu")
 
 
-@pytest.mark.slow
 def test_replayed_steps_give_the_eager_logits_from_one_graph_for_each_window(graphs):
     eager, _, request = decoder_for("cpu")
     wanted, (engine, *_) = eager.follow(request, None), graphs()
@@ -66,7 +65,6 @@ def test_half_precision_casts_the_weights_and_stays_near():
     assert 0.999 < score(got, wanted, None).measures["logit_correlation"] < 0.999999
 
 
-@pytest.mark.slow
 def test_a_run_grades_by_logits_and_says_what_it_measured(bench):
     report = bench.run(f"{SMALL} --scenarios novel --backends cpu --sweep mask=true,false")
     right, wrong = report["backends"].values()
@@ -91,11 +89,12 @@ def test_a_pair_or_an_option_that_cannot_work_is_refused_with_those_that_can(ben
     assert "`cache`" in bench.refuses("run --backends 'cpu[cache=growing]'")
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("cache", ["static", "growing"])
-def test_a_compiled_step_matches_and_compiles_nothing_for_new_sentences(bench, cache):
-    flags = f"{SMALL} --sentences 4 --scenarios novel --backends 'compile[cache={cache}]'"
-    (compiled,) = bench.run(flags)["backends"].values()
-    assert compiled["fidelity"]["grade"] == "matches"
-    assert compiled["counts"]["cold"]["totals"]["graphs"] >= 1
-    assert "graphs" not in compiled["counts"]["novel"]["totals"]
+def test_a_compiled_step_matches_and_compiles_nothing_for_new_sentences(bench):
+    bench.environment["TORCHINDUCTOR_VEC_ISA_OK"] = "0"  # It spares Inductor's trial compilations.
+    backends = "compile[cache=static],compile[cache=growing]"
+    flags = f"{SMALL} --sentences 4 --scenarios novel"
+    static, growing = bench.run(f"{flags} --backends '{backends}'")["backends"].values()
+    for compiled in (static, growing):
+        assert compiled["fidelity"]["grade"] == "matches"
+        assert compiled["counts"]["cold"]["totals"]["graphs"] >= 1
+        assert "graphs" not in compiled["counts"]["novel"]["totals"]

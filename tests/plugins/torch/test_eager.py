@@ -349,7 +349,6 @@ PRETEND_ROCM = """
 """
 
 
-@pytest.mark.slow
 def test_rocm_workers_get_their_own_variables_and_caches(bench):
     bench.add_module("sitecustomize", PRETEND_ROCM)
     bench.add_example_plugin()

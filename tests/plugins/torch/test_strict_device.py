@@ -18,8 +18,6 @@ from engines import engine_for
 from humming import StagedHumming
 from strict_device import StrictDevice
 
-slow = pytest.mark.slow
-
 
 def rerunning(work):
     outputs = work()
@@ -41,19 +39,14 @@ def no_driver(monkeypatch):
     [
         ("kokoro", "cudagraph[buckets=64]"),
         ("gpt-sovits", "cudagraph"),
-        *(
-            pytest.param(*case, marks=slow)
-            for case in (
-                ("kokoro", "cuda"),
-                ("kokoro", "rocm[norm=native]"),
-                ("kokoro", "mps"),
-                ("kokoro", "cuda[shapes=exact]"),
-                ("kokoro", "compile[device=cuda]"),
-                ("kokoro", "compile[device=cuda,scope=model]"),
-                ("gpt-sovits", "rocm"),
-                ("gpt-sovits", "compile[device=cuda]"),
-            )
-        ),
+        ("kokoro", "cuda"),
+        ("kokoro", "rocm[norm=native]"),
+        ("kokoro", "mps"),
+        ("kokoro", "cuda[shapes=exact]"),
+        ("kokoro", "compile[device=cuda]"),
+        ("kokoro", "compile[device=cuda,scope=model]"),
+        ("gpt-sovits", "rocm"),
+        ("gpt-sovits", "compile[device=cuda]"),
     ],
 )
 def test_an_engine_keeps_every_tensor_on_its_device(name, item):

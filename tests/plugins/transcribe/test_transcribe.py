@@ -47,7 +47,6 @@ def test_words_cut_from_the_end_are_lost(words, cut):
     assert (found.words, found.lost) == (len(words), len(words) - len(kept))
 
 
-@pytest.mark.slow
 def test_whisper_grades_a_lone_backend_now_or_later_and_keeps_the_words_private(bench):
     (bench.folder / "tts.py").write_text(SPEAK)
     (bench.folder / "own.txt").write_text(
@@ -62,7 +61,8 @@ def test_whisper_grades_a_lone_backend_now_or_later_and_keeps_the_words_private(
 
     cut = bench.run(f"{line},skip=3]' --save-audio", out="cut.jsonl")["backends"]["a"]["fidelity"]
     assert cut["grade"] is None
-    bench("transcribe cut.jsonl --model openai/whisper-tiny --corpus own.txt --out words.jsonl")
+    flags = "--model openai/whisper-tiny --corpus own.txt --out words.jsonl"
+    bench(f"transcribe cut.jsonl {flags}", status=1)
     later = bench.json("report words.jsonl")["backends"]["a"]["fidelity"]
     assert later["grade"] == "broken"
     assert "lost" in later["deviations"][0]
