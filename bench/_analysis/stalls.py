@@ -39,6 +39,13 @@ def stalled(log: VariantLog, scenario: str) -> dict[tuple[int, str], float]:
     return {keys[i]: float(ms[i] - usual[i]) for i in np.flatnonzero(ms > factor * usual)}
 
 
+def passing_stalls(log: VariantLog, scenario: str) -> dict[tuple[int, str], float]:
+    """Leave out rounds in which every request stalled. That is a slow process, and no accident."""
+    added = stalled(log, scenario)
+    usual = {key[0] for key in log.by_scenario.get(scenario, {}) if key not in added}
+    return {key: ms for key, ms in added.items() if key[0] in usual}
+
+
 def summarize_stalls(log: VariantLog) -> RequestStalls | None:
     if not (samples := log.by_scenario.get(NOVEL)):
         return None

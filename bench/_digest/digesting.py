@@ -20,7 +20,7 @@ from bench._analysis.memory import peaks_by_round, summarize_memory
 from bench._analysis.notes import Kind
 from bench._analysis.record_notes import disturbances
 from bench._analysis.shape_cache import measure_cache
-from bench._analysis.stalls import stalled
+from bench._analysis.stalls import passing_stalls
 from bench._api.cache import fingerprint
 from bench._api.errors import InputError
 from bench._api.model import Weights
@@ -228,7 +228,7 @@ def _variant(
     taken = [(index, round_) for index, round_ in finished if _takes(log, index)]
     memory, fidelity = summarize_memory(log, ""), grader.summarize(log)
     own, load = measured[log.label], summarize_load(log, header.settings, fidelity)
-    peaks, stalls = peaks_by_round(log), {scenario: stalled(log, scenario) for scenario in BASIC}
+    peaks, stalls = peaks_by_round(log), {name: passing_stalls(log, name) for name in BASIC}
     return replace(
         row,
         identity=_identity(log) | (_runtime(log) if has_own_interpreter else {}),

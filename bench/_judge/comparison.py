@@ -32,6 +32,7 @@ Tallies = Mapping[str, Tally]
 
 # A change of this many half-widths of its interval is shown about four times in five.
 _DETECTABLE = 1.4
+_RARE_STALLS = 0.1
 
 
 class TimeChange(Ratio, frozen=True):
@@ -165,11 +166,17 @@ class Pair:
         is_sound = direction != by_stalls or direction in (self.stalling, smooth.verdict)
         if total.verdict != "undecided" and is_sound:
             return total.verdict, "total"
-        if direction in DIFFERENT and direction == smooth.verdict:
+        if direction == smooth.verdict and self._leader_seldom_stalls(direction):
             return direction, "stalls aside"
         if direction == by_stalls == self.stalling and smooth.verdict not in DIFFERENT:
             return direction, "stalls"
         return "undecided", "total"
+
+    def _leader_seldom_stalls(self, direction: Verdict) -> bool:
+        """Frequent stalls are how a backend works, and it may not win by having them set aside."""
+        old, new = self.stall_counts
+        excess = new - old if direction == "faster" else old - new
+        return direction in DIFFERENT and excess <= _RARE_STALLS * self.requests
 
     def _direction(self, ratio: float) -> Verdict:
         return judge(ratio, (ratio, ratio), self.min_effect)

@@ -90,6 +90,14 @@ def test_stalls_that_fell_on_repeats_by_luck_count_too():
     )
 
 
+def test_frequent_stalls_are_not_set_aside_for_a_win():
+    variants = {"even": Behaviour(48.5), "stally": Behaviour(5, stall_rate=0.3)}  # Equal means.
+    runs = (summarize(simulate(variants, rounds=3, sentences=2, seed=seed)) for seed in range(60))
+    verdicts = [run.comparison("stally", "novel").mean_verdict for run in runs]
+    # One run in eight meets no stall on its six new sentences.
+    assert verdicts.count("faster") <= 10
+
+
 def test_stalls_alone_can_lose():
     variants = {"a": Behaviour(bias=0.1), "b": Behaviour(bias=0.1, stall_every=20)}
     assert re.match(

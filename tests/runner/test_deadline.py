@@ -40,7 +40,7 @@ def test_a_clear_difference_ends_the_run_early_with_a_wider_interval(simulation,
 
 def test_time_goes_to_the_open_comparison_and_every_reader_agrees(simulation, tmp_path):
     (few := tmp_path / "few.txt").write_text("".join(f"Tone {'x' * n}.\n" for n in range(12)))
-    backends = "a=planted[ms=55],clear=planted[ms=2,noise=0.05],open=planted[ms=35,odd_ms=50]"
+    backends = "a=planted[ms=55],clear=planted[ms=2,noise=0.05],open=planted[ms=5,odd_ms=100]"
     report = simulation.report(f"{RUN} {backends} --quick --corpus {few} --scenarios revisit")
     counts = novel_counts(report)
     assert counts["clear"] < counts["open"] == counts["a"]
