@@ -4,17 +4,19 @@ import json
 import math
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from bench._analysis.stats.ratio import Cluster, estimate
-from bench._calibrate import agreement
+from bench._calibrate import agreement, verdicts
 from bench._calibrate.check import agrees, false_rate, true_rate
 from bench._calibrate.planted import _judge_steps
 from bench._calibrate.verdicts import _ask_pyperf, _judge_searches
 from bench._plan.size import Size
 from bench._registry import Registry
 from bench._runner.observer import Observer
+from simulator import Simulation
 
 
 def calibrate(bench, flags):
@@ -115,7 +117,21 @@ def test_kokoros_bare_script_times_each_text(backend):
     assert ms > 0
 
 
-def test_the_stopping_rule_is_tried_on_runs_that_look_several_times(bench):
-    verdicts, _, rounds = calibrate(bench, "--only stopping --comparisons 2")
-    assert verdicts["figures"]["of"] == 2
-    assert rounds["figures"]["rounds"] >= 3
+def test_the_stopping_rule_is_tried_on_runs_that_look_several_times(monkeypatch, tmp_path_factory):
+    elapsed = []
+
+    def simulated(variants, processes=None, budget_s=None):
+        backends = ",".join(f"{label}=planted[noise=0.1]" for label in variants)
+        size = f"--processes {processes}" if processes else f"--budget {budget_s:.0f}"
+        with Simulation(tmp_path_factory.mktemp("run")) as simulation:
+            record = simulation.run(
+                f"run --backends {backends} --scenarios novel --fidelity none {size}"
+            )
+        elapsed.append(simulation.now)
+        return record
+
+    monkeypatch.setattr(verdicts, "planted", simulated)
+    monkeypatch.setattr(verdicts, "time", SimpleNamespace(monotonic=lambda: sum(elapsed)))
+    wrong, _, rounds = verdicts.check_stopping(2, Observer())
+    assert wrong.figures["of"] == 2
+    assert rounds.figures["rounds"] >= 3
