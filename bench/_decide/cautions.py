@@ -55,6 +55,8 @@ def run_cautions(runs: Sequence[Digest]) -> Iterator[str]:
             "A replay's repeats are of other sentences than its new ones, so it prices only new "
             "text. To price a repeat rate, run the log without --replay."
         )
+    if any(run.load_terms for run in runs):
+        yield "Only a load test's requests without load are priced. See its report for capacity."
     caches = {run.cache for run in runs}
     if "user" in caches:
         yield "Some starts were not cold: they began with a copy of the user's disk caches."

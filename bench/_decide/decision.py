@@ -9,7 +9,7 @@ from bench._decide.average import Average
 from bench._decide.cautions import unlike_runs
 from bench._decide.group_decision import GroupDecision
 from bench._decide.heard import priced_by
-from bench._decide.margins import margins, open_cache
+from bench._decide.margins import as_judged, margins, open_cache
 from bench._decide.next_run import contenders, settling_command
 from bench._decide.prices import Prices
 from bench._decide.results import Decision, Group, Overall
@@ -95,7 +95,7 @@ def _across(
         unlinked=list(winner.unlinked),
         open_caches=[open_cache(open_in[name], name, leader) for name in winner.hinges_on],
         command=command,
-        margins=margins(ratios, leader, candidates, traffic.min_effect),
+        margins=as_judged(margins(ratios, leader, candidates, traffic.min_effect), winner),
         loses=[f"on {hardware}, {how}" for hardware, how in lost_on.items()],
         instead={
             group.hardware: group.default

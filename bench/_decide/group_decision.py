@@ -61,7 +61,7 @@ class GroupDecision:
         leader = winner.leader or ""
         rivals = [name for name in self._candidates if name != leader]
         plain = margins.margins(prices.network, leader, rivals, traffic.min_effect)
-        found = margins.with_thresholds(plain, prices, leader, traffic)
+        found = margins.with_thresholds(margins.as_judged(plain, winner), prices, leader, traffic)
         probe_s = prices.probe_seconds(contenders(winner, prices.network))
         curve = prices.curve
         return Group(

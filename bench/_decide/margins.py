@@ -9,7 +9,7 @@ from bench._analysis.stats.ratio import Estimate
 from bench._decide.crossings import LIFETIMES, REPEAT_RATES, find_crossings
 from bench._decide.prices import Prices
 from bench._decide.results import Margin, OpenCache
-from bench._judge.choosing import Ratios
+from bench._judge.choosing import Ratios, Recommendation
 from bench._judge.traffic import Traffic
 
 _SITUATIONS = ("at a cold start", "on new sentences", "on text of a known length", "on repeats")
@@ -20,6 +20,15 @@ def margins(ratios: Ratios, leader: str, rivals: Sequence[str], min_effect: floa
     found = ((rival, ratios.ratio(rival, leader)) for rival in rivals)
     unsorted = (Margin.of(rival, ratio, min_effect) for rival, ratio in found if ratio)
     return sorted(unsorted, key=lambda margin: margin.ratio)
+
+
+def as_judged(plain: Sequence[Margin], winner: Recommendation) -> list[Margin]:
+    """A baseline is not slower while the luck of many rivals could explain the leader's lead."""
+    unbeaten = set(winner.best) - set(winner.hinges_on)
+    return [
+        replace(m, verdict="undecided") if m.verdict == "slower" and m.backend in unbeaten else m
+        for m in plain
+    ]
 
 
 def with_thresholds(

@@ -26,9 +26,7 @@ from bench._judge.capacity import CapacityChange
 from bench._judge.comparison import Pair, TimeChange, smooth_ms
 from bench._judge.measure_changes import MeasureChange
 from bench._judge.traffic import Traffic
-from bench._record.scenarios import AUDIBLE, BASIC, COLD, HEARD, NOVEL
-
-_LEAST_SILENCE_MS = 20
+from bench._record.scenarios import BASIC, COLD, HEARD
 
 
 class MemoryChange(Struct, frozen=True):
@@ -108,8 +106,7 @@ def change_between_runs(
 
 def backend_change(label: str, pair: Pair) -> BackendChange:
     old, new = pair.old, pair.new
-    timed, heard = ([*filter(None, map(pair.time, names))] for names in ((*BASIC, COLD), HEARD))
-    timed += _worth_telling(heard, timed, old.streams or new.streams)
+    timed = [*filter(None, map(pair.time, (*BASIC, COLD))), *pair.heard]
     had = {*(name for round_ in old.rounds for name in round_ if name in BASIC), *old.memory}
     return BackendChange(
         label,
@@ -135,17 +132,6 @@ def _new_bars(pair: Pair) -> dict[str, str]:
     excused = {"differs"} if old & {"differs", "broken"} else set()
     excused |= set() if pair.is_interleaved else old - {"failed"}
     return {bar.kind: bar.why for bar in bars(pair.new, Traffic()) if bar.kind not in excused}
-
-
-def _worth_telling(
-    heard: list[TimeChange], others: Sequence[TimeChange], streams: bool
-) -> list[TimeChange]:
-    """A whole answer never stalls, and is heard after the request's time and its first silence."""
-    if streams:
-        return heard
-    rises = {time.scenario: time.new_mean_ms - time.old_mean_ms for time in (*heard, *others)}
-    silence_ms = rises.get(AUDIBLE, 0) - rises.get(NOVEL, 0)
-    return [t for t in heard if t.scenario == AUDIBLE and abs(silence_ms) > _LEAST_SILENCE_MS]
 
 
 def _memory_change(kind: str, pair: Pair) -> MemoryChange:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
+from bench._analysis.lists import listed
 from bench._analysis.stats.ratio import Estimate
 
 NOT_ENOUGH = "not enough evidence"
@@ -113,7 +114,7 @@ class Contest:
             return Recommendation(leader, leader, "it is the cheapest", best)
         first, *others = (name for name in unbeaten if name in best)
         if all(self._verdict(ratios, other, first) == "same" for other in others):
-            tied = ", ".join(f"`{name}`" for name in others)
+            tied = listed(others, most=len(others))
             reason = f"it is listed first, and costs the same as {tied}"
             return Recommendation(first, first, reason, [first, *others])
         rival = next((n for n in best[1:] if self._verdict(ratios, n, leader) != "same"), best[1])

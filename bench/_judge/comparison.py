@@ -22,7 +22,7 @@ from bench._analysis.stats.ratio import (
 )
 from bench._analysis.stats.student import normal_critical_value
 from bench._digest.digest import Tally, VariantDigest, stalls_in
-from bench._record.scenarios import BASIC, STALL
+from bench._record.scenarios import AUDIBLE, BASIC, HEARD, NOVEL, STALL
 
 Basis = Literal["total", "stalls aside", "stalls"]
 """What a verdict rests on. Stalls widen the interval of a total, so where that decides nothing,
@@ -33,6 +33,7 @@ Tallies = Mapping[str, Tally]
 # A change of this many half-widths of its interval is shown about four times in five.
 _DETECTABLE = 1.4
 _RARE_STALLS = 0.1
+_LEAST_SILENCE_MS = 20
 
 
 class TimeChange(Ratio, frozen=True):
@@ -133,6 +134,17 @@ class Pair:
         """Each variant's pairs are with the run's baseline, which itself has none."""
         rows = self.new.pairs.get(scenario) or self.old.pairs.get(scenario, ())
         return [Cluster(*row) for row in rows]
+
+    @cached_property
+    def heard(self) -> list[TimeChange]:
+        """A whole answer never pauses, and adds to the request's time only by its first silence."""
+        heard = [*filter(None, map(self.time, HEARD))]
+        if self.old.streams or self.new.streams:
+            return heard
+        times = filter(None, (*heard, self.time(NOVEL)))
+        rises = {time.scenario: time.new_mean_ms - time.old_mean_ms for time in times}
+        silence_ms = rises.get(AUDIBLE, 0) - rises.get(NOVEL, 0)
+        return [t for t in heard if t.scenario == AUDIBLE and abs(silence_ms) > _LEAST_SILENCE_MS]
 
     @cached_property
     def stall_counts(self) -> tuple[int, int]:

@@ -82,6 +82,8 @@ class Judgement:
     """Both are the limits of gates, as fractions."""
     baseline: str | None = None
     """In place of the run's own. The digest's pairs must be with it."""
+    chosen: dict[str, Recommendation] | None = None
+    """In place of the recommendations, where a workload does not go by new sentences alone."""
 
     @cached_property
     def barred(self) -> dict[str, Bar]:
@@ -110,6 +112,8 @@ class Judgement:
     @cached_property
     def recommendations(self) -> dict[str, Recommendation]:
         """By baseline: whom to use for new sentences, among it and its rivals."""
+        if self.chosen is not None:
+            return self.chosen
         groups: dict[str, dict[str, VariantDigest]] = {}
         for label, pair in self.pairs.items():
             groups.setdefault(pair.old.label, {pair.old.label: pair.old})[label] = pair.new
@@ -141,12 +145,12 @@ class Judgement:
         The quickest to finish may be the last to be heard.
         """
         best = dict.fromkeys(c.backend for name in (AUDIBLE, NOVEL) for c in self._best(name))
-        return [
-            label
-            for label in best
-            if self.pairs[label].old.streams or self.pairs[label].new.streams
-            if any(self.told(label, name) for name in HEARD)
-        ]
+        return [label for label in best if self.heard(label)]
+
+    def heard(self, label: str) -> dict[str, Verdict]:
+        """Return the differences that a listener is shown to hear, by measure."""
+        told = {time.scenario: self.told(label, time.scenario) for time in self.pairs[label].heard}
+        return {name: verdict for name, verdict in told.items() if verdict}
 
     def told(self, label: str, scenario: str) -> Verdict | None:
         """Return a difference in another scenario than new sentences, if a finding may name it.

@@ -7,7 +7,6 @@ from bench._digest.comment_data import encode_digest
 from bench._digest.digest import Digest
 from bench._digest.digesting import coarsened, with_few_sounds
 from bench._report.blocks import Banner, Block, Code, Folded, Notes, Paragraph, Table
-from bench._report.documents.gate import gate_blocks
 from bench._report.documents.run import comment_document
 from bench._report.formats import markdown
 from bench._report.summary import Summary
@@ -18,7 +17,7 @@ _SOUNDS_OF_EACH, _SOUNDS = 9, 64
 
 
 def render_comment(summary: Summary) -> str:
-    blocks = comment_document(summary, gate_blocks(summary.judgement.gate))
+    blocks = comment_document(summary)
     data = [_data(summary.judgement.run)] if summary.weights and not summary.edited else []
     for shown in _shorter_and_shorter(blocks):
         text = markdown.render([*shown, *data])

@@ -141,6 +141,7 @@ def summarize(
     slower, memory = (b if a is None else a for a, b in zip(limits, own, strict=True))
     run = make_digest(record, logs, baseline)
     judgement = Judgement(run, Traffic(min_effect=min_effect), slower, memory, baseline)
+    judgement = header.settings.workload.judge().judgement(judgement, header.settings)
     crossovers = {
         c.backend: find_crossover(header, by_label[c.baseline], by_label[c.backend], min_effect)
         for c in judgement.best_rivals

@@ -21,7 +21,7 @@ from bench._report.documents.advice import advice
 from bench._report.documents.finding import finding
 from bench._report.documents.run_tables import main_tables
 from bench._report.summary import summarize
-from bench._workloads.tune.figures import confirmed
+from bench._workloads.tune.judging import winner
 from bench._workloads.tune.settings import Tune
 from command import ROOT
 from in_process import printed
@@ -110,6 +110,7 @@ def test_run_and_decide_choose_alike(record):
     chosen, group = summary.judgement.recommendations["a"], decided(summary)
     assert ("a" in chosen.best) == ("a" in group.best)
     assert chosen.leader == group.leader
+    assert not any(m.verdict == "slower" for m in group.margins if m.backend in group.best)
     assert chosen.default == group.default or len(summary.backends) > 2
     assert None in (chosen.default, group.default) or chosen.default == group.default
     if "a" not in summary.judgement.barred and summary.judgement.run.rounds[1:]:
@@ -133,12 +134,15 @@ def test_tune_leaves_the_baseline_only_for_a_verdict_in_its_table(record):
     if {"a", "b"}.isdisjoint(summary.judgement.barred):
         is_faster = summary.comparison("b", "novel").mean_verdict == "faster"
         assert finding(summary).startswith("Use `b`.") == is_faster
+    best = summary.judgement.recommendations["a"].default
+    assert finding(summary).startswith((f"Use `{best}`", f"Keep `{best}`")) == bool(best)
+    assert best not in summary.judgement.barred
 
 
 def test_a_choice_that_no_round_confirmed_is_not_recommended():
     record = simulate({"a": Behaviour(20), "b": Behaviour(10)}, rounds=3)
     summary = summarize(as_a_search(record, "b", after=3))
-    assert confirmed(summary.judgement.run, summary.settings) is None
+    assert winner(summary.judgement) is None
     assert "no time was left to confirm it" in finding(summary)
 
 

@@ -21,6 +21,10 @@ def stream(text, silence_s=0.0, first_s=0.5, wait_ms=0.0):
     time.sleep(wait_ms / 1000)
     yield audio[round(first_s * RATE) :], RATE
 
+def at_once(text, silence_s=0.0, wait_ms=0.0):
+    time.sleep(wait_ms / 1000)
+    return numpy.pad(syllables(text), (round(silence_s * RATE), 0)), RATE
+
 def whole(text, fault="", only=""):
     audio = syllables(text)
     noise = numpy.random.default_rng(0).normal(size=len(audio))

@@ -4,7 +4,7 @@ import pytest
 
 from in_process import printed
 
-ROUNDS = "--processes 3 --sentences 2"
+ROUNDS = "--processes 6 --sentences 1"
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +20,8 @@ def report(listen):
 
 
 def verdicts(report, scenario):
-    return [each["verdict"] for each in report["comparisons"] if each["scenario"] == scenario]
+    rows = report["heard_comparisons"]
+    return [each["verdict"] for each in rows if each["scenario"] == scenario]
 
 
 def test_silence_delays_the_sound_and_only_an_empty_buffer_stalls(report):
@@ -49,6 +50,17 @@ def test_decide_chooses_by_them_from_a_comment(report, listen):
     assert default("") == "silent"
     assert default("--by audible") != "silent"
     assert default("--by stall") != "starving"
+
+
+def test_leading_silence_in_a_whole_answer_is_told_with_the_gate_on_the_page(listen):
+    flags = f"{ROUNDS} --fidelity none --fail-slower 10"
+    calls = {"plain": "at_once,wait_ms=300", "silent": "at_once,silence_s=0.9,wait_ms=60"}
+    report = listen("late", flags, status=1, **calls)
+    assert report["finding"].startswith("`silent` is heard later than `plain`")
+    record = listen.bench.folder / "late.jsonl"
+    page = printed("report", record, "--format", "html")
+    assert "nobody listens while it speaks" in page
+    assert "A gate tripped." in page
 
 
 def test_a_change_that_stops_streaming_trips_the_gate(listen):

@@ -26,7 +26,9 @@ def advice(summary: Summary) -> str:
         return "To compare it with something, list a second backend in --backends."
     said = [_on(novel, summary) for novel in judgement.best_rivals[:_MOST_RIVALS]]
     if judgement.heard_otherwise and not summary.settings.revisions:
-        said.append("To choose by what a listener hears, use `bench decide --by audible`.")
+        heard = {name for label in judgement.heard_otherwise for name in judgement.heard(label)}
+        flags = " or ".join(f"`bench decide --by {name}`" for name in sorted(heard))
+        said.append(f"To choose by what a listener hears, use {flags}.")
     if not said and summary.baseline not in judgement.barred:
         return f"Keep `{summary.baseline}`."
     return " ".join(said) or "Every backend has a fault, so choose none until it is explained."
@@ -37,7 +39,9 @@ def _on(novel: Comparison, summary: Summary) -> str:
     repeat = judgement.otherwise_on_repeats(label)
     is_reversed = repeat and novel.mean_verdict != "undecided"
     if novel.baseline in judgement.barred:
-        return f"`{novel.baseline}` has a fault, so do not choose it for its speed."
+        best = judgement.recommendations[novel.baseline].default
+        instead = f" Use `{best}`." if best and not summary.settings.revisions else ""
+        return f"`{novel.baseline}` has a fault, so do not choose it for its speed.{instead}"
     verdicts = (novel.mean_verdict, repeat and repeat.mean_verdict)
     if summary.backends[label].variant.baseline and "slower" in verdicts:
         return "Unless the slowdown is intended, look for its cause before you merge."
@@ -61,6 +65,8 @@ def _by_new_sentences(novel: Comparison, summary: Summary) -> str:
         return f"This run cannot tell them apart: {needs}."
     if summary.backends[novel.backend].variant.baseline:
         return "Its speed gives no reason not to merge it."
+    if baseline in chosen.best and chosen.default is None:
+        return f"No rival is shown to be faster than `{baseline}`, but more rounds may change that."
     if baseline in chosen.best:
         is_open = chosen.default != baseline or novel.mean_verdict == "same"
         return f"Speed gives no reason to leave `{baseline}`." if is_open else f"Keep `{baseline}`."
@@ -70,6 +76,8 @@ def _by_new_sentences(novel: Comparison, summary: Summary) -> str:
         None: ", once you have checked its audio",
     }
     condition = conditions.get(summary.backends[label].fidelity.grade, "")
+    if "slower" in judgement.heard(label).values():
+        condition += f"{' and' if condition else ','} if nobody listens while it speaks"
     if (judgement.repaid_after(label) or 0) > 1:
         condition += ". It starts more slowly, so this is for a process that keeps running"
     return f"Prefer `{label}` to `{baseline}`{condition}."

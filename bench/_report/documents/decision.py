@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from bench._analysis.heard import STALL_ALLOWANCE_MS
 from bench._analysis.lists import counted, listed
+from bench._analysis.names import plain_name
 from bench._decide.next_run import UNKNOWN_OPTIONS
 from bench._decide.results import Decision, Group, Margin, Outcome, Overall
 from bench._judge.traffic import Traffic
@@ -83,7 +84,7 @@ def _group(
         *_notes(group, more_gaps),
     ]
     basis = f"{counted(group.runs, 'run')} on {_place(group)}"
-    return [*_answer(subject, group, traffic), _margins(group, basis), Notes(notes)]
+    return [*_answer(subject, group, traffic), _margins(group, basis, traffic), Notes(notes)]
 
 
 def _across(
@@ -97,7 +98,7 @@ def _across(
         notes = [*notes, only]
     return [
         *_answer(subject, overall, traffic),
-        _margins(overall, basis),
+        _margins(overall, basis, traffic),
         Table("By hardware", ["hardware", "runs", "use"], rows, figures=range(1, 2)),
         Notes([*notes, *_notes(overall, [])]),
         *(
@@ -126,15 +127,16 @@ def _answer(subject: str, outcome: Outcome, traffic: Traffic) -> list[Block]:
     return [lead, Paragraph(advice), Code(outcome.command)]
 
 
-def _margins(outcome: Outcome, basis: str) -> Block:
+def _margins(outcome: Outcome, basis: str, traffic: Traffic) -> Block:
     if not outcome.margins:
         return Paragraph(f"From {basis}.")
     is_group = isinstance(outcome, Group)
     rows = [[m.backend, judged_ratio(m), _by_run(m) if is_group else ""] for m in outcome.margins]
+    cost = plain_name(traffic.by) if traffic.by in _HEARD else "time"
     caption = (
-        f"Mean time for a request against `{outcome.leader}`, with 95% intervals, from {basis}"
+        f"Mean {cost} for a request against `{outcome.leader}`, with 95% intervals, from {basis}"
     )
-    return Table(caption, ["backend", "time", "run by run"], rows)
+    return Table(caption, ["backend", cost, "run by run"], rows)
 
 
 def _by_run(margin: Margin) -> str:

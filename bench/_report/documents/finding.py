@@ -31,7 +31,7 @@ def finding(summary: Summary) -> str:
     best = summary.judgement.best_rivals
     stories = list(_of_revisions(summary)) or [_story(novel, summary) for novel in best]
     lead = " ".join(stories) or _alone(summary.baseline, summary)
-    heard = [_as_heard(label, summary) for label in summary.judgement.heard_otherwise]
+    heard = [as_heard(label, summary) for label in summary.judgement.heard_otherwise]
     text = " ".join([*heard, lead, *_cached(summary), *_real_time(summary)])
     return f"So far, {text}" if stories and not summary.complete else text
 
@@ -56,11 +56,11 @@ def _alone(label: str, summary: Summary) -> str:
     return f"`{label}` {heard}takes {usual} on a new sentence{_audio(summary, label)}{others}."
 
 
-def _as_heard(label: str, summary: Summary) -> str:
+def as_heard(label: str, summary: Summary) -> str:
     judgement, parts = summary.judgement, []
     baseline = judgement.pairs[label].old.label
     own, other = (summary.backends[each].times.novel for each in (label, baseline))
-    audible, stall = (judgement.told(label, name) for name in (AUDIBLE, STALL))
+    audible, stall = map(judgement.heard(label).get, (AUDIBLE, STALL))
     if audible:
         when = "sooner" if audible == "faster" else "later"
         figures = f"after {duration(own.audible_ms)}, against {duration(other.audible_ms)}"

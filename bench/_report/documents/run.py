@@ -1,6 +1,6 @@
 """The report of one run: its finding, what to do, its main figures and its notes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from msgspec.structs import asdict
 
@@ -17,6 +17,7 @@ from bench._report.documents.extra_tables import (
     words_table,
 )
 from bench._report.documents.finding import finding
+from bench._report.documents.gate import gate_blocks
 from bench._report.documents.run_notes import Layout, all_notes, lay_out
 from bench._report.documents.run_tables import main_tables, ratios_by_scenario
 from bench._report.documents.short_labels import key_to, short_labels, shortened
@@ -44,8 +45,9 @@ def terminal_document(summary: Summary, *, with_details: bool) -> list[Block]:
     ]
 
 
-def comment_document(summary: Summary, of_gate: Sequence[Block] = ()) -> list[Block]:
+def comment_document(summary: Summary) -> list[Block]:
     labels, notes = short_labels(summary), lay_out(all_notes(summary))
+    of_gate = gate_blocks(summary.judgement.gate)
     blocks = [*_opening(summary), *of_gate, *_figures(summary), Notes(notes.shown)]
     folded = [
         Folded(_MORE, [Notes(notes.more)]),
@@ -115,9 +117,9 @@ def _figures(summary: Summary) -> Iterator[Block]:
 
 
 def _all_figures(summary: Summary) -> list[Block]:
-    ratios = ratios_by_scenario(
-        [*summary.judgement.comparisons.values()], with_heard=summary.streams
-    )
+    judgement = summary.judgement
+    with_heard = summary.streams or bool(judgement.heard_otherwise)
+    ratios = ratios_by_scenario([*judgement.comparisons.values()], with_heard=with_heard)
     return [*ratios, *run_details.figures(summary)]
 
 

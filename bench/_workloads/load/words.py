@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from bench._analysis.lists import counted, tallied
+from bench._analysis.lists import counted, listed, tallied
 from bench._analysis.notes import Kind, Note
 from bench._api.attainment import ENOUGH_REQUESTS, WANTED_SHARE, is_shown_short
 from bench._report.backend import Backend
@@ -36,8 +36,8 @@ class LoadPresentation(Presentation):
         return f"{told}. {_limits(summary)}"
 
     def advice(self, summary: Summary) -> str:
-        if any(backend.fidelity.grade == "broken" for backend in summary.backends.values()):
-            return "Find out why the audio breaks before you rely on that."
+        if broken := [k for k, b in summary.backends.items() if b.fidelity.grade == "broken"]:
+            return f"Find out why the audio of {listed(broken)} breaks."
         if failing := [
             load for load in summary.own_figures(LoadFigures).values() if not load.highest_met
         ]:

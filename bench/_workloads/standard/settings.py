@@ -6,6 +6,7 @@ from bench._record.data import Role
 
 if TYPE_CHECKING:
     from bench._workloads.standard.figures import Analysis
+    from bench._workloads.standard.judging import Judge
     from bench._workloads.standard.plan import Planner
     from bench._workloads.standard.play import Player
     from bench._workloads.standard.words import Presentation
@@ -35,6 +36,11 @@ class Workload(Role, frozen=True):
         from bench._workloads.standard.figures import Analysis
 
         return Analysis()
+
+    def judge(self) -> "Judge":
+        from bench._workloads.standard.judging import Judge
+
+        return Judge()
 
     def presentation(self) -> "Presentation":
         from bench._workloads.standard.words import Presentation

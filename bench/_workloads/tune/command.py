@@ -14,7 +14,7 @@ from bench._record.scenarios import NOVEL, REVISIT, SEEN_SHAPE
 from bench._registry import Registry
 from bench._runner.run import resume_command
 from bench._workloads.tune.flags import FLAGS
-from bench._workloads.tune.words import why_barred, winner
+from bench._workloads.tune.judging import winner
 
 
 def add_arguments(parser: types.Parser) -> None:
@@ -38,6 +38,5 @@ def execute(arguments: argparse.Namespace) -> int:
     path = arguments.out or new_result_path("run", ".jsonl")
     summary = measure_and_show(arguments, path, f" To go on: {resume_command(path)}")
     print(f"\nRecord: {quoted(path)}", file=sys.stderr)
-    # Finding which candidates are faulty is part of the search.
-    kept = (b for b in summary.backends.values() if b.status == "ok" and not why_barred(b))
-    return exit_status(winner(summary) is None or any(backend.has_fault for backend in kept))
+    # A faulty candidate is no failure, since finding it is part of the search.
+    return exit_status(winner(summary.judgement) is None)

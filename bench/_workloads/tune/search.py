@@ -16,7 +16,7 @@ from bench._record.header import StoppingRule
 from bench._record.record import Record
 from bench._record.scenarios import NOVEL
 from bench._workloads.standard.play import Fits, Player
-from bench._workloads.tune.figures import priced, traffic_of
+from bench._workloads.tune.judging import priced, traffic_of
 from bench._workloads.tune.settings import Tune
 
 _CONFIRMING_ROUNDS = 4

@@ -8,6 +8,7 @@ from bench._record.data import Count, Share
 from bench._workloads.standard.settings import Workload
 
 if TYPE_CHECKING:
+    from bench._workloads.standard.judging import Judge
     from bench._workloads.standard.plan import Planner
     from bench._workloads.standard.play import Player
     from bench._workloads.standard.words import Presentation
@@ -33,6 +34,11 @@ class Tune(Workload, frozen=True):
         from bench._workloads.tune.search import TunePlayer
 
         return TunePlayer()
+
+    def judge(self) -> "Judge":
+        from bench._workloads.tune.judging import TuneJudge
+
+        return TuneJudge()
 
     def presentation(self) -> "Presentation":
         from bench._workloads.tune.words import TunePresentation

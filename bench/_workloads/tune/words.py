@@ -4,11 +4,13 @@ import json
 import re
 from collections.abc import Iterator
 
-from bench._analysis.lists import counted
+from bench._analysis.lists import counted, listed
 from bench._analysis.notes import Kind, Note
+from bench._record.header import StoppingRule
 from bench._record.scenarios import COLD, NOVEL, REVISIT
 from bench._report.backend import Backend
 from bench._report.blocks import Block, Code, Paragraph, Table
+from bench._report.documents.finding import as_heard
 from bench._report.summary import Summary
 from bench._report.text import (
     MISSING,
@@ -19,8 +21,8 @@ from bench._report.text import (
     seconds,
 )
 from bench._workloads.standard.words import Presentation
-from bench._workloads.tune.figures import confirmed
 from bench._workloads.tune.flags import FLAGS
+from bench._workloads.tune.judging import winner
 from bench._workloads.tune.settings import Tune
 
 _NAME = "tuned"
@@ -40,23 +42,16 @@ class TunePresentation(Presentation):
     def finding(self, summary: Summary) -> str:
         if summary.baseline is None:
             return ""
-        chosen, stock = _chosen(summary), f"`{summary.baseline}`"
-        if chosen is None:
-            if all(why_barred(b) for b in summary.backends.values() if b.status == "ok"):
-                return "No candidate qualifies. The table says why: relax a limit, or try others."
-            return "The search ended before it had a winner. Raise --budget."
-        if why := why_barred(summary.backends[chosen]):
-            return f"`{chosen}` was the fastest, but failed its confirmation: {why}."
-        if chosen == summary.baseline:
-            return f"Keep {stock}: no candidate that qualifies was found to be faster."
-        if (label := winner(summary)) is None:
-            return f"`{chosen}` led the search, but no time was left to confirm it. Raise --budget."
-        if not _was_confirmed(summary, chosen):
-            return f"Use `{label}`: {stock} cannot win. No time was left to measure the gain."
-        gain = f"Against {stock} it is {_gains(summary, chosen)}."
-        if label == summary.baseline:
-            return f"Keep {stock}: `{chosen}` led the search, but is not shown to be better. {gain}"
-        return f"Use `{chosen}`. {gain}"
+        told = [_choice(summary)]
+        if label := winner(summary.judgement):
+            is_priced = summary.settings.workload_as(Tune).by != "time"
+            if not is_priced and label != summary.baseline and summary.judgement.heard(label):
+                told.append(as_heard(label, summary))
+            if untried := _untried(summary):
+                told.append(
+                    f"Time ran out before {listed(untried)} had a fair trial. Raise --budget."
+                )
+        return " ".join(told)
 
     def tables(self, summary: Summary) -> list[Table]:
         def row(label: str, backend: Backend) -> list[str]:
@@ -83,15 +78,14 @@ class TunePresentation(Presentation):
         return [Table(caption, columns, rows, figures=range(2, 5))]
 
     def notes(self, summary: Summary) -> Iterator[Note]:
-        for label, backend in summary.backends.items():
-            # A wrong output has a note of its own.
-            if (why := why_barred(backend)) and backend.fidelity.grade not in ("differs", "broken"):
-                yield Note(Kind.RULED_OUT, label, reason=why)
+        for label, bar in summary.judgement.barred.items():
+            if bar.kind == "memory":  # Other faults have notes of their own.
+                yield Note(Kind.RULED_OUT, label, reason=bar.why)
         if (chosen := _chosen(summary)) and _was_confirmed(summary, chosen):
             yield Note(Kind.CONFIRMED, chosen)
 
     def closing(self, summary: Summary) -> list[Block]:
-        if (label := winner(summary)) is None:
+        if (label := winner(summary.judgement)) is None:
             return []
         backend, settings = summary.backends[label], summary.settings
         threads = (
@@ -123,12 +117,23 @@ class TunePresentation(Presentation):
         return [*blocks, lead, Code("\n".join(use))]
 
 
-def winner(summary: Summary) -> str | None:
-    """A baseline that qualifies stays, unless the confirmation shows the choice to be cheaper."""
-    found, chosen = confirmed(summary.judgement.run, summary.settings), _chosen(summary)
-    if not (found and chosen) or why_barred(summary.backends[chosen]):
-        return None
-    return summary.baseline if summary.baseline in found.best else found.default
+def _choice(summary: Summary) -> str:
+    chosen, stock, barred = _chosen(summary), f"`{summary.baseline}`", summary.judgement.barred
+    if chosen is None:
+        if len(barred) == len(summary.judgement.run.measured):
+            return "No candidate qualifies. The table says why: relax a limit, or try others."
+        return "The search ended before it had a winner. Raise --budget."
+    if chosen in barred:
+        return f"`{chosen}` was the fastest, but failed its confirmation: {barred[chosen].why}."
+    if chosen == summary.baseline:
+        return f"Keep {stock}: no candidate that qualifies was found to be faster."
+    if (label := winner(summary.judgement)) is None:
+        return f"`{chosen}` led the search, but no time was left to confirm it. Raise --budget."
+    aside = ", which cannot win," * (summary.baseline in barred)
+    gain = f"Against {stock}{aside} it is {_gains(summary, chosen)}."
+    if label == summary.baseline:
+        return f"Keep {stock}: `{chosen}` led the search, but is not shown to be better. {gain}"
+    return f"Use `{chosen}`. {gain}"
 
 
 def _was_confirmed(summary: Summary, label: str) -> bool:
@@ -147,31 +152,38 @@ def _gains(summary: Summary, label: str) -> str:
     scenarios |= {REVISIT: "on repeated ones"} if settings.repeat_rate else {}
     novel, cold = (summary.comparison(label, name) for name in (NOVEL, COLD))
     # Where the time of a request does not explain the choice, the start does.
-    is_explained = novel and (novel.mean_verdict == "faster") == (winner(summary) == label)
+    has_won = winner(summary.judgement) == label
+    is_explained = novel and (novel.mean_verdict == "faster") == has_won
     if cold and (settings.life_requests < _SHORT_LIFE or not is_explained):
         scenarios[COLD] = "to start"
     if settings.by != "time":
-        scenarios = {
-            settings.by: "in the wait for sound" if settings.by == "audible" else "in pauses"
-        }
+        scenarios = {settings.by: "to its first sound" if settings.by == "audible" else "in pauses"}
     return ", and ".join(
         f"{judged_comparison(summary.comparison(label, scenario))} {where}"
         for scenario, where in scenarios.items()
     )
 
 
-def why_barred(backend: Backend) -> str:
-    return backend.course.finished.detail if backend.course.finished else ""
+def _untried(summary: Summary) -> list[str]:
+    """Return those that left only because the deadline forced a choice."""
+    return [
+        label
+        for label, backend in summary.backends.items()
+        if (end := backend.course.finished) and label not in (summary.baseline, _chosen(summary))
+        if end.reason == "runner-up" and end.rounds < StoppingRule().first_look
+    ]
 
 
 def _outcome(summary: Summary, label: str) -> str:
-    backend = summary.backends[label]
-    if label == winner(summary):
+    backend, best = summary.backends[label], winner(summary.judgement)
+    if label == best:
         return "winner"
-    if why_barred(backend):
+    if label in summary.judgement.barred:
         return "ruled out"
+    if label in _untried(summary):
+        return "open"
     if label == summary.baseline or not backend.course.finished or backend.course.chosen_after:
-        return "beaten" if winner(summary) else "open"
+        return "beaten" if best else "open"
     return f"out after round {backend.course.finished.rounds}"
 
 
