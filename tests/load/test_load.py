@@ -68,6 +68,11 @@ def test_the_machine_is_watched_during_every_level(searched):
         assert conditions["seconds"] >= round(level["requests"][-1]["due_s"], 2)
 
 
+def test_ungraded_audio_is_not_said_to_have_been_compared(simulation):
+    report = simulation.report("load --backends planted --listeners 1 --fidelity none")
+    assert {"self-graded", "not-graded"} & {n["kind"] for n in report["notes"]} == {"not-graded"}
+
+
 def test_a_load_test_notices_a_machine_that_is_busy_only_during_its_levels(simulation):
     simulation.foreign_cores = lambda now: 6 * (now > 10)
     report = simulation.report("load --backends planted --listeners 1,2 --fidelity none")

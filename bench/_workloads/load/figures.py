@@ -61,14 +61,16 @@ class LevelFigures(Struct, frozen=True):
 
 
 class LoadFigures(Figures, frozen=True):
-    grades_against_itself = True
-
     capacity: int | None
     """None if it was not sought, or the search did not end."""
     levels: list[LevelFigures]
     may_be_higher: bool = False
     """Whether the generator, and not the backend, ended the search."""
     first_failure: str = ""
+
+    @property
+    def grades_against_itself(self) -> bool:
+        return any(level.graded for level in self.levels)
 
     @property
     def has_fault(self) -> bool:

@@ -1,7 +1,7 @@
 """What a workload adds to the figures that every run has."""
 
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -26,7 +26,9 @@ class Measured(NamedTuple):
 class Figures(Struct, frozen=True):
     """Those of a backend that only one workload has."""
 
-    grades_against_itself: ClassVar[bool] = False
+    @property
+    def grades_against_itself(self) -> bool:
+        return False
 
     @property
     def has_fault(self) -> bool:
