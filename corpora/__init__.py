@@ -6,6 +6,8 @@ from pathlib import Path
 
 from bench import CorpusSpec, Sentence, hookimpl
 
+from .generating import generate
+
 _LANGUAGES = {"es": "Spanish", "fr": "French", "hi": "Hindi", "it": "Italian"}
 _LANGUAGES |= {"ja": "Japanese", "pt": "Brazilian Portuguese", "zh": "Mandarin Chinese"}
 _WARM_UP, _TIMED = slice(3), slice(3, None)
@@ -24,14 +26,18 @@ def _read(*names: str) -> list[Sentence]:
     ]
 
 
+def _english(name: str, summary: str, *files: str) -> CorpusSpec:
+    written = partial(_read, *files)
+    return CorpusSpec(name, summary, written, "en", generate=partial(generate, written))
+
+
 @hookimpl
 def bench_corpora() -> list[CorpusSpec]:
-    everything = partial(_read, "short", "medium", "long")
     return [
-        CorpusSpec("default", "short, medium and long together", everything, "en"),
-        CorpusSpec("short", "up to 60 characters", partial(_read, "short"), "en"),
-        CorpusSpec("medium", "61 to 160 characters", partial(_read, "medium"), "en"),
-        CorpusSpec("long", "over 160 characters", partial(_read, "long"), "en"),
+        _english("default", "short, medium and long together", "short", "medium", "long"),
+        _english("short", "up to 60 characters", "short"),
+        _english("medium", "61 to 160 characters", "medium"),
+        _english("long", "over 160 characters", "long"),
         CorpusSpec(
             "reserved", "the first request and the warm-up", partial(_read, "reserved"), "en"
         ),

@@ -1,55 +1,68 @@
-"""Shows what `--revisions` finds between commits whose synthetic costs are known.
+"""How often a 5% gate finds that a revision of real Piper was made 10% slower, and how soon.
 
+bench env create tts piper-tts
 python -m scripts.planted_revisions [TRIALS]
 """
 
 import subprocess
 import sys
 import tempfile
-from collections import Counter
+import time
 from pathlib import Path
-from typing import Any
+
+from huggingface_hub import hf_hub_download
 
 from bench import api
 
-# Arithmetic and not a sleep, so that the machine's noise reaches it.
+_VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 _SPEAK = """
+import time
+
 import numpy
+from piper import PiperVoice
+
+voice = PiperVoice.load({model!r}, {config!r})
 
 def speak(text):
-    sum(range({work} * len(text)))
-    at = numpy.arange(1000 * len(text)) / 16000
-    return numpy.sin(900 * at) * (1.2 + numpy.sin(9 * at)) / 4, 16000
+    start = time.perf_counter()
+    audio = numpy.concatenate([chunk.audio_float_array for chunk in voice.synthesize(text)])
+    end = start + (time.perf_counter() - start) * {factor}
+    while time.perf_counter() < end:
+        pass
+    return audio, voice.config.sample_rate
 """
-_PAIRS = {"10% more work": "HEAD~2,HEAD", "identical code": "HEAD~2,HEAD~1"}
 
 
 def make_history(folder: Path) -> None:
+    model, config = (hf_hub_download("rhasspy/piper-voices", _VOICE + end) for end in ("", ".json"))
     git = ["git", "-C", str(folder), "-c", "user.name=bench", "-c", "user.email=bench@localhost"]
     subprocess.run([*git, "init", "-q"], check=True)
-    for work in (30_000, 30_000, 33_000):
-        (folder / "tts.py").write_text(_SPEAK.format(work=work))
+    for factor in (1, 1.1):
+        (folder / "tts.py").write_text(_SPEAK.format(model=model, config=config, factor=factor))
         subprocess.run([*git, "add", "tts.py"], check=True)
-        subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", "Plant a cost"], check=True)
+        subprocess.run([*git, "commit", "-q", "-m", "Plant a cost"], check=True)
 
 
 def main(trials: int) -> None:
+    print("| seconds | rounds | sentences | ratio | gate |\n| --: | --: | --: | --- | --- |")
     with tempfile.TemporaryDirectory() as name:
         make_history(folder := Path(name))
-        for pair, revisions in _PAIRS.items():
-            found: list[dict[str, Any]] = []
-            for seed in range(trials):
-                report = api.run(
-                    folder / f"{revisions}-{seed}.jsonl",
-                    backends=f"function[call=tts.py:speak,folder={folder}]",
-                    revisions=revisions,
-                    scenarios="novel",
-                    seed=seed,
-                )
-                found += (each for each in report["comparisons"] if each["scenario"] == "novel")
-            ratios = sorted(each["ratio"] for each in found)
-            verdicts = dict(Counter(each["verdict"] for each in found))
-            print(f"Synthetic, {pair}: {ratios[0]:.3f} to {ratios[-1]:.3f}, {verdicts}")
+        for trial in range(trials):
+            began = time.monotonic()
+            report = api.run(
+                folder / f"{trial}.jsonl",
+                backends=f"function[call=tts.py:speak,env=tts,folder={folder}]",
+                revisions="HEAD~1,HEAD",
+                fail_slower=5,
+                budget="2m",
+            )
+            found, seconds = report["comparisons"][0], time.monotonic() - began
+            ratio = "{mean_ratio:.3f} ({mean_low:.3f} to {mean_high:.3f})".format(**found)
+            gate = " ".join(report["gate"]["tripped"]) or "not tripped"
+            print(
+                f"| {seconds:.0f} | {found['rounds']} | {found['pairs']} | {ratio} | {gate} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -65,6 +65,7 @@ OPTIONS = (
     bench.Option("bias", float, 0.0, "the same, of each process"),
     bench.Option("odd_ms", float, 0.0, "extra, in every other process of the variant"),
     bench.Option("stall_rate", float, 0.0, "the share of requests that take 30 times as long"),
+    bench.Option("run_on_rate", float, 0.0, "the share of texts that take 10 times as long"),
     bench.Option("miss_rate", float, 0.0, "the share of requests that fail"),
     bench.Option("check_s", float, 0.0, "the cost of checking that it can run"),
     bench.Option("load_s", float, 0.1, "the cost of loading"),
@@ -81,11 +82,12 @@ _FIRST_PID = 1 << 23  # No system has such a process.
 _MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 
 
-def simulate(line, seed=0):
+def simulate(line, seed=0, slowdown=None):
     with (
         tempfile.TemporaryDirectory(dir=_MEMORY) as folder,
         Simulation(Path(folder), seed) as simulation,
     ):
+        simulation.slowdown = slowdown or simulation.slowdown
         return simulation.run(line)
 
 
@@ -97,7 +99,8 @@ class Simulation(ExitStack):
         self.now = 0.0
         self.out = folder / "run.jsonl"
         self.download_s = 0.0
-        """What fetching the weights takes. It and the next two are for a test to change."""
+        """What fetching the weights takes. It and the next three are for a test to change."""
+        self.slowdown = lambda now: 1.0
         self.free_bytes = 1 << 40
         self.foreign_cores = lambda now: 0.0
         self.chance = random.Random(seed)
@@ -261,7 +264,10 @@ class _Engine(bench.Engine):
         ms = self._ms + (request.values.size not in self._shapes) * options["shape_ms"]
         self._shapes.add(request.values.size)
         ms *= _STALL_FACTOR if chance.random() < options["stall_rate"] else 1
+        if options["run_on_rate"]:
+            ms *= 10 if random.Random(request.values.size).random() < options["run_on_rate"] else 1
         ms *= chance.lognormvariate(self._bias, options["noise"])
+        ms *= Simulation.current.slowdown(Simulation.current.now)
         time.sleep(_FOREVER_S if number == options["hang_at"] else ms / 1000)
         return request
 
@@ -296,7 +302,8 @@ class _Worker:
         self._due, simulation.now, simulation.working = simulation.now, sent, None
 
     def receive(self, within_s):
-        self._simulation.now = min(self._due, self._simulation.now + within_s)
+        now = self._simulation.now
+        self._simulation.now = max(now, min(self._due, now + within_s))
         if self._simulation.now < self._due:
             return None
         if self._reply is None:

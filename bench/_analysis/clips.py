@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from bench._analysis.grouping import VariantLog
+from bench._api.output import VARIATION_DB
 from bench._record.events import Click, Clip
 from bench._record.record import Record
 
 USUAL_PACE = (10.5, 22.0)
 """Characters a second, from the first sound to the last. Nearly all voices lie inside."""
 _SHORTEST_NOISE_S = 0.5
+_FEWEST_DRAWN, _RARELY_DRAWN = 3, 0.05
 _PLACES = {
     "end": "at the end",
     "seam": "at the seam of two chunks",
@@ -32,11 +34,20 @@ class Clicks:
         has_own_model = log.info.takes_text
         # Another model's rendering says nothing of the clicks that the stock model makes.
         apart = {log.label} if has_own_model else {log.label, *self._takes_text}
-        for clip in (clip for clip in log.clips if clip.clicks):
+        for clip in _clicking(log):
             others = {k: n for k, n in self._fewest[clip.sentence].items() if k not in apart}
             excused = others.get(None, min(others.values(), default=0))
             if (others or has_own_model) and len(clip.clicks) > excused:
                 yield clip
+
+
+def _clicking(log: VariantLog) -> list[Clip]:
+    """A voice that varies draws a click now and then. At a seam or an end, no draw explains one."""
+    found = [clip for clip in log.clips if clip.clicks]
+    varies = any(VARIATION_DB in score.fidelity.measures for score in log.scores)
+    if not varies or len(found) >= max(_FEWEST_DRAWN, _RARELY_DRAWN * len(log.clips)):
+        return found
+    return [clip for clip in found if any(click.place in ("seam", "end") for click in clip.clicks)]
 
 
 def in_words(clicks: Sequence[Click]) -> str:

@@ -7,9 +7,7 @@ from typing import Protocol, TypeVar
 
 from bench._analysis.grouping import VariantLog
 from bench._analysis.heard import heard_ms
-from bench._analysis.stats.ratio import (
-    Cluster,
-)
+from bench._analysis.stats.ratio import Cluster
 from bench._record.scenarios import COLD, HEARD, NOVEL
 
 Times = Mapping[tuple[int, str], float]
@@ -55,10 +53,10 @@ def times(log: VariantLog, scenario: str) -> dict[tuple[int, str], float]:
 
 
 def paired(below: Times, above: Times) -> list[Cluster]:
-    return [Cluster.of([math.log(b / a) for a, b in pairs]) for pairs in _by_round(below, above)]
+    return [Cluster.of([math.log(b / a) for a, b in pairs]) for pairs in by_round(below, above)]
 
 
-def _by_round(below: Times, above: Times) -> list[list[tuple[float, float]]]:
+def by_round(below: Times, above: Times) -> list[list[tuple[float, float]]]:
     rounds: dict[int, list[tuple[float, float]]] = defaultdict(list)
     for key, ms in above.items():
         if key in below:

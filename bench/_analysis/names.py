@@ -12,7 +12,22 @@ _NAMES: dict[str, str] = {
     scenarios.RESTART_UNSEEN: "new text after a restart",
     scenarios.AUDIBLE: "first sound",
     scenarios.STALL: "pauses",
+    scenarios.TOGETHER: "new and repeated sentences together",
 }
+_STEPS: dict[str, str] = {
+    scenarios.FIRST: "the first request",
+    scenarios.PRIMER: "an untimed request",
+    scenarios.AGAIN: "speaking again, for its grade",
+    "import": "importing",
+    "load": "loading",
+    "evidence": "checking what ran",
+    "exercise": "waking the GPU",
+}
+
+
+def step_name(step: str) -> str:
+    """Name something that a worker does, which may be a scenario."""
+    return _STEPS.get(step) or plain_name(step)
 
 
 def plain_name(scenario: str) -> str:

@@ -99,11 +99,6 @@ class Kind(Enum):
         "its times for them are too low.",
         "An earlier run sent the same text to {who}, so a cache may have answered.",
     )
-    CORPUS_RAN_OUT = _caution(
-        "The corpus ran out, so {name} was sent text that it had met. If it caches, its figures "
-        "are too good: give a larger --corpus.",
-        "The corpus ran out for {who}, so a cache may have answered.",
-    )
     ONE_SERVER = _caution(
         "{who} are one server, so a sentence is new only to whichever asks first. Their times "
         "for new sentences can be too low.",
@@ -225,6 +220,9 @@ class Kind(Enum):
     SCORED_UNDER_LOAD = _background(
         "{name}'s grade under load rests on {outputs}, each held against the same text spoken "
         "alone."
+    )
+    OMITTED = _background(
+        "No backend was quicker on an immediate repeat, so later repeats were left out."
     )
     MISSABLE_STALL = _background(
         "With {sentences}, this run could have missed {stall} that comes once in {rarity:,} "

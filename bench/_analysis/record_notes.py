@@ -12,7 +12,7 @@ from bench._analysis.heard import streams
 from bench._analysis.lists import counted, tallied
 from bench._analysis.notes import ROW, Kind, Note
 from bench._api.output import VARIATION_DB
-from bench._record.events import Alternation, Conditions, Resumed, Stopped
+from bench._record.events import Alternation, Conditions, Omitted, Resumed, Stopped
 from bench._record.header import Header
 from bench._record.record import Record
 from bench._record.scenarios import NOVEL, REPEAT, RESTART, REVISIT, SEEN_SHAPE
@@ -115,6 +115,8 @@ def _method(record: Record, measured: Sequence[VariantLog]) -> Iterator[Note]:
         yield Note(Kind.KEPT_CACHES if settings.workers.cache == "keep" else Kind.USER_CACHES)
     for change in record.all(Alternation):
         yield Note(Kind.ALTERNATION, round=change.round + 1, reason=change.reason)
+    if record.all(Omitted):
+        yield Note(Kind.OMITTED)
     if settings.text.chose_its_seed:
         yield Note(Kind.SEED, seed=settings.text.seed)
     reasons = (event.memory_notes.get("rss") for log in measured for event in log.evidence_events)

@@ -51,6 +51,9 @@ def summarize_stalls(log: VariantLog) -> RequestStalls | None:
         return None
     added = stalled(log, NOVEL)
     share = math.fsum(added.values()) / math.fsum(sample.ms for sample in samples.values())
-    # The rate at which so many requests would all go well 5 times in 100.
-    rate = 1 - 0.05 ** (1 / len(samples))
-    return RequestStalls(len(added), share, math.ceil(1 / rate))
+    return RequestStalls(len(added), share, missable_rarity(len(samples)))
+
+
+def missable_rarity(requests: int) -> int:
+    """A fault in one request of this many is absent from so many over 5 times in 100."""
+    return math.ceil(1 / (1 - math.pow(0.05, 1 / requests)))

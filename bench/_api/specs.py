@@ -1,6 +1,6 @@
 """The light descriptors that hooks return. Code is named as "module:attribute"."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -138,6 +138,8 @@ class Candidate:
     """As they would be typed."""
     is_stock: bool = False
     """Whether it is what people run untuned. The first such that can run is the baseline."""
+    default: bool = False
+    """Whether it also runs when no backends are named, as the fastest whose audio matches."""
 
 
 @dataclass(frozen=True)
@@ -181,3 +183,5 @@ class CorpusSpec:
     language: str | None = None
     warm_up: Callable[[], Sequence[Sentence]] | None = None
     """A corpus that is named after its language is that language's default, with this warm-up."""
+    generate: Callable[[int], Iterable[Sentence]] | None = None
+    """Given a seed, yields more sentences. Any few in a row have the corpus's mix of lengths."""

@@ -68,13 +68,13 @@ def check_heard() -> list[Check]:
 
 
 class _OwnCpu(Observer):
-    """Reads the runner's CPU time as each timed turn begins."""
+    """Reads the runner's CPU time as each new sentence ends."""
 
     def __init__(self) -> None:
         self.readings: list[tuple[float, float]] = []
 
-    def progress(self, activity: str, share_done: float, seconds_left: float | None) -> None:
-        if activity.endswith(NOVEL):
+    def timed(self, label: str, scenario: str, ms: float) -> None:
+        if scenario == NOVEL:
             self.readings.append((time.process_time(), time.monotonic()))
 
 

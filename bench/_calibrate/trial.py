@@ -19,7 +19,7 @@ from bench._record.record import Record
 from bench._record.scenarios import NOVEL
 from bench._record.settings import Choice, Settings
 from bench._registry import Registry, is_built_in
-from bench._runner.observer import Observer
+from bench._runner.observer import Observer, Progress
 from bench._runner.run import run
 
 _hookspec = pluggy.HookspecMarker("bench")
@@ -99,7 +99,7 @@ def trial(model: str, backends: str, observer: Observer | None = None, **changes
 def repeating(title: str, count: int, observer: Observer) -> Iterator[int]:
     observer.stage(title)
     for done in range(count):
-        observer.progress(f"{done + 1} of {count}", done / count, None)
+        observer.progress(f"{done + 1} of {count}", Progress(done / count))
         yield done
 
 

@@ -1,11 +1,12 @@
 """A named set of distinct sentences, from a plugin, a file or standard input."""
 
 import hashlib
+import itertools
 import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -36,6 +37,8 @@ class Corpus:
     remarks: tuple[str, ...] = ()  # What was not read, and why. They quote no sentence.
     encoding: str = ""  # Empty for UTF-8.
     conflicts: tuple[str, ...] = ()  # With the run's language.
+    generate: Callable[[int], Iterable[Sentence]] | None = None
+    generated: frozenset[str] = frozenset()  # The texts that `extended` added, after the written.
 
     @property
     def duplicates(self) -> int:
@@ -45,6 +48,25 @@ class Corpus:
     def repeat_rate(self) -> float:
         """The share of requests whose text came before."""
         return self.duplicates / len(self.requests) if self.requests else 0.0
+
+    def extended(self, count: int, seed: int) -> "Corpus":
+        """Generate sentences up to `count`, if it can. A greater count begins with the same."""
+        if self.generate is None or count <= len(self.sentences):
+            return self
+        known = {sentence.text: sentence for sentence in self.sentences}
+        new = (known.setdefault(s.text, s) for s in self.generate(seed) if s.text not in known)
+        added = tuple(itertools.islice(new, count - len(self.sentences)))
+        return replace(
+            self,
+            requests=self.requests + added,
+            sentences=self.sentences + added,
+            generated=self.generated | {sentence.text for sentence in added},
+        )
+
+    def generated_anew(self, count: int, seed: int) -> "Corpus":
+        """Return `count` generated sentences and no written one, which any cache may hold."""
+        more = self.extended(len(self.sentences) + count, seed)
+        return more.without(self) if more.generated else self
 
     def without(self, other: "Corpus") -> "Corpus":
         taken = {sentence.text for sentence in other.sentences}
@@ -78,7 +100,8 @@ def load_corpus(
         if layout or column or encoding:
             remedy = f"Leave out --corpus-format, --text-column and --encoding, or give ./{name}."
             raise InputError(f"`{name}` is a built-in corpus.", remedy)
-        return _distinct(name, registry.corpora[name].sentences(), is_private=False)
+        spec = registry.corpora[name]
+        return replace(_distinct(name, spec.sentences(), is_private=False), generate=spec.generate)
     if name != STDIN and not os.path.exists(name):  # noqa: PTH110 (Path raises on a long name)
         raise unknown("corpus or file", name, registry.corpora, "Or give a text file.")
     text, used = read_text(path := None if name == STDIN else Path(name), encoding)

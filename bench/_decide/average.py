@@ -41,8 +41,8 @@ class Average:
 
 
 def _counting(found: dict[Ratios, Estimate]) -> list[Ratios]:
-    """A single round has no interval, so such groups count only where they are most of the data."""
-    known = [group for group, ratio in found.items() if ratio.degrees]
+    """Groups with no interval count only where they are most of the data."""
+    known = [group for group, ratio in found.items() if ratio.interval]
     rounds = sum(found[group].degrees + 1 for group in known)
     return known if rounds >= len(found) - len(known) else list(found)
 

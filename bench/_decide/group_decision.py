@@ -1,5 +1,6 @@
 """The decision for one kind of hardware and one version of each runtime."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -14,8 +15,8 @@ from bench._decide.run_costs import RunCosts
 from bench._digest.digest import VariantDigest
 from bench._judge.bars import first_bar
 from bench._judge.choosing import CacheDoubts, Contest
-from bench._judge.traffic import TIME, Traffic
-from bench._record.scenarios import REVISIT
+from bench._judge.traffic import REVISIT_MEAN, TIME, Traffic
+from bench._record.scenarios import NOVEL
 from bench.languages import primary
 
 
@@ -33,12 +34,14 @@ class GroupDecision:
         barred: dict[str, str] = {}
         for run in group.runs:
             variants: dict[str, VariantDigest] = {}
+            is_search = any(variant.chosen_after for variant in run.variants)
             for variant in run.measured:
                 name = names[identity(variant)]
                 if bar := first_bar(variant, traffic):
                     barred.setdefault(name, bar.why)
-                # One round shows none of its own noise, so it would borrow the others' certainty.
-                if len(variant.rounds) == 1 < len(run.rounds):
+                # A search drops a candidate after one round on less than would make a verdict.
+                is_unsure = is_search or NOVEL not in variant.bounded_errors
+                if is_unsure and len(variant.rounds) == 1 < len(run.rounds):
                     continue
                 self.rows[name].append(variant)
                 variants.setdefault(name, variant)
@@ -91,9 +94,9 @@ class GroupDecision:
         )
 
     def _gaps(self, known: Mapping[str, VariantDigest]) -> Iterator[str]:
-        rounds = (round_ for rows in self.rows.values() for row in rows for round_ in row.rounds)
+        revisits = (means[0, REVISIT_MEAN] for run in self.runs for means in run.means.values())
         is_whole_time = self._traffic.by == TIME
-        if is_whole_time and not any(REVISIT in round_ for round_ in rounds):
+        if is_whole_time and all(map(math.isnan, revisits)):
             yield "repeats after other text, so no repeat rate can be judged"
         if is_whole_time and not self.prices.curve:
             yield "new text with a length met before (seen-shape), so it counts as any new text"

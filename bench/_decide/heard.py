@@ -28,5 +28,6 @@ def _only(measure: str, variant: VariantDigest) -> VariantDigest:
     return replace(
         variant,
         rounds=tuple({NOVEL: round_[measure]} for round_ in variant.rounds),
-        pairs={NOVEL: variant.pairs.get(measure, ())},
+        pairs={NOVEL: variant.pairs[measure]} if measure in variant.pairs else {},
+        bounded_errors={NOVEL: error} if (error := variant.bounded_errors.get(measure)) else {},
     )

@@ -20,6 +20,7 @@ class Table:
         self.present = self.spread([np.ones(len(run.names)) for run in runs])
         self.logs = self.spread([run.logs for run in runs])
         self.least_variances = self.spread([run.least_errors**2 / 2 for run in runs])
+        self.bounded_errors = self.spread([run.bounded_errors for run in runs])
         self.degrees = np.array([run.degrees for run in runs], dtype=float)
         self.rounds = self.degrees + 1
         # Backends have the same number here if a chain of runs links them.

@@ -71,11 +71,14 @@ class Network:
         ]
         mean = np.sum([part[0] for part in parts], axis=0)
         found = self.ratio(first, second)
-        if found is None or not found.degrees:
+        if found is None or not found.interval:
             return mean, None
+        if not found.degrees:
+            return mean, np.full_like(mean, found.bound)
         measured = np.sum([(jackknife_deviations(p[1:]) ** 2).sum(axis=0) for p in parts], axis=0)
         allowance = max(0.0, found.error**2 - self._measured(coefficients).sum())
-        return mean, critical_value(found.degrees) * np.sqrt(measured + allowance)
+        halves = critical_value(found.degrees) * np.sqrt(measured + allowance)
+        return mean, np.minimum(halves, found.bound)
 
     def _coefficients(self, first: str, second: str) -> Floats:
         column_of = self._table.column_of
@@ -89,8 +92,22 @@ class Network:
     def _estimate(self, first: str, second: str, alpha: float) -> Estimate:
         if len(self.runs) == 1:
             return self.runs[0].ratio(first, second, alpha)
-        table, weighting = self._table, self._weighting
         coefficients = self._coefficients(first, second)
+        found = self._by_rounds(coefficients, alpha)
+        return found.bounded(self._bounded_error(coefficients), alpha)
+
+    def _bounded_error(self, coefficients: Floats) -> float:
+        """Runs that scatter by more than their bounds allow overrule those."""
+        sizes, weighting = np.abs(coefficients), self._weighting
+        errors = np.where(sizes > _ROUNDING, self._table.bounded_errors, 0).max(axis=1)
+        assumed = float(((sizes.sum(axis=1) / 2 * errors) ** 2).sum())
+        # Twice the squares are what the residuals of two runs give, and more than those of many.
+        scatter = 2 * ((coefficients * self._fit.residuals).sum(axis=1) ** 2).sum()
+        seen = max(scatter, weighting.between_runs * (coefficients**2).sum())
+        return math.sqrt(max(assumed, 0 if self._is_average else seen)) if assumed else math.inf
+
+    def _by_rounds(self, coefficients: Floats, alpha: float) -> Estimate:
+        table, weighting = self._table, self._weighting
         mean = float((coefficients * table.logs).sum())
         # A share of 1 means that every chain between the two passes through that run.
         shares = np.abs(coefficients).sum(axis=1) / 2

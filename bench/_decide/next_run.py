@@ -2,7 +2,7 @@
 
 import math
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -12,7 +12,7 @@ from bench._api.errors import InputError
 from bench._decide.run_costs import RunCosts
 from bench._digest.digest import Digest, VariantDigest
 from bench._judge.choosing import Ratios, Recommendation
-from bench._judge.traffic import Traffic
+from bench._judge.traffic import NOVEL_MEAN, START_MEAN, Traffic, mean_costs
 from bench._plan.choices import format_choice, parse_choices
 from bench._plan.flags import command_words
 from bench._record.scenarios import NOVEL, REVISIT, SEEN_SHAPE
@@ -23,6 +23,10 @@ UNKNOWN_OPTIONS = {"OPTIONS": "..."}
 
 _USUAL_ROUNDS, _MOST_ROUNDS = 8, 40
 _MOST_PROBE_MINUTES = 60
+_BUDGETS_MINUTES = (2, 5, 10, 20, 30, 60, 120, 240)
+_ROUND_IN_STARTS, _FEWEST_SENTENCES = 4, 6
+_MARGIN = 1.5
+"""For a slower machine, the time between requests, and the wider intervals of early stopping."""
 _SPELLED = ("config", "corpus", "model_options", "plugins")
 
 
@@ -52,36 +56,47 @@ def settling_command(
     if revisions and sum(bool(variant.commit) for variant in variants.values()) < 2:
         return None  # A run of two commits has no place for the rival.
     pairs = (ratios.ratio(name, names[0]) for name in names[1:])
-    rounds = [_rounds_needed(pair, traffic.min_effect) for pair in pairs if pair]
+    rounds = rounds_to_settle(filter(None, pairs), traffic.min_effect)
     has_seen_shapes = any(SEEN_SHAPE in v.rounds[0] for v in like.measured if v.rounds)
     scenarios = [NOVEL]
     if traffic.repeat_rate:
         scenarios.append(REVISIT)
     if winner.unlinked and has_seen_shapes:
         scenarios.append(SEEN_SHAPE)
-    # Whole minutes, with room for a slower machine and for the time between requests.
-    minutes = min(math.ceil(1.5 * probe_s / 60), _MOST_PROBE_MINUTES)
+    minutes = min(math.ceil(_MARGIN * probe_s / 60), _MOST_PROBE_MINUTES)
+    spellings = {k: v for k, v in like.spellings.items() if k.partition(".")[0] in _SPELLED}
+    if not minutes:  # A run that measures caches has a fixed number of rounds.
+        spellings["budget_s"] = (budget_for(variants.values(), rounds),)
     settings = Settings.of(
         model=like.model,
         model_options=like.model_options,
         backends=_choices(variants, by_revision=bool(revisions)),
         revisions=revisions,
-        spellings={k: v for k, v in like.spellings.items() if k.partition(".")[0] in _SPELLED},
+        spellings=spellings,
         corpus=None if like.corpus in ("", "-") else like.corpus,
         language=like.language if primary(like.language) != ENGLISH else None,
-        processes=max([_USUAL_ROUNDS, *rounds]),
+        processes=rounds if minutes else None,
         scenarios=tuple(scenarios),
         shape_cache_s=60.0 * minutes or None,
     )
     return shlex.join(command_words(settings))
 
 
-def _rounds_needed(found: Estimate, min_effect: float) -> int:
+def rounds_to_settle(ratios: Iterable[Estimate], min_effect: float) -> int:
     """Fewer than four rounds say too little of the noise to plan from."""
-    if found.degrees < 3 or found.verdict(min_effect) != "undecided":
-        return _USUAL_ROUNDS
-    needed = found.rounds_needed(min_effect)
-    return min(needed or _MOST_ROUNDS, _MOST_ROUNDS)
+    known = (r for r in ratios if r.degrees >= 3 and r.verdict(min_effect) == "undecided")
+    needed = (min(r.rounds_needed(min_effect) or _MOST_ROUNDS, _MOST_ROUNDS) for r in known)
+    return max([_USUAL_ROUNDS, *needed])
+
+
+def budget_for(variants: Iterable[VariantDigest], rounds: int) -> str:
+    """Return a `--budget` in which these variants would get so many rounds."""
+    start_ms, sentence_ms = 0.0, 0.0
+    for means in (mean_costs(variant.rounds)[0] for variant in variants if variant.rounds):
+        start_ms, sentence_ms = start_ms + means[START_MEAN], sentence_ms + means[NOVEL_MEAN]
+    round_ms = max(_ROUND_IN_STARTS * start_ms, start_ms + _FEWEST_SENTENCES * sentence_ms)
+    minutes = _MARGIN * rounds * round_ms / 60_000
+    return f"{next((each for each in _BUDGETS_MINUTES if each >= minutes), _BUDGETS_MINUTES[-1])}m"
 
 
 def _typical(name: str, runs: Sequence[RunCosts]) -> VariantDigest:

@@ -24,6 +24,9 @@ class Observation:
     least_errors: Floats
     """For each backend, the standard error that a ratio would have if its requests were
     independent. Rounds can agree by luck, so no interval is narrower than these allow."""
+    bounded_errors: Floats
+    """For each backend, that of its ratio to the baseline if a process's bias is bounded. It is
+    zero for the baseline, and infinite where there is none."""
 
     @classmethod
     def of_jackknife(
@@ -31,23 +34,24 @@ class Observation:
     ) -> "Observation":
         """`logs` has a row for the whole run, and then one with each round left out."""
         deviations = jackknife_deviations(logs[1:])
-        return cls(names, logs[0], deviations, len(logs) - 2, requests, least_errors)
+        unbounded = np.full(len(names), np.inf)
+        return cls(names, logs[0], deviations, len(logs) - 2, requests, least_errors, unbounded)
 
     @classmethod
     def of_ratio(cls, found: Estimate, first: str, second: str) -> "Observation":
         logs, deviations = np.array([found.mean, 0]), np.array([[found.error, 0]])
-        return cls((first, second), logs, deviations, found.degrees, found.degrees + 1, np.zeros(2))
+        errors = np.zeros(2), np.array([found.bounded_error, 0])
+        return cls((first, second), logs, deviations, found.degrees, found.degrees + 1, *errors)
 
     def ratio(self, first: str, second: str, alpha: float = ALPHA) -> Estimate:
         above, below = self.names.index(first), self.names.index(second)
         mean = float(self.logs[above] - self.logs[below])
-        if not self.degrees:
-            return Estimate(mean)
+        bounded = float(self.bounded_errors[[above, below]].max()) or math.inf
         error = math.hypot(*(self.deviations[:, above] - self.deviations[:, below]).tolist())
         # The first backend's requests were paired with each other's, so those errors are exact.
         least = min(self.least_errors[column] for column in (above, below) if column)
         half = critical_value(max(1, self.requests - 1), alpha) * float(least)
-        return Estimate.of(mean, error, self.degrees, alpha, half)
+        return Estimate.of(mean, error, self.degrees, alpha, half).bounded(bounded, alpha)
 
     def variances(self) -> Floats:
         """Return each backend's own noise, without what a round did to all of them alike.

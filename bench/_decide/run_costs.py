@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,10 @@ from bench._analysis.stats.student import critical_value
 from bench._decide.observation import Observation
 from bench._digest.digest import Digest, VariantDigest
 from bench._judge.traffic import NOVEL_MEAN, REVISIT_MEAN, mean_costs
-from bench._record.scenarios import NOVEL
+from bench._record.scenarios import NOVEL, REPEAT, REVISIT
+
+_UNPAIRED_ERROR = 0.3
+"""What is assumed of a start and of a seen shape, of which a round has only one or two."""
 
 Mixes = Mapping[str, Floats]
 """By backend, the weights that `traffic.mix` gives."""
@@ -54,7 +57,22 @@ class RunCosts:
         errors = [_paired_error(self.variants[name]) * mixes[name][NOVEL_MEAN, 0] for name in names]
         errors[0] = errors[0] or min(errors[1:])  # The baseline has no pairs of its own.
         logs = self.logs(names, mixes)[..., 0]
-        return Observation.of_jackknife(names, logs, self.requests, np.array(errors))
+        found = Observation.of_jackknife(names, logs, self.requests, np.array(errors))
+        bounded = np.array([self._bounded_error(name, mixes[name][:, 0]) for name in names])
+        # One that left after a round shows no noise of its own, and must not borrow the others'.
+        is_brief = [len(self.variants[name].rounds) == 1 <= found.degrees for name in names]
+        own_noise = np.diag(np.nan_to_num(bounded, posinf=0))[is_brief]
+        deviations = np.vstack([found.deviations, own_noise])
+        return replace(found, deviations=deviations, bounded_errors=bounded)
+
+    def _bounded_error(self, name: str, weights: Floats) -> float:
+        variant, costs = self.variants[name], np.fmax(self.means[name][0], 0) * weights
+        again = REVISIT if REVISIT in variant.rounds[0] else REPEAT
+        paired = {NOVEL: costs[NOVEL_MEAN], again: costs[REVISIT_MEAN]}
+        unpaired = _UNPAIRED_ERROR * (1 - sum(paired.values()) / max(costs.sum(), 1e-12))
+        used = [scenario for scenario, cost in paired.items() if cost] or [NOVEL]
+        errors = (variant.bounded_errors.get(scenario, math.inf) for scenario in used)
+        return float(unpaired + (max(errors) if variant.pairs else 0))
 
 
 def _means(variant: VariantDigest, longest: VariantDigest) -> Floats:

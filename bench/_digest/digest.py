@@ -66,6 +66,8 @@ class VariantDigest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """As `memory`, for each of the digest's rounds."""
     pairs: dict[str, tuple[tuple[_AtLeastOne, _Sum, _Sum], ...]] = {}
     """By scenario, the fields of each `Cluster` against the baseline."""
+    bounded_errors: dict[str, Annotated[float, Meta(ge=1e-3, le=1e9)]] = {}
+    """By scenario, of its ratio to the baseline. See `stats/bias.py`."""
     measures: dict[str, dict[Count, tuple[_AtLeastOne, _Sum]]] = {}
     """Those of plugins: by key, then by the place of a round in the digest, a count and a sum."""
     commit: str = ""
@@ -132,6 +134,8 @@ class Digest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     language: Language | None = None
     was_noisy: bool = False
     """Whether other programs or virtual machines took a notable share of its processors."""
+    has_long_rounds: bool = False
+    """Whether their lengths followed the backends' speed, so that no other run has the same."""
 
     def __post_init__(self) -> None:
         if len(self.characters) not in (0, len(self.rounds)):

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from bench._analysis.comparison import paired, times, with_baselines
+from bench._analysis.comparison import by_round, paired, times, with_baselines
 from bench._analysis.durations import StockDurations
 from bench._analysis.fidelity import FidelityFigures, Grader
 from bench._analysis.grouping import VariantLog, group, unspoken_novel
@@ -21,12 +21,14 @@ from bench._analysis.notes import Kind
 from bench._analysis.record_notes import disturbances
 from bench._analysis.shape_cache import measure_cache
 from bench._analysis.stalls import passing_stalls
+from bench._analysis.stats.bias import BIAS, BIAS_APART, bounded_error
 from bench._api.cache import fingerprint
 from bench._api.errors import InputError
 from bench._api.model import Weights
 from bench._digest.digest import Digest, Tally, VariantDigest, stalls_in
 from bench._digest.sounds import sounds_of, varies
 from bench._plan.choices import parse_choices
+from bench._record.events import Alternation
 from bench._record.header import Header, Round, VariantInfo
 from bench._record.record import Record
 from bench._record.scenarios import (
@@ -58,13 +60,14 @@ def make_digest(
     header, logs = record.header, list(logs) or group(record)
     ok = [log for log in logs if log.status == "ok"]
     measured = {log.label: {s: times(log, s) for s in (*COMPARED, *HEARD)} for log in ok}
-    pairs = {
-        log.label: _pairs(
-            measured[below.label], {s: log.fair(t) for s, t in measured[log.label].items()}
-        )
+    sides = {
+        log.label: (measured[below.label], {s: log.fair(t) for s, t in measured[log.label].items()})
         for below, log in with_baselines(ok, baseline)
     }
     finished, disturbed = list(_finished_rounds(header, ok)), disturbances(record, logs)
+    was_noisy = any(note.kind in _OTHER_WORK for note in disturbed)
+    # Other work may have fallen on one process alone, and then nothing bounds its bias.
+    bias = BIAS if not record.all(Alternation) else None if was_noisy else BIAS_APART
     grader = Grader(record, logs, StockDurations(header, logs))
     of_plugins = _measures(header, logs, finished)
     return Digest(
@@ -80,7 +83,8 @@ def make_digest(
         complete=record.complete,
         min_effect=header.settings.thresholds.min_effect,
         disturbances=tuple(note.text for note in disturbed),
-        was_noisy=any(note.kind in _OTHER_WORK for note in disturbed),
+        was_noisy=was_noisy,
+        has_long_rounds=header.plan.has_long_rounds,
         replay=isinstance(header.settings.workload, Replay),
         rounds=tuple(
             fingerprint(
@@ -99,7 +103,8 @@ def make_digest(
             replace(
                 _variant(log, header, measured, finished, grader, is_over=record.complete),
                 measures=of_plugins[log.label],
-                pairs=pairs.get(log.label, {}),
+                pairs=_pairs(*sides.get(log.label, ({}, {}))),
+                bounded_errors=_bounded_errors(*sides.get(log.label, ({}, {})), bias),
             )
             for log in logs
         ),
@@ -262,6 +267,15 @@ def _pairs(baseline: _Times, own: _Times) -> dict[str, tuple[tuple[int, float, f
         scenario: tuple((c.pairs, _short(c.total), _short(c.squares)) for c in clusters)
         for scenario in own
         if (clusters := paired(baseline[scenario], own[scenario]))
+    }
+
+
+def _bounded_errors(baseline: _Times, own: _Times, bias: float | None) -> dict[str, float]:
+    return {
+        scenario: round(error, 4)
+        for scenario in (*BASIC, *HEARD)
+        if own and bias
+        if (error := bounded_error(by_round(baseline[scenario], own[scenario]), bias))
     }
 
 

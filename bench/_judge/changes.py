@@ -26,7 +26,7 @@ from bench._judge.capacity import CapacityChange
 from bench._judge.comparison import Pair, TimeChange, smooth_ms
 from bench._judge.measure_changes import MeasureChange
 from bench._judge.traffic import Traffic
-from bench._record.scenarios import BASIC, COLD, HEARD
+from bench._record.scenarios import BASIC, COLD, HEARD, NOVEL
 
 
 class MemoryChange(Struct, frozen=True):
@@ -63,6 +63,7 @@ class BackendChange(Struct, frozen=True):
     stalls_more: bool = False
     new_bars: dict[str, str] = {}
     """By kind, why the new side may not win, where the old side gives it no excuse."""
+    together: TimeChange | None = None
 
     @property
     def has_fault(self) -> bool:
@@ -123,6 +124,7 @@ def backend_change(label: str, pair: Pair) -> BackendChange:
         cached=old.cached + new.cached,
         stalls_more=pair.stalling == "slower",
         new_bars=_new_bars(pair),
+        together=pair.together,
     )
 
 
@@ -155,7 +157,13 @@ def _on_as_much_text(
 
     Each scenario has its own, since a cached answer takes as long whatever its length.
     """
-    rounds = [dict(round_) for round_ in new.rounds]
+    rounds, text_ratios = [dict(round_) for round_ in new.rounds], list(text_ratios)
+    for place, (before, after) in enumerate(zip(old.rounds, rounds, strict=False)):
+        if (scale := before[NOVEL].n / after[NOVEL].n) != 1:  # As if it had as many sentences.
+            text_ratios[place] *= scale
+            for name, tally in after.items():
+                if name != COLD:
+                    after[name] = Tally(max(1, round(tally.n * scale)), tally.total_ms * scale)
     for scenario in (*BASIC, *HEARD):
         shared = [
             (before, after, math.log(ratio))

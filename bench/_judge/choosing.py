@@ -146,8 +146,8 @@ class Contest:
         return sorted(costs, key=costs.__getitem__)
 
     def _without_long_shots(self, best: Sequence[str], ratios: Ratios) -> list[str]:
-        """One round proves nothing, but one that looked far behind holds up no decision either."""
+        """One with no interval that looked far behind holds up no decision."""
         found = {name: ratios.ratio(name, best[0]) for name in self._rivals(best[0], ratios)}
-        far = {n for n, r in found.items() if r and not r.degrees and r.ratio > _FAR_BEHIND}
+        far = {n for n, r in found.items() if r and not r.interval and r.ratio > _FAR_BEHIND}
         # With no other rival, the leader would win on that one round.
         return [name for name in best if name not in far or far == found.keys()]

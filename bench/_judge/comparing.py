@@ -41,7 +41,7 @@ def compare_runs(
         notes.append(f"Times are compared over the {shared} that both runs have.")
     if _are_separate_draws(old, new):
         scaled = " The new run's times are scaled to the old one's amount of text." if text else ""
-        notes.append(f"The runs have other sentences, so that no cache could hold them.{scaled}")
+        notes.append(f"The runs' rounds have other sentences.{scaled}")
     is_gated = any(limit is not None for limit in (fail_slower, fail_memory, fail_capacity))
     gate = gate_changes(backends if is_gated else (), fail_slower, fail_memory, min_effect)
     capacities = capacity_changes(old, new, pairs)
@@ -106,7 +106,10 @@ def _shared_rounds(old: Digest, new: Digest) -> list[tuple[int, int]]:
 
 
 def _are_separate_draws(old: Digest, new: Digest) -> bool:
-    """Whether the sentences differ only since a run chose its own, for fear of a cache."""
+    """Whether the rounds differ only since a run chose their sentences, or their lengths."""
+    if old.has_long_rounds or new.has_long_rounds:
+        is_alike = (old.corpus, old.weights.sha256) == (new.corpus, new.weights.sha256)
+        return is_alike and any(a != b for a, b in zip(old.rounds, new.rounds, strict=False))
 
     def work(run: Digest) -> object:
         counts = (round_[NOVEL].n for variant in run.measured for round_ in variant.rounds)

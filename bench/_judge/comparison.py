@@ -9,8 +9,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
+from msgspec import structs
+
 from bench._analysis.heard import STALL_ALLOWANCE_MS
 from bench._analysis.stats import error_rate
+from bench._analysis.stats.bias import BIAS
 from bench._analysis.stats.ratio import (
     DIFFERENT,
     Cluster,
@@ -22,7 +25,7 @@ from bench._analysis.stats.ratio import (
 )
 from bench._analysis.stats.student import normal_critical_value
 from bench._digest.digest import Tally, VariantDigest, stalls_in
-from bench._record.scenarios import AUDIBLE, BASIC, HEARD, NOVEL, STALL
+from bench._record.scenarios import AUDIBLE, BASIC, HEARD, NOVEL, REPEAT, REVISIT, STALL, TOGETHER
 
 Basis = Literal["total", "stalls aside", "stalls"]
 """What a verdict rests on. Stalls widen the interval of a total, so where that decides nothing,
@@ -32,6 +35,8 @@ Tallies = Mapping[str, Tally]
 
 # A change of this many half-widths of its interval is shown about four times in five.
 _DETECTABLE = 1.4
+_NEARLY = 1.1
+"""A few more sentences bring the error to within this factor of the bias alone."""
 _RARE_STALLS = 0.1
 _LEAST_SILENCE_MS = 20
 
@@ -93,10 +98,10 @@ class Pair:
         total = self.estimate(scenario).judged(self.min_effect)
         if total.verdict == "faster" and self.rivals > 1:
             strict = self.estimate(scenario, error_rate.among(self.alpha, self.rivals))
-            widened = replace(self.estimate(scenario), above=strict.above)
+            widened = replace(self.estimate(scenario), above=strict.above, bound=strict.bound)
             total = widened.judged(self.min_effect)
         smooth, (old_stalls, new_stalls) = None, self._stall_counts([scenario])
-        reach = self.estimate(scenario, without_stalls=True).above
+        reach = self.estimate(scenario, without_stalls=True).reach[1]
         if any(self.stall_counts):
             alpha = error_rate.aside(error_rate.among(self.alpha, self.rivals))
             smooth = self.estimate(scenario, alpha, without_stalls=True).judged(self.min_effect)
@@ -107,7 +112,7 @@ class Pair:
             scenario,
             old_ms / count,
             new_ms / count,
-            math.exp(min(700, _DETECTABLE * reach)) if rounds[1:] else None,
+            math.exp(min(700, _DETECTABLE * reach)) if total.high else None,
             old_stalls,
             new_stalls,
             smooth if old_stalls or new_stalls or verdict != total.verdict else None,
@@ -128,12 +133,28 @@ class Pair:
         is_paired = self.is_interleaved and not (without_stalls and any(self.stall_counts))
         clusters = self.clusters(scenario) if is_paired else []
         found = estimate_of_totals(totals, alpha or self.alpha, clusters)
-        return found if self.is_interleaved else found.allowing_for_drift()
+        if not self.is_interleaved:
+            return found.allowing_for_drift()
+        return found.bounded(self.bounded_error(scenario), alpha or self.alpha)
+
+    def bounded_error(self, scenario: str) -> float:
+        """Each variant's is against the run's baseline, which itself has none."""
+        sides = (side for side in (self.old, self.new) if side.pairs)
+        errors = (side.bounded_errors.get(scenario, math.inf) for side in sides)
+        return max(errors, default=math.inf)
 
     def clusters(self, scenario: str) -> list[Cluster]:
         """Each variant's pairs are with the run's baseline, which itself has none."""
         rows = self.new.pairs.get(scenario) or self.old.pairs.get(scenario, ())
         return [Cluster(*row) for row in rows]
+
+    @cached_property
+    def together(self) -> TimeChange | None:
+        """A change in every request can show in all of them, before it does in any one scenario."""
+        if not self.is_interleaved or not (self._shared(REPEAT) or self._shared(REVISIT)):
+            return None
+        found = replace(self, old=_together(self.old), new=_together(self.new)).time(NOVEL)
+        return found and structs.replace(found, scenario=TOGETHER)
 
     @cached_property
     def heard(self) -> list[TimeChange]:
@@ -155,6 +176,21 @@ class Pair:
     def requests(self) -> int:
         """Of each side, in the scenarios whose stalls are counted."""
         return sum(old[name].n for name in BASIC for old, _ in self._shared(name))
+
+    @property
+    def sentences(self) -> int:
+        return sum(old[NOVEL].n for old, _ in self._shared(NOVEL))
+
+    @property
+    def is_beyond_bias(self) -> bool:
+        """Whether the difference so far is more than its processes' bias could explain."""
+        if not (novel := self.time(NOVEL)):
+            return False
+        alpha = error_rate.among(self.alpha, self.rivals if novel.ratio < 1 else 1)
+        best = Estimate(math.log(novel.ratio)).bounded(
+            _NEARLY * BIAS / len(self.places) ** 0.5, alpha
+        )
+        return best.verdict(self.min_effect) in DIFFERENT
 
     @cached_property
     def stalling(self) -> Verdict | None:
@@ -211,6 +247,20 @@ class Pair:
             for old, new in rounds
             if scenario in old and scenario in new and old[scenario].n == new[scenario].n
         ]
+
+
+def _together(variant: VariantDigest) -> VariantDigest:
+    """Count all its requests as new sentences."""
+
+    def summed(round_: Tallies) -> dict[str, Tally]:
+        parts = {NOVEL: BASIC, stalls_in(NOVEL): tuple(map(stalls_in, BASIC))}
+        found = {key: [round_[n] for n in names if n in round_] for key, names in parts.items()}
+        return {key: sum(tallies[1:], tallies[0]) for key, tallies in found.items() if tallies}
+
+    rows = tuple(row for scenario in BASIC for row in variant.pairs.get(scenario, ()))
+    return structs.replace(
+        variant, rounds=tuple(map(summed, variant.rounds)), pairs={NOVEL: rows} if rows else {}
+    )
 
 
 def smooth_ms(round_: Tallies, scenario: str) -> float:

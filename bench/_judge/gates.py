@@ -1,6 +1,6 @@
 """Which changes fail a build, under `--fail-slower` and `--fail-memory`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
@@ -57,7 +57,7 @@ def _tripped(change: BackendChange, slower: float | None, memory: float | None) 
         if (slower if lost in BASIC else memory) is not None:
             yield f"{name} has no {lost if lost in BASIC else f'{lost} memory'} figure{where}."
     if slower is not None:
-        yield from filter(None, (_slowdown(change, time, slower) for time in _gated(change)))
+        yield from (_slowdown(change, time) for time in slowdowns(change, slower))
     if memory is not None and change.times and not change.memory:
         yield f"{name} has no memory figures to hold against the limit."
     for peak in change.memory:
@@ -71,15 +71,15 @@ def _untimed(change: BackendChange, slower: float | None) -> Iterator[str]:
     if change.cached and not (novel and novel.high):
         yield f"Too few new sentences are left to judge {name}: a cache answered the others."
     elif slower is not None and novel and not novel.high:
-        yield f"One round of {name} gives no interval for --fail-slower. Use --processes 4 or more."
+        yield f"{name} has too few samples for an interval, which --fail-slower needs."
 
 
 def _blind_spots(
     change: BackendChange, slower: float | None, memory: float | None
 ) -> Iterator[str]:
     """Yield what a gate that did not trip may have let through."""
-    name, remedy = f"`{change.label}`", "Use more rounds or a quieter machine."
-    if slower is not None and not any(_slowdown(change, t, slower) for t in _gated(change)):
+    name, remedy = f"`{change.label}`", "Use a longer run or a quieter machine."
+    if slower is not None and not slowdowns(change, slower):
         doubts = [time for time in _gated(change) if (time.high or 0) > 1 + slower]
         if time := max(doubts, key=lambda t: (t.ratio > 1 + slower, t.high or 0), default=None):
             is_beyond = time.ratio > 1 + slower
@@ -102,15 +102,20 @@ def detectable(change: BackendChange) -> float | None:
     return max(filter(None, (time.detectable for time in _gated(change))), default=None)
 
 
-def _slowdown(change: BackendChange, time: TimeChange, limit: float) -> str | None:
-    if time.verdict != "slower" or (ratio := time.deciding.ratio) <= 1 + limit:
-        return None
+def slowdowns(change: BackendChange, limit: float) -> list[TimeChange]:
+    def beyond(times: Iterable[TimeChange]) -> list[TimeChange]:
+        return [t for t in times if t.verdict == "slower" and t.deciding.ratio > 1 + limit]
+
+    return beyond(_gated(change)) or beyond(filter(None, [change.together]))
+
+
+def _slowdown(change: BackendChange, time: TimeChange) -> str:
     if time.scenario in HEARD:
         return f"{_as_heard(change, time)}."
     new, old = sum(t.new_stalls for t in change.times), sum(t.old_stalls for t in change.times)
     how = "stalls aside" if time.basis == "stalls aside" else "in total"
     stalls = f": {new} of its requests stalled, against {old}" * change.stalls_more
-    where = plain_name(time.scenario)
+    where, ratio = plain_name(time.scenario), time.deciding.ratio
     return f"`{change.label}` is {ratio:,.2f}× slower{_than(change)} on {where}, {how}{stalls}."
 
 

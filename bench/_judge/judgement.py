@@ -9,6 +9,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from bench._analysis.comparison import with_baselines
+from bench._analysis.stalls import missable_rarity
 from bench._analysis.stats.error_rate import aside
 from bench._analysis.stats.ratio import (
     DIFFERENT,
@@ -26,12 +27,14 @@ from bench._digest.digest import Digest, VariantDigest
 from bench._judge.bars import Bar, first_bar
 from bench._judge.changes import backend_change
 from bench._judge.choosing import Contest, Recommendation
-from bench._judge.comparison import Basis, Pair
-from bench._judge.gates import Gate, gate_changes
+from bench._judge.comparison import Basis, Pair, TimeChange
+from bench._judge.gates import Gate, gate_changes, slowdowns
 from bench._judge.traffic import Traffic
 from bench._record.scenarios import AUDIBLE, COLD, COMPARED, HEARD, NOVEL, REPEAT, REVISIT
 
 _NOTABLE_REVERSAL = 1.25
+_RARE_FAULT = 30
+"""A claim of no difference needs enough sentences to have met a fault in one of this many."""
 
 
 class Comparison(Ratio, frozen=True):
@@ -193,19 +196,52 @@ class Judgement:
 
     def is_settled(self, label: str) -> bool:
         """Whether more rounds could no longer change what is said of a variant."""
-        pair, repeat = self.pairs[label], self.on_repeats(label)
-        if not (novel := pair.time(NOVEL)) or novel.verdict == "undecided":
+        pair = self.pairs[label]
+        if self.slower is not None and label in self.barred:
+            return True
+        if not (novel := pair.time(NOVEL)) or self.could_miss(label):
             return False
-        if repeat and repeat.mean_verdict == "undecided":
-            ratio = repeat.judged.ratio
+        if novel.verdict == "undecided" and self.slower is None:
+            return False
+        if (repeat := pair.time(REPEAT) or pair.time(REVISIT)) and repeat.verdict == "undecided":
+            ratio = repeat.deciding.ratio
             is_opposed = novel.verdict == "same" or (ratio > 1) != (novel.ratio > 1)
             if is_opposed and max(ratio, 1 / ratio) > _NOTABLE_REVERSAL:
                 return False
-        if self.slower is None:
+        if self.slower is None or not (gate := self._gate_on_time(label)):
             return True
-        found, change = novel.deciding, backend_change(label, pair)
+        found = novel.deciding
         is_near = (found.low or 0) <= 1 + self.slower <= (found.high or math.inf)
-        return not (is_near or gate_changes([change], self.slower, None, pair.min_effect).undecided)
+        return not (is_near or gate.undecided)
+
+    def still_needed(self, playing: Sequence[str], *, for_a_winner_alone: bool) -> list[str]:
+        """Return those that an open comparison needs, with the leader that it could unseat."""
+        needed: set[str] = set()
+        for label, pair in self.pairs.items():
+            if not {label, pair.old.label} <= {*playing} or self.is_settled(label):
+                continue
+            chosen = self.recommendations[pair.old.label]
+            # Once another rival has won, how this one compares with the loser matters little.
+            is_out = pair.old.label not in (*chosen.best, *self.barred) and label != chosen.leader
+            if not (is_out and for_a_winner_alone and self.slower is None):
+                needed |= {label, pair.old.label}
+                needed.update(chosen.best[:1] if label in chosen.best else ())
+        return [label for label in playing if label in needed]
+
+    def trips_gate_by(self, label: str) -> TimeChange | None:
+        """Return a time in which it is slower than `--fail-slower` allows."""
+        change = backend_change(label, self.pairs[label])
+        return None if self.slower is None else next(iter(slowdowns(change, self.slower)), None)
+
+    def could_miss(self, label: str) -> int | None:
+        """If it is said to be no slower on too few sentences, return how rare a fault can hide."""
+        pair = self.pairs[label]
+        if not (novel := pair.time(NOVEL)):
+            return None
+        gate = self._gate_on_time(label)
+        is_claimed = novel.verdict == "same" or (gate and not (gate.tripped or gate.undecided))
+        rarity = missable_rarity(pair.sentences)
+        return rarity if is_claimed and rarity <= _RARE_FAULT else None
 
     def as_json(self) -> dict[str, object]:
         found = self.comparisons.values()
@@ -225,6 +261,12 @@ class Judgement:
     def _min_effect(self) -> float:
         """A change that trips a gate is not too small to matter."""
         return min(self.traffic.min_effect, math.inf if self.slower is None else self.slower)
+
+    def _gate_on_time(self, label: str) -> Gate | None:
+        if self.slower is None:
+            return None
+        change = backend_change(label, self.pairs[label])
+        return gate_changes([change], self.slower, None, self._min_effect)
 
     def _best(self, scenario: str) -> list[Comparison]:
         allowed = (c for c in self.comparisons.values() if c.scenario == scenario and not c.caveat)
@@ -289,7 +331,7 @@ def _peaks(pair: Pair) -> Iterator[Comparison]:
 
 
 def _row(pair: Pair, scenario: str, clusters: Sequence[Cluster], total: Ratio | None) -> Comparison:
-    typical = estimate(clusters, pair.alpha)
+    typical = estimate(clusters, pair.alpha).bounded(pair.bounded_error(scenario), pair.alpha)
     is_open = typical.verdict(pair.min_effect) == "undecided"
     least = least_half_width(clusters, pair.alpha)
     needed = typical.rounds_needed(pair.min_effect, least) if is_open else None
@@ -307,10 +349,6 @@ def _row(pair: Pair, scenario: str, clusters: Sequence[Cluster], total: Ratio | 
 
 
 def _needs(played: int, needed: int | None) -> str:
-    if played < 2:
-        return "one round gives no interval; use --processes 4 or more"
     if needed:
-        return f"about {needed} rounds should decide it (--processes {needed})"
-    if played < 4:
-        return "so few rounds say little of how many it would take; try --processes 8"
-    return f"even {MOST_ROUNDS} rounds may not do; add --sentences or widen --min-effect"
+        return f"about {needed} rounds should decide it"
+    return "it needs more rounds" if played < 4 else f"even {MOST_ROUNDS} rounds may not do"

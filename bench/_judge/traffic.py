@@ -8,11 +8,13 @@ from numpy.typing import ArrayLike
 
 from bench._analysis.stats.ratio import Floats
 from bench._digest.digest import Tally
-from bench._record.scenarios import COLD, NOVEL, REVISIT, SEEN_SHAPE
+from bench._record.scenarios import COLD, NOVEL, REPEAT, REVISIT, SEEN_SHAPE
 
 TIME = "time"
 START_MEAN, NOVEL_MEAN, SEEN_SHAPE_MEAN, REVISIT_MEAN = range(4)
-_TALLIED = (COLD, NOVEL, REVISIT, SEEN_SHAPE, "anchor")
+_TALLIED = (COLD, NOVEL, REVISIT, SEEN_SHAPE, "anchor", REPEAT)
+NOTABLE_GAIN = 1.25
+"""A backend whose repeats are this much quicker than new sentences keeps something."""
 
 
 class Traffic(Struct, frozen=True):
@@ -61,7 +63,9 @@ def mean_costs(rounds: Sequence[dict[str, Tally]]) -> Floats:
     # Where only the round left out had samples, the overall mean stands in.
     sums = np.where(sums[..., :1] > 0, sums, total)
     with np.errstate(invalid="ignore", divide="ignore"):
-        cold, novel, revisit, twins, anchors = (sums[..., 1] / sums[..., 0]).T
+        cold, novel, revisit, twins, anchors, repeat = (sums[..., 1] / sums[..., 0]).T
+    if np.isnan(revisit[0]) and novel[0] < NOTABLE_GAIN * repeat[0]:
+        revisit = repeat  # It keeps nothing, so it has nothing to forget.
     # Twins are mostly short sentences, so they give only what new text adds to a revisit.
     seen = np.maximum(revisit + twins - anchors, 0)
     return np.stack([np.nan_to_num(cold), novel, seen, revisit], axis=1)

@@ -95,7 +95,7 @@ CORPUS = (
 )
 SEED = Flag("seed", "N", "draw other sentences", INTEGER, is_fixed=True)
 SIZE = (
-    Flag("quick", None, "short sentences, and a deadline of four minutes", is_printed=False),
+    Flag("quick", None, "short sentences, and a deadline of four minutes"),
     Flag("sentences", "N", "new sentences in each round", COUNT, is_fixed=True),
     Flag("processes", "N", "rounds; each starts every backend afresh", COUNT, is_fixed=True),
     Flag(
@@ -104,7 +104,6 @@ SIZE = (
         "a deadline, such as 5m; the run stops sooner if its results are clear",
         SECONDS,
         "budget_s",
-        is_printed=False,
     ),
     Flag(
         "scenarios",

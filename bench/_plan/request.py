@@ -64,10 +64,11 @@ def with_run_table(values: Values, is_resuming: bool, say: Callable[[str], objec
 def settings_from(values: Values, registry: Registry, record: Path = Path()) -> Settings:
     """`record` is where a run's will be written."""
     given = given_settings(values, registry, record)
-    # The printed command spells out what --quick chose.
-    found_again = ("model", "threads", *(() if given.get("quick") else ("corpus", "scenarios")))
+    found_again = ("model", "threads", "corpus", "scenarios")
     given["implied"] = tuple(name for name in found_again if name not in given)
     given["seed_is_open"] = "seed" not in given
+    sizes = ("quick", "budget_s", "processes", "sentences", "shape_cache_s", "replay")
+    given["until_gate_tells"] = "fail_slower" in given and not any(map(given.get, sizes))
     if "model" not in given:
         chosen = [*given.get("backends", ()), *filter(None, [given.get("reference")])]
         is_bare = "backends" in given and not given["model_options"]

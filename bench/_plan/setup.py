@@ -23,6 +23,8 @@ from bench._revisions.git import SUBMODULE, WORKING_TREE, Repository, Revision
 from bench._revisions.working_tree import WorkingTree
 from bench._workloads.standard.plan import Planner
 
+MOST_GENERATED = 100_000
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -92,7 +94,8 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
     text = choose_text(settings, model, model_options, planner.default_corpus(), registry)
     name, as_read = text.name, text.corpus.without(text.reserved)
     corpus = planner.adapted(as_read)
-    planner.size(len(corpus.sentences), corpus.name)  # Refuses a corpus that is too small.
+    most = MOST_GENERATED if corpus.generate and planner.draws_by_seed else 0
+    planner.size(len(corpus.sentences) + most, corpus.name)  # Refuses a corpus that is too small.
 
     settled = settings.changed(
         model_options=settings.model_options

@@ -22,6 +22,8 @@ class Size:
 STANDARD = Size(rounds=6, sentences=6)
 QUICK = Size(rounds=4, sentences=2)
 TUNING = Size(rounds=14, sentences=3)
+BLOCK = 3
+"""The sentences by which a long round grows."""
 
 
 def usual_size(settings: Settings) -> Size:

@@ -312,6 +312,10 @@ class Level(_Line, frozen=True):
     """By sentence, a sample of its outputs against the same text spoken alone."""
 
     @property
+    def is_stale(self) -> bool:
+        return any(request.is_stale for request in self.requests)
+
+    @property
     def sentences(self) -> set[str]:
         return {*self.graded, *(request.sentence for request in self.requests)}
 
@@ -345,6 +349,12 @@ class Finished(_Line, frozen=True):
     """Why it is barred."""
 
 
+class Omitted(_Line, frozen=True):
+    """A scenario that could show nothing new is not played."""
+
+    scenario: str
+
+
 class Chosen(_Line, frozen=True):
     """A search has its winner. Only the rounds from here on say how good that is."""
 
@@ -355,7 +365,7 @@ class Chosen(_Line, frozen=True):
 class Stopped(_Line, frozen=True):
     """The run ends without the rest of its plan."""
 
-    reason: Literal["decided", "deadline"]
+    reason: Literal["decided", "deadline", "out-of-text"]
     cut_off: str | None = None
     """The variant that was at work when the deadline ended it."""
     cut_off_ms: NonNegative = 0.0
@@ -391,6 +401,7 @@ Event = (
     | Alternation
     | Conditions
     | Finished
+    | Omitted
     | Chosen
     | Stopped
     | Resumed

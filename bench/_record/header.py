@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from msgspec import Meta, defstruct
+from msgspec.structs import replace
 
 from bench._api.engine import Device
 from bench._api.hosts import HOSTS, Host, RunsIn
@@ -113,14 +114,20 @@ class Round(Data, frozen=True):
     replay: tuple[str, ...] = ()
     """The requests of a log, in order, repeats included."""
 
+    def __add__(self, other: "Round") -> "Round":
+        return replace(self, novel=self.novel + other.novel, twins=self.twins + other.twins)
+
 
 class StoppingRule(Data, frozen=True):
     """How a run whose number of rounds is open decides that it has enough."""
 
     first_look: Annotated[int, Meta(ge=2, le=1000)] = 3
-    """After how many rounds it may first stop."""
+    """After how many rounds it begins to spend `early_share`."""
     early_share: Annotated[float, Meta(ge=0.01, le=0.99)] = 0.6
     """How much of the 5% chance of error goes to stopping early. The rest is for the last look."""
+    looks_at_once: bool = False
+    """Whether a plain difference may end it before `first_look`. If so, the plan's rounds are
+    blocks, of which a round takes as many as make its starts worth their time."""
 
 
 class Plan(Data, frozen=True):
@@ -138,6 +145,10 @@ class Plan(Data, frozen=True):
     """The texts of a load test's levels, which follow the rounds."""
     stopping: StoppingRule | None = None
     """If set, `rounds` are the most that the run may take."""
+
+    @property
+    def has_long_rounds(self) -> bool:
+        return bool(self.stopping and self.stopping.looks_at_once)
 
     def sentence_ids(self) -> list[str]:
         ids = [*self.reserved, *self.scored, *self.shape_probe, *self.under_load]

@@ -30,6 +30,8 @@ AUDIBLE: Final = "audible"
 STALL: Final = "stall"
 
 HEARD = (AUDIBLE, STALL)
+TOGETHER: Final = "together"
+"""Not a scenario either: the requests of those in `BASIC`, which a gate also judges as one."""
 SHAPE_PROBE = (PROBE_NEW, PROBE_REVISIT, PROBE_REPEAT)
 COLD_PARTS = ("import", "load", FIRST, WARM_UP)
 

@@ -18,7 +18,7 @@ from bench._workloads.tune.settings import Tune
 
 WORKLOADS = (Load, Soak, Replay, Tune)
 """All but the standard one, which a run is if it has the mark of none."""
-QUICK_DEADLINE_S = 240.0
+QUICK_DEADLINE_S, GATE_DEADLINE_S = 240.0, 600.0
 
 CacheMode = Literal["empty", "keep", "user"]
 _W = TypeVar("_W", bound=Workload)
@@ -57,10 +57,13 @@ class Amount(Role, frozen=True):
     budget_s: Positive | None = None
     shape_cache_s: Positive | None = None
     """How long each variant may spend on showing how many shapes its cache holds."""
+    until_gate_tells: bool = False
+    """`--fail-slower` was given with no size, so the run takes as long as the gate needs."""
 
     @property
     def deadline_s(self) -> float | None:
-        return self.budget_s or (QUICK_DEADLINE_S if self.quick else None)
+        implied = QUICK_DEADLINE_S if self.quick else GATE_DEADLINE_S * self.until_gate_tells
+        return self.budget_s or implied or None
 
 
 class Workers(Role, frozen=True):

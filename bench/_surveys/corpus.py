@@ -12,7 +12,7 @@ from bench._plan.pool import Pool, spread_by_length
 from bench._plan.variants import parse_options
 from bench._record.settings import Settings
 from bench._registry import Registry
-from bench._runner.observer import Observer
+from bench._runner.observer import Observer, Progress
 from bench._runner.prepare.context import PreparationContext
 from bench._runner.prepare.model_client import ModelClient, open_model
 from bench._runner.process.workspace import Workspace
@@ -41,7 +41,7 @@ def frozen_lines(settings: Settings, registry: Registry, observer: Observer) -> 
         open_model(spec, options, text.language, PreparationContext(workspace, observer)) as model,
     ):
         for start in range(0, len(corpus.sentences), _BATCH):
-            observer.progress(corpus.name, start / len(corpus.sentences), None)
+            observer.progress(corpus.name, Progress(start / len(corpus.sentences)))
             for result in model.prepare_without_lengths(corpus.sentences[start : start + _BATCH]):
                 if isinstance(result, str):
                     notes[f"left out, since {result}"] += 1
@@ -120,7 +120,7 @@ def _lengths(corpus: Corpus, most: int, model: ModelClient, observer: Observer) 
     for done, utterance in enumerate(itertools.islice(pool, most)):
         lengths.append(utterance.stock_length)
         if done % 16 == 0:
-            observer.progress(corpus.name, done / count, None)
+            observer.progress(corpus.name, Progress(done / count))
     for note in pool.notes(corpus.name):
         observer.say(note)
     return list(filter(None, lengths))

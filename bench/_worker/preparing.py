@@ -18,7 +18,7 @@ from bench._api.options import Options
 
 
 class Checker:
-    """Finds out whether a backend can run, and leaves its files in the page cache."""
+    """Finds out whether a backend can run, and leaves its code in the page cache."""
 
     def check(self, engine: str, context: EngineContext, install: str) -> Device:
         made: Engine = imported(engine, install)(context)
@@ -44,13 +44,9 @@ class Checker:
         ).returncode:
             raise Unavailable(f"The command ended with status {status}.")
 
-    def prime(self, targets: list[str], files: list[str]) -> None:
+    def prime(self, targets: list[str]) -> None:
         for target in targets:
             resolve_name(target)
-        for name in files:
-            with Path(name).open("rb") as file:
-                while file.read(1 << 20):
-                    pass
 
 
 def imported(target: str, install: str) -> Any:

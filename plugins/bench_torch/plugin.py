@@ -183,7 +183,7 @@ def bench_backends() -> list[BackendSpec]:
 def bench_candidates(threads: int) -> Iterator[Candidate]:
     yield from (Candidate(name, is_stock=True) for name in ("cuda", "rocm-miopen", "mps", "cpu"))
     rewritten = {"shapes": "exact"}
-    yield Candidate("cpu", rewritten)
+    yield Candidate("cpu", rewritten, default=True)
     if threads >= 4:  # Short sentences may not keep them all busy.
         yield Candidate("cpu", rewritten | {"threads": str(threads // 2)})
     if _cpu_has_bf16():

@@ -40,4 +40,4 @@ def test_a_win_on_repeats_is_never_left_out_of_the_answer(tmp_path):
 def test_a_proven_slowdown_may_still_lie_on_either_side_of_a_gate(tmp_path):
     record = quick_run(tmp_path, {"old": Costs(100, 100), "new": Costs(130, 130, noise=0.03)})
     settled = [first_look(record, limit).is_settled("new") for limit in (None, 0.05, 0.3, 0.8)]
-    assert settled == [True, True, False, True]
+    assert settled == [True, True, False, False], "six sentences are too few to pass a gate"

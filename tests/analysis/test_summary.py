@@ -64,7 +64,7 @@ def test_a_tail_is_given_only_with_five_samples_beyond_it(tmp_path, count, known
 
 def test_too_little_data_says_what_more_it_would_take(tmp_path):
     noisy = {"a": Costs(100, 100, noise=0.2), "b": Costs(110, 110, noise=0.2)}
-    for rounds, advice in ((1, "--processes 4"), (2, "--processes 8"), (4, "rounds should decide")):
+    for rounds, advice in ((1, "needs more rounds"), (2, "rounds"), (4, "rounds should decide")):
         path = write_run(tmp_path / f"{rounds}.jsonl", noisy, rounds=rounds)
         novel = summarize(read_record(path)).comparison("b", "novel")
         assert novel.verdict == "undecided"

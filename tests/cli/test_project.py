@@ -100,7 +100,7 @@ def test_the_whole_request_is_bench_run_and_its_comment_repeats_it(bench, projec
             "--seed 0 --no-quick --min-effect 3 --sentences 1",
             "--no-quick --sentences 1 --seed 0 --min-effect 3",
         ),
-        (".", "--corpus short", "--corpus short --scenarios"),
+        (".", "--corpus short", "--corpus short --quick"),
         (".", "--backends 'x=ours[threads=1]'", "--backends 'x=ours[threads=1]' --corpus"),
         (".", "--backends 'function[call=./src/tts.py:speak]'", "[call=./src/tts.py:speak]"),
         (".", "--config ci/bench.toml --model tone", "--config ci/bench.toml --corpus ci/own.txt"),

@@ -27,7 +27,6 @@ from records import MIOPEN, write_run
         ("run --model kokorro", "Did you mean `kokoro`"),
         ("run --model tone --voice af_heart", "no option of tone called `voice`"),
         ("run --corpus shrot", "Did you mean `short`"),
-        ("run --corpus long --sentences 10 --processes 7", "take 70, and long has 60"),
         ("run --sweep thread=1,2", "Did you mean `threads`"),
         ("run --scenarios revist", "Did you mean `revisit`"),
         ("run --sentences 0", "above zero"),

@@ -188,7 +188,7 @@ def test_a_chain_is_no_surer_than_a_single_round_in_it(run):
     large = run({"a": Costs(80, 80), "b": Costs(40, 40)}, rounds=20)
     group = only_group(large, run({"a": Costs(80, 80), "c": Costs(30, 30)}, rounds=1))
     assert (group.default, group.best) == (None, ["c", "b"])
-    assert [margin.low for margin in group.margins] == [None, None]
+    assert all(margin.high / margin.low > 2 for margin in group.margins)
     assert backends_in(group.command) == ["c=rocm", "b=rocm"]
     far_behind = run({"a": Costs(80, 80), "c": Costs(300, 300)}, rounds=1)
     assert only_group(large, far_behind).default == "b"

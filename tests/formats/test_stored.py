@@ -82,6 +82,16 @@ def test_other_kinds_of_run_give_the_figures_that_they_gave(name):
             figures = stored["backends"]["started"][scenario]
             for each in (figures, figures["by_length"]["short"]):
                 each["gap_ms"] = pytest.approx(21, abs=1.5)
+    # So may advice, and a ratio's interval may only have become narrower.
+    for now, then in zip(found["comparisons"], stored["comparisons"], strict=True):
+        del then["needs"]
+        for prefix in ("", "mean_"):
+            low, high = (then.pop(prefix + end, None) for end in ("low", "high"))
+            assert low is None or low * 0.999999 <= now[prefix + "low"] < now[prefix + "high"]
+            assert high is None or now[prefix + "high"] <= high * 1.000001
+            if then.get(prefix + "verdict") == "undecided":
+                del then[prefix + "verdict"]
+                then.pop("rounds_needed", None)
     assert_holds(found, stored)
 
 

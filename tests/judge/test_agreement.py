@@ -17,6 +17,7 @@ from bench._judge.traffic import Traffic
 from bench._record import events
 from bench._record.record import read_record
 from bench._record.scenarios import COMPARED
+from bench._report.comment import render_comment
 from bench._report.documents.advice import advice
 from bench._report.documents.finding import finding
 from bench._report.documents.run_tables import main_tables
@@ -131,7 +132,7 @@ def as_a_search(record, chosen, after):
 @given(records())
 def test_tune_leaves_the_baseline_only_for_a_verdict_in_its_table(record):
     summary = summarize(as_a_search(record, "b", after=1))
-    if {"a", "b"}.isdisjoint(summary.judgement.barred):
+    if {"a", "b"}.isdisjoint(summary.judgement.barred) and summary.judgement.run.rounds[1:]:
         is_faster = summary.comparison("b", "novel").mean_verdict == "faster"
         assert finding(summary).startswith("Use `b`.") == is_faster
     best = summary.judgement.recommendations["a"].default
@@ -161,7 +162,15 @@ def test_comparisons_holds_only_the_times_of_scenarios():
 
 @pytest.fixture(scope="module")
 def under_load():
-    return read_record(ROOT / "results/load-wyoming-piper.jsonl")
+    """The stored test, as if all of its text had been new."""
+    record = read_record(ROOT / "results/load-wyoming-piper.jsonl")
+    lines = (
+        replace(line, requests=tuple(replace(r, is_stale=False) for r in line.requests))
+        if isinstance(line, events.Level)
+        else line
+        for line in record.events
+    )
+    return dataclasses.replace(record, events=tuple(lines))
 
 
 def test_the_gate_on_memory_sees_memory_under_load(under_load):
@@ -177,8 +186,8 @@ def test_the_gate_on_memory_sees_memory_under_load(under_load):
     assert "900% more host memory" in why
 
 
-def test_a_load_tests_comment_keeps_its_peak_and_its_capacity(tmp_path):
-    comment = printed("report", ROOT / "results/load-wyoming-piper.jsonl", "--format", "markdown")
+def test_a_load_tests_comment_keeps_its_peak_and_its_capacity(under_load, tmp_path):
+    comment = render_comment(summarize(under_load))
     (tmp_path / "comment.md").write_text(comment, encoding="utf-8")
     assert re.search(r"wyoming-piper +ok +15 +326 MiB", printed("report", tmp_path / "comment.md"))
 

@@ -61,7 +61,7 @@ def test_a_gate_does_not_pass_for_want_of_evidence(bench):
 
 
 def test_a_gate_with_one_round_cannot_tell(compare):
-    assert "gives no interval" in compare(OLD, "--fail-slower 5", status=3, rounds=1)
+    assert "too few samples for an interval" in compare(OLD, "--fail-slower 5", status=3, rounds=1)
 
 
 def test_what_differed_is_listed_and_unlike_hardware_is_warned_of(compare):

@@ -126,14 +126,6 @@ def test_crossed_audio_is_broken(bench):
     assert "its audio is broken at 3 listeners" in report["finding"]
 
 
-def test_a_corpus_that_runs_out_is_said(tmp_path):
-    few = tmp_path / "few.txt"
-    few.write_text("".join(f"This is line {n}, again.\n" for n in "ABCDEFGH"))
-    with Simulation(tmp_path) as simulation:
-        simulation.run(f"load --listeners 1 --corpus {few} --fidelity none")
-    assert "The corpus ran out" in printed("report", simulation.out)
-
-
 def test_programs_that_run_at_once_keep_their_files_apart(bench):
     command = f"program[command={sys.executable} tts.py {{input}} {{output}},rate=8000]"
     (row,) = load(bench, command, "--listeners 3 --duration 0.2")["backends"].values()

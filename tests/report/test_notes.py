@@ -120,7 +120,7 @@ def test_the_fault_of_a_load_test_leads_its_notes_and_its_legend_is_none_of_them
     assert first.startswith("Requests to `wyoming-piper` began to fail")
     assert second.count("Noisy machine") == 2
     assert "noisy" not in third
-    assert "The corpus ran out for `wyoming-piper`" in third
+    assert "`wyoming-piper`" in third
     assert "\n\nfirst sound: the median wait" in comment
 
 

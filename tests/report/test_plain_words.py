@@ -18,6 +18,7 @@ STORED_IN_A_RECORD = "They never count as novel."
 @pytest.mark.parametrize("record", RECORDS, ids=lambda record: record.stem)
 def test_a_report_has_no_private_word_second_kind_of_ratio_or_empty_column(record):
     shown = " ".join(printed("report", record).split()).replace(STORED_IN_A_RECORD, "")
+    shown = re.sub(r"--scenarios \S+", "", shown)
     assert not re.search(
         r"\b(novel|revisit|G2P|system settings)\b|times as (fast|long)|\b0\.\d+× ", shown
     )

@@ -1,13 +1,10 @@
-"""`--budget` and `--quick`: the deadline, and the rule that stops a run whose results are clear."""
-
-import json
+"""`--budget` and `--quick`: the deadline."""
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench._record.events import Process, Sample, Stopped
-from bench._record.header import StoppingRule
 from bench._record.record import read_record
 from bench._record.settings import Settings
 from bench._runner.budget import Budget, OutOfTime
@@ -20,40 +17,6 @@ GRACE_S = 5.1
 
 def novel_counts(report):
     return {label: row["novel"]["n"] for label, row in report["backends"].items()}
-
-
-def test_a_clear_difference_ends_the_run_early_with_a_wider_interval(simulation, tmp_path):
-    report = simulation.report(f"{RUN} a=planted[ms=15],b=planted[ms=90,noise=0.05] --quick")
-    (stop,), rounds = simulation.record.all(Stopped), report["settings"]["processes"]
-    assert (stop.reason, report["complete"], rounds) == ("decided", True, 3)
-    assert simulation.record.header.plan.stopping == StoppingRule(first_look=3, early_share=0.6)
-    assert [row["skipped"] for row in report["backends"].values()] == [0, 0]
-    early = report["comparisons"][0]
-    assert (early["verdict"], early["rounds"]) == ("slower", rounds)
-
-    header, *rest = simulation.out.read_text().splitlines()
-    fixed = json.loads(header)
-    fixed["plan"]["stopping"] = None
-    (path := tmp_path / "fixed.jsonl").write_text("\n".join([json.dumps(fixed), *rest]))
-    assert early["low"] < simulation.json(f"report {path}")["comparisons"][0]["low"]
-
-
-def test_time_goes_to_the_open_comparison_and_every_reader_agrees(simulation, tmp_path):
-    (few := tmp_path / "few.txt").write_text("".join(f"Tone {'x' * n}.\n" for n in range(12)))
-    backends = "a=planted[ms=55],clear=planted[ms=2,noise=0.05],open=planted[ms=5,odd_ms=100]"
-    report = simulation.report(f"{RUN} {backends} --quick --corpus {few} --scenarios revisit")
-    counts = novel_counts(report)
-    assert counts["clear"] < counts["open"] == counts["a"]
-    assert "`clear` needed fewer rounds" in " ".join(report["warnings"])
-
-    comment = tmp_path / "comment.md"
-    comment.write_text(simulation.printed(f"report {simulation.out} --format markdown"), "utf-8")
-    posted = simulation.json(f"report {comment}")["comparisons"]
-    for own, theirs in zip(report["comparisons"][:6], posted, strict=False):
-        for key in ("low", "mean_high"):
-            assert theirs[key] == pytest.approx(own[key], rel=1e-3)
-    assert simulation.json(f"decide {comment}")["groups"][0]["leader"] == "clear"
-    assert simulation.json(f"compare {simulation.out} {comment}")["tripped"] == []
 
 
 def test_given_counts_are_kept_while_there_is_time(simulation):
@@ -135,7 +98,7 @@ def test_quick_gives_way_to_a_long_download_and_leaves_three_minutes(simulation)
 
 def test_quick_lets_each_backend_speak_however_slowly_it_starts(simulation):
     report = simulation.report(f"{RUN} a=planted[load_s=500],b=planted[load_s=500] --quick")
-    assert novel_counts(report) == {"a": 1, "b": 1}
+    assert novel_counts(report) == {"a": 2, "b": 2}
 
 
 def test_quick_is_firm_once_there_is_a_result(simulation):

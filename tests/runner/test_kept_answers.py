@@ -1,5 +1,6 @@
 """Functions and programs that keep their answers. No verdict may rest on such an answer."""
 
+import json
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -155,6 +156,20 @@ def test_under_load_no_text_is_sent_twice(bench, cache):
     assert len(set(spoken)) == len(spoken) > 7
     (figures,) = bench.json("report run.jsonl")["backends"]["f"]["load"]["levels"]
     assert figures["audible_median_ms"] >= 40
+
+
+def test_under_load_variants_and_runs_that_share_a_cache_get_new_natural_sentences(bench):
+    items = ",".join(f"{name}=function[call=tts.py:speak,where=memo]" for name in "fg")
+    flags = "--corpus short --rate 10 --duration 1 --fidelity none"
+    texts = []
+    for out in ("first.jsonl", "run.jsonl"):
+        bench(f"load --backends {items} {flags} --out {out}")
+        header, *lines = map(json.loads, (bench.folder / out).read_text().splitlines())
+        for level in (line for line in lines if line["type"] == "level"):
+            assert not level.get("is_reworded")
+            texts += (header["sentences"][r["sentence"]]["text"] for r in level["requests"])
+    assert len(set(texts)) == len(texts) > 10
+    assert set(texts) <= set((bench.folder / "spoken.txt").read_text().splitlines())
 
 
 @given(

@@ -17,8 +17,8 @@ def times(record):
 
 def test_a_request_takes_what_was_planted_and_the_clock_adds_it_up(simulation):
     record = simulation.run(f"{RUN} planted[ms=2500,load_s=60]")
-    assert times(record) == pytest.approx([2500] * 6 * (3 + 6))
-    assert simulation.now == pytest.approx(6 * (60 + 9 * 2.5))
+    assert times(record) == pytest.approx([2500] * 6 * (2 + 6))
+    assert simulation.now == pytest.approx(6 * (60 + 8 * 2.5))
 
 
 def test_noise_follows_the_seed():

@@ -7,10 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench import InputError, Sentence
-from bench._corpus.corpus import Corpus
 from bench._workloads.soak.figures import judge_drift, judge_growth
-from bench._workloads.soak.plan import enough_for_a_soak
 
 MIB = 2**20
 seeds = st.integers(0, 10**6)
@@ -63,17 +60,6 @@ def test_a_slowdown_is_found_and_sized():
     drift = judge_drift([ms * (1 + (n >= 200)) for n, ms in enumerate(even)], 0.03)
     assert drift.verdict == "slower"
     assert drift.low < 2 < drift.high
-
-
-def test_a_small_corpus_gives_distinct_pairs_with_their_phonemes():
-    sentences = tuple(Sentence(f"S{n}.", {"kokoro": f"s{n}"}) for n in range(5))
-    corpus = Corpus("mine", sentences, sentences, is_private=True)
-    assert enough_for_a_soak(corpus, 5, 0) is corpus
-    pairs = enough_for_a_soak(corpus, 20, 0).sentences
-    assert len({pair.text for pair in pairs}) == 20
-    assert Sentence("S3. S1.", {"kokoro": "s3 s1"}) in pairs
-    with pytest.raises(InputError, match="20 at most"):
-        enough_for_a_soak(corpus, 21, 0)
 
 
 @given(seeds, st.floats(0.15, 0.48), st.floats(0, 1), st.floats(4, 200), st.floats(0, 500))

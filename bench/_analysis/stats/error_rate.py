@@ -14,13 +14,15 @@ _STALL_COUNT_SHARE = 0.6
 
 def at_early_look(rule: StoppingRule, rounds: int) -> float:
     """For an interval on which a run may stop while time remains (Lan and DeMets, 1983)."""
-    look = max(1, rounds - rule.first_look + 1)
+    if (look := rounds - rule.first_look + 1) < 1:
+        return aside(ALPHA)  # Only a difference far beyond any bias ends a run so soon.
     return ALPHA * rule.early_share / (look * (look + 1))
 
 
 def at_last_look(rule: StoppingRule, rounds: int) -> float:
     """For an interval that the deadline ends. It has what the earlier looks left."""
-    return ALPHA - sum(at_early_look(rule, each) for each in range(rule.first_look, rounds))
+    first = 1 if rule.looks_at_once else rule.first_look
+    return ALPHA - sum(at_early_look(rule, each) for each in range(first, rounds))
 
 
 def among(alpha: float, rivals: int) -> float:

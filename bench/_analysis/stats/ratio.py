@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import ArrayLike, NDArray
 
-from bench._analysis.stats.error_rate import ALPHA
-from bench._analysis.stats.student import critical_value
+from bench._analysis.stats.error_rate import ALPHA, aside
+from bench._analysis.stats.student import critical_value, normal_critical_value
 
 Floats = NDArray[np.float64]
 Verdict = Literal["faster", "slower", "better", "worse", "same", "undecided"]
@@ -24,7 +24,7 @@ _LEAST_DRIFT = 0.02
 
 
 class Ratio(Struct, frozen=True, kw_only=True):
-    """A ratio with its 95% interval, which a single round does not give."""
+    """A ratio with its 95% interval, if there were enough samples for one."""
 
     ratio: float
     low: float | None = None
@@ -55,11 +55,13 @@ class Estimate:
 
     mean: float
     degrees: int = 0
-    """With no degrees of freedom, as from a single round, there is no interval."""
+    """Those of `below` and `above`, which rest on the rounds alone. A single round has none."""
     below: float = 0.0
     above: float = 0.0
     ruling: Verdict | None = None
     """Set where the judge went by more than the interval."""
+    bound: float = math.inf
+    """How far it reaches at most, if a process's bias is bounded."""
 
     @classmethod
     def of(
@@ -75,9 +77,24 @@ class Estimate:
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        if not self.degrees:
+        below, above = self.reach
+        if math.isinf(above):
             return None
-        return _bounded_exp(self.mean - self.below), _bounded_exp(self.mean + self.above)
+        return _bounded_exp(self.mean - below), _bounded_exp(self.mean + above)
+
+    @property
+    def reach(self) -> tuple[float, float]:
+        if not self.degrees:
+            return self.bound, self.bound
+        return min(self.below, self.bound), min(self.above, self.bound)
+
+    @property
+    def bounded_error(self) -> float:
+        return self.bound / normal_critical_value(aside(ALPHA))
+
+    def bounded(self, error: float, alpha: float = ALPHA) -> "Estimate":
+        """`error` is that of `bias.bounded_error`, or infinite if there is none."""
+        return replace(self, bound=normal_critical_value(aside(alpha)) * error)
 
     @property
     def error(self) -> float:
@@ -93,7 +110,7 @@ class Estimate:
 
     def inverse(self) -> "Estimate":
         ruling = self.ruling and OPPOSITE.get(self.ruling, self.ruling)
-        return Estimate(-self.mean, self.degrees, self.above, self.below, ruling)
+        return Estimate(-self.mean, self.degrees, self.above, self.below, ruling, self.bound)
 
     def allowing_for_drift(self) -> "Estimate":
         """Widen the interval, for two runs that were not interleaved.

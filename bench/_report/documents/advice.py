@@ -1,9 +1,20 @@
 """What a run's reader should do about its finding."""
 
+from bench._decide.decision import decide
+from bench._decide.next_run import budget_for, rounds_to_settle
 from bench._judge.judgement import Comparison
+from bench._record.scenarios import NOVEL
+from bench._report.blocks import Block, Code, Paragraph
 from bench._report.summary import Summary
 
 _MOST_RIVALS = 2
+_SEE_COMMAND = "This command should decide it."
+
+
+def advice_blocks(summary: Summary) -> list[Block]:
+    text = advice(summary)
+    command = _next_command(summary) if _SEE_COMMAND in text else None
+    return [*([Paragraph(text)] if text else []), *([Code(command)] if command else [])]
 
 
 def advice(summary: Summary) -> str:
@@ -43,7 +54,8 @@ def _on(novel: Comparison, summary: Summary) -> str:
         instead = f" Use `{best}`." if best and not summary.settings.revisions else ""
         return f"`{novel.baseline}` has a fault, so do not choose it for its speed.{instead}"
     verdicts = (novel.mean_verdict, repeat and repeat.mean_verdict)
-    if summary.backends[label].variant.baseline and "slower" in verdicts:
+    is_slower = "slower" in verdicts or judgement.trips_gate_by(label)
+    if summary.backends[label].variant.baseline and is_slower:
         return "Unless the slowdown is intended, look for its cause before you merge."
     if label in summary.crossovers or (is_reversed and not judgement.fades_between_repeats(label)):
         return "The better choice depends on your traffic. `bench decide` weighs that for you."
@@ -61,12 +73,13 @@ def _by_new_sentences(novel: Comparison, summary: Summary) -> str:
             and not (gate.tripped or gate.warnings or gate.undecided)
         ):
             return "Any slowdown is shown to be within --fail-slower, so its speed is acceptable."
-        needs = novel.needs or "a run with more --processes may decide it"
-        return f"This run cannot tell them apart: {needs}."
+        return f"This run cannot tell them apart. {_longer_run(novel, summary)}"
     if summary.backends[novel.backend].variant.baseline:
+        if gate and gate.undecided:
+            return f"The gate cannot tell yet. {_longer_run(novel, summary)}"
         return "Its speed gives no reason not to merge it."
     if baseline in chosen.best and chosen.default is None:
-        return f"No rival is shown to be faster than `{baseline}`, but more rounds may change that."
+        return f"No rival is shown to be faster than `{baseline}`. {_longer_run(novel, summary)}"
     if baseline in chosen.best:
         is_open = chosen.default != baseline or novel.mean_verdict == "same"
         return f"Speed gives no reason to leave `{baseline}`." if is_open else f"Keep `{baseline}`."
@@ -81,6 +94,24 @@ def _by_new_sentences(novel: Comparison, summary: Summary) -> str:
     if (judgement.repaid_after(label) or 0) > 1:
         condition += ". It starts more slowly, so this is for a process that keeps running"
     return f"Prefer `{label}` to `{baseline}`{condition}."
+
+
+def _longer_run(novel: Comparison, summary: Summary) -> str:
+    if _next_command(summary):
+        return _SEE_COMMAND
+    pair = summary.judgement.pairs[novel.backend]
+    known = [pair.estimate(NOVEL)] if pair.time(NOVEL) else []  # Its only round may be unfinished.
+    rounds = rounds_to_settle(known, pair.min_effect)
+    budget = budget_for((pair.old, pair.new), rounds)
+    counts = "" if summary.judgement.run.has_long_rounds else ", and no --processes or --sentences"
+    return f"Run it again with `--budget {budget}`{counts}."
+
+
+def _next_command(summary: Summary) -> str | None:
+    """Return that of `bench decide`, unless it would lack a gate or a value that is hidden."""
+    judgement = summary.judgement
+    groups = () if judgement.gate else decide([judgement.run], judgement.traffic).groups
+    return next((g.command for g in groups if g.command and "<" not in g.command), None)
 
 
 def _on_caches(summary: Summary) -> str:

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from bench._analysis.fidelity import FidelityFigures
-from bench._analysis.lists import listed
+from bench._analysis.lists import counted, listed
+from bench._analysis.names import plain_name
 from bench._analysis.stats.ratio import DIFFERENT, OPPOSITE, Ratio
 from bench._judge.judgement import Comparison
 from bench._judge.traffic import Traffic
-from bench._record.scenarios import AUDIBLE, NOVEL, STALL
+from bench._record.scenarios import AUDIBLE, HEARD, NOVEL, STALL
 from bench._report.documents.revisions import memory_and_audio, not_compared
 from bench._report.summary import Summary
 from bench._report.text import duration, roughly, times
@@ -32,7 +33,7 @@ def finding(summary: Summary) -> str:
     stories = list(_of_revisions(summary)) or [_story(novel, summary) for novel in best]
     lead = " ".join(stories) or _alone(summary.baseline, summary)
     heard = [as_heard(label, summary) for label in summary.judgement.heard_otherwise]
-    text = " ".join([*heard, lead, *_cached(summary), *_real_time(summary)])
+    text = " ".join([*heard, lead, *_missable(summary), *_cached(summary), *_real_time(summary)])
     return f"So far, {text}" if stories and not summary.complete else text
 
 
@@ -88,9 +89,12 @@ def _of_revisions(summary: Summary) -> Iterator[str]:
 def _story(novel: Comparison, summary: Summary, *, with_audio: bool = True) -> str:
     label, baseline, judgement = novel.backend, novel.baseline, summary.judgement
     text = f"{_relation(novel.judged, baseline)} on new sentences{_exception(novel, summary)}"
+    slower = judgement.trips_gate_by(label)
     if repeat := judgement.otherwise_on_repeats(label):
         link = "; it" if novel.mean_verdict == "undecided" else ", but"
         text += f"{link} {_relation(repeat.judged, baseline)} on repeated ones"
+    elif novel.mean_verdict == "undecided" and slower and slower.scenario not in HEARD:
+        text += f"; it {_relation(slower.deciding, baseline)} on {plain_name(slower.scenario)}"
     text += (_audio(summary, label) if with_audio else "") + _audio(summary, baseline)
     # Beyond the life that `bench decide` assumes for a process, the start decides the winner.
     if (requests := judgement.repaid_after(label) or 0) > Traffic().requests:
@@ -124,6 +128,15 @@ def _exception(novel: Comparison, summary: Summary) -> str:
 def _relation(found: Ratio, baseline: str) -> str:
     factor = f"{times(max(found.ratio, 1 / found.ratio))}× " * (found.verdict in DIFFERENT)
     return f"is {factor}{_IN_WORDS[found.verdict]} `{baseline}`"
+
+
+def _missable(summary: Summary) -> Iterator[str]:
+    judgement = summary.judgement
+    named = judgement.pairs if judgement.gate else [c.backend for c in judgement.best_rivals]
+    if thin := [(rarity, label) for label in named if (rarity := judgement.could_miss(label))]:
+        rarity, label = min(thin)
+        sentences = counted(judgement.pairs[label].sentences, "new sentence")
+        yield f"With only {sentences}, a fault in one sentence of {rarity} could have been missed."
 
 
 def _cached(summary: Summary) -> Iterator[str]:

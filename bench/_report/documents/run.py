@@ -9,7 +9,7 @@ from bench._analysis.notes import Kind, Note
 from bench._judge.judgement import Judgement
 from bench._report.blocks import Banner, Block, Code, Folded, Notes, Paragraph, Table
 from bench._report.documents import provenance, run_details
-from bench._report.documents.advice import advice
+from bench._report.documents.advice import advice_blocks
 from bench._report.documents.extra_tables import (
     measure_table,
     request_table,
@@ -101,8 +101,7 @@ def _opening(summary: Summary) -> Iterator[Block]:
         yield Banner("EDITED: this record was changed after the run.")
     yield from provenance.openers(summary.weights)
     yield Paragraph(finding(summary), is_lead=True)
-    if what_to_do := advice(summary):
-        yield Paragraph(what_to_do)
+    yield from advice_blocks(summary)
 
 
 def _figures(summary: Summary) -> Iterator[Block]:

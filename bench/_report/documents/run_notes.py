@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from bench._analysis.lists import counted, joined
-from bench._analysis.names import plain_name
+from bench._analysis.names import plain_name, step_name
 from bench._analysis.notes import Kind, Note, in_brief, in_full, merged
 from bench._analysis.shape_cache import CacheSize
 from bench._record.scenarios import NOVEL, REPEAT
@@ -15,12 +15,6 @@ from bench._report.text import assignments
 
 _MOST_SHOWN = 3
 _MOST_IN_FULL = 3
-_STEPS = {
-    "first": "the first request",
-    "primer": "an untimed request",
-    "evidence": "outside any request",
-    "exercise": "waking the GPU",
-}
 _GRADES = {"close": Kind.CLOSE, "differs": Kind.DIFFERS, "broken": Kind.BROKEN}
 _NOTABLE_STALLS = 0.05
 """As a share of a backend's time."""
@@ -92,8 +86,7 @@ def _why_not(label: str, backend: Backend, summary: Summary) -> Note:
     where = ""
     if failure := backend.course.failure:
         on = f" on {summary.quoted(failure.sentence)}" if failure.sentence else ""
-        doing = _STEPS.get(failure.phase) or plain_name(failure.phase)
-        where = f" (round {failure.round + 1}, {doing}{on})"
+        where = f" (round {failure.round + 1}, {step_name(failure.phase)}{on})"
     return Note(Kind.NOT_MEASURED, label, status=backend.status, where=where, reason=backend.reason)
 
 

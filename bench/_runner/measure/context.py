@@ -67,3 +67,6 @@ class RunContext:
     @property
     def settings(self) -> Settings:
         return self.setup.settings
+
+    def show(self, activity: str) -> None:
+        self.observer.progress(activity, self.workspace.budget.progress())

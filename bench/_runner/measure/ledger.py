@@ -18,6 +18,7 @@ class Ledger:
         self.finished: set[str] = set()
         """Those that the stopping rule needs no more of."""
         self.has_stopped = False
+        self.omitted: set[str] = set()
         self.audited: set[str] = set()
         self.scored: set[tuple[str, str, str, str]] = set()
         """Variant, scenario, sentence, and against what or by which scorer."""
@@ -61,6 +62,8 @@ class Ledger:
     def _owes(self, label: str, step: Request) -> bool:
         if label in self._external and step.scenario in AFTER_RESTART:
             return False  # Nobody here can restart it.
+        if step.scenario in self.omitted:
+            return False
         builds_on = step.sentence if step.scenario == RESTART_SEEN else step.after
         if (label, builds_on) in self._unmet:
             return False  # Its request failed, and a failed request is never sent again.
@@ -94,6 +97,8 @@ class Ledger:
                 self.failed.add(event.variant)
             case events.Finished():
                 self.finished.add(event.variant)
+            case events.Omitted():
+                self.omitted.add(event.scenario)
             case events.Stopped():
                 self.has_stopped = True
             case events.Score():

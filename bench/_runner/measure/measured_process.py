@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+from bench._analysis.names import step_name
 from bench._api.engine import Evidence
 from bench._api.options import OptionValue
 from bench._api.output import Output, Steps
@@ -34,6 +35,7 @@ from bench._worker.measuring import Timing
 
 _GPU_EXERCISE_S = 0.2
 _FIRST_SEED = 1000
+_CHEAP_MS, _ALIKE = 500, 2
 _MOST_MISSES_IN_A_ROW = 10
 _LONGEST = 400  # Messages are cut only after scrubbing, which must see a secret whole.
 
@@ -63,6 +65,7 @@ class MeasuredProcess:
         self._emit = emit
         self._keep_output = keep_output
         self._worker: Worker | None = None
+        self._warm_up_ms: list[float] = []
         self._missed: set[str] = set()
         self._misses_in_a_row = 0
         self._input_lengths: set[int] = set()
@@ -94,13 +97,14 @@ class MeasuredProcess:
         self.speak(FIRST, first)
         self._phase("warm-up", self.engine.warm_up)
         for sentence in others:
-            self.speak(WARM_UP, sentence)
+            if not self._is_warm:
+                self.speak(WARM_UP, sentence)
         self.record_evidence()
 
     def take(self, turn: Turn) -> None:
         if self.ready.device.kind != "cpu":
             # The GPU clocked down while this process waited, and only its first step would pay.
-            self._doing = ("exercise", None)
+            self._begin("exercise")
             self._memory.begin_step()
             self.engine.exercise(_GPU_EXERCISE_S)
             self._memory.end_step(None)
@@ -127,7 +131,7 @@ class MeasuredProcess:
 
     def speak(self, scenario: str, sentence: str, visit: int = 0) -> bool:
         """Return whether the request was answered."""
-        self._doing = (scenario, sentence)
+        self._begin(scenario, sentence)
         prepared = self._context.utterances[sentence].prepared
         began = self._budget.spent_s
         self._memory.begin_step()
@@ -165,7 +169,10 @@ class MeasuredProcess:
         if self._keep_output:
             self._keep_output(self.label, sample, output)
         self._emit(sample)
+        self._context.observer.timed(self.label, scenario, timing.ms)
         self.history.append(sentence)
+        if scenario in (FIRST, WARM_UP):
+            self._warm_up_ms.append(timing.ms)
         if scenario == WARM_UP:
             self.warm_up_paces.append(timing.ms / 1000 / max(1, prepared.length))
         self._input_lengths.add(prepared.length)
@@ -176,7 +183,7 @@ class MeasuredProcess:
     def under_load(
         self, plan: LevelPlan, inputs: list[list[Any]], folder: Path
     ) -> tuple[Played, Memory]:
-        self._doing = ("load", None)
+        self._begin("under load")
         self._memory.begin_step()
         played = self.engine.under_load(plan, inputs, folder)
         self.engine.worker.has_failed |= any(request.reason for request in played.requests)
@@ -184,23 +191,23 @@ class MeasuredProcess:
 
     def alone(self, sentence: str, inputs: list[Any]) -> Output:
         """Speak for grading only. Its text is no longer new, so its time is not recorded."""
-        self._doing = ("grading", sentence)
+        self._begin("grading", sentence)
         return self.engine.synthesize(inputs)[1]
 
     def time_alone(self, text: str) -> float:
         """Return the milliseconds for a text that is not the plan's, or 0 if it was refused."""
-        self._doing = ("looking for a cache", None)
+        self._begin("looking for a cache")
         try:
             return self.engine.synthesize([text])[0].timing.ms
         except (RequestFault, Declined):
             return 0
 
     def follow(self, sentence: str, teacher: Steps, target: Path) -> None:
-        self._doing = ("teacher forcing", sentence)
+        self._begin("teacher forcing", sentence)
         self.engine.follow(self._inputs(sentence)[0], teacher, target)
 
     def record_evidence(self, *, audit: bool = False) -> None:
-        self._doing = ("evidence", None)
+        self._begin("evidence")
         audit_input = self._inputs(self._context.reserved[0])[0]
         reply = self.engine.evidence(audit_input if audit else None)
         # A fallback comes first: with a clean-looking record cut short here, it would count.
@@ -248,6 +255,16 @@ class MeasuredProcess:
         """How long the step that is under way has taken, or 0 if there is none."""
         return self._worker.busy_s * 1000 if self._worker else 0.0
 
+    @property
+    def _is_warm(self) -> bool:
+        """Two requests that took about as long show no one-off cost. Only a cheap third is made."""
+        times = self._warm_up_ms
+        return len(times) > 1 and min(times) > max(_CHEAP_MS, max(times) / _ALIKE)
+
+    def _begin(self, step: str, sentence: str | None = None) -> None:
+        self._doing = (step, sentence)
+        self._context.show(f"{self.label}: {step_name(step)}")
+
     def _poll(self) -> None:
         self._probes.poll()
         self._memory.poll()
@@ -273,7 +290,7 @@ class MeasuredProcess:
             raise WorkerFault("failed", f"{patience} requests in a row failed. {fault}")
 
     def _phase(self, name: Literal["import", "load", "warm-up"], do: Callable[[], Timing]) -> None:
-        self._doing = (name, None)
+        self._begin(name)
         self._memory.begin_step()
         timing = do()
         memory = self._memory.end_step(timing.allocator)

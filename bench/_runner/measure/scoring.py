@@ -62,7 +62,7 @@ class Scoring:
         """Render those that the turns need and the preparation left for later."""
         asked = dict.fromkeys(request.sentence for turn in turns for request in turn)
         due = [name for name in asked if name in self._spool.chosen - self._references.keys()]
-        self._render(due)
+        self._render([] if self._references.stand_in else due)
 
     def still_to_force(self, label: str, turns: Iterable[Turn]) -> list[Request]:
         """A sampled model's timed output is one draw of many, so it is scored on a forced one.
@@ -93,6 +93,7 @@ class Scoring:
         with ScorerClient(self._context) as scorers:
             for sentence in (*self._header.plan.reserved, *ordered):
                 if sentence in self._spool.kept and (outputs := self._spool.outputs(sentence)):
+                    self._context.show("grading the audio")
                     clips = self._describe(sentence, outputs)
                     if sentence in asked:
                         self._compare(sentence, outputs, clips, scorers)
@@ -109,20 +110,30 @@ class Scoring:
         stand_ins = comparing.against_first_peers()
         surprise = comparing.against_baselines()
         has_click = any(c.clicks and c.variant not in self._header.peers for c in clips)
-        if surprise or has_click:
+        if (surprise or has_click) and sentence not in self._spool.chosen:
             self._add_reference(sentence, is_grave=bool(surprise and surprise.grade == "broken"))
-        if rendering := self._references.get(sentence):
+        rendering = self._rendering(sentence, comparing)
+        reference = rendering.reference if rendering else None
+        if rendering:
             comparing.against_reference(rendering)
             self._describe_one(None, NOVEL, sentence, rendering.reference)
         if sentence in self._spool.chosen:
-            self._by_plugins(sentence, outputs, scorers)
+            self._by_plugins(sentence, outputs, reference, scorers)
         if sentence in self._spool.chosen or any(grade for grade, _ in comparing.severity.values()):
-            self._save(sentence, None, rendering.reference if rendering else None, *stand_ins)
+            self._save(sentence, None, reference, *stand_ins)
             for label in dict.fromkeys(label for label, _ in outputs):
                 own = (path for (owner, _), path in outputs.items() if owner == label)
                 worst = max(own, key=lambda path: comparing.severity.get(path, (0, -1)))
                 self._save(sentence, label, worst)
         self.variations.forget(sentence)
+
+    def _rendering(self, sentence: str, comparing: "_Comparing") -> Rendering | None:
+        stand_in = self._references.stand_in
+        if stand_in and sentence in self._spool.chosen - self._references.keys():
+            if own := comparing.standing_in(stand_in):
+                return own
+            self._render([sentence])
+        return self._references.get(sentence)
 
     def _add_reference(self, sentence: str, *, is_grave: bool) -> None:
         """Two outputs that disagree do not show which is wrong."""
@@ -131,6 +142,8 @@ class Scoring:
             self._render([sentence])
 
     def _render(self, sentences: Sequence[str]) -> None:
+        if sentences:
+            self._context.show("rendering the reference")
         try:
             self._references.add(self._context.utterances[name] for name in sentences)
         except WorkerFault as fault:
@@ -153,9 +166,10 @@ class Scoring:
             self._ledger.emit(clip := replace(clip, variant=label, scenario=scenario))
         return clip
 
-    def _by_plugins(self, sentence: str, outputs: Outputs, scorers: ScorerClient) -> None:
+    def _by_plugins(
+        self, sentence: str, outputs: Outputs, reference: Path | None, scorers: ScorerClient
+    ) -> None:
         text = self._context.utterances[sentence].sentence.text
-        reference = self._references[sentence].reference if sentence in self._references else None
         novel = {label: path for (label, scenario), path in outputs.items() if scenario == NOVEL}
         for label, spec in itertools.product(novel, self._context.setup.instruments.scorers):
             if (label, NOVEL, sentence, f"scorer {spec.name}") in self._ledger.scored:
@@ -214,13 +228,24 @@ class _Comparing:
 
     def against_reference(self, rendering: Rendering) -> None:
         reference, noise = rendering.reference, rendering.noise
-        if self._sentence not in self._ledger.noise_measured and (
-            floor := self._grade(noise, reference, None)
-        ):
+        is_due = self._sentence not in self._ledger.noise_measured
+        if is_due and noise and (floor := self._grade(noise, reference, None)):
             self._ledger.emit(Noise(sentence=self._sentence, fidelity=floor))
         for key in self._outputs:
             if key[0] not in self._header.peers:
-                self._score(key, "reference", reference, noise)
+                if self._outputs[key] != reference:
+                    self._score(key, "reference", reference, noise)
+                elif noise:  # Against itself, it could not fail.
+                    self._score(key, "reference", noise, None)
+
+    def standing_in(self, label: str) -> Rendering | None:
+        """Return a variant's outputs as the reference's, unless they are flawed or disagree."""
+        own = [path for (owner, _), path in self._outputs.items() if owner == label]
+        if not own or self._flawed.intersection(own):
+            return None
+        grades = (self._grade(again, own[0], None) for again in own[1:2])
+        is_sound = all(found and found.grade == "matches" for found in grades)
+        return Rendering(own[0], next(iter(own[1:]), None)) if is_sound else None
 
     def against_first_peers(self) -> list[Path]:
         """Return the outputs that stood in for a reference.

@@ -26,7 +26,7 @@ from bench._runner.prepare.reference import Rendering
 from bench._worker.output_files import load_output, save_output
 
 TIMED = tuple(name for name in COMPARED if name != COLD)
-_KEPT_IN_A_ROUND = 50
+KEPT_IN_A_ROUND = 50
 _MOST_IN_A_ROUND = 400
 """Sentences for each variant, and for all together. A sentence takes about 1 MiB of disk."""
 
@@ -44,7 +44,7 @@ class Spool:
         self.chosen = set(plan.scored)
         """These have a reference, or further renderings, made for them."""
         self.kept = set(plan.scored)
-        count = min(_KEPT_IN_A_ROUND, _MOST_IN_A_ROUND // len(header.variants))
+        count = min(KEPT_IN_A_ROUND, _MOST_IN_A_ROUND // len(header.variants))
         for round_ in plan.rounds if plan.scored else ():
             twins = (twin.sentence for twin in round_.twins[:count])
             self.kept.update(plan.reserved, round_.novel[:count], twins)
@@ -101,7 +101,7 @@ class Variations:
             renderings = self.renderings(label, sentence)
             timed = (path for path, maker in makers.items() if maker == label)
             self.by_path |= dict.fromkeys([*timed, *renderings], _variation_of(renderings))
-        if (rendered := self._references.get(sentence)) and rendered.more:
+        if (rendered := self._references.get(sentence)) and rendered.noise and rendered.more:
             paths = [rendered.reference, rendered.noise, *rendered.more]
             self.by_path[rendered.reference] = _variation_of(paths)
 

@@ -12,7 +12,7 @@ from bench._record.events import Words
 from bench._record.file_names import audio_name
 from bench._record.header import Header
 from bench._record.writer import RecordWriter
-from bench._runner.observer import Observer
+from bench._runner.observer import Observer, Progress
 from bench._runner.process.faults import WorkerFault
 from bench._runner.process.worker import Caller
 from bench._runner.process.workspace import Workspace
@@ -56,7 +56,7 @@ def transcribe(
     known: dict[tuple[str, str], WordErrors] = {}
     with _loaded(transcription, workspace) as call:
         for index, ((sentence, label), path) in enumerate(clips.items()):
-            observer.progress(f"{label or 'the reference'}: words", index / len(clips), None)
+            observer.progress(f"{label or 'the reference'}: words", Progress(index / len(clips)))
             if (key := (sentence, file_sha256(path))) not in known:
                 known[key] = call(Scorers.transcribe, texts[sentence], path, language)
             found, is_public = known[key], header.sentences[sentence].text is not None

@@ -1,19 +1,21 @@
 """Asks which variants can run here, before anything is downloaded."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from bench._api.engine import Device, EngineContext
 from bench._api.errors import InputError
 from bench._plan.variants import Variant
 from bench._record.header import Failed
-from bench._runner.measure.context import ReadyVariant
 from bench._runner.process.faults import WorkerFault
-from bench._runner.process.worker import Caller, Worker
+from bench._runner.process.worker import Caller
 from bench._runner.process.workspace import Workspace
 from bench._worker.preparing import Checker
 
+_AT_ONCE = 4
 _WHAT_TO_SEND = "To report it, send this message and the output of `bench doctor`."
 
 
@@ -35,13 +37,17 @@ class BackendCheck:
 def check_backends(
     variants: Iterable[Variant], packages: Sequence[str], workspace: Workspace, timeout_s: float
 ) -> dict[Variant, BackendCheck]:
+    """Each group's process takes seconds to import its runtime, so several start at once."""
     checks: dict[Variant, BackendCheck] = {}
-    for waiting in _sharing_a_process(variants):
+
+    def check_group(waiting: list[Variant]) -> Iterator[None]:
         while waiting:
             try:
                 with workspace.helper([v.spec.engine for v in waiting], waiting[0]) as worker:
                     while waiting:
-                        checks[waiting[0]] = _check(worker, waiting[0], packages, timeout_s)
+                        finish = _begin_check(Caller(worker, timeout_s), waiting[0], packages)
+                        yield
+                        checks[waiting[0]] = finish()
                         del waiting[0]
             except WorkerFault as fault:  # The rest get a new process.
                 checks[waiting.pop(0)] = BackendCheck(
@@ -49,20 +55,46 @@ def check_backends(
                     remedy=fault.remedy or _WHAT_TO_SEND,
                     is_fault=True,
                 )
+
+    groups = list(map(check_group, _sharing_a_process(variants)))
+    for start in range(0, len(groups), _AT_ONCE):
+        for _ in itertools.zip_longest(*groups[start : start + _AT_ONCE]):
+            pass
     return checks
 
 
-def prime_page_cache(
-    variants: Sequence[ReadyVariant], workspace: Workspace, timeout_s: float
-) -> None:
-    """Read all code and weights once, or the first variant alone would pay for the disk."""
-    by_variant = {ready.variant: ready for ready in variants}
-    for group in _sharing_a_process(by_variant):
-        targets = [target for v in group for target in (v.spec.engine, by_variant[v].form)]
-        files = {file for variant in group for file in by_variant[variant].files}
-        # A variant that fails here fails again in its own worker, where that is recorded.
-        with suppress(WorkerFault), workspace.helper(targets, group[0]) as worker:
-            Caller(worker, timeout_s)(Checker.prime, targets, sorted(files))
+@contextmanager
+def priming(
+    forms: Mapping[Variant, str], workspace: Workspace, timeout_s: float
+) -> Iterator[set[str]]:
+    """Read all code once, or the first variant alone would pay for the disk.
+
+    That goes on beside the downloads. The files that are added to the set are read at the end.
+    """
+    files: set[str] = set()
+    with ExitStack() as stack:
+        begun = []
+        for group in _sharing_a_process(forms):
+            targets = [target for v in group for target in (v.spec.engine, forms[v])]
+            # A variant that fails here fails again in its own worker, where that is recorded.
+            with suppress(WorkerFault):
+                worker = stack.enter_context(workspace.helper(targets, group[0]))
+                begun.append(Caller(worker, timeout_s).begin(Checker.prime, targets))
+            if len(begun) > _AT_ONCE:
+                _finish(begun)
+                stack.close()
+        yield files
+        _finish(begun)
+    for name in files:
+        with suppress(OSError), Path(name).open("rb") as file:
+            while file.read(1 << 20):
+                pass
+
+
+def _finish(begun: list[Callable[[], None]]) -> None:
+    while begun:
+        with suppress(WorkerFault):
+            begun.pop()()
 
 
 def _sharing_a_process(variants: Iterable[Variant]) -> list[list[Variant]]:
@@ -75,18 +107,21 @@ def _sharing_a_process(variants: Iterable[Variant]) -> list[list[Variant]]:
     return list(groups.values())
 
 
-def _check(
-    worker: Worker, variant: Variant, packages: Sequence[str], timeout_s: float
-) -> BackendCheck:
-    spec, call = variant.spec, Caller(worker, timeout_s)
+def _begin_check(
+    call: Caller, variant: Variant, packages: Sequence[str]
+) -> Callable[[], BackendCheck]:
+    spec, context = variant.spec, EngineContext(variant.options, variant.threads)
     versions = call.versions([*spec.packages, *packages])
-    try:
-        context = EngineContext(variant.options, variant.threads)
-        device = call(Checker.check, spec.engine, context, spec.install)
-    except InputError as error:
-        raise InputError(f"{variant.label}: {error.cause}", error.remedy) from error
-    except WorkerFault as fault:
-        if fault.status != "unavailable":
-            raise
-        return BackendCheck(None, versions, fault.cause, fault.remedy)
-    return BackendCheck(device, versions)
+    device = call.begin(Checker.check, spec.engine, context, spec.install)
+
+    def finish() -> BackendCheck:
+        try:
+            return BackendCheck(device(), versions)
+        except InputError as error:
+            raise InputError(f"{variant.label}: {error.cause}", error.remedy) from error
+        except WorkerFault as fault:
+            if fault.status != "unavailable":
+                raise
+            return BackendCheck(None, versions, fault.cause, fault.remedy)
+
+    return finish

@@ -3,7 +3,7 @@
 import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bench._api.errors import BenchError, InputError
 from bench._api.model import Sentence
@@ -15,6 +15,11 @@ from bench._record.header import Plan
 from bench._runner.measure.context import ReadyVariant
 from bench._runner.prepare.context import PreparationContext
 from bench._runner.prepare.model_client import ModelClient
+from bench._runner.prepare.sent_sentences import sent_earlier
+
+_SPARE = 2
+"""For each sentence that is needed. A draw passes over some, and looks for others of one length."""
+_MOST_PASSED_OVER = 3000
 
 
 @dataclass(frozen=True)
@@ -27,16 +32,19 @@ class Draw:
 def draw(
     variants: Sequence[ReadyVariant], model: ModelClient, setup: Setup, context: PreparationContext
 ) -> Draw:
-    corpus, planner = setup.corpus, setup.planner
+    corpus, planner = setup.corpus, replace(setup.planner, is_contest=len(variants) > 1)
     reserved = _all_prepared(model, setup.reserved.sentences)
     prepare = model.prepare if planner.predicts_lengths else model.prepare_without_lengths
     wanted, budget = planner.asked_size(), context.workspace.budget
     least = QUICK.rounds * wanted.sentences if planner.has_open_rounds else wanted.total
+    until_s = budget.spent_s + budget.drawing_s
 
     def is_enough(ready: int) -> bool:
-        return ready >= least and not budget.has_time_to_draw
+        return ready >= least and budget.spent_s > until_s
 
-    pool = Pool(planner.order(corpus), prepare, reserved, is_enough)
+    # Generated text must be converted for a model, which is worth it only if it will be spoken.
+    needed = wanted.total if all(ready.variant.takes_text for ready in variants) else least
+    pool = Pool(_new_text(variants, setup, needed, context), prepare, reserved, is_enough)
     usable = len(list(itertools.islice(pool, wanted.total)))
     for note in pool.notes(corpus.name):
         context.note(note)
@@ -56,9 +64,26 @@ def draw(
     return Draw(plan, utterances, tuple(sorted(lengths)))
 
 
+def _new_text(
+    variants: Sequence[ReadyVariant], setup: Setup, needed: int, context: PreparationContext
+) -> Sequence[Sentence]:
+    """A corpus that can generate sentences makes up for those that it lacks, or that were sent."""
+    corpus, planner, text = setup.corpus, setup.planner, setup.settings.text
+    if not (corpus.generate and planner.draws_by_seed):
+        return planner.order(corpus)
+    lists = sent_earlier(variants, context.cache).values() if text.chose_its_seed else ()
+    sent = {name for each in lists for name in each.read()}
+    unsent = sum(sentence_id(sentence) not in sent for sentence in corpus.sentences)
+    lacking = _SPARE * needed - unsent if unsent < needed else 0
+    more = corpus.extended(len(corpus.sentences) + lacking, text.seed)
+    return [sentence for sentence in planner.order(more) if sentence_id(sentence) not in sent]
+
+
 def recall(plan: Plan, model: ModelClient, setup: Setup) -> Draw:
     """Prepare the sentences of a stored plan again."""
-    by_id = {sentence_id(s): s for s in (*setup.reserved.sentences, *setup.corpus.sentences)}
+    most = len(setup.corpus.sentences) + _SPARE * len(plan.sentence_ids()) + _MOST_PASSED_OVER
+    corpus = setup.corpus.extended(most, setup.settings.text.seed)
+    by_id = {sentence_id(s): s for s in (*setup.reserved.sentences, *corpus.sentences)}
     if not set(plan.sentence_ids()) <= by_id.keys():
         raise InputError(
             f"{setup.corpus.name} no longer holds every sentence of that run.",

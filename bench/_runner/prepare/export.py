@@ -25,6 +25,7 @@ from bench._record.header import Footprint, Inspection
 from bench._record.privacy import Scrubber
 from bench._record.settings import Settings
 from bench._runner.measure.probes import peak_within
+from bench._runner.observer import Progress
 from bench._runner.prepare.context import PreparationContext
 from bench._runner.process.faults import WorkerFault
 from bench._runner.process.plugin_code import source_fingerprint
@@ -126,7 +127,7 @@ class Exports:
             if step and step.program != costs[-1].program:
                 self.context.observer.stage(f"Exporting {step.program}")
             if step:
-                self.context.observer.progress(step.step, step.share_done, None)
+                self.context.observer.progress(step.step, Progress(step.share_done))
         return costs, programs
 
 
@@ -159,7 +160,7 @@ def inspect(
     observer.stage(f"Measuring the memory of {variant.label}'s programs")
     alone = []
     for done, file in enumerate(files if len(files) > 1 and not settings.amount.quick else ()):
-        observer.progress(file.name, done / (len(files) + 1), None)
+        observer.progress(file.name, Progress(done / (len(files) + 1)))
         alone.append(_measure(file.name, [file], variant, settings, workspace).together)
     name = "all together" if len(files) > 1 else files[0].name
     return replace(_measure(name, files, variant, settings, workspace), programs=tuple(alone))

@@ -31,6 +31,9 @@ def listed_variants(prepared: PreparedRun) -> list[Variant]:
 def settled_settings(prepared: PreparedRun) -> Settings:
     """Return settings that leave nothing open, so that they would plan the same run again."""
     rounds, settings = prepared.draw.plan.rounds, prepared.setup.settings
+    if prepared.draw.plan.has_long_rounds:  # No counts would plan it again.
+        implied = dict.fromkeys((*settings.as_typed.implied, "processes", "sentences"))
+        settings = settings.changed(implied=tuple(implied))
     return settings.changed(
         backends=tuple(
             variant.choice

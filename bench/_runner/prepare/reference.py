@@ -1,11 +1,13 @@
-"""Renders the reference's outputs before timing starts, or finds them in the cache."""
+"""Renders the reference's outputs, or finds them in the cache, unless it is timed anyway."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from bench._api.cache import Cache
 from bench._api.errors import BenchError
@@ -14,7 +16,9 @@ from bench._fidelity.variation import wants_another
 from bench._fidelity.waveform import find_flaw
 from bench._plan.pool import Utterance
 from bench._plan.setup import Setup
+from bench._plan.variants import Variant
 from bench._record.header import Plan
+from bench._record.scenarios import REPEAT, REVISIT
 from bench._runner.measure.context import ReadyVariant
 from bench._runner.measure.engine_client import EngineClient
 from bench._runner.prepare.checks import BackendCheck
@@ -33,7 +37,7 @@ _LEAST_TIMEOUT_S = 600
 @dataclass(frozen=True)
 class Rendering:
     reference: Path
-    noise: Path
+    noise: Path | None
     """The same sentence with another seed, or for a sampled model, with the same tokens."""
     more: tuple[Path, ...] = ()
     """With yet other seeds, from a reference that takes text and so may vary widely."""
@@ -45,8 +49,10 @@ _Render = Callable[[Iterable[Utterance]], dict[str, Rendering]]
 class References(dict[str, Rendering]):
     """By sentence. More can be rendered between rounds, to settle which of two outputs is right."""
 
-    def __init__(self, render: _Render | None = None) -> None:
+    def __init__(self, render: _Render | None = None, stand_in: str | None = None) -> None:
         super().__init__()
+        self.stand_in = stand_in
+        """A timed variant that is the reference itself, so that its outputs need no rendering."""
         self._render = render
 
     def add(self, utterances: Iterable[Utterance]) -> None:
@@ -56,6 +62,7 @@ class References(dict[str, Rendering]):
 
 def render_reference(
     reference: ReadyVariant | BackendCheck,
+    timed: Sequence[ReadyVariant],
     drawn: Draw,
     weights: Weights,
     setup: Setup,
@@ -71,6 +78,8 @@ def render_reference(
             return {utterance.id: renderer.render(utterance) for utterance in utterances}
 
     assert setup.reference is not None
+    if stand_in := _stand_in(setup.reference, timed, setup):
+        return References(render, stand_in)
     try:
         references = References(render)
         # Under a deadline, later rounds have theirs rendered if they come.
@@ -88,6 +97,15 @@ def render_reference(
         context.note(cause)
         return References()
     return references
+
+
+def _stand_in(reference: Variant, timed: Sequence[ReadyVariant], setup: Setup) -> str | None:
+    """It must speak each sentence twice, to show that its own outputs agree."""
+    scenarios = setup.settings.amount.scenarios or ()
+    if setup.model.is_sampled or reference.takes_text or {REPEAT, REVISIT}.isdisjoint(scenarios):
+        return None
+    wanted = replace(reference.choice, label="")
+    return next((v.label for v in timed if replace(v.variant.choice, label="") == wanted), None)
 
 
 @dataclass

@@ -19,7 +19,7 @@ from bench._record.header import Header
 from bench._record.record import Record
 from bench._runner.measure.context import ReadyVariant
 
-_REMEMBERED = 20_000
+_REMEMBERED = 200_000
 _MOST_SEEDS = 300
 _MOST_SORTED = 120_000
 """Trying a seed sorts the corpus. A large one needs few tries anyway."""
@@ -113,6 +113,6 @@ def with_own_seed(setup: Setup, variants: Sequence[ReadyVariant], cache: Cache) 
         other = setup.reseeded(seed)
         first = itertools.islice(other.planner.order(other.corpus), reach)
         tried.append((sum(recency.get(sentence_id(sentence), 0) for sentence in first), other))
-        if not tried[-1][0]:
-            break
+        if not tried[-1][0] or (seed and setup.corpus.generate):  # The draw leaves out the sent.
+            return other
     return min(tried, key=lambda each: each[0])[1]

@@ -20,7 +20,7 @@ from bench._runner.measure.context import ReadyVariant, RunContext
 from bench._runner.measure.measured_process import MeasuredProcess
 from bench._runner.measure.transcription import check_transcriber
 from bench._runner.prepare.checking_out import checked_out
-from bench._runner.prepare.checks import BackendCheck, check_backends, prime_page_cache
+from bench._runner.prepare.checks import BackendCheck, check_backends, priming
 from bench._runner.prepare.context import PreparationContext
 from bench._runner.prepare.drawing import Draw, draw, recall
 from bench._runner.prepare.export import Exports, inspect
@@ -86,12 +86,17 @@ def prepare(setup: Setup, context: PreparationContext, stored: Plan | None = Non
         check_transcriber(transcriber, context.workspace)
 
     observer.stage("Preparing the model and the sentences")
-    with open_model(setup.model, setup.model_options, setup.language, context) as model:
+    forms = {v: setup.model.forms[v.spec.form] for v in setup.variants if checks[v].device}
+    with (
+        priming(forms, context.workspace, timeout_s) as files,
+        open_model(setup.model, setup.model_options, setup.language, context) as model,
+    ):
         variants = {v: _provide(v, checks[v], model, setup, context) for v in wanted}
         provided = PreparedRun(setup, context, variants, model.weights)
         if not (ready := provided.ready):
             return provided
         _tell_of_dropped_defaults(provided)
+        files.update(file for each in ready for file in each.files)
         if stored:
             drawn = recall(stored, model, setup)
         else:
@@ -110,8 +115,7 @@ def prepare(setup: Setup, context: PreparationContext, stored: Plan | None = Non
     with context.timing("reference"):
         if setup.reference:
             reference = variants[setup.reference]
-            references = render_reference(reference, drawn, model.weights, setup, context)
-    prime_page_cache(ready, context.workspace, timeout_s)
+            references = render_reference(reference, ready, drawn, model.weights, setup, context)
     return PreparedRun(setup, context, variants, model.weights, drawn, references)
 
 

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, Concatenate, ParamSpec, TypeVar
 
@@ -57,10 +58,20 @@ class Caller:
     def __call__(
         self, method: Callable[Concatenate[Any, _P], _R], *args: _P.args, **kwargs: _P.kwargs
     ) -> _R:
+        return self.begin(method, *args, **kwargs)()
+
+    def begin(
+        self, method: Callable[Concatenate[Any, _P], _R], *args: _P.args, **kwargs: _P.kwargs
+    ) -> Callable[[], _R]:
+        """Return what waits for the result. Until that is called, the worker takes nothing else."""
         names = method.__code__.co_varnames[1:]
         arguments = dict(zip(names, args, strict=False)) | kwargs
+        self.worker.send(Message({"op": method.__qualname__, "args": arguments}))
+        return partial(self._result, method)
+
+    def _result(self, method: Callable[..., _R]) -> _R:
         try:
-            reply = self._exchange(Message({"op": method.__qualname__, "args": arguments}))
+            reply = self._reply()
         except WorkerFault:
             self.worker.has_failed = True
             raise
@@ -80,11 +91,14 @@ class Caller:
     def versions(self, packages: Iterable[str]) -> dict[str, str]:
         return self(Checker.versions, list(packages), lent_versions())
 
-    def _exchange(self, request: Message) -> Message:
-        """Send a request, and sleep until its reply, waking only to watch."""
+    def _reply(self) -> Message:
+        """Sleep until it comes, waking only to watch."""
         worker, start = self.worker, time.monotonic()
-        worker.send(request)
-        while (reply := worker.receive(POLL_S)) is None or "say" in reply.fields:
+        while True:
+            if worker.budget.is_overdue:
+                raise OutOfTime
+            if (reply := worker.receive(POLL_S)) and "say" not in reply.fields:
+                break
             if reply:
                 self.say(reply.fields["say"])
                 continue
@@ -92,8 +106,6 @@ class Caller:
             if self.timeout_s is not None and worker.busy_s > self.timeout_s:
                 cause = f"No answer in {self.timeout_s:g} s."
                 raise WorkerFault("timeout", cause, "If it is just slow, raise --timeout.")
-            if worker.budget.is_overdue:
-                raise OutOfTime
             self.watch()
         worker.busy_s = 0.0
         return reply

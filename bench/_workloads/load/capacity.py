@@ -51,6 +51,7 @@ class Bracket:
 
     @classmethod
     def of(cls, levels: Sequence[Level], load: Load, host: Host) -> "Bracket":
+        levels = [level for level in levels if not level.is_stale]
         limited = {level.listeners or 0 for level in levels if bottleneck(level, load, host)}
         valid = [level for level in levels if not bottleneck(level, load, host)]
         failed = {level.listeners or 0 for level in valid if not _meets(level, load)}

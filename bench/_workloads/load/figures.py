@@ -67,6 +67,7 @@ class LoadFigures(Figures, frozen=True):
     may_be_higher: bool = False
     """Whether the generator, and not the backend, ended the search."""
     first_failure: str = ""
+    ran_out_of_text: bool = False
 
     @property
     def grades_against_itself(self) -> bool:
@@ -113,13 +114,15 @@ def summarize_load(
     failure = next((level.first_failure for level in log.levels if level.first_failure), "")
     found = Bracket.of(log.levels, load, log.info.host)
     if not load.is_search or found.next_step() or found.unmeasured == 1:
-        return LoadFigures(None, levels, first_failure=failure)
+        ran_out = any(level.is_stale for level in log.levels)
+        return LoadFigures(None, levels, first_failure=failure, ran_out_of_text=ran_out)
     if is_always_broken:
         return LoadFigures(0, levels, first_failure=failure)
     return LoadFigures(found.met, levels, found.missed != found.met + 1, failure)
 
 
 def _level(plays: Sequence[Level], load: Load, host: Host) -> LevelFigures:
+    plays = [level for level in plays if not level.is_stale] or plays
     last = plays[-1]
     requests = last.requests
     failures = Counter(request.failure for request in requests if request.failure)
@@ -141,6 +144,9 @@ def _level(plays: Sequence[Level], load: Load, host: Host) -> LevelFigures:
         peak_rss_bytes=max(level.memory.rss or 0 for level in plays) or None,
         peak_device_bytes=max(level.memory.device or 0 for level in plays) or None,
     )
+    if last.is_stale:
+        reason = "the new text ran out"
+        return replace(counted, reason=reason, peak_rss_bytes=None, peak_device_bytes=None)
     if why := bottleneck(last, load, host):
         return replace(counted, reason=f"the load generator was the bottleneck: {why}")
     if not requests:

@@ -19,7 +19,9 @@ MOST_REQUESTS = 20_000
 """In one level."""
 MOST_LEVELS = 32
 _LONGEST_LEVEL_S = 3600
-_MOST_CONVERTED = 2000
+_SEARCHED_LISTENERS = 300
+"""Text is generated for so many in a search, over all its levels, each asking once a second."""
+_LEAST_CONVERTING_S = 5
 
 
 class LoadPlanner(Planner):
@@ -42,19 +44,27 @@ class LoadPlanner(Planner):
                     f"A load test has at most {most:,} {what}, and this one has {asked:,.0f}.",
                     "Ask for fewer.",
                 )
-        return corpus
+        a_second = sum(listeners) + 2 * sum(rates) or _SEARCHED_LISTENERS
+        needed = round(a_second * (seconds + 3) * max(1, len(self.settings.backends)))
+        count, seed = min(needed + self.asked_size().total, MOST_REQUESTS), self.settings.text.seed
+        if set(self.model.forms) == {TEXT}:
+            return corpus.generated_anew(count, seed)
+        return corpus.extended(count, seed)
 
     def draw(self, pool: Pool, corpus: Corpus, reserved: Sequence[Utterance], size: Size) -> Plan:
         plan = super().draw(pool, corpus, reserved, size)
-        # Converting text for a model takes time, which a backend that is given text is spared.
-        most = MOST_REQUESTS if set(self.model.forms) == {TEXT} else _MOST_CONVERTED
-        taken = set(plan.sentence_ids())
-        spare = tuple(u.id for u in itertools.islice(pool, most) if u.id not in taken)
+        # Converting text for a model takes time, and may take as long as one level.
+        left_ms = 1000 * max(_LEAST_CONVERTING_S, self.settings.workload_as(Load).level_s)
+        taken, spare = set(plan.sentence_ids()), []
+        for utterance in (u for u in itertools.islice(pool, MOST_REQUESTS) if u.id not in taken):
+            spare.append(utterance.id)
+            if (left_ms := left_ms - (utterance.text_ms or 0)) < 0 and len(spare) >= 3:
+                break
         if len(spare) < 3:
             raise InputError(
                 f"{corpus.name} has too few sentences for a load test.", "Use a larger corpus."
             )
-        return replace(plan, under_load=spare)
+        return replace(plan, under_load=tuple(spare))
 
     def describe(self, plan: Plan, size: Size, variants: int) -> str:
         load = self.settings.workload_as(Load)

@@ -23,6 +23,7 @@ from bench._runner.measure.ledger import Ledger
 from bench._runner.measure.measured_process import MeasuredProcess
 from bench._runner.measure.pool import WorkerPool, settle
 from bench._runner.measure.scorers import ScorerClient
+from bench._runner.observer import Progress
 from bench._runner.process.faults import Declined, RequestFault
 from bench._worker.generator import UNANSWERED, LevelPlan, Served
 from bench._worker.output_files import save_output
@@ -75,21 +76,29 @@ class Levels:
         self._variants, self._context = context.variants, context
         self._ledger, self._observer = ledger, context.observer
         self._load = context.settings.workload_as(Load)
-        # A search keeps a third of the text back, with which to confirm its answer.
-        texts = ledger.writer.header.plan.under_load
-        split = len(texts) * 2 // 3 if self._load.is_search else len(texts)
-        self._decks = {False: _Deck(texts[:split]), True: _Deck(texts[split:])}
+        header = ledger.writer.header
+        self._sent_before = {v.label: set(v.sent_before) for v in header.variants}
+        sent = set().union(*self._sent_before.values())
+        self._deck = _Deck(sorted(header.plan.under_load, key=sent.__contains__))
+        # With a seed that the user chose, another machine may have sent the same sentences.
+        is_own = context.settings.text.seed_is_open
+        self._own_texts = context.setup.corpus.generated if is_own else frozenset()
         self._pool = WorkerPool(context, ledger)
         self._played: dict[ReadyVariant, list[Level]] = defaultdict(list)
 
     def play(self) -> None:
-        self._observer.progress("", 0, None)  # Nobody knows how long a search will take.
+        self._observer.progress("", Progress())  # Nobody knows how long a search will take.
         for index, (step, variants) in enumerate(self._steps()):
             if index == MOST_LEVELS * len(self._variants) or not self._ledger.writer.has_room:
                 break
-            plan, deck = self._plan(step, index, variants), self._decks[step.is_confirmation]
-            used = [self._turn(ready, step, plan, deck) for ready in balanced(variants, index)]
-            deck.dealt += max(used)
+            plan, deck = self._plan(step, index, variants), self._deck
+            # Variants may share a cache, and must then not share their texts.
+            is_apart, used = self._own_texts and any(map(self._has_cache, variants)), 0
+            for ready in balanced(variants, index):
+                deck.dealt += used if is_apart else 0
+                last = self._turn(ready, step, plan, deck)
+                used = last if is_apart else max(used, last)
+            deck.dealt += used
             self._ledger.writer.sync()
         self._pool.close_all()
 
@@ -102,6 +111,8 @@ class Levels:
             wanting = defaultdict(list)
             for ready in (each for each in self._variants if each.label not in self._ledger.failed):
                 levels = self._played[ready]
+                if levels and levels[-1].is_stale:
+                    continue
                 if not self._load.is_search and listed[len(levels) :]:
                     wanting[listed[len(levels)]].append(ready)
                 elif self._load.is_search and (
@@ -121,7 +132,7 @@ class Levels:
                 len(level.requests) for level in earlier if level.listeners == step.listeners
             )
             seconds *= min(max(1, 1.1 * ENOUGH_REQUESTS / fewest), _LONGEST_CONFIRMATION)
-        lengths = (len(utterances[name].sentence.text) for name in self._decks[False].sentences)
+        lengths = (len(utterances[name].sentence.text) for name in self._deck.sentences)
         return LevelPlan(
             listeners=step.listeners or None,
             rate=step.rate or None,
@@ -150,8 +161,9 @@ class Levels:
             self._ledger.emit(level)
             self._played[ready].append(level)
             met = sum(is_met(request, self._load) for request in level.requests)
+            told = f"{met} of {len(level.requests)} requests met the limits"
             self._observer.say(
-                f"{ready.label}: {step}: {met} of {len(level.requests)} requests met the limits"
+                f"{ready.label}: {step}: {'the new text ran out' if level.is_stale else told}"
             )
             return used
         return 0
@@ -216,6 +228,9 @@ class Levels:
         )
         return level, 1 + max((request.text for request in played.requests), default=-1)
 
+    def _has_cache(self, ready: ReadyVariant) -> bool:
+        return any(probe.is_hit for probe in self._ledger.cache_probes[ready.label])
+
     def _inputs(
         self, process: MeasuredProcess, names: Sequence[str], unused: int, plan: LevelPlan
     ) -> tuple[list[list[Any]], set[int]]:
@@ -224,10 +239,13 @@ class Levels:
         utterances = [self._context.utterances[name] for name in names]
         if not variant.takes_text:
             return list(map(variant.inputs, utterances)), set()
-        has_cache = any(probe.is_hit for probe in self._ledger.cache_probes[variant.label])
-        sent = {name for v in header.variants if v.label == variant.label for name in v.sent_before}
+        has_cache, sent = self._has_cache(process.ready), self._sent_before[variant.label]
         texts, slots = [u.sentence.text for u in utterances], range(plan.most_requests)
-        old = {n for n in slots if has_cache or n >= unused or names[n] in sent}
+        old = {
+            n
+            for n in slots
+            if n >= unused or names[n] in sent or (has_cache and texts[n] not in self._own_texts)
+        }
         reword, seed = Rewording(texts), (header.run_id, process.identity.id, plan.seed)
         outlines = zip(slots, itertools.cycle(texts))
         return [[reword(text, (seed, n)) if n in old else text] for n, text in outlines], old

@@ -38,6 +38,11 @@ class LoadPresentation(Presentation):
     def advice(self, summary: Summary) -> str:
         if broken := [k for k, b in summary.backends.items() if b.fidelity.grade == "broken"]:
             return f"Find out why the audio of {listed(broken)} breaks."
+        if any(load.ran_out_of_text for load in summary.own_figures(LoadFigures).values()):
+            return (
+                "Text that was sent before may be answered faster, so it gives no figures. "
+                "Give a larger --corpus, or ask for less with --duration or --listeners."
+            )
         if failing := [
             load for load in summary.own_figures(LoadFigures).values() if not load.highest_met
         ]:
@@ -112,7 +117,8 @@ def _served(label: str, backend: Backend, load: LoadFigures) -> str:
         count = counted(load.capacity, "listener")
         text = f"serves at least {count}" if load.may_be_higher else f"serves {count}"
     elif best:
-        text = f"serves {_load(best)}" + (f" but not {_load(above[0])}" if is_beaten else "")
+        least = "at least " * load.ran_out_of_text
+        text = f"serves {least}{_load(best)}" + (f" but not {_load(above[0])}" if is_beaten else "")
     elif is_beaten:
         text = (
             "cannot serve even one listener"
@@ -126,6 +132,8 @@ def _served(label: str, backend: Backend, load: LoadFigures) -> str:
         text += f" (not certain: with {_load(above[0])}, {few}, which could be bad luck)"
     if broken := next((level for level in load.levels if level.grade == "broken"), None):
         text += f", and its audio is broken at {_load(broken)}"
+    if load.ran_out_of_text:
+        text += ", and the new text ran out before the test was over"
     if backend.status != "ok":
         text += f", and then ended ({backend.status})"
     return f"`{label}` {text}"
@@ -175,12 +183,10 @@ def _notes(label: str, load: LoadFigures) -> Iterator[Note]:
             enough=ENOUGH_REQUESTS,
         )
     for level in load.levels:
-        if level.reason:
+        if level.reason and not level.stale_texts:  # The finding tells of that.
             yield Note(Kind.LEVEL_UNMEASURED, label, load=_load(level), reason=level.reason)
         if level.is_reworded:
             yield Note(Kind.REWORDED, label)
-        if level.stale_texts:
-            yield Note(Kind.CORPUS_RAN_OUT, label)
     if failing := next((level for level in load.levels if level.failed), None):
         kinds, first = tallied(failing.failures), load.first_failure
         yield Note(Kind.FAILED_UNDER_LOAD, label, load=_load(failing), kinds=kinds, first=first)

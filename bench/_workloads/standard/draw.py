@@ -27,28 +27,35 @@ def draw_plan(
     size: Size,
     settings: Settings,
     search_limit: int,
+    *,
+    in_blocks: bool = False,
+    is_own_model: bool = False,
 ) -> Plan:
     """The pool must hold enough for the novel samples."""
     deck = _Deck(pool)
+    wants_few = settings.checks.fidelity == "few" and not settings.checks.transcribe
     novel = [_draw_novel(deck, reserved, size.sentences) for _ in range(size.rounds)]
+    # A voice that varies speaks each scored sentence many times, so those are the short ones.
+    if is_sparing := in_blocks and is_own_model and wants_few:
+        novel[0].sort(key=_shape)
     rounds = [Round(novel=tuple(u.id for u in drawn)) for drawn in novel]
     scenarios = settings.amount.scenarios or ()
-    for index, drawn in enumerate(novel):
+    for index, drawn in enumerate(novel[:1] if in_blocks else novel):
         if RESTART in scenarios and (unseen := _draw_unseen(deck, drawn, reserved)):
             rounds[index] = replace(rounds[index], restart_unseen=unseen.id)
     if SEEN_SHAPE in scenarios:
         twins = _draw_twins(deck, novel, search_limit)
         rounds = [replace(r, twins=tuple(found)) for r, found in zip(rounds, twins, strict=True)]
     # A run with a deadline is sure of its first round alone.
-    wants_few = settings.checks.fidelity == "few" and not settings.checks.transcribe
     sure = 1 if settings.amount.deadline_s and wants_few else len(rounds)
     turns = [
         t for r in rounds[:sure] for t in (*main_turns(r, scenarios), *restart_turns(r, scenarios))
     ]
+    candidates = [utterance for drawn in novel[:sure] for utterance in drawn]
     plan = Plan(
         reserved=tuple(utterance.id for utterance in reserved),
         rounds=tuple(rounds),
-        scored=choose_scored([u for drawn in novel[:sure] for u in drawn], settings.checks, turns),
+        scored=choose_scored(candidates[:2] if is_sparing else candidates, settings.checks, turns),
     )
     if seconds := settings.amount.shape_cache_s:  # Preparing sentences takes time too.
         limit = min(search_limit * math.ceil(seconds / 60), _MOST_PROBED)

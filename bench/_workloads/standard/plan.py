@@ -11,24 +11,31 @@ from bench._api.model import Sentence
 from bench._api.specs import ModelSpec
 from bench._corpus.corpus import Corpus
 from bench._plan.pool import Pool, Utterance, spread_by_length
-from bench._plan.size import QUICK, Size, usual_size
+from bench._plan.size import BLOCK, QUICK, Size, usual_size
 from bench._plan.turns import Turn, main_turns
+from bench._plan.variants import resolve
 from bench._record.header import Plan, StoppingRule
 from bench._record.scenarios import BASIC, COLD, NOVEL, REVISIT, SEEN_SHAPE, SWITCHES
 from bench._record.settings import Choice, Settings
 from bench._registry import Registry
 from bench._suggest import unknown
 from bench._workloads.standard.draw import draw_plan
+from bench.forms import TEXT
 
 _MOST_ROUNDS = 30
 _BUDGET_FOR_A_SENTENCE_S = 150
 """A short budget gets short rounds, since more rounds are what narrows an interval."""
+_FEWEST_IN_BLOCKS, _MOST_IN_BLOCKS, _BUDGET_FOR_ONE_IN_A_BLOCK_S = 160, 1500, 2
+_IN_BLOCKS = StoppingRule(early_share=0.3, looks_at_once=True)
+"""A large difference needs little of the share, so more is kept for a small one at the deadline."""
 
 
 @dataclass(frozen=True)
 class Planner:
     settings: Settings
     model: ModelSpec
+    is_contest: bool = False
+    """Whether several variants are known to be able to run."""
 
     predicts_lengths: ClassVar[bool] = True
     draws_by_seed: ClassVar[bool] = True
@@ -48,9 +55,17 @@ class Planner:
         is_counted = amount.processes or (amount.sentences and not amount.budget_s)
         return bool(amount.deadline_s and not amount.shape_cache_s and not is_counted)
 
+    @property
+    def has_long_rounds(self) -> bool:
+        """A lone variant keeps equal rounds, which `bench compare` can match with another run's."""
+        return self.has_open_rounds and self.is_contest and not self.settings.amount.sentences
+
     def default_choices(self, registry: Registry, threads: int) -> list[Choice]:
         usual = (b for b in registry.backends_for(self.model) if b.default)
-        return [Choice(backend=b.name) for b in usual if b.quick or not self.settings.amount.quick]
+        plain = [Choice(backend=b.name) for b in usual if b.quick or not self.settings.amount.quick]
+        proposed = (c for c in registry.candidates(self.model, threads) if c.default)
+        tuned = (Choice(backend=c.backend, options=dict(c.options)) for c in proposed)
+        return [*plain, *(choice for choice in tuned if self._suits(choice, registry))]
 
     def default_corpus(self) -> str:
         return self.model.quick_corpus if self.settings.amount.quick else self.model.corpus
@@ -73,7 +88,10 @@ class Planner:
         return tuple(name for name in SWITCHES if name in (*asked, *needed))
 
     def order(self, corpus: Corpus) -> Sequence[Sentence]:
-        return spread_by_length(corpus.sentences, self.settings.text.seed)
+        """Written sentences come first, since they need no preparation."""
+        written = [s for s in corpus.sentences if s.text not in corpus.generated]
+        generated = (s for s in corpus.sentences if s.text in corpus.generated)
+        return [*spread_by_length(written, self.settings.text.seed), *generated]
 
     def asked_size(self) -> Size:
         """With open rounds, this is the most that the run may take."""
@@ -82,7 +100,12 @@ class Planner:
             affordable = max(
                 QUICK.sentences, int((amount.deadline_s or 0) / _BUDGET_FOR_A_SENTENCE_S)
             )
-            return Size(_MOST_ROUNDS, amount.sentences or min(usual.sentences, affordable))
+            sentences = amount.sentences or min(usual.sentences, affordable)
+            if not self.has_long_rounds:
+                return Size(_MOST_ROUNDS, sentences)
+            in_all = int((amount.deadline_s or 0) / _BUDGET_FOR_ONE_IN_A_BLOCK_S)
+            blocks = min(max(in_all, _FEWEST_IN_BLOCKS), _MOST_IN_BLOCKS) // BLOCK
+            return Size(blocks, BLOCK)
         return Size(amount.processes or usual.rounds, amount.sentences or usual.sentences)
 
     def size(self, usable: int, corpus: str) -> Size:
@@ -103,15 +126,31 @@ class Planner:
         return size
 
     def draw(self, pool: Pool, corpus: Corpus, reserved: Sequence[Utterance], size: Size) -> Plan:
-        plan = draw_plan(pool, reserved, size, self.settings, self.model.search_limit)
-        return replace(plan, stopping=StoppingRule() if self.has_open_rounds else None)
+        plan = draw_plan(
+            pool,
+            reserved,
+            size,
+            self.settings,
+            self.model.search_limit,
+            in_blocks=self.has_long_rounds,
+            is_own_model=set(self.model.forms) == {TEXT},
+        )
+        rule = _IN_BLOCKS if self.has_long_rounds else StoppingRule()
+        return replace(plan, stopping=rule if self.has_open_rounds else None)
 
     def describe(self, plan: Plan, size: Size, variants: int) -> str:
         """Complete the line "Plan: … for cpu, onnx"."""
         if plan.stopping:
-            return f"up to {size}, until the results are clear or the time is up,"
+            most = f"{size.total} sentences" if plan.has_long_rounds else size
+            return f"up to {most}, until the results are clear or the time is up,"
         return str(size)
 
     def turns(self, plan: Plan) -> list[list[Turn]]:
         """Return, for each round, what its first process of each variant does."""
         return [main_turns(round_, self.settings.amount.scenarios or ()) for round_ in plan.rounds]
+
+    def _suits(self, choice: Choice, registry: Registry) -> bool:
+        try:
+            return not resolve(choice, choice.backend, registry, 1, self.model).takes_text
+        except InputError:
+            return False

@@ -34,6 +34,9 @@ class Presentation:
 
     def work(self, summary: Summary) -> str:
         rounds = counted(summary.settings.amount.processes or 0, "round")
+        if summary.judgement.run.has_long_rounds:
+            most = max(backend.times.novel.n for backend in summary.backends.values())
+            return f"{counted(most, 'sentence')} in {rounds}"
         return f"{rounds} of {counted(summary.settings.amount.sentences or 0, 'sentence')}"
 
     def request_columns(self) -> dict[str, Callable[[Backend], str]]:

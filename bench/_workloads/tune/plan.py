@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 
-from bench._api.errors import InputError
 from bench._api.model import Sentence
 from bench._corpus.corpus import Corpus
 from bench._plan.size import TUNING, Size
-from bench._plan.variants import resolve
 from bench._record.header import Plan
 from bench._record.settings import Choice
 from bench._registry import Registry
@@ -18,6 +16,10 @@ class TunePlanner(Planner):
     @property
     def has_open_rounds(self) -> bool:
         return True
+
+    @property
+    def has_long_rounds(self) -> bool:
+        return False
 
     def asked_size(self) -> Size:
         return Size(TUNING.rounds, self.settings.amount.sentences or TUNING.sentences)
@@ -42,9 +44,3 @@ class TunePlanner(Planner):
 
     def describe(self, plan: Plan, size: Size, variants: int) -> str:
         return f"up to {size}, of which the last confirm the winner,"
-
-    def _suits(self, choice: Choice, registry: Registry) -> bool:
-        try:
-            return not resolve(choice, choice.backend, registry, 1, self.model).takes_text
-        except InputError:
-            return False
