@@ -22,7 +22,7 @@ def _load_at(seed, now):
     return 1 + random.Random(seed * 10_000 + int(now // 5)).random() ** 2
 
 
-def false_headlines(planted, runs, *, flags="", drifts=False):
+def false_headlines(planted: str, runs: int, *, flags: str = "", drifts: bool = False) -> float:
     line = f"run --quick --fidelity none --backends a=planted[{planted}],b=planted[{planted}]"
     records = (
         simulate(f"{line} {flags}", seed, drifting(seed) if drifts else None)
