@@ -1,6 +1,6 @@
 """The names that `bench` exports."""
 
-from bench._api.cache import Cache, CachedFile, HubFile, file_sha256
+from bench._api.cache import Cache, CachedFile, HubFile, Wheel, file_sha256
 from bench._api.commands import split_command
 from bench._api.engine import AllocatorPeaks, Device, Engine, EngineContext, Evidence, Span
 from bench._api.errors import (
@@ -89,6 +89,7 @@ __all__ = [
     "Unavailable",
     "Unspeakable",
     "Weights",
+    "Wheel",
     "WordErrors",
     "file_sha256",
     "hookimpl",

@@ -94,6 +94,12 @@ class Registry:
                     return model.name
         raise InputError("No installed model is the default.", "Name one with --model.")
 
+    def text_model(self) -> ModelSpec:
+        """Return the one that only passes text on."""
+        return self.model(
+            self.default_model(b.name for b in self.backends.values() if b.form == TEXT)
+        )
+
     def backends_for(self, model: ModelSpec) -> list[BackendSpec]:
         """Return the backends that can run the model, in the order of its forms."""
         backends = self.backends.values()

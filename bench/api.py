@@ -9,7 +9,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from bench._plan.request import read_keywords, settings_from
+from bench._plan.request import Values, read_keywords, settings_from
 from bench._plan.setup import set_up
 from bench._record.record import Record, read_record
 from bench._registry import Registry
@@ -31,12 +31,12 @@ def run(record: str | os.PathLike[str], *, resume: bool = False, **flags: object
     """
     values = read_keywords(flags)
     made = start(values, Path(record), resume, _Logged())
-    return _figures(made, values.get("fail_slower"), values.get("fail_memory"))
+    return _figures(made, values)
 
 
 def load(record: str | os.PathLike[str]) -> dict[str, Any]:
     """Return the figures of a recorded run. `complete` and `edited` say whether to trust them."""
-    return _figures(read_record(Path(record)))
+    return _figures(read_record(Path(record)), {})
 
 
 def speaker(backend: str, **flags: object) -> Speaker:
@@ -51,10 +51,9 @@ def speaker(backend: str, **flags: object) -> Speaker:
     return Speaker(set_up(settings_from(values, registry), registry), _Logged())
 
 
-def _figures(
-    record: Record, slower: float | None = None, memory: float | None = None
-) -> dict[str, Any]:
-    figures = report_json(summarize(record, limits=(slower, memory)))
+def _figures(record: Record, values: Values) -> dict[str, Any]:
+    limits = (values.get("fail_slower"), values.get("fail_memory"))
+    figures = report_json(summarize(record, limits=limits, ceilings=values.get("fail_above")))
     return dict(json.loads(json_format.render(figures)))
 
 

@@ -18,7 +18,7 @@ from bench_piper.form import OnnxPiper
 from bench_piper.model import Piper
 from tests.fidelity.speaker import Speaker, Take
 
-_PIPER_VOICES = ("en_US-ljspeech-medium", "en_US-john-medium", "en_GB-cori-high")
+PIPER_VOICES = ("en_US-ljspeech-medium", "en_US-john-medium", "en_GB-cori-high")
 _PIPER_DRAWS = 55
 _KOKORO_SEEDS = 2
 _PIPER_NOISE = (0.667, 1.0, 0.8)  # Its published defaults, which `--model piper` turns off.
@@ -36,8 +36,8 @@ def renderings(folder: Path, kokoro_voices: list[Path]) -> Iterator[Rendering]:
     """Each speaks the next of the short built-in sentences, and is kept in `folder`."""
     lines = (files("bench_corpora") / "short.jsonl").read_bytes().splitlines()
     takes: list[tuple[str, str, Callable[[Sentence], Output]]] = [
-        ("Piper", f"{voice}.{seed}", partial(_piper, voice))
-        for voice in _PIPER_VOICES
+        ("Piper", f"{voice}.{seed}", partial(piper, voice))
+        for voice in PIPER_VOICES
         for seed in range(_PIPER_DRAWS)
     ]
     takes += [
@@ -62,7 +62,7 @@ def _kokoro(voice: Path, seed: int, sentence: Sentence) -> Output:
     return Output(_speaker().say(sentence, Take(seed, voice=voice)), SAMPLE_RATE)
 
 
-def _piper(voice: str, sentence: Sentence) -> Output:
+def piper(voice: str, sentence: Sentence) -> Output:
     model, form, session = _piper_voice(voice)
     prepared = model.prepare(sentence)
     noise = {"scales": np.array(_PIPER_NOISE, np.float32)}

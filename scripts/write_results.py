@@ -32,7 +32,9 @@ from bench._report.text import judged_comparison
 ROOT = Path(__file__).parents[1]
 PAGES = (ROOT / "README.md", ROOT / "docs/guide.md", ROOT / "docs/results.md")
 _PICTURE = ROOT / "docs/results.svg"
-_PICTURED = "docs/kokoro-speed"
+_PICTURED = "results/kokoro"
+_ASIDE = re.compile(r"\A(\* |[a-z ]+: |`bench report --details`)| · ")
+_LEGEND = re.compile("(new|first sound): ")
 _PLACE = re.compile(r"(<!-- (\w+) ([^>]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -60,6 +62,12 @@ def _report(name: str) -> list[Block]:
     return [Code(_typed("report", str(_path(name))))]
 
 
+def _abridged(name: str) -> list[Block]:
+    """The report without its notes, legends and versions."""
+    paragraphs = _typed("report", str(_path(name))).split("\n\n")
+    return [Code("\n\n".join(each for each in paragraphs if not _ASIDE.search(each)))]
+
+
 def _decision(name: str) -> list[Block]:
     return [Code(_typed("decide", str(_path(name)), "--repeat-rate", "10%"))]
 
@@ -67,7 +75,7 @@ def _decision(name: str) -> list[Block]:
 def _opening(name: str) -> list[Block]:
     """The report from its answer to its first table's legend."""
     paragraphs = _typed("report", str(_path(name))).split("\n\n")
-    legend = next(i for i, paragraph in enumerate(paragraphs) if paragraph.startswith("new: "))
+    legend = next(i for i, paragraph in enumerate(paragraphs) if _LEGEND.match(paragraph))
     return [Code("\n\n".join(paragraphs[legend - 4 : legend + 1]))]
 
 
@@ -82,11 +90,6 @@ def _run(name: str) -> list[Block]:
     return [*tables, Notes(notes), command]
 
 
-def _tables(name: str) -> list[Block]:
-    """For a run whose command needs the files of the script that made it."""
-    return _run(name)[:-1]
-
-
 def _against(name: str, label: str, *baselines: str) -> list[Block]:
     record = read_record(_path(name))
     found = {b: summarize(record, baseline=b).comparison(label, NOVEL) for b in baselines}
@@ -94,12 +97,12 @@ def _against(name: str, label: str, *baselines: str) -> list[Block]:
 
 
 _KINDS: dict[str, Callable[..., list[Block]]] = {
+    "abridged": _abridged,
     "against": _against,
     "decision": _decision,
     "opening": _opening,
     "report": _report,
     "run": _run,
-    "tables": _tables,
 }
 
 

@@ -19,7 +19,7 @@ def speak(text):
     tone = sum(numpy.sin(2 * numpy.pi * pitch * n * at) / n for n in range(1, 12))
     return {audio}, 16000
 """
-SOUND = "tone * (1.2 + numpy.sin(9 * at)) / 8"
+SOUND = "tone * (1.2 + numpy.sin(9 * at)) / 8 * numpy.minimum(1, 10 * at[::-1]) ** 2"
 NOISE = "numpy.random.default_rng(0).uniform(-0.3, 0.3, at.size)"
 WRAPPER = "from mytts.voice import speak\n"
 

@@ -47,6 +47,7 @@ from bench._probes.rss import open_rss_probe
 from bench._record.header import Machine
 from bench._record.record import read_record
 from bench._registry import Registry
+from bench._runner.measure.outlines import outline_of
 from bench._runner.observer import Observer
 from bench._runner.process.faults import WorkerFault
 from bench._runner.process.workspace import Workspace
@@ -342,12 +343,14 @@ def _remembering(check):
     return remembered
 
 
-_REMEMBERING = {check: _remembering(check) for check in (find_flaw, first_audible, outer_silence)}
+_REMEMBERING = {
+    check: _remembering(check) for check in (find_flaw, first_audible, outer_silence, outline_of)
+}
 
 
 class _Family:
     def __init__(self, pid):
-        self.descendants, self.busy_cores = list, float
+        self.descendants, self.busy_cores, self.cpu_s = list, float, float
 
 
 class _RssProbe:

@@ -46,7 +46,7 @@ class Cached:
 
 def find_cached(record: Record) -> dict[str, Cached]:
     """Return them by label, for the variants that take text."""
-    infos = [info for info in record.header.variants if info.takes_text]
+    infos = [info for info in record.header.variants if info.takes_text and not info.model]
     labels = {process.id: process.variant for process in record.all(Process)}
     asked = [(labels[sample.process], sample) for sample in record.all(Sample)] if infos else []
     probes = defaultdict(list)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from bench._analysis.grouping import VariantLog
-from bench._api.output import VARIATION_DB
+from bench._analysis.voices import varies
 from bench._record.events import Click, Clip
 from bench._record.record import Record
 
@@ -44,8 +44,7 @@ class Clicks:
 def _clicking(log: VariantLog) -> list[Clip]:
     """A voice that varies draws a click now and then. At a seam or an end, no draw explains one."""
     found = [clip for clip in log.clips if clip.clicks]
-    varies = any(VARIATION_DB in score.fidelity.measures for score in log.scores)
-    if not varies or len(found) >= max(_FEWEST_DRAWN, _RARELY_DRAWN * len(log.clips)):
+    if not varies(log) or len(found) >= max(_FEWEST_DRAWN, _RARELY_DRAWN * len(log.clips)):
         return found
     return [clip for clip in found if any(click.place in ("seam", "end") for click in clip.clicks)]
 

@@ -1,21 +1,32 @@
 """How long each sentence should last, for RTF and for the check of every output's length."""
 
-import itertools
 import math
-import statistics
 from collections import defaultdict
+from typing import NamedTuple
 
 from bench._analysis.grouping import VariantLog
+from bench._analysis.voices import duration_ratio, durations_of, varies
 from bench._record.events import Sample
 from bench._record.header import Header
-from bench._record.scenarios import AGAIN, NOVEL
+from bench._record.scenarios import AGAIN
 
 # Another rendering of the same words stays well above this share, unless the pipeline varies.
 _LEAST_SHARE = 0.8
 _LEAST_SHARE_IF_VARYING = 0.6
-_DEVIATIONS = 7
-_FEWEST_PAIRS = 6
+_BRIEF_S = 2.0
 _MOST_TRIMMED_S = 1.5
+
+
+class _Standard(NamedTuple):
+    """Of a variant that takes text, by sentence."""
+
+    seconds: dict[str, Sample]
+    """The rendering whose seconds count for its RTF."""
+    lengths: dict[str, Sample]
+    """The one that its outputs must be about as long as."""
+    runaways: dict[str, float]
+    """The seconds that count in place of a runaway's."""
+    varies: bool
 
 
 class StockDurations:
@@ -28,24 +39,25 @@ class StockDurations:
         # A backend that takes text has its own voice, of which the model says nothing.
         groups = defaultdict(list)
         for log in (log for log in logs if log.info.takes_text):
-            groups[header.baseline_of(log.label)].append(log)
-        self._of_text: dict[int, dict[str, Sample]] = {}
-        self._spreads: dict[int, float] = {}
+            is_apart = header.is_apart(log.label)
+            groups[is_apart, log.label if is_apart else header.baseline_of(log.label)].append(log)
+        self._of_text: dict[int, _Standard] = {}
         for group in groups.values():
-            heard, first_spread = _longest_heard(group), _spread(group[0])
             for log in group:
-                processes = [process.identity.id for process in log.processes]
-                self._of_text |= dict.fromkeys(processes, heard)
-                self._spreads |= dict.fromkeys(processes, max(_spread(log), first_spread))
+                processes = (process.identity.id for process in log.processes)
+                self._of_text |= dict.fromkeys(processes, _standard(log, group))
 
     def took_text(self, sample: Sample) -> bool:
-        return sample.process in self._spreads
+        return sample.process in self._of_text
 
     def seconds(self, sample: Sample) -> float | None:
         of_model = self._of_model.get(sample.sentence)
         if self.took_text(sample):
-            if (of_text := self._of_text[sample.process].get(sample.sentence)) is None:
+            standard = self._of_text[sample.process]
+            if (of_text := standard.seconds.get(sample.sentence)) is None:
                 return None
+            if _seconds(of_text) > (usual_s := standard.runaways.get(sample.sentence, math.inf)):
+                return usual_s or None
             # Beside the model's own backends, it is given their silence, so trimming costs nothing.
             return _seconds(of_text) + (_extra_silence_s(of_model, of_text) if of_model else 0)
         if length := self._header.sentences[sample.sentence].stock_length:
@@ -57,7 +69,7 @@ class StockDurations:
     def share(self, sample: Sample) -> float:
         """Return its length over the expected one."""
         if self.took_text(sample) and (
-            wanted := self._of_text[sample.process].get(sample.sentence)
+            wanted := self._of_text[sample.process].lengths.get(sample.sentence)
         ):
             # Hiss can hide where silence ends, so the kinder of the two readings counts.
             lengths = (_seconds(sample), _seconds(sample) + _extra_silence_s(wanted, sample))
@@ -67,8 +79,12 @@ class StockDurations:
 
     def least_share(self, sample: Sample) -> float:
         """Below this share an output was cut short, and above its inverse, drawn out."""
-        by_chance = math.exp(-_DEVIATIONS * self._spreads.get(sample.process, 0))
-        return max(_LEAST_SHARE_IF_VARYING, min(_LEAST_SHARE, by_chance))
+        standard = self._of_text.get(sample.process)
+        if not (standard and standard.varies):
+            return _LEAST_SHARE
+        wanted = standard.lengths.get(sample.sentence)
+        is_brief = wanted and wanted.outline and 0 < wanted.outline.speech_s < _BRIEF_S
+        return _LEAST_SHARE_IF_VARYING**2 if is_brief else _LEAST_SHARE_IF_VARYING
 
 
 def _seconds(sample: Sample) -> float:
@@ -84,18 +100,16 @@ def _extra_silence_s(one: Sample, other: Sample) -> float:
     return max(-_MOST_TRIMMED_S, min(_MOST_TRIMMED_S, extra)) if -extra < _seconds(other) else 0
 
 
-def _spread(log: VariantLog) -> float:
-    """Estimate the standard deviation of the log of one sentence's length, from call to call.
-
-    It rests on a median, and not on first renderings, so that neither a stream that is sometimes
-    cut nor a cache that is always wrong passes for variation.
-    """
-    lengths = defaultdict(list)
-    for sample in log.samples:
-        if sample.scenario != NOVEL and sample.output_length:
-            lengths[sample.sentence].append(math.log(sample.output_length))
-    steps = [abs(b - a) for each in lengths.values() for a, b in itertools.pairwise(each)]
-    return statistics.median(steps) / 0.954 if len(steps) >= _FEWEST_PAIRS else 0
+def _standard(log: VariantLog, group: list[VariantLog]) -> _Standard:
+    """Peers of one pace share their seconds. Only a tone must be as long as another variant's."""
+    own = durations_of(log)
+    alike = [each for each in group if duration_ratio(own, durations_of(each)) == 1]
+    return _Standard(
+        _longest_heard(alike),
+        _longest_heard([log] if log.speaks else alike),
+        {f.output.sentence: f.usual_s for f in log.faults if f.kind == "runaway"},
+        varies(log) or (not log.speaks and varies(group[0])),
+    )
 
 
 def _first_heard(logs: list[VariantLog]) -> dict[str, Sample]:
@@ -109,10 +123,12 @@ def _first_heard(logs: list[VariantLog]) -> dict[str, Sample]:
 
 def _longest_heard(logs: list[VariantLog]) -> dict[str, Sample]:
     """Of the first that spoke each sentence. Its first rendering may be a stream that was cut."""
+    faulty = {fault.output.outline for log in logs for fault in log.faults}
     return {
         sample.sentence: sample
-        for is_flawed in (True, False)  # Silence counts only where nothing else was heard.
+        for is_flawed in (True, False)  # Faulty audio counts only where no other was heard.
         for log in reversed(logs)
         for sample in sorted(log.samples, key=_seconds)
-        if sample.output_length and sample.scenario != AGAIN and bool(sample.flaw) == is_flawed
+        if sample.output_length and sample.scenario != AGAIN
+        if bool(sample.flaw or sample.outline in faulty) == is_flawed
     }

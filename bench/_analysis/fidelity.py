@@ -1,9 +1,8 @@
 """A variant's grade: the worst of its scored sentences and of the checks on every output."""
 
 import itertools
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
@@ -11,27 +10,20 @@ from msgspec.structs import asdict, replace
 from bench._analysis import clips
 from bench._analysis.durations import StockDurations
 from bench._analysis.grouping import VariantLog
-from bench._analysis.names import plain_name
+from bench._analysis.likeness import Judged, Likeness, judged
+from bench._analysis.measures import loses_score
+from bench._analysis.names import step_name
+from bench._analysis.transcripts import Transcripts, on_shared_sentences, words_by_variant
 from bench._api.output import Fidelity, Grade
-from bench._record.events import Noise, Score, Words
+from bench._record.events import Noise
 from bench._record.record import Record
 from bench._record.scenarios import COMPARED, LOAD, NOVEL
 
 _ALIKE = ("matches", "close")
+_BASELINE = ("baseline", NOVEL)
 _NOTHING_TO_COMPARE = "it has nothing to be compared with but itself"
 _MOST_CHANGED_WORDS = 12
 _TRANSCRIBERS_ERRORS = 0.02
-
-_Judged = tuple[str, str, Fidelity]
-"""With the scenario and the sentence."""
-
-# The transcriber errs too, on about one word in a hundred. All limits are above the reference's.
-_OTHER_WORDS_IN_A_SENTENCE = 0.3
-_OTHER_WORDS_IN_ALL = 0.1
-_FEWEST_OTHER_WORDS = 3
-_LOST_IN_ALL = 0.02
-_FEWEST_LOST = 2
-_UNINTELLIGIBLE = 0.5
 
 
 class FidelityFigures(Struct, frozen=True):
@@ -60,6 +52,21 @@ class FidelityFigures(Struct, frozen=True):
     words: int = 0
     changed_words: tuple[tuple[str, str], ...] = ()
     """The first few that the reference has right: as written, and as heard."""
+    checked: int = 0
+    """How many outputs were checked on their own."""
+    faults: dict[str, int] = {}
+    """By kind, how many of those failed."""
+    is_alone: bool = False
+    """Whether its grade rests on those checks, with no other variant to bear it out."""
+    is_mutual: bool = False
+    """Whether it is the first, and `differs` only since the others differ from it."""
+    loses_score: bool = False
+    """Whether a predicted quality is worse than its baseline's by more than the tolerance."""
+
+    @property
+    def word(self) -> str | None:
+        """The grade, as a table shows it."""
+        return "healthy" if self.is_alone and self.grade == "matches" else self.grade
 
     @property
     def keeps_words(self) -> bool:
@@ -70,7 +77,7 @@ class FidelityFigures(Struct, frozen=True):
     def where(self) -> str:
         """Names the path that has the fault, unless it is that of new sentences."""
         scenario = self.worst_scenario or NOVEL
-        return "" if scenario == NOVEL else f" on {plain_name(scenario)}"
+        return "" if scenario == NOVEL else f" on {step_name(scenario)}"
 
 
 class FidelitySummary(FidelityFigures, frozen=True):
@@ -82,66 +89,8 @@ class FidelitySummary(FidelityFigures, frozen=True):
     scenarios: tuple[str, ...] = ()
     """Those of which an output was scored."""
     transcribed_by: str | None = None
-
-
-@dataclass(frozen=True)
-class _Transcripts:
-    """A variant's word errors beside its reference's, and whether words were changed or lost."""
-
-    own: dict[str, Words]
-    reference: dict[str, Words]
-    """Both by sentence. The reference has the same sentences, or none."""
-
-    @property
-    def words(self) -> int:
-        return sum(each.words for each in self.own.values())
-
-    @property
-    def rate(self) -> float | None:
-        return _rate(self.own)
-
-    @property
-    def reference_rate(self) -> float | None:
-        return _rate(self.reference)
-
-    @property
-    def can_judge(self) -> bool:
-        """Not if the transcriber cannot follow the reference either, as with random weights."""
-        return bool(self.words) and (self.reference_rate or 0) < _UNINTELLIGIBLE
-
-    def changes(self) -> Iterator[tuple[str, str]]:
-        """Yield those that the reference does not have."""
-        for sentence, own in self.own.items():
-            shared = self.reference[sentence].changes if self.reference else ()
-            yield from (change for change in own.changes if change not in shared)
-
-    def faults(self) -> Iterator[tuple[str, str]]:
-        """Yield each with the sentence that shows it best."""
-        if not self.can_judge:
-            return
-        errors, lost = (self._excess(name) for name in ("errors", "lost"))
-        for sentence, own in self.own.items():
-            if lost[sentence] >= _FEWEST_LOST:
-                yield sentence, f"{own.lost} of {own.words} words lost"
-            elif errors[sentence] >= max(
-                _FEWEST_OTHER_WORDS, _OTHER_WORDS_IN_A_SENTENCE * own.words
-            ):
-                yield sentence, f"{min(own.errors, own.words)} of {own.words} words wrong"
-        for excess, fewest, share, what in (
-            (lost, _FEWEST_LOST, _LOST_IN_ALL, "lost"),
-            (errors, _FEWEST_OTHER_WORDS, _OTHER_WORDS_IN_ALL, "wrong"),
-        ):
-            if (total := sum(excess.values())) >= max(fewest, share * self.words):
-                yield (
-                    max(excess, key=excess.__getitem__),
-                    f"{total / self.words:.0%} of all words {what}",
-                )
-
-    def _excess(self, count: str) -> dict[str, int]:
-        return {
-            sentence: getattr(own, count) - getattr(self.reference.get(sentence), count, 0)
-            for sentence, own in self.own.items()
-        }
+    examples: dict[str, tuple[str, str]] = {}
+    """For each kind of fault, a sentence and what was found."""
 
 
 class Grader:
@@ -149,36 +98,46 @@ class Grader:
         self, record: Record, logs: Sequence[VariantLog], durations: StockDurations
     ) -> None:
         self._header = record.header
-        self._logs = logs
+        self._logs, self._by_label = logs, {log.label: log for log in logs}
+        self._likeness = Likeness(record, logs)
         self._durations = durations
         self._noise = [(NOVEL, event.sentence, event.fidelity) for event in record.all(Noise)]
         self._clicks = clips.Clicks(record)
-        self._words = _words_by_variant(record)
+        self._words = words_by_variant(record)
 
     def summarize(self, log: VariantLog, why_none: str = "") -> FidelitySummary:
-        graded = [s for s in log.scores if s.against == "reference"]
-        to_baseline = [_of(s) for s in log.scores if (s.against, s.scenario) == ("baseline", NOVEL)]
+        likeness, heard = self._likeness, self._transcripts(log)
+        to_others = [each for found in likeness.to_others(log).values() for each in found]
+        graded = [*to_others, *likeness.to_itself(log)]
         under_load = [(LOAD, *each) for level in log.levels for each in level.graded.items()]
-        heard, has_no_rendering = self._transcripts(log), self._has_only_itself(log)
+        is_engine = self._group(log) == [log] and any(map(self._header.is_apart, self._by_label))
+        # In older records, the first peer's scores are against its own repeats.
+        is_first = next(iter(self._group(log)), None) is log and None in likeness.to_others(log)
+        is_alone = not ((to_others and not is_first) or self._is_borne_out(log))
+        mutual = self._unlike_all(log) if is_alone else []
         found = _worst(
             [
-                *self._by_themselves(log, has_no_rendering),
-                *map(_of, graded),
+                *self._by_themselves(log, is_alone and log.info.takes_text),
+                *graded,
                 *under_load,
+                *mutual,
                 *_failed_checks(log, self._durations),
-                *(
-                    (NOVEL, name, Fidelity("broken", deviations=(why,)))
-                    for name, why in heard.faults()
-                ),
+                *((NOVEL, name, _broken(why)) for name, why in heard.faults(is_apart=is_engine)),
             ]
         )
-        reason = None if graded else why_none
-        if found.grade in (None, "matches") and heard.can_judge:
+        if faults := Counter(fault.kind for fault in log.faults):  # They say more than a likeness.
+            own = next(f for f in log.faults if f.kind == faults.most_common(1)[0][0])
+            plain = _worst(_of_faults(log))
+            where = {"worst_sentence": own.output.sentence, "worst_scenario": plain.worst_scenario}
+            found = replace(found, deviations=(own.words,), **where)
+        reason = None if found.grade else why_none
+        if found.grade in (None, "matches") and (heard.can_judge or log.speaks):
             found, reason = replace(found, grade="matches"), None
-        elif found.grade in (None, "matches") and has_no_rendering and (graded or log.clips):
+        elif found.grade in (None, "matches") and is_alone and self._group(log) and log.clips:
             found, reason = replace(found, grade=None), self._why_alone(log)
         # Agreement with the baseline counts only if that is itself held against a reference.
         outputs = {(s.scenario, s.sentence) for s in log.scores if graded}
+        outputs |= {each[:2] for found in self._held_against(log).values() for each in found}
         outputs |= {(NOVEL, name) for name in heard.own.keys() - {name for _, name in outputs}}
         counted = replace(
             found,
@@ -188,35 +147,65 @@ class Grader:
             reference_word_error_rate=heard.reference_rate,
             words=heard.words,
             changed_words=tuple(itertools.islice(heard.changes(), _MOST_CHANGED_WORDS)),
+            checked=len(log.outputs) * log.speaks,
+            faults=dict(faults),
+            is_alone=is_alone and log.speaks,
+            is_mutual=bool(mutual),
+            loses_score=loses_score(self._header, log, self._logs),
         )
+        to_baseline = [judged(s) for s in log.scores if (s.against, s.scenario) == _BASELINE]
+        if any(score.peer == self._header.baseline_of(log.label) for score in log.scores):
+            to_baseline = to_others
+        examples = {f.kind: (f.output.sentence, f.words) for f in reversed(log.faults)}
         return FidelitySummary(
             **asdict(counted),
             scenarios=tuple(name for name in COMPARED if name in dict(outputs)),
-            noise=_worst(self._noise) if self._noise and graded else None,
+            noise=_worst(self._noise) if self._noise and to_others else None,
             baseline=_worst(to_baseline) if to_baseline else None,
             reason=reason,
             transcribed_by=next((each.model for each in heard.own.values()), None),
+            examples={str(kind): example for kind, example in examples.items()},
         )
 
     def _group(self, log: VariantLog) -> list[VariantLog]:
         """Return the peers of which it is one. The first stands in for their reference."""
-        header = self._header
+        header, peers = self._header, set(self._header.peers)
+        if header.is_apart(log.label):
+            return [log]
         return [
             other
             for other in self._logs
-            if {log.label, other.label} <= set(header.peers)
+            if {log.label, other.label} <= peers
             and other.samples
             and header.baseline_of(other.label) == header.baseline_of(log.label)
         ]
 
-    def _has_only_itself(self, log: VariantLog) -> bool:
-        """Whether no rendering but its own bears it out."""
-        group = self._group(log)
-        scores = (s for other in group[1:] for s in other.scores if s.against == "reference")
-        is_borne_out = any(s.fidelity.measures and s.fidelity.grade in _ALIKE for s in scores)
-        if group and group[0] is not log:  # Nothing is graded against flawed audio.
-            return not log.scores and any(sample.flaw for sample in group[0].samples)
-        return bool(group) and not is_borne_out
+    def _held_against(self, log: VariantLog) -> dict[str, list[Judged]]:
+        """Return, by label, what the other peers' outputs were found to be against its own."""
+        others = [other for other in self._group(log) if other is not log]
+        # Older records do not name the peer, which was always the first.
+        names = (log.label, None) if others and self._group(log)[0] is log else (log.label,)
+        found = {other.label: self._likeness.to_others(other) for other in others}
+        return {label: of[name] for label, of in found.items() for name in names if name in of}
+
+    def _is_borne_out(self, log: VariantLog) -> bool:
+        """Whether a peer agrees with it. With speech, one sentence could agree by chance."""
+        agree = all if log.speaks else any
+        return any(
+            agree(fidelity.grade in _ALIKE for *_, fidelity in found)
+            for found in self._held_against(log).values()
+        )
+
+    def _unlike_all(self, log: VariantLog) -> list[Judged]:
+        """Of two healthy voices neither is the right one, unless the user has said so."""
+        if not log.speaks or log.faults or self._header.settings.trusts_the_first:
+            return []
+        worst = {label: _worst(found) for label, found in self._held_against(log).items()}
+        return [
+            (NOVEL, found.worst_sentence or "", Fidelity("differs", {}, (f"unlike `{label}`",)))
+            for label, found in worst.items()
+            if found.grade == "differs" and not self._by_label[label].faults
+        ][:1]
 
     def _why_alone(self, log: VariantLog) -> str:
         disputed = "it serves as the reference, and no other backend agrees with it"
@@ -226,34 +215,36 @@ class Grader:
             why = f"the audio of `{first.label}`, with which it would be compared, is broken"
         return f"{why}. --transcribe checks its words"
 
-    def _transcripts(self, log: VariantLog) -> _Transcripts:
+    def _transcripts(self, log: VariantLog) -> Transcripts:
         first = next(iter(self._group(log)), None)
         reference = {} if first is log else self._words[first.label if first else None]
-        return _on_shared_sentences(self._words[log.label], reference)
+        return on_shared_sentences(self._words[log.label], reference)
 
-    def _by_themselves(self, log: VariantLog, has_no_rendering: bool) -> Iterator[_Judged]:
+    def _by_themselves(self, log: VariantLog, has_no_rendering: bool) -> Iterator[Judged]:
+        yield from _of_faults(log)
         for clip in self._clicks.faulty(log):
             clicks = Fidelity("differs", deviations=(clips.in_words(clip.clicks),))
             yield clip.scenario, clip.sentence, clicks
         for clip in clips.noise(log) if has_no_rendering else ():
-            yield clip.scenario, clip.sentence, Fidelity("broken", deviations=("not speech",))
+            yield clip.scenario, clip.sentence, _broken("not speech")
 
 
-def _of(score: Score) -> _Judged:
-    return score.scenario, score.sentence, score.fidelity
+def _of_faults(log: VariantLog) -> Iterator[Judged]:
+    return ((f.output.scenario, f.output.sentence, _broken(f.words)) for f in log.faults)
 
 
-def _failed_checks(log: VariantLog, durations: StockDurations) -> Iterator[_Judged]:
-    for sample in log.samples:
+def _broken(why: str) -> Fidelity:
+    return Fidelity("broken", deviations=(why,))
+
+
+def _failed_checks(log: VariantLog, durations: StockDurations) -> Iterator[Judged]:
+    faulty = {fault.output.outline for fault in log.faults}
+    for sample in (each for each in log.samples if each.outline not in faulty):
         share, least = durations.share(sample), durations.least_share(sample)
         if sample.flaw:
-            yield sample.scenario, sample.sentence, Fidelity("broken", deviations=(sample.flaw,))
+            yield sample.scenario, sample.sentence, _broken(sample.flaw)
         elif share < least:
-            yield (
-                sample.scenario,
-                sample.sentence,
-                Fidelity("broken", deviations=(f"cut short to {share:.0%}",)),
-            )
+            yield sample.scenario, sample.sentence, _broken(f"cut short to {share:.0%}")
         elif share > 1 / least:
             yield (
                 sample.scenario,
@@ -262,7 +253,7 @@ def _failed_checks(log: VariantLog, durations: StockDurations) -> Iterator[_Judg
             )
 
 
-def _worst(judged: Iterable[_Judged]) -> FidelityFigures:
+def _worst(judged: Iterable[Judged]) -> FidelityFigures:
     listed = list(judged)
     if not listed:
         return FidelityFigures()
@@ -293,24 +284,3 @@ def _worst(judged: Iterable[_Judged]) -> FidelityFigures:
         spectral_distance_db=extreme("spectral_distance_db", abs),
         local_distance_db=extreme("local_distance_db", abs),
     )
-
-
-def _words_by_variant(record: Record) -> dict[str | None, dict[str, Words]]:
-    """Return the words of the model that was used last, by label and sentence."""
-    events, found = record.all(Words), defaultdict[str | None, dict[str, Words]](dict)
-    for event in events:
-        if event.model == events[-1].model:
-            found[event.variant][event.sentence] = event
-    return found
-
-
-def _on_shared_sentences(own: dict[str, Words], reference: dict[str, Words]) -> _Transcripts:
-    shared = [sentence for sentence in own if sentence in reference]
-    if not shared:
-        return _Transcripts(own, {})
-    return _Transcripts({s: own[s] for s in shared}, {s: reference[s] for s in shared})
-
-
-def _rate(transcripts: dict[str, Words]) -> float | None:
-    words = sum(each.words for each in transcripts.values())
-    return sum(each.errors for each in transcripts.values()) / words if words else None

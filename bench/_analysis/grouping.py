@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from bench._analysis.cached_answers import Cached, CachedAnswers, find_cached
+from bench._analysis.faults import Fault, Heard, can_be_checked, find_faults, is_speech, outputs_of
 from bench._analysis.stats.error_rate import ALPHA, at_early_look, at_last_look
 from bench._record.events import (
     Chosen,
@@ -78,6 +79,11 @@ class VariantLog:
     """By scenario, then by round and sentence. A replay's later visits add their number. It lacks
     the sentences that were `cached`."""
     cached: Cached = field(default_factory=Cached)
+    outputs: list[Heard] = field(default_factory=list)
+    """Those that have an outline."""
+    faults: list[Fault] = field(default_factory=list)
+    speaks: bool = False
+    """Whether its outputs are speech, and so were checked on their own."""
 
     @property
     def label(self) -> str:
@@ -186,6 +192,10 @@ def group(record: Record) -> list[VariantLog]:
                 variants[event.variant].finished = event
             case Chosen():
                 variants[event.variant].chosen_after = event.rounds
+    for log in variants.values():
+        log.outputs = outputs_of(log.samples, log.levels)
+        if can_be_checked(log.info, record.header) and is_speech(log.outputs):
+            log.speaks, log.faults = True, find_faults(log.outputs, record.header, log.info)
     if rule := record.header.plan.stopping:
         for log in variants.values():
             log.alpha = _alpha(rule, log, record.header)

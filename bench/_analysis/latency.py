@@ -1,13 +1,16 @@
 """Times of requests and of starts."""
 
+import math
 import statistics
 from collections.abc import Collection, Sequence
 
+import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
 from bench._analysis.durations import StockDurations
 from bench._analysis.heard import ONE_CHUNK_MS
+from bench._analysis.stats.line import Line
 from bench._record.events import Sample
 from bench._record.header import Header
 from bench._record.scenarios import COLD_PARTS
@@ -15,6 +18,7 @@ from bench.languages import primary
 
 LENGTH_CLASSES = ("short", "medium", "long")
 _SAMPLES_BEYOND_A_PERCENTILE = 5
+_FEWEST_FOR_A_LINE, _LEAST_RANGE = 6, 2.5
 
 
 class Latency(Struct, frozen=True):
@@ -47,6 +51,11 @@ class Latency(Struct, frozen=True):
     """The mean time for each request that this player then waits for more."""
     stalled_share: float | None = None
     """Of the requests, those in which it waits at all."""
+    cpu_rtf: float | None = None
+    """CPU seconds for each second of speech, children and started servers included."""
+    fixed_ms: float | None = None
+    ms_per_s: float | None = None
+    """The line through the times: what any request costs, and each second of speech adds."""
 
 
 class Start(Struct, frozen=True):
@@ -102,6 +111,9 @@ def _latency(samples: Collection[Sample], header: Header, durations: StockDurati
     played = [playback for sample in samples if (playback := sample.playback)]
     audible = [each.audible_ms for each in played if each.audible_ms is not None]
     prefills = [s.prefill_ms for s in samples if s.prefill_ms is not None]
+    busy = [(s.cpu_ms, durations.seconds(s)) for s in samples if s.cpu_ms is not None]
+    busy_s = sum(seconds or 0 for _, seconds in busy)
+    line = _line(spoken)
     steps = sum(sample.steps or 0 for sample in samples)
     return Latency(
         n=len(times),
@@ -123,7 +135,19 @@ def _latency(samples: Collection[Sample], header: Header, durations: StockDurati
         audible_ms=statistics.median(audible) if audible else None,
         stall_ms=statistics.fmean(each.stall_ms for each in played) if played else None,
         stalled_share=statistics.fmean(each.stall_ms > 0 for each in played) if played else None,
+        cpu_rtf=sum(ms for ms, seconds in busy if seconds) / 1000 / busy_s if busy_s else None,
+        fixed_ms=line.intercept if line else None,
+        ms_per_s=line.slope if line else None,
     )
+
+
+def _line(spoken: Sequence[tuple[float, float]]) -> Line | None:
+    """Too few or too like lengths cannot tell the two costs apart."""
+    times, seconds = np.array(spoken).reshape(-1, 2).T
+    if len(spoken) < _FEWEST_FOR_A_LINE or seconds.max() < _LEAST_RANGE * seconds.min():
+        return None
+    line = Line.through(seconds, times, (0, math.inf))
+    return line if line.intercept >= 0 else Line(0, float(np.median(times / seconds)))
 
 
 def _percentile(ordered: Sequence[float], percent: int) -> float | None:

@@ -1,6 +1,7 @@
 """Plugins' measures: their means over new sentences, and how those differ between variants."""
 
 import math
+import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -9,7 +10,9 @@ from msgspec.structs import replace
 
 from bench._analysis.comparison import with_baselines
 from bench._analysis.grouping import VariantLog
+from bench._analysis.stats.error_rate import ALPHA
 from bench._analysis.stats.ratio import Ratio, Verdict, estimate_of_totals
+from bench._analysis.stats.student import critical_value
 from bench._api.measures import Measure
 from bench._record.events import NoReadings, Readings
 from bench._record.header import Header
@@ -24,6 +27,18 @@ _VERDICTS: dict[str, dict[Verdict, Verdict]] = {
 }
 
 
+class Difference(Struct, frozen=True):
+    """Paired by sentence, with its 95% interval if there were two."""
+
+    mean: float
+    low: float | None = None
+    high: float | None = None
+
+    @property
+    def is_shown(self) -> bool:
+        return (self.low or 0) * (self.high or 0) > 0
+
+
 class MeasureFigures(Struct, frozen=True):
     n: int = 0
     mean: float | None = None
@@ -31,6 +46,10 @@ class MeasureFigures(Struct, frozen=True):
     """Its total over the baseline's. None unless both are positive."""
     reason: str | None = None
     """Why readings are missing."""
+    difference: Difference | None = None
+    """For a predicted quality, its mean less the baseline's."""
+    is_best: bool = False
+    """Whether its predicted quality is shown to be better than every other variant's."""
 
 
 def summarize_measures(
@@ -46,8 +65,37 @@ def summarize_measures(
             figures = figures_of(measure, totals[log.label], below, min_effect)
             failures = (e for e in log.readings if isinstance(e, NoReadings))
             reason = next((e.reason for e in failures if measure.key in e.keys), figures.reason)
-            found[log.label][measure.key] = replace(figures, reason=reason)
+            found[log.label][measure.key] = figures = replace(figures, reason=reason)
+            if measure.tolerance:
+                apart = {o.label: difference(measure.key, log, o) for o in measured if o is not log}
+                leads = [d.is_shown and d.mean * measure.sign > 0 for d in apart.values() if d]
+                found[log.label][measure.key] = replace(
+                    figures,
+                    change=None,
+                    difference=apart.get(baselines.get(log.label, "")),
+                    is_best=bool(leads) and all(leads),
+                )
     return found
+
+
+def difference(key: str, log: VariantLog, other: VariantLog) -> Difference | None:
+    own, theirs = _values(log, key), _values(other, key)
+    pairs = [value - theirs[place] for place, value in own.items() if place in theirs]
+    if len(pairs) < 2:
+        return Difference(pairs[0]) if pairs else None
+    mean, error = statistics.fmean(pairs), statistics.stdev(pairs) / math.sqrt(len(pairs))
+    reach = critical_value(len(pairs) - 1, ALPHA) * error
+    return Difference(mean, mean - reach, mean + reach)
+
+
+def loses_score(header: Header, log: VariantLog, logs: Sequence[VariantLog]) -> bool:
+    """One that lacks a score which its baseline has is not shown to keep it."""
+    baseline = next(each for each in logs if each.label == header.baseline_of(log.label))
+    for measure in (m for m in header.measures if m.tolerance and _values(baseline, m.key)):
+        found, sign = difference(measure.key, log, baseline), measure.sign
+        if not found or sign * found.mean < -(measure.tolerance or 0):
+            return True
+    return False
 
 
 def scored_values(log: VariantLog) -> dict[str, dict[str, float | None]]:

@@ -40,6 +40,10 @@ class Kind(Enum):
         "The {output} of {who} is broken, so it cannot win: {found}, at worst on {sentence}",
         "The {output} of {who} is broken.",
     )
+    FAULTY_OUTPUTS = _fault(
+        "The audio of {name} is broken, so it cannot win. Of {checked:,} outputs, {faults}",
+        "The audio of {who} is broken.",
+    )
     FAILED_UNDER_LOAD = _fault(
         "Requests to {name} began to fail with {load}: {kinds}. {first}", _FAILED
     )
@@ -52,6 +56,10 @@ class Kind(Enum):
         "The {output} of {who} differs from the reference, so it cannot win: {found}, at worst "
         "on {sentence}",
         "The {output} of {who} differs from the reference.",
+    )
+    UNLIKE = _fault(
+        "The audio of {name} is healthy on its own, but differs: {found}, at worst on {sentence}",
+        "The audio of {who} is healthy, but differs.",
     )
     SKIPPED = _fault(
         "{name} left out {sentences}, so compare it by its ratios and not by its medians. {reason}",
@@ -104,6 +112,11 @@ class Kind(Enum):
         "for new sentences can be too low.",
         "{who} share a server, so a cache may have answered.",
     )
+    PACE = _caution(
+        "{name} {pace} than `{baseline}`, so their times are compared for the same amount of "
+        "speech.",
+        "The ratios of {who} are for the same amount of speech.",
+    )
     STALLS = _caution(
         "{name} stalled on {stalls} of {sentences}, which cost {share:.0%} of its time. Its "
         "median hides that.",
@@ -137,9 +150,9 @@ class Kind(Enum):
         "would pass.",
         "The {output} of {who} is only compared with its own.",
     )
-    WIDE_MARGINS = _caution(
-        "The audio varies from call to call, and the margins for {who} were widened to allow for "
-        "that. A small change, or one wrong word, can pass.",
+    VARIES = _caution(
+        "The audio of {who} varies from call to call, so only what is stable across sentences "
+        "was compared. A small change, or one wrong word, can pass.",
         "The audio of {who} varies, so a small fault can pass.",
     )
     SETTINGS_CHANGED = _caution("{name}'s effective settings changed, so its times may mix two.")
@@ -216,6 +229,7 @@ class Kind(Enum):
         "{name}, so its time for those may be too high."
     )
 
+    CHECKED = _background("{outputs} were each checked on their own.")
     SCORED = _background("Each grade rests on {outputs} ({scenarios}).")
     SCORED_UNDER_LOAD = _background(
         "{name}'s grade under load rests on {outputs}, each held against the same text spoken "

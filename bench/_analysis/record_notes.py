@@ -11,7 +11,7 @@ from bench._analysis.grouping import VariantLog
 from bench._analysis.heard import streams
 from bench._analysis.lists import counted, tallied
 from bench._analysis.notes import ROW, Kind, Note
-from bench._api.output import VARIATION_DB
+from bench._analysis.voices import varies
 from bench._record.events import Alternation, Conditions, Omitted, Resumed, Stopped
 from bench._record.header import Header
 from bench._record.record import Record
@@ -146,13 +146,16 @@ def _own_models(header: Header, measured: Sequence[VariantLog]) -> Iterator[Note
             yield Note(Kind.TEXT_IS_TIMED, log.label)
         if any(s.chunks and s.audible is not None for s in log.samples) and not streams(log):
             yield Note(Kind.NOT_STREAMED, log.label)
-    is_compared = header.peers and any(log.scores for log in taking_text[1:])
-    if is_compared and not header.settings.revisions:
-        first, *others = (log.label for log in taking_text)
-        yield Note(Kind.STAND_IN_REFERENCE, *others, reference=first)
-    for log in measured:
-        if any(VARIATION_DB in score.fidelity.measures for score in log.scores):
-            yield Note(Kind.WIDE_MARGINS, log.label)
+    compared = [log for log in taking_text if any(s.against == "reference" for s in log.scores)]
+    peers = [log for log in taking_text if log.label in header.peers]
+    if any(log in compared for log in peers[1:]):
+        compared.append(peers[0])
+        if not (peers[0].speaks or header.settings.revisions):
+            others = (log.label for log in peers[1:])
+            yield Note(Kind.STAND_IN_REFERENCE, *others, reference=peers[0].label)
+    yield from (
+        Note(Kind.VARIES, log.label) for log in taking_text if log in compared and varies(log)
+    )
 
 
 def _servers(measured: Sequence[VariantLog]) -> Iterator[Note]:
@@ -213,7 +216,8 @@ def _setup(log: VariantLog) -> Iterator[Note]:
 
 
 def _clips(log: VariantLog, clicks: Clicks) -> Iterator[Note]:
-    if not log.info.takes_text:  # A stock model is right by definition.
+    # A stock model is right by definition, and faults have a note of their own.
+    if not log.info.takes_text or log.faults:
         return
     speech = [clip for clip in log.clips if clip.sound == "speech"]
     if len(speech) < len(log.clips) / 2:

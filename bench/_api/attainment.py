@@ -17,12 +17,12 @@ def is_shown_short(missed: int, requests: int) -> bool:
     return _at_least(missed, requests, 1 - WANTED_SHARE) < 0.05
 
 
-def least_share(met: int, requests: int) -> float:
-    """Return the share that is shown at one-sided 95% confidence (Clopper-Pearson)."""
+def least_share(met: int, requests: int, doubt: float = 0.05) -> float:
+    """Return the share that is shown with this one-sided chance of error (Clopper-Pearson)."""
     low, high = 0.0, 1.0
     for _ in range(20):
         middle = (low + high) / 2
-        low, high = (middle, high) if _at_least(met, requests, middle) < 0.05 else (low, middle)
+        low, high = (middle, high) if _at_least(met, requests, middle) < doubt else (low, middle)
     return low
 
 

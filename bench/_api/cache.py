@@ -149,6 +149,33 @@ class HubFile:
         return Path(found) if isinstance(found, str) else None
 
 
+@dataclass(frozen=True)
+class Wheel:
+    """A pure-Python package from PyPI, to be put on `sys.path` where it cannot be installed."""
+
+    folder: str
+    """The part of its address before its name, after `packages/`."""
+    name: str
+    sha256: str
+
+    def fetch(self) -> CachedFile:
+        """Return the cache's copy, downloaded if it is missing, or raise `Unavailable`."""
+        return Cache.default().obtain(f"wheels/{self.name}", self.sha256, self._download)
+
+    def _download(self, target: Path) -> None:
+        from urllib.request import urlopen
+
+        address = f"https://files.pythonhosted.org/packages/{self.folder}/{self.name}"
+        remedy = "Check the connection to PyPI."
+        try:
+            with urlopen(address, timeout=60) as got:
+                target.write_bytes(got.read())
+        except OSError as error:
+            raise Unavailable(f"Could not download {self.name} ({error}).", remedy) from error
+        if file_sha256(target) != self.sha256:
+            raise Unavailable(f"The download of {self.name} is not the published file.", remedy)
+
+
 def _verified(path: Path, *, is_new: bool) -> CachedFile | None:
     sha256 = file_sha256(path)
     # A large file is a link to a blob that is named after its SHA-256. That may be a link too,

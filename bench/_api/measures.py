@@ -21,6 +21,12 @@ class Measure:
     title: str
     unit: str = ""
     better: Literal["lower", "higher"] = "lower"
+    tolerance: float | None = None
+    """Makes it a prediction of quality. A variant within this of its baseline keeps its score."""
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.better == "higher" else -1
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,11 @@ GRADES: tuple[Grade, ...] = ("matches", "close", "differs", "broken")
 """From best to worst."""
 
 VARIATION_DB = "variation_db"
-"""The measure that marks a grade whose margins were widened for a pipeline that varies."""
+"""The measure that marks a second rendering as another draw of the same words."""
+INTACT_DB = "intact_distance_db"
+"""The measure that marks a loss of speech. It says how far apart the rest of the two is."""
+NOISE_DB = "drowning_noise_db"
+"""The measure that marks speech as drowned."""
 
 
 @dataclass(frozen=True)

@@ -173,6 +173,8 @@ class ScorerSpec:
     default_model: str | None = None
     """Makes it the scorer of `--transcribe`, which may name another model. Of several, the one in
     `--measures` is taken, or else the first."""
+    languages: Sequence[str] = ()
+    """Those that it knows, such as "en". With none, it is used for any."""
 
 
 @dataclass(frozen=True)

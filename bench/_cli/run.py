@@ -42,7 +42,9 @@ def execute(arguments: argparse.Namespace) -> int:
         print(f"Interrupted.{advice}", file=sys.stderr)
         raise
 
-    summary = summarize(record, limits=(arguments.fail_slower, arguments.fail_memory))
+    summary = summarize(
+        record, limits=(arguments.fail_slower, arguments.fail_memory), ceilings=arguments.fail_above
+    )
     gate = summary.judgement.gate
     try:
         terminal.draw(terminal_document(summary, with_details=False), sys.stdout)

@@ -13,6 +13,8 @@ def leader_cautions(
 ) -> Iterator[str]:
     if rows and not any(row.fidelity.grade for row in rows):
         yield f"The output of `{leader}` was never graded."
+    if any(row.is_apart for row in rows):
+        yield f"`{leader}` was judged on its own: how it sounds beside the others had no say."
     imperfect = (row.fidelity for row in rows if row.fidelity.grade in ("close", "differs"))
     if odd := next(imperfect, None):
         yield f"The output of `{leader}` is graded {odd.grade}: {', '.join(odd.deviations)}."

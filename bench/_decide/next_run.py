@@ -16,7 +16,7 @@ from bench._judge.traffic import NOVEL_MEAN, START_MEAN, Traffic, mean_costs
 from bench._plan.choices import format_choice, parse_choices
 from bench._plan.flags import command_words
 from bench._record.scenarios import NOVEL, REVISIT, SEEN_SHAPE
-from bench._record.settings import Choice, Settings
+from bench._record.settings import HOW_TO_READ, Choice, Settings
 from bench.languages import ENGLISH, primary
 
 UNKNOWN_OPTIONS = {"OPTIONS": "..."}
@@ -27,7 +27,7 @@ _BUDGETS_MINUTES = (2, 5, 10, 20, 30, 60, 120, 240)
 _ROUND_IN_STARTS, _FEWEST_SENTENCES = 4, 6
 _MARGIN = 1.5
 """For a slower machine, the time between requests, and the wider intervals of early stopping."""
-_SPELLED = ("config", "corpus", "model_options", "plugins")
+_SPELLED = ("config", "corpus", "model_options", "plugins", "reference", *HOW_TO_READ)
 
 
 def contenders(winner: Recommendation, ratios: Ratios) -> list[str]:

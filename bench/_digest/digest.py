@@ -80,6 +80,10 @@ class VariantDigest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     sounds: dict[str, Sound] = {}
     """By sentence. A sampled model has none, and a comment only the first few."""
     varies: bool = False
+    duration: Annotated[float, Meta(ge=1e-3, le=1e3)] = 1
+    """How long it takes to say what its baseline does, where a difference is shown."""
+    is_apart: bool = False
+    """Whether it is meant to sound unlike the others."""
     capacity: Count | None = None
     capacity_may_be_higher: bool = False
     tests: Annotated[float, Meta(ge=1, le=1e9)] = 1
@@ -136,6 +140,7 @@ class Digest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Whether other programs or virtual machines took a notable share of its processors."""
     has_long_rounds: bool = False
     """Whether their lengths followed the backends' speed, so that no other run has the same."""
+    ran_out_of_text: bool = False
 
     def __post_init__(self) -> None:
         if len(self.characters) not in (0, len(self.rounds)):

@@ -22,13 +22,14 @@ from bench._analysis.record_notes import disturbances
 from bench._analysis.shape_cache import measure_cache
 from bench._analysis.stalls import passing_stalls
 from bench._analysis.stats.bias import BIAS, BIAS_APART, bounded_error
+from bench._analysis.voices import duration_ratio, durations_of, varies
 from bench._api.cache import fingerprint
 from bench._api.errors import InputError
 from bench._api.model import Weights
 from bench._digest.digest import Digest, Tally, VariantDigest, stalls_in
-from bench._digest.sounds import sounds_of, varies
+from bench._digest.sounds import sounds_of
 from bench._plan.choices import parse_choices
-from bench._record.events import Alternation
+from bench._record.events import Alternation, Stopped
 from bench._record.header import Header, Round, VariantInfo
 from bench._record.record import Record
 from bench._record.scenarios import (
@@ -41,7 +42,7 @@ from bench._record.scenarios import (
     REVISIT,
     SEEN_SHAPE,
 )
-from bench._record.settings import Choice, Settings
+from bench._record.settings import HOW_TO_READ, NO_REFERENCE, Choice, Settings
 from bench._workloads.load.figures import summarize_load
 from bench._workloads.load.settings import Load
 from bench._workloads.replay.settings import Replay
@@ -63,6 +64,11 @@ def make_digest(
     sides = {
         log.label: (measured[below.label], {s: log.fair(t) for s, t in measured[log.label].items()})
         for below, log in with_baselines(ok, baseline)
+    }
+    durations = {
+        log.label: round(min(max(duration_ratio(*map(durations_of, (log, below))), 0.1), 10), 4)
+        for below, log in with_baselines(ok, baseline)
+        if log.speaks and below.speaks
     }
     finished, disturbed = list(_finished_rounds(header, ok)), disturbances(record, logs)
     was_noisy = any(note.kind in _OTHER_WORK for note in disturbed)
@@ -103,18 +109,28 @@ def make_digest(
             replace(
                 _variant(log, header, measured, finished, grader, is_over=record.complete),
                 measures=of_plugins[log.label],
+                duration=durations.get(log.label, 1),
+                is_apart=header.is_apart(log.label),
                 pairs=_pairs(*sides.get(log.label, ({}, {}))),
                 bounded_errors=_bounded_errors(*sides.get(log.label, ({}, {})), bias),
             )
             for log in logs
         ),
         model_options=header.settings.model_options,
-        spellings={
-            k: v for k, v in header.settings.as_typed.spellings.items() if k not in _OF_VARIANTS
-        },
+        spellings=_spellings(header.settings),
+        ran_out_of_text=header.plan.is_short_of_text
+        and all(stop.reason == "out-of-text" for stop in record.all(Stopped)),
         shapes=min((_shapes(header, round_) for _, round_ in finished), default=0),
         load_terms=_load_terms(header.settings),
     )
+
+
+def _spellings(settings: Settings) -> dict[str, tuple[str, ...]]:
+    found = {k: v for k, v in settings.as_typed.spellings.items() if k not in _OF_VARIANTS}
+    found |= {key: (text,) for key in HOW_TO_READ if (text := getattr(settings.text, key))}
+    if settings.checks.reference == NO_REFERENCE:
+        found["reference"] = (NO_REFERENCE.backend,)
+    return found
 
 
 def _load_terms(settings: Settings) -> tuple[float, ...]:
@@ -298,6 +314,8 @@ def _identity(log: VariantLog) -> dict[str, str]:
     chosen = {k.removeprefix("env."): v for k, v in options.items() if k.startswith("env.") and v}
     if "threads" in options:
         chosen["threads"] = str(log.info.threads)
+    if log.info.model:
+        chosen |= {"model": log.info.model, "voice": log.info.artifact.get("voice", "")}
     if sha256 := log.info.artifact.get("sha256"):  # Two files may share a name.
         chosen["sha256"] = sha256[:12]
     effective = {name: str(value) for name, value in settings.items() if value is not None}

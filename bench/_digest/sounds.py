@@ -1,12 +1,10 @@
 """What a digest keeps of each sentence's audio, so that two runs can be held against each other."""
 
 import itertools
-from collections import defaultdict
 
 from msgspec import Struct
 
 from bench._analysis.grouping import VariantLog
-from bench._api.output import VARIATION_DB
 from bench._record.data import Count
 from bench._record.events import Fingerprint, Reading
 from bench._record.scenarios import FIRST, NOVEL, WARM_UP
@@ -14,7 +12,6 @@ from bench._record.scenarios import FIRST, NOVEL, WARM_UP
 # Every run speaks the same warm-up sentences, even one that draws new ones of its own.
 _SCENARIOS = (FIRST, WARM_UP, NOVEL)
 _MOST = 200
-_SAME_LENGTH = 1.01
 
 
 class Sound(Struct, frozen=True, array_like=True):
@@ -39,13 +36,3 @@ def sounds_of(log: VariantLog) -> dict[str, Sound]:
                 clip.fingerprint if clip else None,
             )
     return dict(itertools.islice(sounds.items(), _MOST))
-
-
-def varies(log: VariantLog) -> bool:
-    """Whether it speaks a sentence differently each time."""
-    lengths = defaultdict(list)
-    for sample in log.samples:
-        lengths[sample.sentence].append(sample.output_length)
-    uneven = [max(each) > _SAME_LENGTH * min(each) for each in lengths.values() if each[1:]]
-    is_widened = any(VARIATION_DB in score.fidelity.measures for score in log.scores)
-    return is_widened or sum(uneven) > len(uneven) / 2

@@ -5,6 +5,7 @@
 
 import itertools
 import math
+import re
 import unicodedata
 from collections.abc import Collection, Sequence
 from typing import Literal
@@ -33,6 +34,9 @@ _SILENCE_DB = -35.0
 
 # How many English characters take as long to say as one of these.
 _SPOKEN_LENGTH = {"CJK": 3.2, "HIRAGANA": 1.9, "KATAKANA": 1.9, "HANGUL": 2.5, "DIGIT": 5.0}
+
+_PLAIN = re.compile(r"""["'“‘(¿¡]?(?:[^\W\d_]|['’\-，。、\u0900-\u0dff])+[.,;:!?…"'”’)！？]{0,3}""")
+_SPELLED = 4
 
 # The fingerprint's grid.
 _GRID_SLICES = 16
@@ -107,6 +111,15 @@ def spoken_length(text: str) -> int:
     """Count characters, each weighted by how long its script takes to say."""
     scripts = (unicodedata.name(sign, "").partition(" ")[0] for sign in " ".join(text.split()))
     return round(sum(_SPOKEN_LENGTH.get(script, 1) for script in scripts))
+
+
+def readings(text: str) -> tuple[int, int]:
+    """Return its spoken length if only plain words are said, and if all else is spelled out."""
+    words = text.split()
+    plain = [word for word in words if _PLAIN.fullmatch(word) and not word[1:].isupper()]
+    spelled = sum(map(len, words)) - sum(map(len, plain))
+    letters = re.sub(r"[\W_]+", " ", " ".join(plain))
+    return spoken_length(letters), spoken_length(text) + _SPELLED * spelled
 
 
 def fingerprint(power: Floats) -> bytes:

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench._fidelity.spectra import (
-    BANDS,
     HOP_S,
     band_power,
     decibels,
@@ -51,8 +50,6 @@ class AudioDifference:
     """How much longer the output is, silence included."""
     extra_speech_s: float
     """The same without the silence that only one of them has at its ends."""
-    hiss_db: float
-    """The steady, broad noise that the reference has itself, relative to its speech."""
     gain_db: float
     peak_db: float
     """The change in the highest sample, gain aside: clipping lowers it and a click raises it."""
@@ -63,6 +60,8 @@ class AudioDifference:
     """The mean over speech of the spectra's RMS difference, gain and steady noise aside."""
     typical_distance_db: float
     """Its lower quartile, which a faulty word does not move."""
+    intact_distance_db: float
+    """Its median over the speech that both have."""
     likeness: float
     """The mean cosine between the envelopes: near 1 for the same words, in any voice."""
     retimed_s: float
@@ -99,19 +98,19 @@ def compare(whole_output: Waveform, whole_reference: Waveform) -> AudioDifferenc
     # Skipped silence is a matter of length, whatever frame it was held against.
     distance = _distance_db(got, wanted, noise) * (paired | speech)
 
+    intact = speech & paired & ~missing
+
     def worst(values: Floats) -> Worst:
         steps = min(frames_in(_WORD_S), len(values))
         sums = np.convolve(values, np.ones(steps), "valid")
         first = int(sums.argmax())
         return Worst(float(sums[first]) / steps, start_s + int(path.reference[first]) * HOP_S)
 
-    hiss = np.asarray(BANDS * np.median(np.quantile(reference_power, 1 / 16, axis=0)))
     gain_db = float(10 * np.log10(gain)) + output_level - reference_level
     return AudioDifference(
         reference_s=whole_reference.seconds,
         extra_s=whole_output.seconds - whole_reference.seconds,
         extra_speech_s=output.seconds - reference.seconds,
-        hiss_db=float(decibels(hiss, _NOISE_FLOOR_DB)),
         gain_db=gain_db,
         peak_db=output.peak_db - reference.peak_db - gain_db,
         noise_db=float(decibels(noise.sum(), _NOISE_FLOOR_DB)),
@@ -120,6 +119,7 @@ def compare(whole_output: Waveform, whole_reference: Waveform) -> AudioDifferenc
         ),
         distance_db=float(distance[speech].mean()),
         typical_distance_db=float(np.quantile(distance[speech], 0.25)),
+        intact_distance_db=float(np.median(distance[intact if intact.any() else speech])),
         likeness=float(likeness[speech].mean()),
         retimed_s=float((speech & ~paired).sum()) * HOP_S,
         local_distance_db=worst(distance),

@@ -3,12 +3,11 @@
 `scripts/fidelity_margins.py` shows the room that each limit has.
 """
 
-import statistics
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from bench._api.output import GRADES, Fidelity, Grade, Output
+from bench._api.output import GRADES, INTACT_DB, NOISE_DB, VARIATION_DB, Fidelity, Grade, Output
 from bench._fidelity.comparison import AudioDifference, compare
 from bench._fidelity.waveform import Unusable, Waveform, waveform_correlation
 
@@ -24,7 +23,6 @@ _FAULT_MISSING_S = 0.06
 _WORD_MISSING_S = 0.19
 
 _HEADROOM = 1.5
-_DEVIATIONS = 5
 
 _MEASURES = (
     "correlation",
@@ -49,30 +47,21 @@ class Margins:
     drift_s: float = 0.08
     """For length and timing: three of Kokoro's frames."""
 
-    def covering(self, own: Sequence[AudioDifference]) -> "Margins":
-        """Widen each margin to cover the ways in which the reference differs from itself."""
+    def covering(self, own: AudioDifference) -> "Margins":
+        """Widen each margin to cover the way in which the reference differs from itself."""
         return Margins(
-            gain_db=max(self.gain_db, _bound([each.gain_db for each in own])),
-            peak_db=max(self.peak_db, _bound([each.peak_db for each in own])),
-            noise_db=max(self.noise_db, max(each.noise_db for each in own) + 3),
-            distance_db=max(self.distance_db, _bound([each.distance_db for each in own])),
-            local_distance_db=max(
-                self.local_distance_db, _bound([each.local_distance_db.value for each in own])
-            ),
-            missing_s=max(self.missing_s, _bound([each.missing_s.value for each in own])),
-            drift_s=max(
-                self.drift_s,
-                _bound([each.extra_s for each in own]),
-                _bound([each.retimed_s for each in own]),
-            ),
+            gain_db=max(self.gain_db, _HEADROOM * abs(own.gain_db)),
+            peak_db=max(self.peak_db, _HEADROOM * abs(own.peak_db)),
+            noise_db=max(self.noise_db, own.noise_db + 3),
+            distance_db=max(self.distance_db, _HEADROOM * own.distance_db),
+            local_distance_db=max(self.local_distance_db, _HEADROOM * own.local_distance_db.value),
+            missing_s=max(self.missing_s, _HEADROOM * own.missing_s.value),
+            drift_s=max(self.drift_s, _HEADROOM * abs(own.extra_s), _HEADROOM * own.retimed_s),
         )
 
 
-def _bound(values: Sequence[float]) -> float:
-    """Return a size that one more draw is very unlikely to pass."""
-    spread = statistics.stdev(values) if len(values) > 1 else 0
-    predicted = abs(statistics.fmean(values)) + _DEVIATIONS * spread
-    return max(_HEADROOM * max(map(abs, values)), predicted)
+# Piper's draws lie up to about 6 dB apart, and two sentences over 8 dB.
+_SAME_WORDS = Margins(distance_db=7)
 
 
 def is_faulty(found: AudioDifference, margins: Margins) -> bool:
@@ -87,30 +76,30 @@ def findings(found: AudioDifference, margins: Margins) -> list[Finding]:
     return list(_deviations(found, margins))
 
 
-def gross_fault(found: AudioDifference) -> str | None:
-    """Return a fault that no other voice, timing or draw of the same words could pass for."""
-    if found.noise_db > _DROWNING_NOISE_DB:
-        return f"drowned in noise at {found.noise_db:.0f} dB"
-    return f"gain {found.gain_db:+.1f} dB" if abs(found.gain_db) > _ABSURD_GAIN_DB else None
-
-
 def _faults(found: AudioDifference, margins: Margins) -> Iterator[str]:
     if found.noise_db > _DROWNING_NOISE_DB:
         yield f"drowned in noise at {found.noise_db:.0f} dB"
 
-    # Another voice is distant everywhere. A faulty word stands out from its own sentence.
-    local, missing = found.local_distance_db, found.missing_s
-    stands_out = local.value > _FAULT_EXCESS_DB + 2 * found.typical_distance_db
+    local, missing, stands_out = found.local_distance_db, found.missing_s, _stands_out(found)
     unlike = found.likeness < _SAME_WORDS_LIKENESS and found.distance_db > margins.distance_db
     if unlike and not stands_out:
         yield "other speech"
-    if missing.value >= (_FAULT_MISSING_S if stands_out else _WORD_MISSING_S):
+    if _lacks_speech(found):
         yield f"speech missing near {missing.at_s:.1f} s"
     if stands_out and (unlike or found.local_unlikeness.value > _FAULT_UNLIKENESS):
         yield f"other sound near {local.at_s:.1f} s"
 
     if abs(found.gain_db) > _ABSURD_GAIN_DB:
         yield f"gain {found.gain_db:+.1f} dB"
+
+
+def _stands_out(found: AudioDifference) -> bool:
+    """Another voice is distant everywhere. A faulty word stands out from its own sentence."""
+    return found.local_distance_db.value > _FAULT_EXCESS_DB + 2 * found.typical_distance_db
+
+
+def _lacks_speech(found: AudioDifference) -> bool:
+    return found.missing_s.value >= (_FAULT_MISSING_S if _stands_out(found) else _WORD_MISSING_S)
 
 
 def _deviations(found: AudioDifference, margins: Margins) -> Iterator[Finding]:
@@ -145,38 +134,50 @@ def score(output: Output, reference: Output, noise: Output | None) -> Fidelity:
     if noise is not None:
         with suppress(Unusable):
             own = compare(Waveform.of(noise), Waveform.of(reference))
-            margins = margins if is_faulty(own, margins) else margins.covering([own])
+            margins = margins if is_faulty(own, margins) else margins.covering(own)
     return score_within(output, reference, margins)
 
 
-def score_coarsely(output: Output, reference: Output) -> Fidelity:
-    """For two that are known to differ, where no margin says by how much they may."""
-    with suppress(Unusable):  # The check of every output reports that.
-        if fault := gross_fault(compare(Waveform.of(output), Waveform.of(reference))):
-            return Fidelity("broken", deviations=(fault,))
-    return Fidelity("matches")
+def score_again(output: Output, first: Output) -> Fidelity:
+    """Grade a second rendering against the first, and mark it if it may be another draw."""
+    with suppress(Unusable):
+        got, wanted = Waveform.of(output), Waveform.of(first)
+        own = compare(got, wanted)
+        is_audible = any(grade != "close" for grade, _ in findings(own, Margins()))
+        if not is_faulty(own, _SAME_WORDS):
+            found = _judged(own, got, wanted, Margins())
+            marks = {VARIATION_DB: own.distance_db} if is_audible else {}
+            return replace(found, measures=found.measures | marks)
+    return score_within(output, first, _SAME_WORDS)
 
 
 def score_within(output: Output, reference: Output, margins: Margins) -> Fidelity:
-    measures: dict[str, float | None] = dict.fromkeys(_MEASURES)
     try:
         wanted = Waveform.of(reference)
     except Unusable as reason:
-        return Fidelity("broken", measures, (f"the reference is {reason}",))
+        return Fidelity("broken", dict.fromkeys(_MEASURES), (f"the reference is {reason}",))
     try:
         got = Waveform.of(output)
     except Unusable as reason:
-        return Fidelity("broken", measures, (str(reason),))
+        return Fidelity("broken", dict.fromkeys(_MEASURES), (str(reason),))
+    return _judged(compare(got, wanted), got, wanted, margins)
 
-    comparison = compare(got, wanted)
-    measures.update(
-        correlation=waveform_correlation(got, wanted),
-        spectral_correlation=comparison.spectral_correlation,
-        gain_db=comparison.gain_db,
-        length_ratio=got.seconds / wanted.seconds,
-        spectral_distance_db=comparison.distance_db,
-        local_distance_db=comparison.local_distance_db.value,
-    )
+
+def _judged(
+    comparison: AudioDifference, got: Waveform, wanted: Waveform, margins: Margins
+) -> Fidelity:
+    measures = {
+        "correlation": waveform_correlation(got, wanted),
+        "spectral_correlation": comparison.spectral_correlation,
+        "gain_db": comparison.gain_db,
+        "length_ratio": got.seconds / wanted.seconds,
+        "spectral_distance_db": comparison.distance_db,
+        "local_distance_db": comparison.local_distance_db.value,
+    }
+    if comparison.noise_db > _DROWNING_NOISE_DB:
+        measures |= {INTACT_DB: 0.0, NOISE_DB: comparison.noise_db}
+    elif _lacks_speech(comparison):
+        measures[INTACT_DB] = comparison.intact_distance_db
     found = findings(comparison, margins)
     if got.rate != wanted.rate:
         found.append(("close", f"sampled at {got.rate:g} Hz, not {wanted.rate:g}"))

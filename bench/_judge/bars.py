@@ -21,9 +21,12 @@ def bars(variant: VariantDigest, traffic: Traffic) -> Iterator[Bar]:
     deviations = ", ".join(fidelity.deviations)
     if fidelity.grade == "broken":
         yield Bar("broken", "broken output", f"its output is broken ({deviations})")
-    is_admitted = traffic.allow_differs or (traffic.allow_same_words and fidelity.keeps_words)
+    keeps_words = fidelity.keeps_words or (traffic.awaits_words and not fidelity.words)
+    is_as_good = keeps_words and not fidelity.loses_score
+    is_admitted = traffic.allow_differs or (traffic.allow_same_words and is_as_good)
     if fidelity.grade == "differs" and not is_admitted:
-        admits = ", in the same words; --allow-same-words" if fidelity.keeps_words else ""
+        admits = ", in the same words; --allow-same-words" * (is_as_good and fidelity.keeps_words)
+        admits = ", and scores lower; --allow-differs" if fidelity.loses_score else admits
         why = f"its output differs ({deviations}){admits or '; --allow-differs'} admits it"
         yield Bar("differs", "output differs", why)
     if failed := variant.failed_requests:

@@ -131,7 +131,8 @@ def backend_change(label: str, pair: Pair) -> BackendChange:
 def _new_bars(pair: Pair) -> dict[str, str]:
     """The old side's faults excuse the same or lesser ones in its audio, and nothing else."""
     old = {bar.kind for bar in bars(pair.old, Traffic())}
-    excused = {"differs"} if old & {"differs", "broken"} else set()
+    is_excuse = old & {"differs", "broken"} and not pair.old.fidelity.is_mutual
+    excused = {"differs"} if is_excuse else set()
     excused |= set() if pair.is_interleaved else old - {"failed"}
     return {bar.kind: bar.why for bar in bars(pair.new, Traffic()) if bar.kind not in excused}
 

@@ -25,7 +25,17 @@ from bench._analysis.stats.ratio import (
 )
 from bench._analysis.stats.student import normal_critical_value
 from bench._digest.digest import Tally, VariantDigest, stalls_in
-from bench._record.scenarios import AUDIBLE, BASIC, HEARD, NOVEL, REPEAT, REVISIT, STALL, TOGETHER
+from bench._record.scenarios import (
+    AUDIBLE,
+    BASIC,
+    COLD,
+    HEARD,
+    NOVEL,
+    REPEAT,
+    REVISIT,
+    STALL,
+    TOGETHER,
+)
 
 Basis = Literal["total", "stalls aside", "stalls"]
 """What a verdict rests on. Stalls widen the interval of a total, so where that decides nothing,
@@ -79,6 +89,8 @@ class Pair:
     alpha: float = error_rate.ALPHA
     rivals: int = 1
     is_interleaved: bool = True
+    pace_factor: float = 1
+    """What the new side's times were multiplied by, so that a quicker pace earns nothing."""
 
     @classmethod
     def within_run(
@@ -90,7 +102,12 @@ class Pair:
         is_fresh = fair and len(fair) < len(taken)
         places = [(index, index) for index in fair or taken]
         alpha = min(old.alpha, new.alpha)
-        return cls(old, new, places, min_effect, alpha, 1 if is_fresh else rivals)
+        pair = cls(old, new, places, min_effect, alpha, 1 if is_fresh else rivals)
+        if old.duration == new.duration or not pair._shared(NOVEL):
+            return pair
+        # The quicker speaker's lead shrinks by what its pace explains, and never past nothing.
+        factor = 1 / sorted([1, new.duration / old.duration, pair.estimate(NOVEL).ratio])[1]
+        return replace(pair, new=_scaled(new, factor), pace_factor=factor)
 
     def time(self, scenario: str) -> TimeChange | None:
         if not (rounds := self._shared(scenario)):
@@ -247,6 +264,25 @@ class Pair:
             for old, new in rounds
             if scenario in old and scenario in new and old[scenario].n == new[scenario].n
         ]
+
+
+def _scaled(variant: VariantDigest, factor: float) -> VariantDigest:
+    def is_request(name: str) -> bool:
+        return name not in (COLD, *HEARD)
+
+    rounds = tuple(
+        {k: Tally(t.n, t.total_ms * factor) if is_request(k) else t for k, t in round_.items()}
+        for round_ in variant.rounds
+    )
+    log = math.log(factor)
+    pairs = {
+        name: tuple(
+            (n, sum_ + n * log, squares + (2 * sum_ + n * log) * log) for n, sum_, squares in rows
+        )
+        for name, rows in variant.pairs.items()
+        if is_request(name)
+    }
+    return structs.replace(variant, rounds=rounds, pairs=variant.pairs | pairs)
 
 
 def _together(variant: VariantDigest) -> VariantDigest:

@@ -87,6 +87,8 @@ class Judgement:
     """In place of the run's own. The digest's pairs must be with it."""
     chosen: dict[str, Recommendation] | None = None
     """In place of the recommendations, where a workload does not go by new sentences alone."""
+    ceilings: Gate | None = None
+    """What `--fail-above` found, from figures that a digest lacks."""
 
     @cached_property
     def barred(self) -> dict[str, Bar]:
@@ -124,16 +126,21 @@ class Judgement:
 
     @cached_property
     def gate(self) -> Gate | None:
-        if self.slower is self.memory is None:
+        is_paired = not (self.slower is self.memory is None)
+        if not (is_paired or self.ceilings):
             return None
         run = self.run
-        changes = [backend_change(label, pair) for label, pair in self.pairs.items()]
+        changes = [backend_change(label, pair) for label, pair in self.pairs.items() if is_paired]
         gate = gate_changes(changes, self.slower, self.memory, self._min_effect)
+        if self.ceilings:
+            gate.tripped.extend(self.ceilings.tripped)
+            gate.undecided.extend(self.ceilings.undecided)
         gate.tripped[:0] = [
             *(f"`{v.label}` has the status {v.status}." for v in run.variants if v.status != "ok"),
             *(() if run.complete else ["The run is unfinished."]),
         ]
-        gate.undecided.extend(() if changes else ["No backend was measured beside a baseline."])
+        if is_paired and not changes:
+            gate.undecided.append("No backend was measured beside a baseline.")
         return gate
 
     @cached_property
@@ -149,6 +156,19 @@ class Judgement:
         """
         best = dict.fromkeys(c.backend for name in (AUDIBLE, NOVEL) for c in self._best(name))
         return [label for label in best if self.heard(label)]
+
+    @cached_property
+    def unlike_rivals(self) -> list[Comparison]:
+        """As `best_rivals`, for those that are healthy on their own, and differ."""
+        barred = {label for label, bar in self.barred.items() if bar.kind == "differs"}
+        healthy = {v.label for v in self.run.measured if v.fidelity.checked} & barred
+        found = (c for c in self.comparisons.values() if c.scenario == NOVEL)
+        return sorted((c for c in found if c.backend in healthy), key=lambda c: c.judged.ratio)[:1]
+
+    def between(self, first: str, second: str) -> Estimate | None:
+        """Return the first's time on new sentences over the second's."""
+        variants = {variant.label: variant for variant in self.run.measured}
+        return _OnNewSentences(variants, self._min_effect).ratio(first, second, len(self.pairs))
 
     def heard(self, label: str) -> dict[str, Verdict]:
         """Return the differences that a listener is shown to hear, by measure."""

@@ -25,6 +25,8 @@ class Traffic(Struct, frozen=True):
     min_effect: float = 0.03
     allow_differs: bool = False
     allow_same_words: bool = False
+    awaits_words: bool = False
+    """In a search, words are checked only at its end. Until then they are taken to be right."""
     by: str = TIME
     """What a request costs: its whole time, or one of the times that a listener hears."""
 

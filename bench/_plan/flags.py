@@ -4,7 +4,8 @@ From them come the command line, the Python keywords, the keys of `[run]` in ben
 resumed run may not change, and the command that a comment prints.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from bench._corpus.layouts import LAYOUTS
 from bench._plan.choices import format_choice
@@ -12,8 +13,10 @@ from bench._plan.flag import (
     BYTES,
     COUNT,
     INTEGER,
+    MILLISECONDS,
     NAMES,
     PERCENT,
+    RATE,
     SECONDS,
     SHARE,
     Flag,
@@ -28,6 +31,32 @@ def _two_revisions(text: str) -> tuple[str, ...]:
     if len(revisions := split(text)) != 2 or not all(revisions):
         raise ValueError("give two revisions, as in `main,.`")
     return revisions
+
+
+def _start_ms(text: str) -> float:
+    return float(MILLISECONDS.parse(text) if text.endswith("ms") else 1000 * SECONDS.parse(text))
+
+
+_CEILINGS: dict[str, tuple[Callable[[str], float], str]] = {
+    "rtf": (RATE.parse, ""),
+    "audible": (MILLISECONDS.parse, "ms"),
+    "start": (_start_ms, "ms"),
+    "memory": (BYTES.parse, "b"),
+}
+"""How each is read, and the unit that it is stored in."""
+
+
+def _ceiling(text: str) -> tuple[str, float]:
+    key, _, value = map(str.strip, text.partition("="))
+    with suppress(KeyError, ValueError):
+        if limit := _CEILINGS[key][0](value):
+            return key, limit
+    raise ValueError(f"`{text}` is not one of rtf=0.5, audible=300ms, start=5s and memory=1G")
+
+
+def _spell_ceiling(ceiling: tuple[str, float]) -> str:
+    key, limit = ceiling
+    return f"{key}={limit:.15g}{_CEILINGS[key][1]}"
 
 
 PLUGIN = Flag(
@@ -167,7 +196,7 @@ METHOD = (
     Flag(
         "reference",
         "BACKEND",
-        "what is scored against; default: the model's own",
+        "what is scored against, or `none` if they are meant to differ; default: the model's own",
         Notation(spell=format_choice),
     ),
     TRANSCRIBE,
@@ -183,6 +212,13 @@ METHOD = (
 GATES = (
     Flag("fail-slower", "PERCENT", "exit 1 if a request is this much slower", PERCENT),
     Flag("fail-memory", "PERCENT", "exit 1 if a peak is this much higher", PERCENT),
+)
+FAIL_ABOVE = Flag(
+    "fail-above",
+    "KEY=VALUE",
+    "exit 1 if any backend passes rtf=0.5, audible=300ms, start=5s or memory=1G",
+    Notation(_ceiling, _spell_ceiling),
+    repeats=True,
 )
 FAIL_CAPACITY = Flag(
     "fail-capacity", "PERCENT", "exit 1 if a load test serves this much fewer", PERCENT
@@ -208,7 +244,7 @@ RUN_SECTIONS = {
     "what to run": (*MODEL, BACKENDS, REVISIONS, SWEEP, CONFIG, *CORPUS),
     "how much": SIZE,
     "method": METHOD,
-    "gates, for each backend against its baseline": GATES,
+    "gates; the first two hold each backend against its baseline": (*GATES, FAIL_ABOVE),
     "output": OUTPUT,
 }
 RUN = tuple(flag for section in RUN_SECTIONS.values() for flag in section)
@@ -224,7 +260,7 @@ TRAFFIC = (
     Flag("max-memory", "SIZE", "on the host and on the GPU, such as 4G", BYTES, "max_memory_bytes"),
     MIN_EFFECT,
     Flag("allow-differs", None, "let audio that is graded `differs` win"),
-    Flag("allow-same-words", None, "the same, but only if `--transcribe` found the right words"),
+    Flag("allow-same-words", None, "the same, but only if it keeps its words and any score"),
     Flag(
         "by",
         None,

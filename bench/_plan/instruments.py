@@ -13,6 +13,7 @@ from bench._record.scenarios import COMPARED, HEARD
 from bench._record.settings import Checks
 from bench._registry import Registry
 from bench._suggest import unknown
+from bench.languages import primary
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,14 @@ class Instruments:
     measures: tuple[Measure, ...] = ()
     """Theirs, and those of the model's own scorer."""
     transcriber: Transcription | None = None
+
+    def require_language(self, language: str | None) -> None:
+        for spec in self.scorers:
+            if spec.languages and not (language and primary(language) in spec.languages):
+                known = f"`{spec.name}` knows only {', '.join(f'`{k}`' for k in spec.languages)}"
+                if language:
+                    raise InputError(f"{known}, not `{language}`.", "Leave it out of --measures.")
+                raise InputError(f"{known}.", "Name the language of your text with --language.")
 
 
 def public_model(model: str) -> str:

@@ -12,7 +12,7 @@ from bench._corpus.corpus import Corpus, load_corpus, warm_up_of
 from bench._corpus.readers.reading import sample
 from bench._record.settings import Settings
 from bench._registry import Registry
-from bench.languages import primary
+from bench.languages import ENGLISH, primary
 
 # As the names of their characters begin in Unicode.
 _SCRIPTS = dict.fromkeys(("en", "es", "fr", "it", "pt", "de", "nl", "pl"), ("LATIN",)) | {
@@ -22,6 +22,8 @@ _SCRIPTS = dict.fromkeys(("en", "es", "fr", "it", "pt", "de", "nl", "pl"), ("LAT
     "ru": ("CYRILLIC",),
     "uk": ("CYRILLIC",),
 }
+_ENGLISH_WORDS = {"the", "and", "of", "you", "your", "that", "with", "this", "it", "for", "are"}
+_ENGLISH_SHARE = 0.06
 _HOPELESS_SHARE, _NOTABLE_SHARE = 0.95, 0.2
 
 
@@ -33,6 +35,8 @@ class Text:
     corpus: Corpus
     """Its `conflicts` say where it or the voice disagrees with the language."""
     reserved: Corpus
+    written_in: str | None
+    """The corpus's own language, if it names one or is plainly English."""
 
 
 def choose_text(
@@ -64,7 +68,13 @@ def choose_text(
     reserved = (
         warm_up_of(own) if own and own.warm_up else load_corpus(model.warm_up_corpus, registry)
     )
-    return Text(language, name, replace(corpus, conflicts=tuple(remarks)), reserved)
+    written = written or (ENGLISH if _is_english(corpus) else None)
+    return Text(language, name, replace(corpus, conflicts=tuple(remarks)), reserved, written)
+
+
+def _is_english(corpus: Corpus) -> bool:
+    words = " ".join(s.text[:200] for s in sample(corpus.sentences)).lower().split()
+    return sum(word in _ENGLISH_WORDS for word in words) > _ENGLISH_SHARE * len(words)
 
 
 def _of_scripts(corpus: Corpus, language: str) -> Iterator[str]:

@@ -19,7 +19,7 @@ from bench._plan.repository import is_committed, public_path, top_folder
 from bench._plan.variants import declared_options, private_values, public_choice, without_side
 from bench._record.file_names import default_audio_folder
 from bench._record.privacy import Scrubber
-from bench._record.settings import Choice, Settings
+from bench._record.settings import NO_REFERENCE, Choice, Settings
 from bench._registry import Registry
 from bench._suggest import unknown
 
@@ -70,7 +70,8 @@ def settings_from(values: Values, registry: Registry, record: Path = Path()) -> 
     sizes = ("quick", "budget_s", "processes", "sentences", "shape_cache_s", "replay")
     given["until_gate_tells"] = "fail_slower" in given and not any(map(given.get, sizes))
     if "model" not in given:
-        chosen = [*given.get("backends", ()), *filter(None, [given.get("reference")])]
+        chosen = [*given.get("backends", ()), given.get("reference", NO_REFERENCE)]
+        chosen = [choice for choice in chosen if choice != NO_REFERENCE]
         is_bare = "backends" in given and not given["model_options"]
         given["model"] = registry.default_model(choice.backend for choice in chosen if is_bare)
     return Settings.of(**given)
@@ -91,11 +92,12 @@ def given_settings(values: Values, registry: Registry, record: Path) -> dict[str
     if "backends" in given:
         given["backends"] = config.choices(given["backends"], registry)
     if "reference" in given:
-        given["reference"], *others = config.choices(given["reference"], registry)
+        is_none = given["reference"] == NO_REFERENCE.backend
+        named = [NO_REFERENCE] if is_none else config.choices(given["reference"], registry)
+        given["reference"], *others = named
         if others:
             raise InputError("--reference names several backends.", "Name one.")
-    if "sweeps" in given:
-        given["sweeps"] = tuple(given["sweeps"])
+    given |= {key: tuple(given[key]) for key in ("sweeps", "fail_above") if key in given}
     if "plugins" in given:
         given["plugins"] = tuple(str(Path(file).absolute()) for file in given["plugins"])
     if "save_audio" in given:
@@ -111,11 +113,6 @@ def _run_table(config: Config) -> dict[str, Any]:
     values = {}
     for key, value in config.run.items():
         flag = _BY_KEYWORD[key]
-        if isinstance(value, dict) and flag.repeats:
-            value = [
-                f"{k}={','.join(map(str, v)) if isinstance(v, list) else v}"
-                for k, v in value.items()
-            ]
         try:
             parsed = _parsed(flag, value)
         except InputError as error:
@@ -144,6 +141,10 @@ def _model_options(values: Values) -> dict[str, str]:
 def _parsed(flag: Flag, value: object) -> Any:
     if value is None or value is False:
         return value if flag.is_switch else None
+    if isinstance(value, dict) and flag.repeats:
+        value = [
+            f"{k}={','.join(map(str, v)) if isinstance(v, list) else v}" for k, v in value.items()
+        ]
     if isinstance(value, dict):
         raise InputError(f"--{flag.name} takes no table.")
     if flag.is_switch != (value is True) and flag.bare is None:
@@ -188,7 +189,7 @@ def _shared_spellings(
     }
     for field, choices in (
         ("backends", settings.backends),
-        ("reference", [settings.checks.reference]),
+        ("reference", [settings.checks.reference_backend]),
     ):
         pairs = zip(parse_choices(typed[field]), choices, strict=True) if typed.get(field) else ()
         items = [

@@ -14,10 +14,11 @@ from bench._plan import variants
 from bench._plan.choices import MAX_VARIANTS
 from bench._plan.instruments import Instruments, choose_instruments, public_model
 from bench._plan.language import choose_text
+from bench._plan.own_models import all_take_text, shared_language
 from bench._plan.variants import SIDES, Side, Variant
 from bench._probes.limits import common_threads
 from bench._record.privacy import Scrubber
-from bench._record.settings import Choice, Settings
+from bench._record.settings import NO_REFERENCE, Choice, Settings
 from bench._registry import Registry
 from bench._revisions.git import SUBMODULE, WORKING_TREE, Repository, Revision
 from bench._revisions.working_tree import WorkingTree
@@ -49,6 +50,12 @@ class Setup:
     def planner(self) -> Planner:
         return self.settings.workload.planner()(self.settings, self.model)
 
+    def of(self, variant: Variant) -> "Setup":
+        """Return it with the model that this variant runs."""
+        if (own := variant.own_model) is None:
+            return self
+        return replace(self, model=own.spec, model_options=own.options, language=own.language)
+
     def reseeded(self, seed: int) -> "Setup":
         other = replace(self, settings=self.settings.changed(seed=seed))
         return replace(other, corpus=other.planner.adapted(self.as_read))
@@ -69,7 +76,18 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
     if not choices:
         raise InputError(f"No backend runs {model.name} by default.", "Name one with --backends.")
     choices = variants.expand_sweeps(choices, settings.sweeps, model, registry)
-    resolved = variants.resolve_all(choices, model, registry, threads)
+    settled_options = settings.model_options | variants.absolute_paths(
+        model.options, settings.model_options
+    )
+    hidden = [settled_options.get(option.name, "") for option in model.options if option.private]
+    of_voices = None
+    if all_take_text(choices, settings, model, registry):
+        resolved = variants.resolve_apart(choices, settings, registry, threads)
+        of_voices = shared_language({v.label: v.own_model for v in resolved if v.own_model})
+        model, model_options = registry.text_model(), {}
+        planner = settings.workload.planner()(settings, model)
+    else:
+        resolved = variants.resolve_all(choices, model, registry, threads)
 
     if settings.revisions:
         resolved = _at_revisions(resolved, settings, registry, threads, model)
@@ -78,11 +96,15 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
         raise InputError("--save-audio keeps the scored audio.", "Leave out `--fidelity none`.")
     if settings.checks.transcribe and settings.checks.fidelity == "none":
         raise InputError("--transcribe checks the scored audio.", "Leave out `--fidelity none`.")
-    reference = None
-    all_take_text = all(variant.takes_text for variant in resolved)
-    stock = [Choice(backend=b.name) for b in backends if b.reference and not all_take_text]
-    if settings.checks.fidelity != "none" and (settings.checks.reference or stock):
-        chosen = settings.checks.reference or stock[0]
+    planner.check()
+    reference, named = None, settings.checks.reference
+    has_model = not all(variant.takes_text for variant in resolved)
+    stock = [Choice(backend=b.name) for b in backends if b.reference and has_model]
+    if named and named != NO_REFERENCE and any(variant.own_model for variant in resolved):
+        cause = "An item with its own model or voice is judged on its own."
+        raise InputError(cause, "Leave out --reference.")
+    if settings.checks.fidelity != "none" and named != NO_REFERENCE and (named or stock):
+        chosen = named or stock[0]
         (reference,) = variants.resolve_all([chosen], model, registry, threads)
         if HOSTS[reference.spec.runs_in].worker_is_client:
             raise InputError(
@@ -91,27 +113,30 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
                 "List it first in --backends, and the others that take text are graded against it.",
             )
 
-    text = choose_text(settings, model, model_options, planner.default_corpus(), registry)
+    spoken = settings.changed(language=settings.text.language or of_voices)
+    text = choose_text(spoken, model, model_options, planner.default_corpus(), registry)
     name, as_read = text.name, text.corpus.without(text.reserved)
     corpus = planner.adapted(as_read)
     most = MOST_GENERATED if corpus.generate and planner.draws_by_seed else 0
     planner.size(len(corpus.sentences) + most, corpus.name)  # Refuses a corpus that is too small.
 
     settled = settings.changed(
-        model_options=settings.model_options
-        | variants.absolute_paths(model.options, settings.model_options),
+        model_options=settled_options,
         sweeps=(),
         revisions=_settled_revisions(resolved),
         corpus=str(Path(name).absolute()) if corpus.is_private and name != STDIN else name,
         scenarios=planner.scenarios(),
         threads=threads,
-        reference=reference.choice if reference and settings.checks.reference else None,
+        reference=reference.choice
+        if reference and named
+        else named
+        if named == NO_REFERENCE
+        else None,
     )
     chosen_all = [variant.choice for variant in (*resolved, reference) if variant]
-    private = (
-        *variants.private_values(chosen_all, registry),
-        *(settled.model_options.get(option.name, "") for option in model.options if option.private),
-    )
+    private = (*variants.private_values(chosen_all, registry), *hidden)
+    instruments = choose_instruments(settings.checks, model, registry)
+    instruments.require_language(text.language or text.written_in)
     return Setup(
         settings=settled,
         model=model,
@@ -124,7 +149,7 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
         reserved=text.reserved,
         language=text.language,
         private_values=tuple(filter(None, private)),
-        instruments=choose_instruments(settings.checks, model, registry),
+        instruments=instruments,
     )
 
 

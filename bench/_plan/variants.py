@@ -17,11 +17,12 @@ from bench._api.options import Option, Options
 from bench._api.specs import BackendSpec, ModelSpec
 from bench._plan.choices import MAX_VARIANTS, format_choice, parse_sweep, swept
 from bench._plan.interpreters import home_of, interpreter
+from bench._plan.own_models import MODEL, OwnModel, choosing_options, model_of
 from bench._plan.pool import Utterance
 from bench._plan.routes import can_export, routed
 from bench._record.credentials import may_be_secret
 from bench._record.privacy import Scrubber
-from bench._record.settings import Choice
+from bench._record.settings import Choice, Settings
 from bench._registry import Registry
 from bench._revisions.checkout import Checkout
 from bench._revisions.git import Repository, Revision
@@ -72,6 +73,7 @@ class Variant:
     side: Side | None = None
     checkout: Checkout | None = None
     """Set once its side has been checked out."""
+    own_model: OwnModel | None = None
 
     @property
     def environment(self) -> dict[str, str | None]:
@@ -79,6 +81,11 @@ class Variant:
 
     @property
     def takes_text(self) -> bool:
+        return self.spec.form == TEXT or self.own_model is not None
+
+    @property
+    def may_keep_answers(self) -> bool:
+        """Whether it is the user's own code, which may have a cache."""
         return self.spec.form == TEXT
 
     def inputs(self, utterance: Utterance) -> list[Any]:
@@ -106,11 +113,10 @@ def expand_sweeps(
 ) -> list[Choice]:
     """Multiply each choice by the sweeps whose option it has."""
     parsed = [parse_sweep(sweep) for sweep in sweeps]
-    known = {o.name for c in choices for o in declared_options(registry.backend(c.backend), model)}
+    known = {name for choice in choices for name in _option_names(choice, model, registry)}
     expanded = []
     for choice in choices:
-        spec = registry.backend(choice.backend)
-        names = {option.name for option in declared_options(spec, model)}
+        spec, names = registry.backend(choice.backend), _option_names(choice, model, registry)
         further = (key for key, _ in parsed if _family(spec, key))
         # Not those that are meant for another backend.
         names |= {key for key in further if key not in known or key in choice.options}
@@ -126,12 +132,41 @@ def expand_sweeps(
 def resolve_all(
     choices: Sequence[Choice], model: ModelSpec, registry: Registry, threads: int
 ) -> list[Variant]:
-    if len(choices) > MAX_VARIANTS:
-        raise InputError(f"That makes over {MAX_VARIANTS} variants.", "Split the run.")
     return [
         resolve(choice, label, registry, threads, model)
         for choice, label in zip(choices, _labels(choices, registry), strict=True)
     ]
+
+
+def resolve_apart(
+    choices: Sequence[Choice], settings: Settings, registry: Registry, threads: int
+) -> list[Variant]:
+    """Give each item that runs a built-in model its own: the one that it names, or the run's."""
+    usual, resolved = registry.model(settings.model), []
+    for choice, label in zip(choices, _labels(choices, registry), strict=True):
+        model = model_of(choice, usual, registry)
+        declared = choosing_options(registry.backend(choice.backend), model)
+        chosen = {o.name: choice.options[o.name] for o in declared if o.name in choice.options}
+        rest = {name: value for name, value in choice.options.items() if name not in chosen}
+        variant = resolve(replace(choice, options=rest), label, registry, threads, model)
+        if declared and model.is_sampled:
+            raise InputError(
+                f"`{model.name}` is graded on its tokens, so it cannot stand beside other engines.",
+                f"Measure it in a run of its own, with `--model {model.name}`.",
+            )
+        if declared:
+            typed = (settings.model_options if model is usual else {}) | chosen
+            typed.pop(MODEL.name, None)
+            options, asked = parse_options(model.options, typed, model.name), settings.text.language
+            language = (model.voice_language and model.voice_language(options, asked)) or asked
+            settled = choice.options | variant.choice.options | absolute_paths(declared, chosen)
+            variant = replace_field(
+                variant,
+                choice=replace(choice, options=settled),
+                own_model=OwnModel(model, options, language),
+            )
+        resolved.append(variant)
+    return resolved
 
 
 def resolve(
@@ -147,7 +182,11 @@ def resolve(
     variables = {k: v for k, v in given.items() if k.startswith(_VARIABLE)}
     typed = {key: value for key, value in given.items() if key not in variables}
     if model is None:  # Those of the models are checked once one is chosen.
-        of_models = {o.name for each in registry.models.values() for o in each.variant_options}
+        of_models = {
+            option.name
+            for each in registry.models.values()
+            for option in (*each.variant_options, *choosing_options(spec, each))
+        }
         typed = {key: value for key, value in typed.items() if key not in of_models}
     declared = declared_options(spec, model)
     if model:
@@ -308,6 +347,11 @@ def declared_options(spec: BackendSpec, model: ModelSpec | None) -> list[Option]
     ]
 
 
+def _option_names(choice: Choice, usual: ModelSpec, registry: Registry) -> set[str]:
+    spec, model = registry.backend(choice.backend), model_of(choice, usual, registry)
+    return {o.name for o in (*declared_options(spec, model), *choosing_options(spec, model))}
+
+
 def _further(spec: BackendSpec, typed: Mapping[str, str]) -> list[Option]:
     """Declare the remaining options: those of a family such as `header.*`, or any at all."""
     known = {option.name for option in declared_options(spec, None)}
@@ -325,6 +369,8 @@ def _family(spec: BackendSpec, name: str) -> Option | None:
 
 def _labels(choices: Sequence[Choice], registry: Registry) -> list[str]:
     """An item without a label is called what it is, so that no option hides behind a name."""
+    if len(choices) > MAX_VARIANTS:
+        raise InputError(f"That makes over {MAX_VARIANTS} variants.", "Split the run.")
     for label, count in Counter(choice.label for choice in choices if choice.label).items():
         if count > 1:
             raise InputError(f"Two backends are labelled `{label}`.", "Give each its own label.")

@@ -26,6 +26,13 @@ class Family:
             self._known, self._listed_at = list(_list_descendants(self._pid)), now
         return self._known
 
+    def cpu_s(self) -> float:
+        """Return the CPU time of the descendants so far, with that of those which have ended."""
+        with suppress(psutil.Error):
+            ended = sum(psutil.Process(self._pid).cpu_times()[2:4])
+            return float(ended + sum(cpu_seconds(self.descendants()).values()))
+        return 0.0
+
     def busy_cores(self) -> float:
         """Watch the descendants for a moment, if there are any."""
         if not (before := cpu_seconds(self.descendants())):

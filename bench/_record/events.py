@@ -36,6 +36,24 @@ class Memory(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Not a peak: what the host still held when the step was over."""
 
 
+class Outline(Struct, frozen=True, array_like=True):
+    """What every output is reduced to, so that it can be checked on its own."""
+
+    checksum: Count
+    speech_s: NonNegative
+    """From its first sound to its last, hiss aside. It is 0 for a tone or for noise."""
+    level_db: Reading
+    end_db: Reading
+    edge_db: Reading
+    """The levels of its last 20 ms and of its last 1 ms, against its own."""
+    noise_s: NonNegative
+    """How much of it is loud, steady hiss."""
+    replays: Count
+    """1 if its first second comes again, to the bit, though its first words do not."""
+    same_as: str | None = None
+    """An earlier sentence, of other words, that had the same samples."""
+
+
 class _Line(Struct, frozen=True, kw_only=True, omit_defaults=True, tag=str.lower, tag_field="type"):
     pass
 
@@ -96,6 +114,9 @@ class Sample(_Line, frozen=True):
     """What plugins' probes read, by the key of each measure."""
     audible: Count | None = None
     """The index of the first sample that can be heard."""
+    outline: Outline | None = None
+    cpu_ms: NonNegative | None = None
+    """Of all its threads, children and started servers."""
 
     @property
     def playback(self) -> Playback | None:
@@ -200,10 +221,12 @@ class Failure(_Line, frozen=True):
 class Score(_Line, frozen=True):
     variant: str
     sentence: str
-    against: Literal["reference", "baseline"]
+    against: Literal["reference", "baseline", "itself"]
     fidelity: Fidelity
     scenario: str = "novel"
     """The one in which the output was made."""
+    peer: str | None = None
+    """The variant whose output stood in for the reference."""
 
 
 class Click(Struct, frozen=True, array_like=True):
@@ -278,6 +301,7 @@ class LoadRequest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     failure: str | None = None
     is_stale: bool = False
     """Whether the corpus ran out, so that the backend got its text again."""
+    outline: Outline | None = None
 
     @property
     def ms(self) -> float:

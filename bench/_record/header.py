@@ -10,7 +10,7 @@ from bench._api.hosts import HOSTS, Host, RunsIn
 from bench._api.measures import Measure
 from bench._api.model import Weights
 from bench._record.data import Count, Data, Language, NonNegative, Positive
-from bench._record.settings import Choice, FlatSettings, Settings
+from bench._record.settings import NO_REFERENCE, Choice, FlatSettings, Settings
 
 FORMAT = 1
 MINOR = 1
@@ -62,6 +62,9 @@ class VariantInfo(Data, frozen=True):
     """With `--revisions`, a new side has the label of its old one."""
     sent_before: tuple[str, ...] = ()
     """For a variant that takes text, the novel sentences that an earlier run sent to it."""
+    model: str = ""
+    """The built-in model that it runs, if it has one of its own."""
+    model_bytes: Count | None = None
 
     @property
     def host(self) -> Host:
@@ -98,6 +101,8 @@ class SentenceInfo(Data, frozen=True):
     parts: Count = 1
     text_ms: NonNegative | None = None
     """How long its text took to convert. None if it was frozen."""
+    spoken: tuple[Count, Count] = (0, 0)
+    """How many English characters take as long to say, on its shortest reading and its longest."""
 
 
 class Twin(Data, frozen=True):
@@ -145,6 +150,8 @@ class Plan(Data, frozen=True):
     """The texts of a load test's levels, which follow the rounds."""
     stopping: StoppingRule | None = None
     """If set, `rounds` are the most that the run may take."""
+    is_short_of_text: bool = False
+    """Whether a larger corpus would have given it more rounds."""
 
     @property
     def has_long_rounds(self) -> bool:
@@ -191,11 +198,12 @@ class Header(Data, frozen=True, tag="header", tag_field="type"):
     @property
     def peers(self) -> list[str]:
         """The variants that bring their own model, and so are graded against one another."""
-        return (
-            []
-            if self.settings.checks.reference
-            else [v.label for v in self.variants if v.takes_text]
-        )
+        others = [v.label for v in self.variants if v.takes_text and not self.is_apart(v.label)]
+        return [] if self.settings.checks.reference else others
+
+    def is_apart(self, label: str) -> bool:
+        """Whether it is meant to sound unlike the others, and so is judged on its own."""
+        return self.settings.checks.reference == NO_REFERENCE or bool(self._variant(label).model)
 
     def baseline_of(self, label: str) -> str:
         """With `--revisions`, the two sides of a backend are held only against each other."""

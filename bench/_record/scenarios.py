@@ -21,7 +21,7 @@ PROBE_REVISIT: Final = "probe-revisit"
 PROBE_REPEAT: Final = "probe-repeat"
 """These three measure how many shapes a cache holds, and are in no other figure."""
 AGAIN: Final = "again"
-"""Follows the timing, to show how much a pipeline varies from call to call."""
+"""Follows the timing, to show whether a pipeline varies from call to call."""
 LOAD: Final = "load"
 """One of many at once, in a level of `bench load`."""
 

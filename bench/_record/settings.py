@@ -21,6 +21,7 @@ WORKLOADS = (Load, Soak, Replay, Tune)
 QUICK_DEADLINE_S, GATE_DEADLINE_S = 240.0, 600.0
 
 CacheMode = Literal["empty", "keep", "user"]
+Ceiling = Literal["rtf", "audible", "start", "memory"]
 _W = TypeVar("_W", bound=Workload)
 
 
@@ -30,6 +31,13 @@ class Choice(Data, frozen=True):
     backend: str
     label: str = ""
     options: dict[str, str] = {}
+
+
+NO_REFERENCE = Choice(backend="none")
+"""As the reference, it says that the variants are meant to sound different."""
+
+HOW_TO_READ = ("corpus_format", "text_column", "encoding")
+"""The keys without which a file of text may give other sentences."""
 
 
 class Text(Role, frozen=True):
@@ -83,11 +91,17 @@ class Checks(Role, frozen=True):
     """The model that transcribes the scored outputs."""
     save_audio: str | None = None
 
+    @property
+    def reference_backend(self) -> Choice | None:
+        return None if self.reference == NO_REFERENCE else self.reference
+
 
 class Thresholds(Role, frozen=True):
     min_effect: NonNegative = 0.03
     fail_slower: NonNegative | None = None
     fail_memory: NonNegative | None = None
+    fail_above: tuple[tuple[Ceiling, Positive], ...] = ()
+    """In milliseconds or bytes, where the figure has a unit."""
 
 
 class AsTyped(Role, frozen=True):
@@ -130,6 +144,11 @@ class Settings(Data, frozen=True):
         """Those of other workloads are there too, with their defaults."""
         mark = {self.workload.mark: True} if self.workload.mark else {}
         return asdict(FlatSettings(**mark | flattened(self)))
+
+    @property
+    def trusts_the_first(self) -> bool:
+        """Whether the first variant's sound is the one that the others must keep."""
+        return bool(self.revisions) or self.workload.trusts_the_first
 
     def changed(self, **keys: Any) -> "Settings":
         return Settings.of(**self.flat() | keys)

@@ -28,7 +28,7 @@ from bench._record.scenarios import (
     REVISIT,
     SEEN_SHAPE,
 )
-from bench._record.settings import WORKLOADS
+from bench._record.settings import WORKLOADS, Ceiling
 from bench._workloads.standard.figures import Figures, Measured
 from bench._workloads.standard.settings import Workload
 
@@ -51,6 +51,9 @@ class Variant(Role, frozen=True):
     """With `--revisions`, the code that it ran."""
     baseline: str | None
     """With `--revisions`, a new side has the label of its old one."""
+    is_apart: bool
+    """Whether it is meant to sound unlike the others."""
+    model_bytes: int | None
 
 
 class Restart(Struct, frozen=True):
@@ -125,12 +128,22 @@ class Backend(Struct, frozen=True):
     """Those of plugins, by key."""
 
     @property
+    def is_old_side(self) -> bool:
+        return bool(self.variant.commit and not self.variant.baseline)
+
+    @property
+    def gated_figures(self) -> dict[Ceiling, float | None]:
+        return {
+            "rtf": self.times.novel.rtf,
+            "audible": self.times.novel.audible_ms,
+            "start": self.times.cold.total_ms,
+            "memory": max(self.memory.by_name().values(), default=None),
+        }
+
+    @property
     def has_fault(self) -> bool:
-        """An old revision's audio may be broken: that is what a fix looks like."""
-        is_old_side = self.variant.commit and not self.variant.baseline
-        is_broken = self.fidelity.grade == "broken" and not is_old_side
         has_failed = self.course.failed_requests or (self.own and self.own.has_fault)
-        return bool(self.status != "ok" or has_failed or is_broken)
+        return bool(self.status != "ok" or has_failed or self.fidelity.grade == "broken")
 
     def as_json(self, workload: Workload) -> dict[str, Any]:
         """A workload's figures go under its key, which is null in other runs."""
@@ -178,6 +191,8 @@ def summarize_backend(
             takes_text=info.takes_text,
             commit=info.commit,
             baseline=info.baseline,
+            is_apart=header.is_apart(info.label),
+            model_bytes=info.model_bytes,
         ),
         times=Times(
             cold=summarize_starts(log.cold_starts().values(), reason or outside or why_no_start),

@@ -1,5 +1,7 @@
 """Every figure of one run. As JSON, this is `bench report --format json`."""
 
+import dataclasses
+from collections.abc import Sequence
 from typing import TypeVar
 
 from msgspec import Struct
@@ -17,6 +19,7 @@ from bench._analysis.stats.ratio import DIFFERENT
 from bench._api.measures import Measure
 from bench._api.model import Weights
 from bench._digest.digesting import make_digest
+from bench._judge.ceilings import gate_ceilings
 from bench._judge.judgement import Comparison, Judgement
 from bench._judge.traffic import Traffic
 from bench._record.header import Machine
@@ -25,7 +28,7 @@ from bench._record.scenarios import (
     COMPARED,
     NOVEL,
 )
-from bench._record.settings import Settings
+from bench._record.settings import Ceiling, Settings
 from bench._report.backend import Backend, summarize_backend
 from bench._suggest import unknown
 from bench._workloads.standard.figures import Figures
@@ -75,7 +78,15 @@ class Summary(Struct, frozen=True):
 
     @property
     def has_fault(self) -> bool:
-        return any(backend.has_fault for backend in self.backends.values())
+        """What a change is held against may speak badly: that is what a fix looks like."""
+        limits = self.settings.thresholds
+        is_gated = (limits.fail_slower, limits.fail_memory) != (None, None) and self.comparisons
+        return any(
+            backend.has_fault
+            for label, backend in self.backends.items()
+            if backend.status != "ok"
+            or not (backend.is_old_side or (is_gated and label == self.baseline))
+        )
 
     @property
     def is_spoilt_by_a_cache(self) -> bool:
@@ -113,8 +124,9 @@ def summarize(
     min_effect: float | None = None,
     baseline: str | None = None,
     limits: tuple[float | None, float | None] = (None, None),
+    ceilings: Sequence[tuple[Ceiling, float]] | None = None,
 ) -> Summary:
-    """`limits` replace the record's own for `--fail-slower` and `--fail-memory`."""
+    """The last two replace the record's `--fail-slower`, `--fail-memory` and `--fail-above`."""
     header, logs = record.header, group(record)
     min_effect = header.settings.thresholds.min_effect if min_effect is None else min_effect
     durations = StockDurations(header, logs)
@@ -136,11 +148,21 @@ def summarize(
         backends[label] = replace(backends[label], measures=figures)
     by_label = {log.label: log for log in logs}
     named = {b.fidelity.worst_sentence for b in backends.values()}
+    named |= {name for b in backends.values() for name, _ in b.fidelity.examples.values()}
     named |= {log.failure.sentence for log in logs if log.failure}
     own = (header.settings.thresholds.fail_slower, header.settings.thresholds.fail_memory)
     slower, memory = (b if a is None else a for a, b in zip(limits, own, strict=True))
     run = make_digest(record, logs, baseline)
     judgement = Judgement(run, Traffic(min_effect=min_effect), slower, memory, baseline)
+    if limited := header.settings.thresholds.fail_above if ceilings is None else ceilings:
+        gated = {k: b for k, b in backends.items() if b.status == "ok" and not b.is_old_side}
+        found = gate_ceilings({label: b.gated_figures for label, b in gated.items()}, limited)
+        found.tripped.extend(
+            f"`{label}` cannot pass: {bar.why}."
+            for label, bar in judgement.barred.items()
+            if label in gated and bar.kind != "differs"
+        )
+        judgement = dataclasses.replace(judgement, ceilings=found)
     judgement = header.settings.workload.judge().judgement(judgement, header.settings)
     crossovers = {
         c.backend: find_crossover(header, by_label[c.baseline], by_label[c.backend], min_effect)

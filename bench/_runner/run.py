@@ -180,8 +180,8 @@ def _refuse_what_executes(
         raise InputError("That run had a --plugin, which is not taken from a record.", again)
     model = registry.model(changes.get("model", recorded.model))
     taken = [] if "backends" in changes else list(recorded.backends)
-    if recorded.checks.reference and "reference" not in changes:
-        taken.append(recorded.checks.reference)
+    if recorded.checks.reference_backend and "reference" not in changes:
+        taken.append(recorded.checks.reference_backend)
     names = {name for choice in taken for name in executing_options(choice, model, registry)}
     of_model = recorded.model_options.keys() - changes.get("model_options", {}).keys()
     names |= of_model & {option.name for option in model.options if option.may_execute}
@@ -207,6 +207,7 @@ def _refuse_changes(stored: Header, current: Header) -> None:
                     variant,
                     overridden={},
                     sent_before=(),
+                    model_bytes=None,
                     unavailable=variant.unavailable and "yes",
                     runs_in="worker",
                     device=variant.device

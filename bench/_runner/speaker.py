@@ -21,6 +21,7 @@ from bench._runner.prepare.export import Exports
 from bench._runner.process.workspace import Workspace
 from bench._worker.measuring import Answer
 from bench._worker.preparing import imported
+from bench.forms import TEXT
 
 
 class Speaker:
@@ -30,6 +31,7 @@ class Speaker:
         variant, *others = setup.variants
         if others:
             raise InputError("A speaker has one backend.", "Name one.")
+        setup = setup.of(variant)
         if variant.python != sys.executable:
             raise InputError(
                 f"`{variant.label}` runs in another Python.", f"Start yours with {variant.python}."
@@ -43,9 +45,9 @@ class Speaker:
 
         context = ModelContext(setup.model_options, Cache.default(), observer.say, setup.language)
         self._model: Model = resolve_name(setup.model.model)(context)
-        self._takes_text = variant.takes_text
+        self._takes_text = variant.spec.form == TEXT
         weights, artifact, folder = self._model.weights(), Artifact(), None
-        if not variant.takes_text:
+        if not self._takes_text:
             artifact = self._model.provide(variant.spec.form, variant.options)
         if variant.spec.export:
             example = self._model.prepare(setup.reserved.sentences[0]).input

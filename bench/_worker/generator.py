@@ -15,6 +15,7 @@ from bench._api.errors import RequestFailed, Unspeakable
 from bench._api.output import Output
 from bench._api.playback import first_audible, play
 from bench._worker.errors import Reporter
+from bench._worker.outline import Frames
 
 UNANSWERED = "unanswered"
 _PAUSE_AFTER_A_FAILURE_S = 1.0
@@ -117,6 +118,7 @@ class Served:
     audible: int | None = None
     failure: str | None = UNANSWERED
     reason: str = ""
+    outline: list[float] | None = None
 
 
 @dataclass(frozen=True)
@@ -137,6 +139,7 @@ class Generator:
         self._arrivals = Arrivals(plan)
         self._lock = threading.Lock()
         self._requests: dict[int, Served] = {}
+        self._frames: dict[int, Frames | None] = {}
         self._answered = self._missed = 0
         self._kept: list[tuple[int, Output]] = []
         self._chance = random.Random(plan.seed)
@@ -164,7 +167,12 @@ class Generator:
         if self._crash:
             raise self._crash
         with self._lock:
-            requests, kept = list(self._requests.values()), dict(self._kept)
+            served, kept = dict(self._requests), dict(self._kept)
+        requests = [
+            replace(request, outline=frames.outline()) if frames else request
+            for slot, request in served.items()
+            for frames in [self._frames.get(slot)]
+        ]
         for text, output in kept.items():
             save_output(output, folder / f"{text}.npz")
         is_cut = self._abandoned_at is not None or len(requests) == self._plan.most_requests
@@ -195,7 +203,7 @@ class Generator:
             kind, reason = said.code or "declined", f"{said.cause} {said.remedy}".strip()
             self._count(slot, replace(request, failure=kind, reason=reason), None, is_met=False)
             return arrivals.now() + _PAUSE_AFTER_A_FAILURE_S
-        audible = first_audible(output)
+        audible, self._frames[slot] = first_audible(output), Frames.of(output)
         heard = play(chunks, output.rate, audible)
         answered = replace(request, chunks=chunks, rate=output.rate, audible=audible, failure=None)
         self._count(

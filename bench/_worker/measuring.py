@@ -9,9 +9,11 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Literal
 
+from bench._api.cache import Cache
 from bench._api.engine import AllocatorPeaks, Device, Engine, EngineContext, Evidence, Span
 from bench._api.errors import RequestFailed
-from bench._api.model import Artifact
+from bench._api.model import Artifact, Model, ModelContext, Sentence
+from bench._api.options import Options
 from bench._api.output import Decoded, Deferred, Encoded, Output
 from bench._worker.errors import Reporter
 from bench._worker.generator import Generator, LevelPlan, Played
@@ -40,6 +42,8 @@ class Spoken:
     """When each chunk of a stream came, in milliseconds, and its length."""
     prefill_ms: float | None
     steps: int | None
+    cpu_ms: float
+    """Of this process's threads."""
     payload: bytes = b""
     """The output's values, in `DTYPES[kind]`."""
 
@@ -54,6 +58,7 @@ class Measurer:
     _engine_class: Callable[[EngineContext], Engine]
     _make_form: Callable[[Artifact], Any]
     _engine: Engine
+    _model: Model | None = None
 
     def __init__(self, report: Reporter) -> None:
         self._report = report
@@ -73,6 +78,10 @@ class Measurer:
         self._engine.load(self._make_form(artifact))
         return self._stop(start)
 
+    def take_text(self, model: str, options: Options, cache: Path, language: str | None) -> None:
+        """From here on a request is text, which the model turns into its input on the clock."""
+        self._model = resolve_name(model)(ModelContext(options, Cache(cache), print, language))
+
     def check(self) -> Device:
         return self._engine.check()
 
@@ -82,18 +91,19 @@ class Measurer:
         return self._stop(start)
 
     def synthesize(self, parts: list[Any]) -> Spoken:
-        requests = [self._engine.stage(part) for part in parts]
+        requests = [] if self._model else self._staged(parts)
         self._engine.synchronize()
-        start = time.perf_counter_ns()
+        cpu, start = time.process_time(), time.perf_counter_ns()
         try:
-            answer = Answer(self._engine, requests, start)
+            answer = Answer(self._engine, requests or self._staged(parts), start)
         except RequestFailed as error:
             time.sleep(min(error.retry_after_s, _LONGEST_PAUSE_S))  # A failure has no time.
             raise
         timing = self._stop(start)
+        cpu_ms = (time.process_time() - cpu) * 1000
         output = answer.output()
         payload = output.values.astype(DTYPES[output.kind], copy=False).tobytes()
-        details = (answer.chunks, answer.prefill_ms, answer.steps)
+        details = (answer.chunks, answer.prefill_ms, answer.steps, cpu_ms)
         return Spoken(timing, float(output.rate), output.kind, *details, payload)
 
     def under_load(self, plan: LevelPlan, texts: list[list[Any]], folder: Path) -> Played:
@@ -101,7 +111,7 @@ class Measurer:
         engine = self._engine
 
         def speak(text: int, due: float) -> tuple[Output, list[tuple[float, int]]]:
-            requests = [engine.stage(part) for part in texts[text % len(texts)]]
+            requests = self._staged(texts[text % len(texts)])
             answer = Answer(engine, requests, start := round(due * 1e9))
             engine.synchronize()
             ms, output = _ms_since(start), answer.output()
@@ -138,13 +148,19 @@ class Measurer:
     def evidence(self, audit_input: Any) -> EvidenceReply:
         engine = self._engine
         found = (
-            engine.evidence() if audit_input is None else engine.audit(engine.stage(audit_input))
+            engine.evidence()
+            if audit_input is None
+            else engine.audit(self._staged([audit_input])[0])
         )
         return EvidenceReply(found, self._warnings)
 
     def profile(self, model_inputs: list[Any]) -> list[Span]:
-        requests = [self._engine.stage(model_input) for model_input in model_inputs]
+        requests = [self._staged([model_input])[0] for model_input in model_inputs]
         return list(self._engine.profile(requests))
+
+    def _staged(self, parts: list[Any]) -> list[Any]:
+        inputs = self._model.prepare(Sentence(parts[0])).parts if self._model else parts
+        return [self._engine.stage(each) for each in inputs]
 
     def _stop(self, start: int) -> Timing:
         self._engine.synchronize()

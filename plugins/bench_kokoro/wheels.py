@@ -7,12 +7,10 @@ cache, checked against these hashes, and imported from there.
 
 import re
 import sys
-from functools import partial
 from importlib import metadata
 from importlib.util import find_spec
-from pathlib import Path
 
-from bench import Cache, Unavailable, file_sha256
+from bench import Unavailable, Wheel
 
 _VERSION = "0.9.4"
 _WHEELS = {
@@ -29,8 +27,11 @@ _WHEELS = {
 
 def make_importable(package: str, *, replace_outdated: bool = False) -> None:
     if find_spec(package) is None or (replace_outdated and _is_outdated(package)):
-        build = partial(download, package)
-        wheel = Cache.default().obtain(f"kokoro/{package}.whl", _VERSION, build)
+        folder, sha256 = _WHEELS[package]
+        try:
+            wheel = Wheel(folder, f"{package}-{_VERSION}-py3-none-any.whl", sha256).fetch()
+        except Unavailable as error:
+            raise Unavailable(error.cause, install_advice(package)) from error
         sys.path.insert(0, str(wheel.path))
 
 
@@ -47,18 +48,3 @@ def _is_outdated(package: str) -> bool:
 
 def _release(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", version)[:3]]
-
-
-def download(package: str, target: Path) -> None:
-    from urllib.request import urlopen
-
-    folder, sha256 = _WHEELS[package]
-    name = f"{package}-{_VERSION}-py3-none-any.whl"
-    remedy = install_advice(package)
-    try:
-        with urlopen(f"https://files.pythonhosted.org/packages/{folder}/{name}", timeout=60) as got:
-            target.write_bytes(got.read())
-    except OSError as error:
-        raise Unavailable(f"Could not download {name} from PyPI ({error}).", remedy) from error
-    if file_sha256(target) != sha256:
-        raise Unavailable(f"The download of {name} is not the published file.", remedy)

@@ -68,11 +68,14 @@ class Planted:
             writer.write(_head(len(audio)) + audio)
             return
         async with self._slots:
+            began = time.monotonic()
             self._open += 1
             try:
                 await self._stream(audio, writer)
             finally:
                 self._open -= 1
+            # The slot is held until just before its listener has heard the stream out.
+            await asyncio.sleep(began + self.audio_s - 0.02 - time.monotonic())
 
     async def _stream(self, audio: bytes, writer: asyncio.StreamWriter) -> None:
         began, size = time.monotonic(), 2 * round(_RATE * _CHUNK_S)
@@ -84,8 +87,6 @@ class Planted:
             )
             writer.write(audio[start : start + size])
         writer.write_eof()
-        # The slot is held until just before its listener has heard the stream out.
-        await asyncio.sleep(began + self.audio_s - 0.02 - time.monotonic())
 
 
 def _head(length: int) -> bytes:
@@ -95,11 +96,11 @@ def _head(length: int) -> bytes:
 
 @cache
 def _audio(voice: int, seconds: float) -> bytes:
-    """Return a melody of syllables, which is audible from its first sample."""
+    """Return a steady melody. Unlike speech, it may have any length and end anywhere."""
     at = np.arange(round(seconds * _RATE)) / _RATE
     notes = np.random.default_rng(voice).uniform(100, 400, 1 + int(5 * seconds))
     phase = 2 * np.pi * np.cumsum(notes[(5 * at).astype(int)]) / _RATE
-    sound = sum(np.sin(n * phase) / n for n in range(1, 8)) * (1.1 + np.cos(10 * np.pi * at))
+    sound = sum(np.sin(n * phase) / n for n in range(1, 8))
     return bytes((3000 * sound).astype("<i2"))
 
 

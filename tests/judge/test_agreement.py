@@ -162,15 +162,7 @@ def test_comparisons_holds_only_the_times_of_scenarios():
 
 @pytest.fixture(scope="module")
 def under_load():
-    """The stored test, as if all of its text had been new."""
-    record = read_record(ROOT / "results/load-wyoming-piper.jsonl")
-    lines = (
-        replace(line, requests=tuple(replace(r, is_stale=False) for r in line.requests))
-        if isinstance(line, events.Level)
-        else line
-        for line in record.events
-    )
-    return dataclasses.replace(record, events=tuple(lines))
+    return read_record(ROOT / "results/load-wyoming-piper.jsonl")
 
 
 def test_the_gate_on_memory_sees_memory_under_load(under_load):
@@ -189,7 +181,7 @@ def test_the_gate_on_memory_sees_memory_under_load(under_load):
 def test_a_load_tests_comment_keeps_its_peak_and_its_capacity(under_load, tmp_path):
     comment = render_comment(summarize(under_load))
     (tmp_path / "comment.md").write_text(comment, encoding="utf-8")
-    assert re.search(r"wyoming-piper +ok +15 +326 MiB", printed("report", tmp_path / "comment.md"))
+    assert re.search(r"wyoming-piper +ok +24 +324 MiB", printed("report", tmp_path / "comment.md"))
 
 
 @pytest.mark.parametrize("is_busy", [False, True])

@@ -12,7 +12,8 @@ def syllables(text):
     notes = numpy.random.default_rng(zlib.crc32(text.encode())).uniform(100, 300, 200)
     phase = 2 * numpy.pi * numpy.cumsum(notes[(5 * at).astype(int)]) / RATE
     voice = sum(numpy.sin(n * phase) / n for n in range(1, 12))
-    return 0.1 * voice * numpy.sin(5 * numpy.pi * at) ** 2
+    fade = numpy.minimum(1, 10 * at[::-1]) ** 2
+    return 0.1 * voice * numpy.sin(5 * numpy.pi * at) ** 2 * fade
 
 def stream(text, silence_s=0.0, first_s=0.5, wait_ms=0.0):
     audio = numpy.pad(syllables(text), (round(silence_s * RATE), 0))

@@ -20,20 +20,19 @@ def test_a_click_is_found_and_placed(grades):
 
 
 def test_a_fault_in_one_sentence_of_six_is_caught(grades):
-    assert (grades["one"]["grade"], grades["one"]["scored"]) == ("broken", 6)
+    assert (grades["one"]["grade"], grades["one"]["sentences"]) == ("broken", 6)
 
 
-def test_a_lone_backend_never_matches_and_its_noise_is_broken(listen):
+def test_a_lone_backend_is_checked_on_its_own_and_its_noise_is_broken(listen):
     lone = listen("lone", ONCE, a="whole")["backends"]["a"]["fidelity"]
-    assert lone["grade"] is None
-    assert "--transcribe" in lone["reason"]
+    assert (lone["grade"], lone["is_alone"], lone["checked"]) == ("matches", True, 9)
     noise = listen("noise", ONCE, 1, a="whole,fault=floats")["backends"]["a"]["fidelity"]
     assert (noise["grade"], noise["deviations"]) == ("broken", ["not speech"])
 
 
 @pytest.mark.parametrize(("fault", "said"), [("half", "cut short to 50%"), ("other", "sound off")])
 def test_compare_holds_the_audio_of_two_runs_against_each_other(listen, grades, fault, said):
-    listen(fault, ONCE, good=f"whole,fault={fault}")
+    listen(fault, ONCE, int(fault == "half"), good=f"whole,fault={fault}")
     old, new = (listen.bench.folder / f"{name}.jsonl" for name in ("faults", fault))
     assert said in printed("compare", old, new)
     assert said not in printed("compare", old, old)

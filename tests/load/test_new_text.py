@@ -37,7 +37,7 @@ def test_a_test_stops_where_the_users_text_runs_out(simulation, tmp_path, levels
 
 
 def test_an_old_record_gives_no_figures_for_text_that_was_sent_again():
-    report = printed("report", ROOT / "results/load-wyoming-piper.jsonl", "--format", "json")
+    report = printed("report", ROOT / "tests/load/reused-text.jsonl", "--format", "json")
     levels = json.loads(report)["backends"]["wyoming-piper"]["load"]["levels"]
     assert all((level["met_share"] is None) == bool(level["stale_texts"]) for level in levels)
 

@@ -69,7 +69,7 @@ def test_throughput_does_not_count_the_time_to_join_and_to_leave(listeners, expe
         requests.append(LoadRequest(sentence="", due_s=now, chunks=chunks, rate=1000, audible=0))
         heapq.heappush(due, free + 2)
     played = replace(level(listeners, False), seconds=10, requests=tuple(requests))
-    assert _throughput(played) == pytest.approx(expected, rel=0.03)
+    assert _throughput(played, {}) == pytest.approx(expected, rel=0.03)
 
 
 def test_it_takes_59_requests_to_show_95_percent():

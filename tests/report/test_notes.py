@@ -110,7 +110,7 @@ def test_three_notes_show_every_fault_with_the_gravest_first(tmp_path, capsys, m
 
 
 def test_the_fault_of_a_load_test_leads_its_notes_and_its_legend_is_none_of_them():
-    record = read_record(ROOT / "results/load-wyoming-piper.jsonl")
+    record = read_record(ROOT / "tests/load/reused-text.jsonl")
     *lines, end = record.events
     level = record.all(events.Level)[-1]
     refused = tuple(replace(request, failure="refused") for request in level.requests)
@@ -168,7 +168,7 @@ def test_each_note_is_given_the_facts_that_its_words_need():
                     assert {f for _, f, *_ in string.Formatter().parse(words) if f} <= given, name
                     checked.add(name)
     # The report of any faulty audio words these.
-    assert set(Kind.__members__) - checked == {"BROKEN", "DIFFERS", "CLOSE"}
+    assert set(Kind.__members__) - checked == {"BROKEN", "DIFFERS", "UNLIKE", "CLOSE"}
 
 
 def test_what_holds_for_several_variants_is_said_once(bench):

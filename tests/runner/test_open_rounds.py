@@ -156,6 +156,25 @@ def test_the_advice_is_the_command_of_decide_and_it_decides(simulation, tmp_path
     assert report["recommendations"]["a"]["default"] == "a"
 
 
+def test_the_next_command_reads_the_text_and_judges_the_audio_as_the_run_did(simulation, tmp_path):
+    rows = "".join(f"{n}|This is line number {n}, and it is a short one.\n" for n in range(200))
+    (tmp_path / "own.csv").write_text(f"id|said\n{rows}")
+    backends = f"a=planted[ms=1200,{KOKORO}],b=planted[ms=1230,{KOKORO}]"
+    own = f"--corpus {tmp_path}/own.csv --text-column said --reference none"
+    simulation.report(f"{RUN} {backends} --budget 45 {own}")
+    command = simulation.json(f"decide {simulation.out}")["groups"][0]["command"]
+    assert ("--text-column said" in command, "--reference none" in command) == (True, True)
+
+
+def test_a_run_that_used_all_its_text_asks_for_more_text_and_not_for_more_time(
+    simulation, tmp_path
+):
+    (tmp_path / "own.txt").write_text("".join(f"This is line number {n}.\n" for n in range(12)))
+    backends = "a=planted[noise=0.2],b=planted[noise=0.21]"
+    simulation.report(f"{RUN} {backends} --budget 5m --corpus {tmp_path}/own.txt")
+    assert "run it again with a larger --corpus" in simulation.shown
+
+
 def test_the_printed_command_has_the_deadline_and_not_the_counts(simulation):
     simulation.run(f"{RUN} a=planted,b=planted[ms=900] --quick")
     comment = simulation.printed(f"report {simulation.out} --format markdown")

@@ -29,6 +29,7 @@ READERS = (
     Reader((), lambda s: lines.list_marker(s.filled) or lines.is_script(s), lines.read_lines),
     Reader(("prose",), is_prose, read_prose),
     Reader(("lines",), lambda source: True, lines.read_lines),
+    Reader(("whole",), lambda source: False, lambda source: Reading("one text", [source.text])),
 )
 
 

@@ -5,6 +5,8 @@ from bench._decide.next_run import budget_for, rounds_to_settle
 from bench._judge.judgement import Comparison
 from bench._record.scenarios import NOVEL
 from bench._report.blocks import Block, Code, Paragraph
+from bench._report.documents.engines import contenders, how_to_choose
+from bench._report.documents.finding import unlike_voices
 from bench._report.summary import Summary
 
 _MOST_RIVALS = 2
@@ -35,6 +37,10 @@ def advice(summary: Summary) -> str:
         return _on_missing(summary)
     if not summary.comparisons:
         return "To compare it with something, list a second backend in --backends."
+    if contenders(summary):
+        return how_to_choose(summary)
+    if unlike_voices(summary) and not judgement.best_rivals:
+        return f"{how_to_choose(summary)} If they are meant to differ, add `--reference none`."
     said = [_on(novel, summary) for novel in judgement.best_rivals[:_MOST_RIVALS]]
     if judgement.heard_otherwise and not summary.settings.revisions:
         heard = {name for label in judgement.heard_otherwise for name in judgement.heard(label)}
@@ -97,13 +103,16 @@ def _by_new_sentences(novel: Comparison, summary: Summary) -> str:
 
 
 def _longer_run(novel: Comparison, summary: Summary) -> str:
+    run = summary.judgement.run
+    if run.ran_out_of_text:
+        return "It has used all of its text, so run it again with a larger --corpus."
     if _next_command(summary):
         return _SEE_COMMAND
     pair = summary.judgement.pairs[novel.backend]
     known = [pair.estimate(NOVEL)] if pair.time(NOVEL) else []  # Its only round may be unfinished.
     rounds = rounds_to_settle(known, pair.min_effect)
     budget = budget_for((pair.old, pair.new), rounds)
-    counts = "" if summary.judgement.run.has_long_rounds else ", and no --processes or --sentences"
+    counts = "" if run.has_long_rounds else ", and no --processes or --sentences"
     return f"Run it again with `--budget {budget}`{counts}."
 
 

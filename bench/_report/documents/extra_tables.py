@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 from bench._analysis.fidelity import FidelitySummary
-from bench._analysis.measures import MeasureFigures
+from bench._analysis.measures import Difference, MeasureFigures
 from bench._analysis.stats.ratio import Ratio
 from bench._api.measures import Measure
 from bench._judge.measure_changes import MeasureChange
@@ -126,10 +126,17 @@ def measure_table(
 ) -> Table:
     found = [(m, label, of[m.key]) for m in measures for label, of in by_label.items() if of]
     rows = [
-        [_heading(m), label, str(f.n), _amount(f.mean, m), _change(f.change), f.reason or ""]
+        [
+            _heading(m),
+            label,
+            str(f.n),
+            _amount(f.mean, m),
+            _difference(f.difference) or _change(f.change),
+            f.reason or "",
+        ]
         for m, label, f in found
     ]
-    caption = "Plugins' measures: means over new sentences, and ratios with 95% intervals"
+    caption = "Plugins' measures: means over new sentences, and changes with 95% intervals"
     columns = [
         "measure",
         "backend",
@@ -154,6 +161,13 @@ def changed_measures(changes: Sequence[MeasureChange]) -> Table:
     ]
     columns = ["measure", "backend", "old", "new", "change"]
     return Table("Plugins' measures: means over new sentences", columns, rows, range(2, 4))
+
+
+def _difference(found: Difference | None) -> str:
+    if not found:
+        return ""
+    interval = "" if found.low is None else f" ({found.low:+.2f} to {found.high:+.2f})"
+    return f"{found.mean:+.2f}{'' if found.is_shown else '?'}{interval}"
 
 
 def _change(found: Ratio | None) -> str:

@@ -10,6 +10,7 @@ from bench._analysis.stats.ratio import DIFFERENT, OPPOSITE, Ratio
 from bench._judge.judgement import Comparison
 from bench._judge.traffic import Traffic
 from bench._record.scenarios import AUDIBLE, HEARD, NOVEL, STALL
+from bench._report.documents.engines import trade
 from bench._report.documents.revisions import memory_and_audio, not_compared
 from bench._report.summary import Summary
 from bench._report.text import duration, roughly, times
@@ -20,6 +21,7 @@ _IN_WORDS = {
     "same": "as fast as",
     "undecided": "not shown to be faster or slower than",
 }
+_BUSIER, _LEAST_CPU_RTF = 3, 0.05
 
 
 def finding(summary: Summary) -> str:
@@ -30,10 +32,19 @@ def finding(summary: Summary) -> str:
     if summary.is_spoilt_by_a_cache:
         return " ".join([*_cached(summary), "That leaves no verdict."])
     best = summary.judgement.best_rivals
-    stories = list(_of_revisions(summary)) or [_story(novel, summary) for novel in best]
+    if traded := list(trade(summary)):
+        broken = [k for k, b in summary.backends.items() if b.fidelity.grade == "broken"]
+        traded += [f"The audio of {listed(broken)} is broken."] if broken else []
+    stories = (
+        list(_of_revisions(summary))
+        or traded
+        or [_story(novel, summary) for novel in best]
+        or [_unlike(novel, summary) for novel in unlike_voices(summary)]
+    )
     lead = " ".join(stories) or _alone(summary.baseline, summary)
-    heard = [as_heard(label, summary) for label in summary.judgement.heard_otherwise]
-    text = " ".join([*heard, lead, *_missable(summary), *_cached(summary), *_real_time(summary)])
+    heard = [as_heard(label, summary) for label in summary.judgement.heard_otherwise if not traded]
+    more = (*_busier(summary), *_missable(summary), *_cached(summary), *_real_time(summary))
+    text = " ".join([*heard, lead, *more])
     return f"So far, {text}" if stories and not summary.complete else text
 
 
@@ -105,6 +116,31 @@ def _story(novel: Comparison, summary: Summary, *, with_audio: bool = True) -> s
     return f"`{label}` {text}."
 
 
+def unlike_voices(summary: Summary) -> list[Comparison]:
+    rivals = summary.judgement.unlike_rivals
+    return [novel for novel in rivals if summary.backends[novel.baseline].fidelity.is_mutual]
+
+
+def _unlike(novel: Comparison, summary: Summary) -> str:
+    fidelity = summary.backends[novel.backend].fidelity
+    kept, pace = ", in the same words" * fidelity.keeps_words, _exception(novel, summary)
+    return (
+        f"`{novel.backend}` {_relation(novel.judged, novel.baseline)} on new sentences{pace}. Both "
+        f"are healthy, but their audio differs{kept} ({', '.join(fidelity.deviations)})."
+    )
+
+
+def _busier(summary: Summary) -> Iterator[str]:
+    """A spinning thread costs nothing in time, and much on a machine that is shared."""
+    for novel in summary.judgement.best_rivals:
+        pair = (novel.backend, novel.baseline)
+        usage = {label: summary.backends[label].times.novel.cpu_rtf or 0 for label in pair}
+        idle, busy = sorted(pair, key=usage.__getitem__)
+        is_far = usage[busy] > max(_LEAST_CPU_RTF, _BUSIER * usage[idle]) and usage[idle]
+        if is_far and novel.mean_verdict not in DIFFERENT:
+            yield f"`{busy}` uses {roughly(usage[busy] / usage[idle])}× the CPU time of `{idle}`."
+
+
 def _exception(novel: Comparison, summary: Summary) -> str:
     """Say for which sentences the verdict does not hold."""
     if change := summary.crossovers.get(novel.backend):
@@ -116,7 +152,7 @@ def _exception(novel: Comparison, summary: Summary) -> str:
         return ", stalls aside"
     pair = summary.judgement.pairs[novel.backend]
     if not (novel.usual or pair.stalling == novel.mean_verdict):
-        return ""
+        return ", for the same amount of speech" * (pair.pace_factor != 1)
     old, new = pair.stall_counts
     stalls = f"stalls on {max(old, new)} of {pair.requests} requests"
     usually = (
@@ -168,7 +204,7 @@ def _audio(summary: Summary, name: str) -> str:
     fidelity = backend.fidelity
     if failed := sum(backend.course.failed_requests.values()):
         return f"; {failed:,} of the requests to {label} failed"
-    if fidelity.grade in (None, "matches"):
+    if fidelity.grade in (None, "matches") or fidelity.is_mutual:
         return ""
     state = "differs" if fidelity.grade == "differs" else f"is {fidelity.grade}"
     deviations = ", ".join(fidelity.deviations)

@@ -7,6 +7,7 @@ from bench._report.text import size
 
 _AUDIO = {
     "matches": "matches",
+    "healthy": "is healthy",
     "close": "is close",
     "differs": "differs",
     "broken": "is broken",
@@ -22,7 +23,9 @@ def memory_and_audio(summary: Summary, novel: Comparison) -> str:
         for kind, peak in after.items()
         if kind in before
     ]
-    return f"Its {', its '.join(changes) or 'memory was not measured'}, and its {_audio(new)}."
+    memory = ", its ".join(changes) or "memory was not measured"
+    whose = "Its" if old.fidelity.grade in (None, "matches") else "The new side's"
+    return f"{whose} {memory}, and its {_audio(new)}."
 
 
 def not_compared(summary: Summary, old: str, new: str) -> str:
@@ -41,7 +44,7 @@ def _memory(kind: str, before: int, after: int, found: Comparison | None) -> str
 
 def _audio(backend: Backend) -> str:
     fidelity = backend.fidelity
-    text = f"audio {_AUDIO[fidelity.grade]}"
+    text = f"audio {_AUDIO[fidelity.word]}"
     if fidelity.deviations:
         text += f"{fidelity.where} ({', '.join(fidelity.deviations)})"
     if failed := sum(backend.course.failed_requests.values()):

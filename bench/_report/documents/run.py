@@ -66,7 +66,7 @@ def comment_document(summary: Summary) -> list[Block]:
 def recomputed_document(judgement: Judgement) -> list[Block]:
     digest, columns = judgement.run, ["backend", "status", "listeners", "memory", "grade"]
     rows = [
-        [v.label, v.status, optional(v.capacity, "d"), peaks(v.memory), v.fidelity.grade or MISSING]
+        [v.label, v.status, optional(v.capacity, "d"), peaks(v.memory), v.fidelity.word or MISSING]
         for v in digest.variants
     ]
     caption = f"Recomputed from the data of run {digest.run_id}, of {digest.model}"

@@ -38,6 +38,7 @@ def figures(summary: Summary) -> list[Block]:
     programs = {label: b.runtime.programs for label, b in measured.items() if b.runtime.programs}
     return [
         _latencies(measured),
+        _costs(measured),
         _starts(measured),
         _counts(measured),
         _memory(measured),
@@ -102,6 +103,17 @@ def _latencies(backends: dict[str, Backend]) -> Table:
         rows,
         figures=range(2, 8),
     )
+
+
+def _costs(backends: dict[str, Backend]) -> Table:
+    novel = {label: backend.times.novel for label, backend in backends.items()}
+    rows = [
+        [label, duration(each.fixed_ms), duration(each.ms_per_s)]
+        for label, each in novel.items()
+        if each.fixed_ms is not None
+    ]
+    columns = ["backend", "fixed cost", "for each second of speech"]
+    return Table("A line through the times of new sentences", columns, rows, figures=range(1, 3))
 
 
 def _starts(backends: dict[str, Backend]) -> Table:

@@ -4,10 +4,13 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from bench._analysis.fidelity import FidelitySummary
 from bench._analysis.lists import counted, joined
 from bench._analysis.names import plain_name, step_name
 from bench._analysis.notes import Kind, Note, in_brief, in_full, merged
 from bench._analysis.shape_cache import CacheSize
+from bench._analysis.voices import in_words
+from bench._api.attainment import least_share
 from bench._record.scenarios import NOVEL, REPEAT
 from bench._report.backend import Backend
 from bench._report.summary import Summary
@@ -57,7 +60,9 @@ def all_notes(summary: Summary) -> list[Note]:
     for label, backend in summary.backends.items():
         notes += _of_backend(label, backend, summary)
     if summary.settings.workload.compares_variants:
-        notes += (*_stalls(summary), *_undecided(summary), *_scored(summary))
+        notes += (*_stalls(summary), *_paces(summary), *_undecided(summary), *_scored(summary))
+    if checked := sum(backend.fidelity.checked for backend in summary.backends.values()):
+        notes.append(Note(Kind.CHECKED, outputs=counted(checked, "output")))
     return merged(notes)
 
 
@@ -76,10 +81,35 @@ def _of_backend(label: str, backend: Backend, summary: Summary) -> Iterator[Note
         yield Note(Kind.SELF_GRADED, label, output=output)
     elif fidelity.grade is None:
         yield Note(Kind.NOT_GRADED, label, output=output, reason=fidelity.reason)
+    elif fidelity.faults:
+        faults = "; ".join(_faults(kind, fidelity, summary) for kind in fidelity.faults)
+        yield Note(Kind.FAULTY_OUTPUTS, label, checked=fidelity.checked, faults=faults)
+    elif fidelity.is_mutual:
+        pass  # The other's note says it.
     elif kind := _GRADES.get(fidelity.grade):
+        is_healthy = fidelity.checked and backend.variant.takes_text
+        kind = Kind.UNLIKE if kind is Kind.DIFFERS and is_healthy else kind
         found = ", ".join(fidelity.deviations) + fidelity.where
         worst = summary.quoted(fidelity.worst_sentence)
         yield Note(kind, label, output=output, found=found, sentence=worst)
+
+
+def _faults(kind: str, fidelity: FidelitySummary, summary: Summary) -> str:
+    count, checked = fidelity.faults[kind], fidelity.checked
+    low, high = least_share(count, checked, 0.025), 1 - least_share(checked - count, checked, 0.025)
+    sentence, found = fidelity.examples[kind]
+    rate = f"{count / checked:.1%}, 95% interval {low:.1%} to {high:.1%}"
+    return f"{count:,} had the fault `{kind}` ({rate}), as on {summary.quoted(sentence)}: {found}"
+
+
+def _paces(summary: Summary) -> Iterator[Note]:
+    for label, pair in summary.judgement.pairs.items():
+        if pair.pace_factor != 1:
+            duration = pair.new.duration / pair.old.duration
+            amount = f"gives {abs(duration - 1):.0%} {'more' if duration > 1 else 'less'} speech"
+            is_cut = pair.new.fidelity.faults or pair.old.fidelity.faults
+            pace = amount if is_cut else in_words(duration)
+            yield Note(Kind.PACE, label, pace=pace, baseline=pair.old.label)
 
 
 def _why_not(label: str, backend: Backend, summary: Summary) -> Note:
@@ -133,7 +163,7 @@ def _undecided(summary: Summary) -> Iterator[Note]:
 
 def _scored(summary: Summary) -> Iterator[Note]:
     measured = (b.fidelity for b in summary.backends.values() if b.status == "ok")
-    if graded := [fidelity for fidelity in measured if fidelity.scored and fidelity.grade]:
+    if graded := [fidelity for fidelity in measured if fidelity.scenarios and fidelity.grade]:
         counts = sorted({fidelity.scored for fidelity in graded})
         fewest = f"{counts[0]} to " if len(counts) > 1 else ""
         paths = dict.fromkeys(plain_name(name) for each in graded for name in each.scenarios)

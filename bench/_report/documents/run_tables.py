@@ -22,6 +22,7 @@ from bench._report.text import (
     optional,
     peaks,
     seconds,
+    size,
 )
 
 _PAIRS_KEY = (
@@ -36,7 +37,7 @@ def main_tables(summary: Summary) -> list[Block]:
     has_repeats = any(backend.times.repeat.n for backend in summary.backends.values())
     again = REPEAT if has_repeats else REVISIT
     figures = _figures(summary, again)
-    return [figures, _legend(figures, again), *_ratios(summary, again)]
+    return [figures, _legend(figures, again, summary), *_ratios(summary, again)]
 
 
 def ratios_by_scenario(comparisons: Sequence[Comparison], *, with_heard: bool) -> Iterator[Table]:
@@ -64,22 +65,39 @@ def _figures(summary: Summary, again: str) -> Table:
         if backend.status != "ok":
             return [backend.status if name == "new" else MISSING for name in columns[1:]]
         novel = backend.times.novel
-        heard = (novel.audible_ms, novel.stall_ms) if summary.streams else ()
+        heard = (novel.audible_ms, novel.stall_ms)[: len(of_sound)]
+        repeated = () if are_engines else (backend.times.latency(again).median_ms,)
         return [
-            *map(duration, (*heard, novel.median_ms, backend.times.latency(again).median_ms)),
+            *map(duration, (*heard, novel.median_ms, *repeated)),
             optional(novel.rtf),
+            optional(novel.cpu_rtf),
             seconds(backend.times.cold.total_ms),
             peaks(backend.memory.by_name()),
-            backend.fidelity.grade or MISSING,
+            *([size(backend.variant.model_bytes)] if are_engines else ()),
+            *(optional(backend.measures[m.key].mean, ".2f") for m in qualities),
+            *([optional(backend.fidelity.word_error_rate, ".1%")] if are_engines else ()),
+            backend.fidelity.word or MISSING,
         ]
 
-    heard = map(plain_name, HEARD if summary.streams else ())
-    columns = ["backend", *heard, "new", "repeated", "RTF", "start", "memory", summary.graded]
+    apart = (backend.variant.is_apart for backend in summary.backends.values())
+    are_engines = any(apart) and len(summary.backends) > 1
+    of_sound = HEARD if summary.streams else HEARD[:are_engines]
+    qualities = [measure for measure in summary.measures if measure.tolerance]
+    columns = [
+        "backend",
+        *map(plain_name, of_sound),
+        *(["new"] if are_engines else ["new", "repeated"]),
+        *("RTF", "CPU", "start", "memory"),
+        *["files"] * are_engines,
+        *(measure.key.upper() for measure in qualities),
+        *["WER"] * are_engines,
+        summary.graded,
+    ]
     rows = [[label, *cells(backend)] for label, backend in summary.backends.items()]
     return Table(provenance.workload(summary), columns, rows, range(1, len(columns) - 1))
 
 
-def _legend(figures: Table, again: str) -> Paragraph:
+def _legend(figures: Table, again: str, summary: Summary) -> Paragraph:
     shown = figures.trimmed().columns
     meanings = {
         "first sound": "the wait until sound is heard",
@@ -87,11 +105,16 @@ def _legend(figures: Table, again: str) -> Paragraph:
         "new": "the median time for a sentence",
         "repeated": "the same sentence again" + (", after others" if again == REVISIT else ""),
         "RTF": RTF_MEANING,
+        "CPU": "the same in CPU seconds, of all its threads and processes",
         "start": "from a new process to warmed up",
+        "files": "the model's size on disk",
+        **{m.key.upper(): f"the mean {m.title}" for m in summary.measures if m.tolerance},
+        "WER": "the share of words that were misheard",
     }
-    return Paragraph(
-        " ".join(f"{name}: {text}." for name, text in meanings.items() if name in shown)
-    )
+    told = [f"{name}: {text}." for name, text in meanings.items() if name in shown]
+    if any(backend.fidelity.word == "healthy" for backend in summary.backends.values()):
+        told.append("healthy: no output is cut off, too long, noisy or a duplicate.")
+    return Paragraph(" ".join(told))
 
 
 def _ratios(summary: Summary, again: str) -> Iterator[Table]:

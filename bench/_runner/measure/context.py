@@ -1,11 +1,12 @@
 """A variant that is ready to be timed, and what every process of a run shares."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from bench._api.engine import Device
 from bench._api.hosts import HOSTS, Host, RunsIn
-from bench._api.model import Artifact
+from bench._api.model import Artifact, Weights
 from bench._plan.pool import Utterance
 from bench._plan.setup import Setup
 from bench._plan.variants import Variant
@@ -13,6 +14,7 @@ from bench._probes.gpu import Card, NoCard, open_card
 from bench._record.exports import Exported
 from bench._record.privacy import Scrubber
 from bench._record.settings import Settings
+from bench._runner.measure.outlines import Outlines
 from bench._runner.observer import Observer
 from bench._runner.process.workspace import Workspace, variant_environment
 
@@ -27,6 +29,8 @@ class ReadyVariant:
     exported: Exported | None = None
     card: Card | None = None
     why_no_card: str = ""
+    weights: Weights | None = None
+    """Those of its own model."""
 
     def with_card(self) -> "ReadyVariant":
         try:
@@ -42,6 +46,12 @@ class ReadyVariant:
     def files(self) -> list[str]:
         exported = self.exported.folder.iterdir() if self.exported else ()
         return [*self.artifact.files.values(), *(str(f) for f in exported if f.is_file())]
+
+    @property
+    def model_bytes(self) -> int | None:
+        """An exported model needs none of the files that it was made from."""
+        files = map(Path, self.files[len(self.artifact.files) * bool(self.exported) :])
+        return sum(file.stat().st_size for file in files if file.is_file()) or None
 
     @property
     def runs_in(self) -> RunsIn:
@@ -63,6 +73,7 @@ class RunContext:
     scrubber: Scrubber
     opened_s: float
     """How much of the budget was spent before timing began."""
+    outlines: Outlines = field(default_factory=Outlines)
 
     @property
     def settings(self) -> Settings:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bench._api.cache import Cache
 from bench._api.engine import Device, EngineContext, Span
 from bench._api.output import Output, Steps
 from bench._runner.measure.context import ReadyVariant
@@ -39,7 +40,11 @@ class EngineClient:
         variant, exported = self._ready.variant, self._ready.exported
         folder = str(exported.folder) if exported else None
         context = EngineContext(variant.options, variant.threads, folder)
-        return self._call(Measurer.load, context, self._ready.artifact)
+        timing = self._call(Measurer.load, context, self._ready.artifact)
+        if own := variant.own_model:  # Off the clock: it checks the files, as no server would.
+            cache = Cache.default().root
+            self._call(Measurer.take_text, own.spec.model, own.options, cache, own.language)
+        return timing
 
     def check(self) -> Device:
         return self._unwatched(Measurer.check)

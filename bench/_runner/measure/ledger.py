@@ -28,7 +28,10 @@ class Ledger:
         """Both by variant, scenario and sentence."""
         self.grades: dict[str, Grade] = defaultdict(lambda: GRADES[0])
         """Each variant's worst so far."""
-        self.varying: set[str] = set()
+        self.varying: set[str | None] = set()
+        """Those of which two renderings were other draws. None stands for the reference."""
+        self.compared: dict[str, set[str]] = defaultdict(set)
+        """By variant, the sentences on which its spectra were held against another's."""
         self.cache_probes: dict[str, list[events.CacheProbe]] = defaultdict(list)
         self.alternating = False
         self.largest_rss = 0
@@ -102,7 +105,8 @@ class Ledger:
             case events.Stopped():
                 self.has_stopped = True
             case events.Score():
-                self.scored.add((event.variant, event.scenario, event.sentence, event.against))
+                against = f"peer {event.peer}" if event.peer else event.against
+                self.scored.add((event.variant, event.scenario, event.sentence, against))
                 self._note_grade(event)
             case events.Clip():
                 self.described.add((event.variant, event.scenario, event.sentence))
@@ -110,6 +114,8 @@ class Ledger:
                 self.scored.add((event.variant, NOVEL, event.sentence, f"scorer {event.scorer}"))
             case events.Noise():
                 self.noise_measured.add(event.sentence)
+                if VARIATION_DB in event.fidelity.measures:
+                    self.varying.add(None)
             case events.Alternation():
                 self.alternating = True
 
@@ -117,5 +123,6 @@ class Ledger:
         label, fidelity = score.variant, score.fidelity
         if score.against == "reference":
             self.grades[label] = max(self.grades[label], fidelity.grade, key=GRADES.index)
+            self.compared[label].add(score.sentence)
         if VARIATION_DB in fidelity.measures:
             self.varying.add(label)

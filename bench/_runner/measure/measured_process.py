@@ -12,6 +12,7 @@ from bench._api.output import Output, Steps
 from bench._api.playback import first_audible
 from bench._fidelity.waveform import find_flaw, outer_silence
 from bench._plan.turns import Turn, primers
+from bench._probes.family import Family
 from bench._record.chunks import pack
 from bench._record.events import (
     Event,
@@ -27,6 +28,7 @@ from bench._record.events import (
 from bench._record.scenarios import FIRST, PRIMER, WARM_UP
 from bench._runner.measure.context import ReadyVariant, RunContext
 from bench._runner.measure.engine_client import EngineClient
+from bench._runner.measure.outlines import outline_of
 from bench._runner.measure.probes import MemoryWatch, Probes
 from bench._runner.process.faults import Declined, RequestFault, WorkerFault
 from bench._runner.process.worker import Worker
@@ -44,6 +46,7 @@ KeepOutput = Callable[[str, Sample, Output], None]
 
 class MeasuredProcess:
     engine: EngineClient
+    _family: Family
     _memory: MemoryWatch
     _probes: Probes
 
@@ -87,6 +90,7 @@ class MeasuredProcess:
         if ready.variant.checkout:
             ready.variant.checkout.clear_log()
         self._worker = self._context.workspace.start(ready.variant, [ready.form], folder)
+        self._family = Family(self._worker.pid)
         self._memory = MemoryWatch(self._worker.pid, ready, settings.workers.memory_limit_bytes)
         self._probes = Probes(self._worker.pid, ready, self._context, self._emit)
         self.engine = EngineClient(self._worker, ready, settings.workers.timeout_s, self._poll)
@@ -133,7 +137,7 @@ class MeasuredProcess:
         """Return whether the request was answered."""
         self._begin(scenario, sentence)
         prepared = self._context.utterances[sentence].prepared
-        began = self._budget.spent_s
+        began, others_cpu_s = self._budget.spent_s, self._family.cpu_s()
         self._memory.begin_step()
         try:
             with self._probes.reading() as values:
@@ -141,8 +145,12 @@ class MeasuredProcess:
         except RequestFault as fault:
             self._count(fault, scenario, sentence, visit)
             return False
+        cpu_ms = max(0.0, self._family.cpu_s() - others_cpu_s) * 1000
+        cpu_ms += 0 if self.ready.host.worker_is_client else spoken.cpu_ms
         self._misses_in_a_row = 0
         timing, flaw = spoken.timing, find_flaw(output)
+        text = self._context.utterances[sentence].sentence.text
+        outline = None if flaw else outline_of(output)
         is_audible = output.kind == "audio" and not flaw
         sample = Sample(
             process=self.identity.id,
@@ -165,6 +173,8 @@ class MeasuredProcess:
             chunks=pack(spoken.chunks),
             values=values,
             audible=None if flaw else first_audible(output),
+            outline=self._context.outlines.of(self.label, sentence, text, outline),
+            cpu_ms=round(cpu_ms, 2) if self.ready.host.is_started_by_run else None,
         )
         if self._keep_output:
             self._keep_output(self.label, sample, output)

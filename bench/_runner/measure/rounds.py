@@ -173,8 +173,8 @@ class Rounds:
                 process.attempt(PRIMER, step.sentence)  # Resumed: the disk caches lack it.
         with self._budget.grading():
             self._scoring.force(process, own[index])
-        self._scoring.variations.top_up(process)
-        if process.ready.variant.takes_text and not is_restart:
+        self._scoring.speak_again(process)
+        if process.ready.variant.may_keep_answers and not is_restart:
             probe_cache(process, ledger, self._context)
         process.record_evidence(audit=label not in ledger.audited)
 

@@ -1,13 +1,12 @@
 """Runs scorers on outputs that are on disk: the core's here, and plugins' in a worker."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from bench._api.output import Fidelity
 from bench._api.specs import ScorerSpec
-from bench._fidelity import logits, speech, variation
-from bench._fidelity.variation import Variation
+from bench._fidelity import logits, speech
 from bench._runner.measure.context import RunContext
 from bench._runner.measure.probes import storable
 from bench._runner.process.faults import WorkerFault
@@ -24,26 +23,19 @@ class ScorerClient(ExitStack):
         self._context = context
         self._callers: dict[str, Caller] = {}
 
-    def grade(
-        self,
-        output: Path,
-        reference: Path,
-        noise: Path | None,
-        varying: Mapping[Path, Variation | None],
-        *,
-        is_coarse: bool = False,
-    ) -> Fidelity:
-        """`varying` says, of an output or a reference, how the pipeline that made it varies."""
+    def grade(self, output: Path, reference: Path, noise: Path | None = None) -> Fidelity:
         if scorer := self._context.setup.model.scorer:
             with self._calling(scorer) as call:
                 return call(Scorers.grade, scorer, output, reference, noise)
         heard, meant = load_output(output), load_output(reference)
-        if is_coarse:
-            return speech.score_coarsely(heard, meant)
-        if varying.get(reference) or varying.get(output):
-            return variation.score(heard, meant, varying.get(reference), varying.get(output))
         score = logits.score if heard.steps and meant.steps else speech.score
         return score(heard, meant, load_output(noise) if noise else None)
+
+    def grade_again(self, output: Path, first: Path) -> Fidelity:
+        """For a backend that takes text, whose randomness no seed may reach."""
+        if self._context.setup.model.scorer:
+            return self.grade(output, first)
+        return speech.score_again(load_output(output), load_output(first))
 
     def score(
         self, spec: ScorerSpec, text: str, output: Path, reference: Path | None

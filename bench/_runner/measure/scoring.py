@@ -1,34 +1,33 @@
 """Scores kept outputs between rounds, when no worker is alive."""
 
 import itertools
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Literal
 
 from msgspec.structs import replace
 
-from bench._api.cache import file_sha256
-from bench._api.output import GRADES, Fidelity, Output
+from bench._api.output import Output
+from bench._api.specs import ScorerSpec
 from bench._fidelity.clip import describe
 from bench._fidelity.waveform import write_wav
 from bench._plan.turns import Request, Turn
-from bench._record.events import Clip, Noise, NoReadings, Readings, Sample, Score
+from bench._record.events import Clip, NoReadings, Readings, Sample
 from bench._record.file_names import audio_name
-from bench._record.scenarios import FIRST, NOVEL, REPEAT, REVISIT, WARM_UP
+from bench._record.scenarios import AGAIN, NOVEL, REPEAT, REVISIT
+from bench._runner.measure.comparing import Comparing
 from bench._runner.measure.context import RunContext
 from bench._runner.measure.ledger import Ledger
 from bench._runner.measure.measured_process import MeasuredProcess
 from bench._runner.measure.scorers import ScorerClient
-from bench._runner.measure.spool import TIMED, Outputs, Spool, Variations, whole
-from bench._runner.observer import Observer
+from bench._runner.measure.spool import KEPT, Outputs, Spool, whole
 from bench._runner.prepare.reference import References, Rendering
 from bench._runner.process.faults import WorkerFault
 from bench._worker.output_files import load_output, save_output
 
 _MOST_FURTHER_REFERENCES = 5
 """For doubts that are less than `broken`. Each starts the reference's worker."""
-_Against = Literal["reference", "baseline"]
+_MOST_RATED = 16
+"""Sentences of which a scorer predicts the quality. The others score only the chosen ones."""
 
 
 class Scoring:
@@ -46,17 +45,27 @@ class Scoring:
         self._header = ledger.writer.header
         self._spool = Spool(self._header, spool)
         self._audio_folders = audio_folders
-        self.variations = Variations(self._header, references, self._spool)
 
     def keep(self, label: str, sample: Sample, output: Output) -> None:
         """A cache, a seen shape and a restart are paths of their own, and each can be wrong."""
-        self.variations.keep(label, sample, output)
         scenario, sentence = sample.scenario, sample.sentence
-        is_wanted = sentence in self._spool.kept and scenario in (*TIMED, FIRST, WARM_UP)
+        is_wanted = sentence in self._spool.kept and scenario in KEPT
         is_done = sample.visit or (label, scenario, sentence) in self._ledger.described
         if is_wanted and not is_done and not self._header.is_forced(label):
             with whole(self._spool.path(label, scenario, sentence)) as path:
                 save_output(output, path)
+
+    def speak_again(self, process: MeasuredProcess) -> None:
+        """Where no scenario repeats a sentence, one more request shows whether a voice varies.
+
+        Call this once the process's timing is over. A service may charge, so it is not asked.
+        """
+        label, ready, header = process.label, process.ready, self._header
+        is_compared = self._references or (label in header.peers and header.peers[1:])
+        if is_compared and ready.variant.takes_text and ready.host.is_started_by_run:
+            for sentence in (name for name in header.plan.scored if name in process.history):
+                if [owner for owner, _ in self._spool.outputs(sentence)].count(label) == 1:
+                    process.attempt(AGAIN, sentence)
 
     def render_references(self, turns: Iterable[Turn]) -> None:
         """Render those that the turns need and the preparation left for later."""
@@ -103,10 +112,8 @@ class Scoring:
     def _compare(
         self, sentence: str, outputs: Outputs, clips: Sequence[Clip], scorers: ScorerClient
     ) -> None:
-        self.variations.measure(sentence, {path: label for (label, _), path in outputs.items()})
-        comparing = _Comparing(
-            sentence, outputs, self._ledger, scorers, self.variations, self._observer
-        )
+        comparing = Comparing(sentence, outputs, self._ledger, scorers, self._observer)
+        comparing.against_themselves()
         stand_ins = comparing.against_first_peers()
         surprise = comparing.against_baselines()
         has_click = any(c.clicks and c.variant not in self._header.peers for c in clips)
@@ -117,17 +124,15 @@ class Scoring:
         if rendering:
             comparing.against_reference(rendering)
             self._describe_one(None, NOVEL, sentence, rendering.reference)
-        if sentence in self._spool.chosen:
-            self._by_plugins(sentence, outputs, reference, scorers)
+        self._by_plugins(sentence, outputs, reference, scorers)
         if sentence in self._spool.chosen or any(grade for grade, _ in comparing.severity.values()):
             self._save(sentence, None, reference, *stand_ins)
             for label in dict.fromkeys(label for label, _ in outputs):
                 own = (path for (owner, _), path in outputs.items() if owner == label)
                 worst = max(own, key=lambda path: comparing.severity.get(path, (0, -1)))
                 self._save(sentence, label, worst)
-        self.variations.forget(sentence)
 
-    def _rendering(self, sentence: str, comparing: "_Comparing") -> Rendering | None:
+    def _rendering(self, sentence: str, comparing: Comparing) -> Rendering | None:
         stand_in = self._references.stand_in
         if stand_in and sentence in self._spool.chosen - self._references.keys():
             if own := comparing.standing_in(stand_in):
@@ -171,7 +176,10 @@ class Scoring:
     ) -> None:
         text = self._context.utterances[sentence].sentence.text
         novel = {label: path for (label, scenario), path in outputs.items() if scenario == NOVEL}
-        for label, spec in itertools.product(novel, self._context.setup.instruments.scorers):
+        due = [
+            spec for spec in self._context.setup.instruments.scorers if self._is_due(spec, sentence)
+        ]
+        for label, spec in itertools.product(novel, due):
             if (label, NOVEL, sentence, f"scorer {spec.name}") in self._ledger.scored:
                 continue
             try:
@@ -185,6 +193,11 @@ class Scoring:
                     Readings(variant=label, sentence=sentence, scorer=spec.name, values=values)
                 )
 
+    def _is_due(self, spec: ScorerSpec, sentence: str) -> bool:
+        rated = {name for *_, name, by in self._ledger.scored if by == f"scorer {spec.name}"}
+        has_room = any(measure.tolerance for measure in spec.measures) and len(rated) < _MOST_RATED
+        return sentence in self._spool.chosen or has_room
+
     def _save(self, sentence: str, label: str | None, *candidates: Path | None) -> None:
         """Save the first of the candidates that there is."""
         if not self._audio_folders or not (path := next(filter(None, candidates), None)):
@@ -197,149 +210,3 @@ class Scoring:
         for folder in self._audio_folders:
             folder.mkdir(parents=True, exist_ok=True)
             write_wav(output, folder / audio_name(self._header, sentence, label))
-
-
-class _Comparing:
-    """Holds one sentence's outputs against the reference's rendering, and against each other."""
-
-    def __init__(
-        self,
-        sentence: str,
-        outputs: Outputs,
-        ledger: Ledger,
-        scorers: ScorerClient,
-        variations: Variations,
-        observer: Observer,
-    ) -> None:
-        self.severity: dict[Path, tuple[int, float]] = {}
-        """By output, so that the worst of a variant's is the one that is saved."""
-        self._sentence = sentence
-        self._outputs = outputs
-        self._ledger = ledger
-        self._scorers = scorers
-        self._variations = variations
-        self._observer = observer
-        self._header = header = ledger.writer.header
-        self._is_chosen = sentence in header.plan.scored
-        self._content = {path: file_sha256(path) for path in outputs.values()}
-        samples = {path: ledger.samples.get((*key, sentence)) for key, path in outputs.items()}
-        self._flawed = {path for path, sample in samples.items() if sample and sample.flaw}
-        self._known: dict[object, Fidelity] = {}
-
-    def against_reference(self, rendering: Rendering) -> None:
-        reference, noise = rendering.reference, rendering.noise
-        is_due = self._sentence not in self._ledger.noise_measured
-        if is_due and noise and (floor := self._grade(noise, reference, None)):
-            self._ledger.emit(Noise(sentence=self._sentence, fidelity=floor))
-        for key in self._outputs:
-            if key[0] not in self._header.peers:
-                if self._outputs[key] != reference:
-                    self._score(key, "reference", reference, noise)
-                elif noise:  # Against itself, it could not fail.
-                    self._score(key, "reference", noise, None)
-
-    def standing_in(self, label: str) -> Rendering | None:
-        """Return a variant's outputs as the reference's, unless they are flawed or disagree."""
-        own = [path for (owner, _), path in self._outputs.items() if owner == label]
-        if not own or self._flawed.intersection(own):
-            return None
-        grades = (self._grade(again, own[0], None) for again in own[1:2])
-        is_sound = all(found and found.grade == "matches" for found in grades)
-        return Rendering(own[0], next(iter(own[1:]), None)) if is_sound else None
-
-    def against_first_peers(self) -> list[Path]:
-        """Return the outputs that stood in for a reference.
-
-        Nothing is rendered beforehand: a backend with a cache would remember the sentence.
-        """
-        outputs, firsts = self._outputs, []
-        for first, *others in self._peer_groups():
-            again = [outputs[key] for key in others if key[0] == first[0]]
-            for key in others:
-                noise = outputs[key] if key[0] == first[0] else next(reversed(again), None)
-                self._score(key, "reference", outputs[first], noise)
-            untimed = self._variations.renderings(first[0], self._sentence)[1:]
-            if untimed and not again and outputs[first] not in self._flawed:
-                self._score(first, "reference", untimed[0], outputs[first])
-            firsts.append(outputs[first])
-        return firsts
-
-    def against_baselines(self) -> Fidelity | None:
-        """Return the gravest disagreement that the grades so far do not explain, if any."""
-        surprises, header, grades = [], self._header, self._ledger.grades
-        for label, scenario in self._outputs:
-            baseline = header.baseline_of(label)
-            first = next((key for key in self._outputs if key[0] == baseline), None)
-            if self._is_chosen:
-                is_alike = header.is_forced(label) == header.is_forced(baseline)
-                is_wanted = scenario == NOVEL and first == (baseline, NOVEL) and is_alike
-            else:
-                is_wanted = label not in header.peers
-            if first is None or first == (label, scenario) or not is_wanted:
-                continue
-            found = self._score((label, scenario), "baseline", self._outputs[first], None)
-            expected = max(GRADES.index(grades[label]), GRADES.index(grades[baseline]))
-            if found and GRADES.index(found.grade) > expected:
-                surprises.append(found)
-        return max(surprises, key=lambda found: found.severity, default=None)
-
-    def _peer_groups(self) -> Iterable[list[tuple[str, str]]]:
-        groups = defaultdict(list)
-        for key in self._outputs:
-            if key[0] in self._header.peers:
-                groups[self._header.baseline_of(key[0])].append(key)
-        return groups.values()
-
-    def _score(
-        self, key: tuple[str, str], against: _Against, other: Path, noise: Path | None
-    ) -> Fidelity | None:
-        (label, scenario), output = key, self._outputs[key]
-        if (*key, self._sentence, against) in self._ledger.scored:
-            return None
-        if other in self._flawed and label in self._header.peers:  # It is no standard.
-            return None
-        if not self._is_chosen and self._content[output] == self._content.get(other):
-            found: Fidelity | None = Fidelity("matches")
-        else:
-            found = self._grade(output, other, noise, is_coarse=self._lacks_margins(label, against))
-        if found:
-            if against == "reference":
-                self.severity[output] = found.severity
-            self._ledger.emit(
-                Score(
-                    variant=label,
-                    scenario=scenario,
-                    sentence=self._sentence,
-                    against=against,
-                    fidelity=found,
-                )
-            )
-        return found
-
-    def _lacks_margins(self, label: str, against: _Against) -> bool:
-        """Only the chosen sentences have the renderings that show how far two may be apart."""
-        is_of_baseline = against == "baseline" or label in self._header.peers
-        labels = {label, self._header.baseline_of(label)} if is_of_baseline else {label}
-        return not self._is_chosen and any(
-            each in self._ledger.varying or self._ledger.grades[each] == "differs"
-            for each in labels
-        )
-
-    def _grade(
-        self, output: Path, other: Path, noise: Path | None, *, is_coarse: bool = False
-    ) -> Fidelity | None:
-        """Outputs are often equal to the bit, and are then graded once."""
-        varying = self._variations.by_path
-        key = (
-            *(self._content.get(path, path) for path in (output, other, noise) if path),
-            *(id(varying.get(path)) for path in (output, other)),
-            is_coarse,
-        )
-        try:
-            if key not in self._known:
-                self._known[key] = self._scorers.grade(
-                    output, other, noise, varying, is_coarse=is_coarse
-                )
-        except Exception as error:  # A scorer must not cost the run its timings.
-            self._observer.say(f"Scoring failed: {error}")
-        return self._known.get(key)

@@ -111,6 +111,7 @@ def _begin_check(
     call: Caller, variant: Variant, packages: Sequence[str]
 ) -> Callable[[], BackendCheck]:
     spec, context = variant.spec, EngineContext(variant.options, variant.threads)
+    packages = variant.own_model.spec.packages if variant.own_model else packages
     versions = call.versions([*spec.packages, *packages])
     device = call.begin(Checker.check, spec.engine, context, spec.install)
 

@@ -5,6 +5,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from msgspec import structs
+
+from bench._analysis.lists import counted
 from bench._api.errors import BenchError, InputError
 from bench._api.model import Sentence
 from bench._corpus.corpus import sentence_id
@@ -50,9 +53,11 @@ def draw(
         context.note(note)
     size = planner.size(usable, corpus.name)
     if size != wanted and usable < least:
-        context.note(f"{corpus.name} has {usable} usable sentences, enough for {size}.")
+        context.note(f"{corpus.name} has {counted(usable, 'usable sentence')}, enough for {size}.")
 
     plan = planner.draw(pool, corpus, reserved, size)
+    if not corpus.generate and len(corpus.sentences) < wanted.total:
+        plan = structs.replace(plan, is_short_of_text=True)
     prepared = {utterance.id: utterance for utterance in (*pool.ready, *reserved)}
     utterances = {name: prepared[name] for name in plan.sentence_ids()}
     changes = Counter(change for u in utterances.values() for change in u.prepared.changes)

@@ -7,6 +7,7 @@ from datetime import datetime, timezone
 from msgspec.structs import replace
 
 from bench import __version__
+from bench._fidelity.clip import readings
 from bench._plan.setup import public_settings
 from bench._plan.variants import Variant, public_choice
 from bench._record.header import FORMAT, MINOR, Header, Machine, SentenceInfo, VariantInfo
@@ -76,6 +77,7 @@ def describe(prepared: PreparedRun, machine: Machine, run_id: str) -> Header:
                 text=utterance.sentence.text if show_text else None,
                 parts=len(utterance.prepared.parts),
                 text_ms=utterance.text_ms and round(utterance.text_ms, 3),
+                spoken=readings(utterance.sentence.text),
             )
             for name, utterance in prepared.draw.utterances.items()
         },
@@ -113,6 +115,7 @@ def _variant(
         versions=found.versions,
         runtime=tuple(name for name in variant.spec.packages if name in found.versions),
         takes_text=variant.takes_text,
+        model=variant.own_model.spec.name if variant.own_model else "",
         runs_in=variant.spec.runs_in,
         commit=variant.side.revision.id if variant.side else "",
         baseline=variant.side.baseline if variant.side else None,
@@ -129,5 +132,6 @@ def _variant(
         driver=card.driver if card else "",
         artifact={name: scrubber.prose(text) for name, text in found.artifact.details.items()},
         runs_in=found.runs_in,
+        model_bytes=found.model_bytes,
         exported_with=found.exported.export.versions if found.exported else {},
     )

@@ -16,6 +16,7 @@ from bench._runner.prepare.context import PreparationContext
 from bench._runner.process.faults import WorkerFault
 from bench._runner.process.worker import Caller, Worker
 from bench._worker.preparing import Preparer
+from bench.forms import TEXT
 
 
 @contextmanager
@@ -46,7 +47,7 @@ class ModelClient:
 
     def provide(self, variant: Variant) -> Artifact:
         """Raises a `WorkerFault` with the status "unavailable" if the form cannot be had."""
-        if variant.takes_text:
+        if variant.spec.form == TEXT:
             return Artifact()
         with self._doing("files"):
             return self._call(Preparer.provide, variant.spec.form, variant.options)

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from bench._api.cache import Cache
 from bench._api.errors import BenchError
 from bench._api.model import Weights
-from bench._fidelity.variation import wants_another
 from bench._fidelity.waveform import find_flaw
 from bench._plan.pool import Utterance
 from bench._plan.setup import Setup
@@ -39,8 +38,8 @@ class Rendering:
     reference: Path
     noise: Path | None
     """The same sentence with another seed, or for a sampled model, with the same tokens."""
-    more: tuple[Path, ...] = ()
-    """With yet other seeds, from a reference that takes text and so may vary widely."""
+    may_vary: bool = False
+    """Whether it takes text, so that no seed may reach it."""
 
 
 _Render = Callable[[Iterable[Utterance]], dict[str, Rendering]]
@@ -131,11 +130,8 @@ class _Renderer:
         key = [[model, *engine], *inputs]
         first = cache.obtain(_ENTRY, key, partial(self._speak, inputs, _SEEDS[0], None))
         again = partial(self._speak, inputs, _SEEDS[1], first.path)
-        paths = [first.path, cache.obtain(_ENTRY, [key, first.sha256], again).path]
-        while variant.takes_text and wants_another([load_output(path) for path in paths]):
-            seed = len(paths) + 1
-            paths.append(cache.obtain(_ENTRY, seed, partial(self._speak, inputs, seed, None)).path)
-        return Rendering(paths[0], paths[1], tuple(paths[2:]))
+        second = cache.obtain(_ENTRY, [key, first.sha256], again)
+        return Rendering(first.path, second.path, variant.takes_text)
 
     @cached_property
     def _engine(self) -> EngineClient:

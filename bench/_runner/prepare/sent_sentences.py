@@ -59,7 +59,7 @@ def sent_earlier(variants: Iterable[ReadyVariant], cache: Cache) -> dict[str, Se
     return {
         ready.label: SentSentences(cache.root / "sent" / fingerprint(_place(ready)))
         for ready in variants
-        if ready.variant.takes_text
+        if ready.variant.may_keep_answers
     }
 
 

@@ -1,6 +1,6 @@
 """Everything that happens before the clock starts: check, provide, draw and render."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -86,13 +86,19 @@ def prepare(setup: Setup, context: PreparationContext, stored: Plan | None = Non
         check_transcriber(transcriber, context.workspace)
 
     observer.stage("Preparing the model and the sentences")
-    forms = {v: setup.model.forms[v.spec.form] for v in setup.variants if checks[v].device}
+    forms = {v: setup.of(v).model.forms[v.spec.form] for v in setup.variants if checks[v].device}
     with (
         priming(forms, context.workspace, timeout_s) as files,
         open_model(setup.model, setup.model_options, setup.language, context) as model,
     ):
-        variants = {v: _provide(v, checks[v], model, setup, context) for v in wanted}
-        provided = PreparedRun(setup, context, variants, model.weights)
+        variants = {
+            v: _provide_own(v, checks[v], setup.of(v), context)
+            if v.own_model
+            else _provide(v, checks[v], model, setup, context)
+            for v in wanted
+        }
+        weights = _with_own_weights(model.weights, variants.values())
+        provided = PreparedRun(setup, context, variants, weights)
         if not (ready := provided.ready):
             return provided
         _tell_of_dropped_defaults(provided)
@@ -103,7 +109,7 @@ def prepare(setup: Setup, context: PreparationContext, stored: Plan | None = Non
             setup = with_own_seed(setup, ready, context.cache)
             drawn = draw(ready, model, setup, context)
 
-    for_trials = PreparedRun(setup, context, variants, model.weights, drawn).run_context()
+    for_trials = PreparedRun(setup, context, variants, weights, drawn).run_context()
     for each in (each for each in ready if each.variant.spec.needs_trial or each.variant.checkout):
         observer.stage(f"Trying {each.label}")
         start, checkout = partial(_try_out, each, for_trials), each.variant.checkout
@@ -116,7 +122,7 @@ def prepare(setup: Setup, context: PreparationContext, stored: Plan | None = Non
         if setup.reference:
             reference = variants[setup.reference]
             references = render_reference(reference, ready, drawn, model.weights, setup, context)
-    return PreparedRun(setup, context, variants, model.weights, drawn, references)
+    return PreparedRun(setup, context, variants, weights, drawn, references)
 
 
 def inspect_programs(
@@ -190,6 +196,29 @@ def _provide(
         )
     form = setup.model.forms[variant.spec.form]
     return ReadyVariant(variant, form, artifact, check.device, check.versions, exported).with_card()
+
+
+def _provide_own(
+    variant: Variant, check: BackendCheck, setup: Setup, context: PreparationContext
+) -> ReadyVariant | BackendCheck:
+    if check.device is None:
+        return check
+    with open_model(setup.model, setup.model_options, setup.language, context) as model:
+        ready = _provide(variant, check, model, setup, context)
+    if isinstance(ready, BackendCheck):
+        return ready
+    weights = model.weights
+    details = {"sha256": weights.sha256, "source": weights.source, **weights.details}
+    artifact = Artifact(ready.artifact.files, details | ready.artifact.details)
+    return replace(ready, artifact=artifact, weights=weights)
+
+
+def _with_own_weights(weights: Weights, variants: Iterable[ReadyVariant | BackendCheck]) -> Weights:
+    """What must be said before one row's figures is said before all."""
+    own = [each.weights for each in variants if isinstance(each, ReadyVariant) and each.weights]
+    kind = next((each.kind for each in own if each.kind != "real"), weights.kind)
+    caveats = dict.fromkeys(caveat for each in (weights, *own) for caveat in each.caveats)
+    return replace(weights, kind=kind, caveats=tuple(caveats))
 
 
 def _try_out(ready: ReadyVariant, context: RunContext) -> ReadyVariant | None:

@@ -3,7 +3,7 @@
 import itertools
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,13 +14,16 @@ from bench._analysis.notes import Kind, Note
 from bench._api.attainment import WANTED_SHARE, least_share
 from bench._api.hosts import Host
 from bench._api.output import GRADES, Grade
-from bench._record.events import Level
+from bench._record.events import Level, Outline
 from bench._record.header import Header
 from bench._record.scenarios import LOAD
 from bench._record.settings import Settings
 from bench._workloads.load.capacity import Bracket, bottleneck, is_met, lag_ms
 from bench._workloads.load.settings import Load
 from bench._workloads.standard.figures import Analysis, Figures, Measured
+
+_Usual = Mapping[Outline, float]
+"""The seconds that count in place of each runaway's."""
 
 
 class LevelFigures(Struct, frozen=True):
@@ -106,7 +109,8 @@ def summarize_load(
     by_load: dict[float, list[Level]] = defaultdict(list)
     for level in log.levels:
         by_load[level.listeners or level.rate or 0].append(level)
-    levels = [_level(by_load[each], load, log.info.host) for each in sorted(by_load)]
+    usual_s = {f.output.outline: f.usual_s for f in log.faults if f.kind == "runaway"}
+    levels = [_level(by_load[each], load, log.info.host, usual_s) for each in sorted(by_load)]
     # Under load an output is held only against the backend's own, which may be as broken.
     is_always_broken = fidelity.grade == "broken" and fidelity.worst_scenario != LOAD
     if is_always_broken:
@@ -121,7 +125,7 @@ def summarize_load(
     return LoadFigures(found.met, levels, found.missed != found.met + 1, failure)
 
 
-def _level(plays: Sequence[Level], load: Load, host: Host) -> LevelFigures:
+def _level(plays: Sequence[Level], load: Load, host: Host, usual_s: _Usual) -> LevelFigures:
     plays = [level for level in plays if not level.is_stale] or plays
     last = plays[-1]
     requests = last.requests
@@ -156,7 +160,7 @@ def _level(plays: Sequence[Level], load: Load, host: Host) -> LevelFigures:
         counted,
         met_share=met / len(requests),
         least_met_share=least_share(met, len(requests)),
-        audio_s_per_s=_throughput(last),
+        audio_s_per_s=_throughput(last, usual_s),
     )
     heard = [request.playback for request in requests if request.failure is None]
     audible = sorted(each.audible_ms for each in heard if each.audible_ms is not None)
@@ -173,7 +177,7 @@ def _level(plays: Sequence[Level], load: Load, host: Host) -> LevelFigures:
     )
 
 
-def _throughput(level: Level) -> float:
+def _throughput(level: Level, usual_s: _Usual) -> float:
     """Seconds of speech each second, up to the last answer, and no more than listeners consume.
 
     Listeners join one by one and leave one by one, so each counts only while it waits or listens.
@@ -183,7 +187,8 @@ def _throughput(level: Level) -> float:
     if level.listeners:
         present_s = sum(max(r.ms, r.playback.end_ms) for r in requests) / 1000
         span_s = max(span_s, present_s / level.listeners)
-    return sum(request.audio_s for request in requests) / span_s
+    spoken = (usual_s.get(r.outline, r.audio_s) if r.outline else r.audio_s for r in requests)
+    return sum(spoken) / span_s
 
 
 def _p95(ordered: Sequence[float]) -> float:

@@ -4,16 +4,11 @@ import itertools
 import statistics
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from operator import attrgetter
-from pathlib import Path
 from typing import Any
 
 from bench._api.attainment import ENOUGH_REQUESTS
-from bench._api.output import Fidelity, Output
-from bench._fidelity.variation import Variation, wants_another
 from bench._plan.rewording import Rewording
 from bench._plan.turns import balanced
 from bench._record.chunks import pack
@@ -22,12 +17,10 @@ from bench._runner.measure.context import ReadyVariant, RunContext
 from bench._runner.measure.ledger import Ledger
 from bench._runner.measure.measured_process import MeasuredProcess
 from bench._runner.measure.pool import WorkerPool, settle
-from bench._runner.measure.scorers import ScorerClient
 from bench._runner.observer import Progress
-from bench._runner.process.faults import Declined, RequestFault
 from bench._worker.generator import UNANSWERED, LevelPlan, Served
-from bench._worker.output_files import save_output
 from bench._workloads.load.capacity import Bracket, is_met
+from bench._workloads.load.grading import against_alone, with_faults
 from bench._workloads.load.plan import MOST_LEVELS, MOST_REQUESTS
 from bench._workloads.load.settings import Load
 from bench._workloads.standard.play import Player
@@ -37,7 +30,6 @@ _LEAST_DRAIN_S = 5
 _REST_S = 0.5
 """Before each level: a server may hold a slot for a moment after its last answer."""
 _GRADED = {"none": 0, "few": 5, "all": 100}
-_SEVERITY = attrgetter("severity")
 _LONGEST_CONFIRMATION = 3
 """In levels' lengths."""
 
@@ -189,19 +181,24 @@ class Levels:
             self._pool.close(process.ready, gracefully=False)
             self._start(process.ready)
         alone = self._pool.live[process.ready]
-        graded: dict[str, Fidelity] = {}
-        with ScorerClient(self._context) as scorers:
-            for text in played.kept:
-                sentence = sentences[text % len(sentences)]
-                speak = partial(alone.alone, sentence, inputs[text % len(inputs)])
-                if found := _against_alone(folder / f"{text}.npz", speak, scorers):
-                    graded[sentence] = max(found, graded.get(sentence, found), key=_SEVERITY)
+        kept = {
+            (sentences[text % len(sentences)], folder / f"{text}.npz"): inputs[text % len(inputs)]
+            for text in played.kept
+        }
+        graded = against_alone(kept, alone, self._context)
         alone.record_evidence()
         settle(alone)
 
         def recorded(request: Served) -> LoadRequest:
+            sentence, (text, *_) = (
+                sentences[request.text % len(sentences)],
+                inputs[request.text % len(inputs)],
+            )
+            if not process.ready.variant.takes_text:
+                text = self._context.utterances[sentence].sentence.text
             return LoadRequest(
-                sentence=sentences[request.text % len(sentences)],
+                sentence=sentence,
+                outline=self._context.outlines.of(process.label, sentence, text, request.outline),
                 due_s=round(request.due_s, 6),
                 sent_ms=request.sent_ms and round(request.sent_ms, 3),
                 chunks=pack(request.chunks),
@@ -226,6 +223,7 @@ class Levels:
             first_failure=self._context.scrubber.log(reason)[:400],
             graded=graded,
         )
+        level = with_faults(level, self._ledger.writer.snapshot())
         return level, 1 + max((request.text for request in played.requests), default=-1)
 
     def _has_cache(self, ready: ReadyVariant) -> bool:
@@ -237,7 +235,7 @@ class Levels:
         """Return each request's inputs, and which were reworded, since a cache might hold them."""
         header, variant = self._ledger.writer.header, process.ready.variant
         utterances = [self._context.utterances[name] for name in names]
-        if not variant.takes_text:
+        if not variant.may_keep_answers:
             return list(map(variant.inputs, utterances)), set()
         has_cache, sent = self._has_cache(process.ready), self._sent_before[variant.label]
         texts, slots = [u.sentence.text for u in utterances], range(plan.most_requests)
@@ -249,21 +247,3 @@ class Levels:
         reword, seed = Rewording(texts), (header.run_id, process.identity.id, plan.seed)
         outlines = zip(slots, itertools.cycle(texts))
         return [[reword(text, (seed, n)) if n in old else text] for n, text in outlines], old
-
-
-def _against_alone(
-    output: Path, speak: Callable[[], Output], scorers: ScorerClient
-) -> Fidelity | None:
-    """Further renderings, which show how much the backend varies, are made only if needed."""
-    first, second = output.with_name("alone.npz"), output.with_name("again.npz")
-    try:
-        alone = [speak()]
-        save_output(alone[0], first)
-        if (found := scorers.grade(output, first, None, {})).grade == "matches":
-            return found
-        while wants_another(alone):
-            alone.append(speak())
-    except (RequestFault, Declined):
-        return None
-    save_output(alone[1], second)
-    return scorers.grade(output, first, second, {first: Variation.of(alone[0], alone[1:])})

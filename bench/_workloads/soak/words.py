@@ -49,7 +49,7 @@ class SoakPresentation(Presentation):
                 f"{soak.requests:,}",
                 *map(duration, (soak.latency.early_ms, soak.latency.late_ms)),
                 judged_ratio(soak.latency),
-                summary.backends[label].fidelity.grade or MISSING,
+                summary.backends[label].fidelity.word or MISSING,
             ]
             for label, soak in soaks.items()
         ]

@@ -29,15 +29,11 @@ def draw_plan(
     search_limit: int,
     *,
     in_blocks: bool = False,
-    is_own_model: bool = False,
 ) -> Plan:
     """The pool must hold enough for the novel samples."""
     deck = _Deck(pool)
     wants_few = settings.checks.fidelity == "few" and not settings.checks.transcribe
     novel = [_draw_novel(deck, reserved, size.sentences) for _ in range(size.rounds)]
-    # A voice that varies speaks each scored sentence many times, so those are the short ones.
-    if is_sparing := in_blocks and is_own_model and wants_few:
-        novel[0].sort(key=_shape)
     rounds = [Round(novel=tuple(u.id for u in drawn)) for drawn in novel]
     scenarios = settings.amount.scenarios or ()
     for index, drawn in enumerate(novel[:1] if in_blocks else novel):
@@ -55,7 +51,7 @@ def draw_plan(
     plan = Plan(
         reserved=tuple(utterance.id for utterance in reserved),
         rounds=tuple(rounds),
-        scored=choose_scored(candidates[:2] if is_sparing else candidates, settings.checks, turns),
+        scored=choose_scored(candidates, settings.checks, turns),
     )
     if seconds := settings.amount.shape_cache_s:  # Preparing sentences takes time too.
         limit = min(search_limit * math.ceil(seconds / 60), _MOST_PROBED)

@@ -20,7 +20,6 @@ from bench._record.settings import Choice, Settings
 from bench._registry import Registry
 from bench._suggest import unknown
 from bench._workloads.standard.draw import draw_plan
-from bench.forms import TEXT
 
 _MOST_ROUNDS = 30
 _BUDGET_FOR_A_SENTENCE_S = 150
@@ -66,6 +65,9 @@ class Planner:
         proposed = (c for c in registry.candidates(self.model, threads) if c.default)
         tuned = (Choice(backend=c.backend, options=dict(c.options)) for c in proposed)
         return [*plain, *(choice for choice in tuned if self._suits(choice, registry))]
+
+    def check(self) -> None:
+        """Raise `InputError` if the workload's own settings do not go with the others."""
 
     def default_corpus(self) -> str:
         return self.model.quick_corpus if self.settings.amount.quick else self.model.corpus
@@ -133,7 +135,6 @@ class Planner:
             self.settings,
             self.model.search_limit,
             in_blocks=self.has_long_rounds,
-            is_own_model=set(self.model.forms) == {TEXT},
         )
         rule = _IN_BLOCKS if self.has_long_rounds else StoppingRule()
         return replace(plan, stopping=rule if self.has_open_rounds else None)

@@ -18,9 +18,10 @@ FLAGS = (
     *(
         flag
         for flag in flags.RUN
-        if flag.name in ("sentences", "scenarios", "reference", "fidelity")
+        if flag.name
+        in ("sentences", "scenarios", "reference", "fidelity", "transcribe", "measures")
     ),
     flags.SEED,
     *flags.WORKERS,
-    *(flag for flag in flags.TRAFFIC if flag.name != "allow-same-words"),
+    *flags.TRAFFIC,
 )

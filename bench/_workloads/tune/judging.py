@@ -66,6 +66,8 @@ def traffic_of(settings: Settings) -> Traffic:
         max_memory_bytes=tune.max_memory_bytes,
         min_effect=settings.thresholds.min_effect,
         allow_differs=tune.allow_differs,
+        allow_same_words=tune.allow_same_words,
+        awaits_words=True,
         by=tune.by,
     )
 

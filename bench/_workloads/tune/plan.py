@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from bench._api.errors import InputError
 from bench._api.model import Sentence
 from bench._corpus.corpus import Corpus
 from bench._plan.size import TUNING, Size
@@ -20,6 +21,12 @@ class TunePlanner(Planner):
     @property
     def has_long_rounds(self) -> bool:
         return False
+
+    def check(self) -> None:
+        if self.settings.workload_as(Tune).allow_same_words and not self.settings.checks.transcribe:
+            raise InputError(
+                "--allow-same-words needs the words to be checked.", "Add --transcribe."
+            )
 
     def asked_size(self) -> Size:
         return Size(TUNING.rounds, self.settings.amount.sentences or TUNING.sentences)

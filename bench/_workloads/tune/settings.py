@@ -17,12 +17,14 @@ if TYPE_CHECKING:
 class Tune(Workload, frozen=True):
     mark = "is_tuning"
     compares_variants = False
+    trusts_the_first = True
 
     repeat_rate: Share = 0.0
     life_requests: Annotated[int, Meta(ge=1, le=2**53)] = 1000
     traffic_lengths: tuple[Count, ...] = ()
     max_memory_bytes: Count | None = None
     allow_differs: bool = False
+    allow_same_words: bool = False
     by: Literal["time", "audible", "stall"] = "time"
 
     def planner(self) -> "type[Planner]":

@@ -64,7 +64,7 @@ class TunePresentation(Presentation):
                 optional(backend.times.novel.rtf),
                 seconds(backend.times.cold.total_ms),
                 peaks(backend.memory.by_name()),
-                backend.fidelity.grade or MISSING,
+                backend.fidelity.word or MISSING,
                 _outcome(summary, label),
             ]
 

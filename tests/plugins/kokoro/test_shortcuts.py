@@ -12,7 +12,7 @@ from importlib import metadata
 import bench_corpora
 import pytest
 
-from bench import Cache, ModelContext, Unavailable
+from bench import Cache, ModelContext, Unavailable, Wheel
 from bench_kokoro import wheels
 from bench_kokoro.lengths import SHIPPED, input_key
 from bench_kokoro.model import Kokoro
@@ -37,10 +37,10 @@ def test_other_weights_do_not_get_the_shipped_lengths():
     assert lengths.frames(inputs[:3]) == lengths.predicted(inputs[:3])
 
 
-def test_a_wheel_that_is_not_the_published_one_is_refused(monkeypatch, tmp_path):
+def test_a_wheel_that_is_not_the_published_one_is_refused(monkeypatch):
     monkeypatch.setattr(urllib.request, "urlopen", lambda *_, **__: io.BytesIO(b"other"))
     with pytest.raises(Unavailable, match="not the published file"):
-        wheels.download("kokoro", tmp_path / "kokoro.whl")
+        Wheel("a/b", "kokoro.whl", "0" * 64).fetch()
 
 
 def add_package(folder, name, version=None):
@@ -63,7 +63,8 @@ def printed_with(folder, program):
                 if file.suffix == ".py" or file.name == "METADATA":
                     wheel.writestr(file.as_posix(), file.read_binary())
 
-    (cache := Cache(folder / "cache")).obtain("kokoro/misaki.whl", "0.9.4", pack)
+    name, sha256 = "wheels/misaki-0.9.4-py3-none-any.whl", wheels._WHEELS["misaki"][1]
+    (cache := Cache(folder / "cache")).obtain(name, sha256, pack)
     variables = {"PYTHONPATH": str(folder), "BENCH_CACHE_DIR": str(cache.root), "PYTHONUTF8": "1"}
     done = subprocess.run(
         [sys.executable, "-c", program],

@@ -60,7 +60,7 @@ def test_whisper_grades_a_lone_backend_now_or_later_and_keeps_the_words_private(
     assert good["word_error_rate"] < 0.1
 
     cut = bench.run(f"{line},skip=3]' --save-audio", out="cut.jsonl")["backends"]["a"]["fidelity"]
-    assert cut["grade"] is None
+    assert (cut["grade"], cut["is_alone"]) == ("matches", True)
     flags = "--model openai/whisper-tiny --corpus own.txt --out words.jsonl"
     bench(f"transcribe cut.jsonl {flags}", status=1)
     later = bench.json("report words.jsonl")["backends"]["a"]["fidelity"]

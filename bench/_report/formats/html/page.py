@@ -14,10 +14,11 @@ from bench._analysis.grouping import VariantLog, group
 from bench._analysis.heard import heard_ms
 from bench._analysis.memory import MEMORY_KINDS
 from bench._analysis.stats.crossings import lowest_crossings
-from bench._record.events import Score
+from bench._record.events import Sample
 from bench._record.file_names import audio_name
 from bench._record.record import Record
 from bench._record.scenarios import HEARD, NOVEL
+from bench._report.backend import Backend
 from bench._report.blocks import Notes
 from bench._report.documents import provenance
 from bench._report.documents.finding import finding
@@ -110,6 +111,7 @@ def _plots(run: ShownRun) -> Iterator[str]:
             )
             continue
         figures = [
+            *_quality_figures(run.summary, backends),
             markup.figure(
                 "Latency of each request",
                 "Filled: a length that was new to the process. Hollow: one that it had met.",
@@ -147,6 +149,19 @@ def _plots(run: ShownRun) -> Iterator[str]:
         yield markup.grid(figures)
 
 
+def _quality_figures(summary: Summary, backends: Mapping[str, Backend]) -> Iterator[str]:
+    for measure in (each for each in summary.measures if each.tolerance):
+        points = {
+            ink: (backend.times.novel.rtf, mean)
+            for ink, backend in backends.items()
+            if backend.times.novel.rtf and (mean := backend.measures[measure.key].mean) is not None
+        }
+        if points:
+            caption = f"Quicker is further left, and {measure.better} is predicted to sound better."
+            image = plots.quality_against_time(points, measure.title)
+            yield markup.figure("Quality against time", caption, image)
+
+
 def _playback_figure(logs: Mapping[str, VariantLog]) -> Iterator[str]:
     novel = {ink: log.by_scenario[NOVEL] for ink, log in logs.items()}
     shared = [key for key in next(iter(novel.values())) if all(key in n for n in novel.values())]
@@ -172,24 +187,25 @@ class _Clip:
 
 
 def _listening(record: Record, summary: Summary, folder: Path) -> Iterator[str]:
-    """Players and spectrograms for each backend's worst sentence, beside the reference."""
-    worst: dict[str, list[Score]] = {}
-    for label in summary.backends:
-        scores = [s for s in record.all(Score) if (s.variant, s.against) == (label, "reference")]
-        if scores and summary.backends[label].status == "ok":
-            score = max(scores, key=lambda score: score.fidelity.severity)
-            worst.setdefault(score.sentence, []).append(score)
-    for sentence, scores in worst.items():
-        captions: dict[str | None, str] = {None: ""}
-        for score in scores:
-            captions[score.variant] = ", ".join([score.fidelity.grade, *score.fidelity.deviations])
+    """Players and spectrograms for each backend's worst sentence, beside all the others'."""
+    measured = {label: b.fidelity for label, b in summary.backends.items() if b.status == "ok"}
+    worst = (each.worst_sentence for each in measured.values() if each.grade != "matches")
+    header, played = record.header, {sample.sentence for sample in record.all(Sample)}
+    has_model = not all(variant.takes_text for variant in header.variants)
+    has_reference = has_model or header.settings.checks.reference_backend
+    usual = [name for name in header.plan.scored if name in played][:1]
+    for sentence in dict.fromkeys([*filter(None, worst), *usual]):
+        captions: dict[str | None, str] = {None: ""} if has_reference else {}
+        for label, found in measured.items():
+            is_worst = found.worst_sentence == sentence or found.grade == "matches"
+            captions[label] = ", ".join([found.word or "", *found.deviations]) if is_worst else ""
         paths = {label: folder / audio_name(record.header, sentence, label) for label in captions}
         clips = {label: clip for label, path in paths.items() if (clip := _read_clip(path))}
         if not clips:
             continue
         text = record.header.sentences[sentence].text or sentence
         seconds = max(len(clip.samples) / clip.rate for clip in clips.values()) or 1
-        yield f"<h3>Worst sentence</h3><p>{markup.escape(text)}</p>"
+        yield f"<h3>Listen</h3><p>{markup.escape(text)}</p>"
         yield markup.grid(
             markup.figure(
                 "reference" if label is None else label,

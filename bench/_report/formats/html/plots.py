@@ -55,6 +55,18 @@ def latency_by_length(logs: Mapping[str, VariantLog], durations: StockDurations)
     return _finish(axes, shown)
 
 
+def quality_against_time(points: Mapping[str, tuple[float, float]], title: str) -> str:
+    axes = _axes("RTF", title)
+    for ink, (rtf, quality) in points.items():
+        axes.plot(rtf, quality, "o", color=ink, markersize=8)
+    axes.set_xscale("log")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda rtf, _: f"{rtf:g}"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.margins(0.15)
+    return _image(axes, "svg", "image/svg+xml")
+
+
 def cost_by_repeat_rate(means: Mapping[str, tuple[float, float]], crossings: Curve) -> str:
     """`means` holds the novel and the revisit mean of each backend."""
     axes = _axes("share of requests that are repeats", "mean time, ms")

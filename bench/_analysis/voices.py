@@ -1,0 +1,78 @@
+"""What stays the same across a voice's sentences, even if it speaks each differently every time."""
+
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable
+
+from bench._analysis.grouping import VariantLog
+from bench._api.output import VARIATION_DB
+
+Readings = Iterable[tuple[str, float]]
+"""A sentence, and one rendering's value."""
+
+_SAME_LENGTH = 1.002
+_SAME_PACE, _PACE_SCATTER = 0.06, 0.03
+_SAME_LEVEL_DB, _LEVEL_SCATTER_DB = 1.0, 0.5
+_STANDARD_ERRORS = 4
+
+
+def varies(log: VariantLog) -> bool:
+    """Whether it speaks a sentence differently each time.
+
+    A few unlike repeats are faults. So is a cache that is always wrong, whose repeats agree.
+    """
+    again = [VARIATION_DB in s.fidelity.measures for s in log.scores if s.against == "itself"]
+    others = (VARIATION_DB in s.fidelity.measures for s in log.scores if s.against != "itself")
+    samples = defaultdict(list)
+    for sample in log.samples:
+        samples[sample.sentence].append(sample.output_length)
+    lengths = (each[1:] if each[2:] else each for each in samples.values() if each[1:])
+    uneven = [max(each) > _SAME_LENGTH * min(each) for each in lengths]
+    # Records without `itself` have the mark on their other scores.
+    return any(others) or sum(again) > len(again) / 3 or sum(uneven) > len(uneven) / 2
+
+
+def durations_of(log: VariantLog) -> Readings:
+    drawn_out = {fault.output for fault in log.faults if fault.kind != "cut-off"}
+    speech = (h for h in log.outputs if h.outline.speech_s and h not in drawn_out)
+    return [(heard.sentence, heard.outline.speech_s) for heard in speech]
+
+
+def duration_ratio(own: Readings, other: Readings) -> float:
+    """Return how long one voice takes to say what another does, or 1 if no difference is shown."""
+    logs = ([(name, math.log(max(s, 0.01))) for name, s in side] for side in (own, other))
+    return math.exp(_shown_difference(next(logs), next(logs), _SAME_PACE, _PACE_SCATTER))
+
+
+def gain_db(own: Readings, other: Readings) -> float:
+    return _shown_difference(own, other, _SAME_LEVEL_DB, _LEVEL_SCATTER_DB)
+
+
+def in_words(duration: float) -> str:
+    if duration < 1:
+        return f"speaks {1 / duration - 1:.0%} faster"
+    return f"speaks {1 - 1 / duration:.0%} slower"
+
+
+def _shown_difference(own: Readings, other: Readings, least: float, scatter: float) -> float:
+    """Return the usual difference by sentence, or 0 if it is small or the draws explain it."""
+    ours, theirs = _by_sentence(own), _by_sentence(other)
+    if not (shared := [(ours[name], theirs[name]) for name in ours if name in theirs]):
+        return 0
+    differences = [statistics.fmean(a) - statistics.fmean(b) for a, b in shared]
+    repeated = [each for each in (*ours.values(), *theirs.values()) if each[1:]]
+    if repeated:
+        scatter = max(scatter, math.sqrt(statistics.fmean(map(statistics.variance, repeated))))
+    elif differences[1:]:
+        scatter = max(scatter, statistics.stdev(differences))
+    error = scatter * math.sqrt(sum(1 / len(a) + 1 / len(b) for a, b in shared)) / len(shared)
+    usual = statistics.median(differences)
+    return usual if abs(usual) > max(least, _STANDARD_ERRORS * error) else 0
+
+
+def _by_sentence(readings: Readings) -> dict[str, list[float]]:
+    found = defaultdict(list)
+    for name, value in readings:
+        found[name].append(value)
+    return found

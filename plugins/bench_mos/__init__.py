@@ -1,0 +1,1 @@
+"""A prediction of how listeners would rate the audio."""
