@@ -139,4 +139,4 @@ def test_a_fix_is_not_graded_against_the_audio_that_it_mends(project):
     report = Bench(project.folder).run(f"{FUNCTION} --fail-slower 10", status=3)
     old, new = (row["fidelity"] for row in report["backends"].values())
     assert (old["grade"], old["deviations"], new["grade"]) == ("broken", ["silent"], "matches")
-    assert (new["is_alone"], new["scored"]) == (True, 0)
+    assert (new["is_alone"], new["baseline"]) == (True, None)
