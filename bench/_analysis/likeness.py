@@ -26,6 +26,7 @@ _OFTEN_FAULTY = 0.25
 class Likeness:
     def __init__(self, record: Record, logs: Sequence[VariantLog]) -> None:
         self._logs = {log.label: log for log in logs}
+        self._sentences = record.header.sentences
         self._trusts_the_first = record.header.settings.trusts_the_first
         self._reference = [clip for clip in record.all(Clip) if clip.variant is None]
         self._reference_draws = _draws_db(event.fidelity for event in record.all(Noise))
@@ -36,7 +37,7 @@ class Likeness:
         scores = _sound([s for s in log.scores if s.against == "itself"], log)
         if not self._varies(log.label):
             return list(map(judged, scores))
-        faults = _recurring(scores)
+        faults = self._recurring(scores)
         return [judged(s if s in faults else _as(s, "matches")) for s in scores]
 
     def to_others(self, log: VariantLog) -> dict[str | None, list[Judged]]:
@@ -90,8 +91,13 @@ class Likeness:
         if other_varies != self._varies(log.label):
             found.append(("close", "only one of the two varies from call to call"))
         grade = max((grade for grade, _ in found), key=GRADES.index, default=GRADES[0])
-        faults = _recurring(scores)
+        faults = self._recurring(scores)
         return [s if s in faults else _as(s, grade, *(text for _, text in found)) for s in scores]
+
+    def _recurring(self, scores: Sequence[Score]) -> list[Score]:
+        found = [(score.sentence, score.fidelity) for score in scores]
+        is_real = voices.is_really_broken(found, self._sentences)
+        return [score for score in scores if is_real and score.fidelity.grade == "broken"]
 
     def _stable(
         self, log: VariantLog, peer: VariantLog | None, scores: Sequence[Score]
@@ -160,13 +166,6 @@ def _sound(scores: Sequence[Score], *logs: VariantLog) -> list[Score]:
     """An output that is faulty on its own is counted as that, and is no standard for another."""
     faulty = {fault.output.sentence for log in logs for fault in log.faults}
     return [score for score in scores if score.sentence not in faulty]
-
-
-def _recurring(scores: Sequence[Score]) -> list[Score]:
-    """Two draws may align badly by chance. A real fault shows in most sentences."""
-    broken = [score for score in scores if score.fidelity.grade == "broken"]
-    is_usual = len(broken) > len(scores) / 2 and len({score.sentence for score in broken}) > 1
-    return broken if is_usual else []
 
 
 def _own_draws_db(log: VariantLog) -> list[float]:

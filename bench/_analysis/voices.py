@@ -3,10 +3,11 @@
 import math
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 from bench._analysis.grouping import VariantLog
-from bench._api.output import VARIATION_DB
+from bench._api.output import NOISE_DB, VARIATION_DB, Fidelity
+from bench._record.header import SentenceInfo
 
 Readings = Iterable[tuple[str, float]]
 """A sentence, and one rendering's value."""
@@ -15,6 +16,9 @@ _SAME_LENGTH = 1.002
 _SAME_PACE, _PACE_SCATTER = 0.06, 0.03
 _SAME_LEVEL_DB, _LEVEL_SCATTER_DB = 1.0, 0.5
 _STANDARD_ERRORS = 4
+_CHARACTERS_FOR_A_SLIP, _LEAST_CHANCE, _BEYOND_CHANCE = 1500, 0.005, 0.001
+"""Two of Piper's draws align badly at one place about once in 3,000 characters."""
+_SAME_WORDS_DB, _SAME_LOUDNESS_DB = 7, 20
 
 
 def varies(log: VariantLog) -> bool:
@@ -31,6 +35,23 @@ def varies(log: VariantLog) -> bool:
     uneven = [max(each) > _SAME_LENGTH * min(each) for each in lengths]
     # Records without `itself` have the mark on their other scores.
     return any(others) or sum(again) > len(again) / 3 or sum(uneven) > len(uneven) / 2
+
+
+def is_really_broken(
+    found: Sequence[tuple[str, Fidelity]], sentences: Mapping[str, SentenceInfo]
+) -> bool:
+    """Two draws may align badly by chance, and long ones often do. A fault shows more often."""
+
+    def chance(sentence: str, measures: Mapping[str, float | None]) -> float:
+        is_alike = (measures.get("spectral_distance_db") or math.inf) < _SAME_WORDS_DB
+        is_alike &= abs(measures.get("gain_db") or 0) < _SAME_LOUDNESS_DB
+        slip = -math.expm1(-sentences[sentence].characters / _CHARACTERS_FOR_A_SLIP)
+        return max(_LEAST_CHANCE, slip * (is_alike and NOISE_DB not in measures))
+
+    broken = [(name, each.measures) for name, each in found if each.grade == "broken"]
+    chances = {name: chance(name, measures) for name, measures in broken}
+    ways = math.comb(len(dict(found)), len(chances))
+    return len(broken) > len(found) / 2 and ways * math.prod(chances.values()) < _BEYOND_CHANCE
 
 
 def durations_of(log: VariantLog) -> Readings:

@@ -1,10 +1,13 @@
 """Other people's pipelines: they trim silence, and they vary from call to call."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from babbling import Speaker
 from bench import Output
-from bench._api.output import VARIATION_DB
+from bench._analysis.voices import is_really_broken
+from bench._api.output import VARIATION_DB, Fidelity
 from bench._fidelity import speech
 from command import ROOT
 
@@ -20,6 +23,27 @@ def test_trimmed_silence_is_named_and_harmless():
     (whole,), (trimmed,) = say(noise=0), say(noise=0, trim=True)
     found = speech.score(trimmed, whole, None)
     assert (found.grade, found.deviations) == ("close", ("length -0.60 s (silence trimmed)",))
+
+
+@pytest.mark.parametrize(
+    ("characters", "distance_db", "broken", "of", "is_real"),
+    [
+        (300, 5, 2, 3, False),
+        (3000, 5, 6, 6, False),
+        (300, 5, 6, 6, True),
+        (30, 5, 3, 3, True),
+        (3000, 9, 2, 3, True),
+        (30, 9, 1, 1, False),
+    ],
+)
+def test_long_draws_that_align_badly_at_one_place_are_no_fault(
+    characters, distance_db, broken, of, is_real
+):
+    grades = ["broken"] * broken + ["matches"] * (of - broken)
+    measures = {"spectral_distance_db": distance_db}
+    found = [(str(n), Fidelity(grade, measures)) for n, grade in enumerate(grades)]
+    sentences = dict.fromkeys(dict(found), SimpleNamespace(characters=characters))
+    assert is_really_broken(found, sentences) is is_real
 
 
 def test_speech_that_was_cut_is_not_called_silence():

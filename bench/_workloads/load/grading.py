@@ -9,8 +9,10 @@ from msgspec.structs import replace
 
 from bench._analysis.faults import find_faults, outputs_of
 from bench._analysis.grouping import group
+from bench._analysis.voices import is_really_broken
 from bench._api.output import VARIATION_DB, Fidelity
 from bench._record.events import Level
+from bench._record.header import SentenceInfo
 from bench._record.record import Record
 from bench._runner.measure.context import RunContext
 from bench._runner.measure.measured_process import MeasuredProcess
@@ -20,7 +22,10 @@ from bench._worker.output_files import save_output
 
 
 def against_alone(
-    kept: Mapping[tuple[str, Path], list[Any]], process: MeasuredProcess, context: RunContext
+    kept: Mapping[tuple[str, Path], list[Any]],
+    process: MeasuredProcess,
+    context: RunContext,
+    sentences: Mapping[str, SentenceInfo],
 ) -> dict[str, Fidelity]:
     """`kept` has the inputs of each sentence whose output is in a file."""
     graded: dict[str, Fidelity] = {}
@@ -37,9 +42,8 @@ def against_alone(
                 own = scorers.grade_again(second, first)
                 varies = VARIATION_DB in own.measures or own.grade == "broken"
                 (drawn if varies else graded)[sentence] = scorers.grade(output, first, second)
-    # Two draws may align badly by chance. A real fault shows in most of them.
     broken = {name: found for name, found in drawn.items() if found.grade == "broken"}
-    is_real = len(broken) > max(1, len(kept) / 2)
+    is_real = is_really_broken([*(graded | drawn).items()], sentences)
     return graded | dict.fromkeys(drawn, Fidelity("matches")) | (broken if is_real else {})
 
 

@@ -185,7 +185,7 @@ class Levels:
             (sentences[text % len(sentences)], folder / f"{text}.npz"): inputs[text % len(inputs)]
             for text in played.kept
         }
-        graded = against_alone(kept, alone, self._context)
+        graded = against_alone(kept, alone, self._context, self._ledger.writer.header.sentences)
         alone.record_evidence()
         settle(alone)
 
