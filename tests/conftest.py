@@ -13,7 +13,7 @@ from fork_server import ForkServer
 from simulator import Simulation
 
 _USERS_CACHE = Cache.default().root
-_LONG = ("tests/fidelity/", "tests/plugins/", "tests/runner/")
+_LONG = ("tests/fidelity/", "tests/plugins/", "tests/runner/", "tests/tune/")
 
 # Many containers set these, and users do not. They hide output that was never flushed and files
 # left in a user's folders, and each of the tests' hundreds of workers would compile bench anew.

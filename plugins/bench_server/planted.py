@@ -100,7 +100,7 @@ def _audio(voice: int, seconds: float) -> bytes:
     at = np.arange(round(seconds * _RATE)) / _RATE
     notes = np.random.default_rng(voice).uniform(100, 400, 1 + int(5 * seconds))
     phase = 2 * np.pi * np.cumsum(notes[(5 * at).astype(int)]) / _RATE
-    sound = sum(np.sin(n * phase) / n for n in range(1, 8))
+    sound = np.sum([np.sin(n * phase) / n for n in range(1, 8)], axis=0)
     return bytes((3000 * sound).astype("<i2"))
 
 
