@@ -1,7 +1,7 @@
 """How often a 5% gate finds that a revision of real Piper was made 10% slower, and how soon.
 
 bench env create tts piper-tts
-python -m scripts.planted_revisions [TRIALS]
+python -m scripts.planted_revisions [TRIALS [FOLDER FOR THE RECORDS]]
 """
 
 import subprocess
@@ -43,14 +43,14 @@ def make_history(folder: Path) -> None:
         subprocess.run([*git, "commit", "-q", "-m", "Plant a cost"], check=True)
 
 
-def main(trials: int) -> None:
+def main(trials: int, records: Path | None) -> None:
     print("| seconds | rounds | sentences | ratio | gate |\n| --: | --: | --: | --- | --- |")
     with tempfile.TemporaryDirectory() as name:
         make_history(folder := Path(name))
         for trial in range(trials):
             began = time.monotonic()
             report = api.run(
-                folder / f"{trial}.jsonl",
+                (records or folder) / f"{trial}.jsonl",
                 backends=f"function[call=tts.py:speak,env=tts,folder={folder}]",
                 revisions="HEAD~1,HEAD",
                 fail_slower=5,
@@ -66,4 +66,4 @@ def main(trials: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 10)
+    main(int(sys.argv[1]) if sys.argv[1:] else 10, Path(sys.argv[2]) if sys.argv[2:] else None)

@@ -4,6 +4,8 @@ PYTHONPATH=tests python -m scripts.simulate_runs [RUNS]
 """
 
 import sys
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 from tests.equal_backends import FAST_MODEL, SLOW_MODEL, false_headlines
 
@@ -22,12 +24,11 @@ def main(runs: int) -> None:
     print(f"| --- |{' --: |' * len(BIASES)}")
     rows = [(f"1.2 s a request, {name}", SLOW_MODEL, *rest) for name, rest in CONDITIONS.items()]
     rows.append(("0.1 s a request, a steady machine", FAST_MODEL, "", "--scenarios novel", False))
-    for name, model, more, flags, drifts in rows:
-        rates = (
-            false_headlines(f"{model},bias={bias}{more}", runs, flags=flags, drifts=drifts)
-            for bias in BIASES
-        )
-        print(f"| {name} | {' | '.join(f'{rate:.1%}' for rate in rates)} |", flush=True)
+    with ProcessPoolExecutor() as pool:
+        for name, model, more, flags, drifts in rows:
+            rate_of = partial(false_headlines, runs=runs, flags=flags, drifts=drifts)
+            rates = pool.map(rate_of, (f"{model},bias={bias}{more}" for bias in BIASES))
+            print(f"| {name} | {' | '.join(f'{rate:.1%}' for rate in rates)} |", flush=True)
 
 
 if __name__ == "__main__":

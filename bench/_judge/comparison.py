@@ -3,6 +3,7 @@
 It goes by totals, in which a long or stalled request weighs what it costs.
 """
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -20,6 +21,7 @@ from bench._analysis.stats.ratio import (
     Estimate,
     Ratio,
     Verdict,
+    estimate,
     estimate_of_totals,
     judge,
 )
@@ -167,11 +169,21 @@ class Pair:
 
     @cached_property
     def together(self) -> TimeChange | None:
-        """A change in every request can show in all of them, before it does in any one scenario."""
+        """A change in every request can show in all of them, before it does in any one scenario.
+
+        The typical pair shows it soonest, since a few long requests do not outweigh the others.
+        """
         if not self.is_interleaved or not (self._shared(REPEAT) or self._shared(REVISIT)):
             return None
-        found = replace(self, old=_together(self.old), new=_together(self.new)).time(NOVEL)
-        return found and structs.replace(found, scenario=TOGETHER)
+        pair = replace(self, old=_together(self.old), new=_together(self.new))
+        if not (found := pair.time(NOVEL)):
+            return None
+        if found.verdict == "undecided" and (clusters := pair.clusters(NOVEL))[2:]:
+            typical = estimate(clusters, error_rate.one_sided(self.alpha))
+            if typical.verdict(self.min_effect) == "slower":
+                ratio = min(found.ratio, typical.ratio)
+                found = structs.replace(found, ratio=ratio, verdict="slower")
+        return structs.replace(found, scenario=TOGETHER)
 
     @cached_property
     def heard(self) -> list[TimeChange]:
@@ -293,7 +305,11 @@ def _together(variant: VariantDigest) -> VariantDigest:
         found = {key: [round_[n] for n in names if n in round_] for key, names in parts.items()}
         return {key: sum(tallies[1:], tallies[0]) for key, tallies in found.items() if tallies}
 
-    rows = tuple(row for scenario in BASIC for row in variant.pairs.get(scenario, ()))
+    scenarios = (variant.pairs.get(scenario, ()) for scenario in BASIC)
+    by_round = (
+        zip(*r, strict=True) for r in itertools.zip_longest(*scenarios, fillvalue=(0, 0, 0))
+    )
+    rows = tuple((sum(pairs), sum(logs), sum(squares)) for pairs, logs, squares in by_round)
     return structs.replace(
         variant, rounds=tuple(map(summed, variant.rounds)), pairs={NOVEL: rows} if rows else {}
     )

@@ -10,19 +10,23 @@ from bench._record.header import StoppingRule
 ALPHA = 0.05
 _ASIDE_SHARE = 0.1
 _STALL_COUNT_SHARE = 0.6
+_COST_OF_WATCHING = 2
+"""A look after every sentence of a round errs about this many times as often as one look."""
 
 
 def at_early_look(rule: StoppingRule, rounds: int) -> float:
     """For an interval on which a run may stop while time remains (Lan and DeMets, 1983)."""
     if (look := rounds - rule.first_look + 1) < 1:
-        return aside(ALPHA)  # Only a difference far beyond any bias ends a run so soon.
+        # Only a difference far beyond any bias ends a run so soon.
+        return aside(ALPHA) / _COST_OF_WATCHING
     return ALPHA * rule.early_share / (look * (look + 1))
 
 
 def at_last_look(rule: StoppingRule, rounds: int) -> float:
     """For an interval that the deadline ends. It has what the earlier looks left."""
-    first = 1 if rule.looks_at_once else rule.first_look
-    return ALPHA - sum(at_early_look(rule, each) for each in range(first, rounds))
+    left = ALPHA - sum(at_early_look(rule, each) for each in range(rule.first_look, rounds))
+    # One share for each round that was watched, and one for a claim about repeats alone.
+    return left - aside(ALPHA) * min(rounds, rule.first_look) if rule.looks_at_once else left
 
 
 def among(alpha: float, rivals: int) -> float:
@@ -33,6 +37,11 @@ def among(alpha: float, rivals: int) -> float:
 def aside(alpha: float) -> float:
     """For a second way to a verdict, which must add little to the chance of the first."""
     return min(alpha, _ASIDE_SHARE * ALPHA)
+
+
+def one_sided(alpha: float) -> float:
+    """For an interval of which only one end can lead to a claim."""
+    return 2 * alpha
 
 
 def on_stall_counts(alpha: float) -> float:

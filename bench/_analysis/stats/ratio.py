@@ -94,7 +94,10 @@ class Estimate:
 
     def bounded(self, error: float, alpha: float = ALPHA) -> "Estimate":
         """`error` is that of `bias.bounded_error`, or infinite if there is none."""
-        return replace(self, bound=normal_critical_value(aside(alpha)) * error)
+        found = replace(self, bound=normal_critical_value(aside(alpha)) * error)
+        # Watched as it grows, a second round soon equals the first by luck, and t has no width.
+        is_watched = self.degrees == 1 and alpha < aside(ALPHA)
+        return replace(found, below=found.bound, above=found.bound) if is_watched else found
 
     @property
     def error(self) -> float:

@@ -1,5 +1,6 @@
 """The timed workers that are alive, and whether they can wait side by side undisturbed."""
 
+import math
 import shutil
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -166,7 +167,8 @@ def settle(
     if card and gpu_percent_before is not None:
         busy = _settled_gpu_percent(card, gpu_percent_before)
         added = None if busy is None else max(0.0, busy - gpu_percent_before)
-    return Idle(process=process.identity.id, cores=round(cores, 3), gpu_percent=added)
+    cores = math.floor(cores * 1000) / 1000  # Rounded up, a worker just quiet enough would be busy.
+    return Idle(process=process.identity.id, cores=cores, gpu_percent=added)
 
 
 def _settled_gpu_percent(card: Card, floor: float = 0) -> float | None:

@@ -1,7 +1,6 @@
 """How long a round is, and whether another follows. It asks the budget and the workload."""
 
 import itertools
-import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -120,7 +119,7 @@ class Schedule:
         """Whether the round's requests are not yet worth its starts, or no new one's would be."""
         starts: Work = Counter({(label, START): 1 for label in self.playing})
         # Short rounds find a plain difference soon, and long ones waste less time on starts.
-        wanted_s = self._budget.seconds_for(starts) * max(1, 1.5 * math.sqrt(self.index))
+        wanted_s = self._budget.seconds_for(starts) * max(1, 1.5 * self.index**0.75)
         if self._speaking_s(self.playing) < wanted_s:
             return True
         is_free = self.index + 1 >= self.least_rounds
