@@ -12,6 +12,7 @@ from bench._api.errors import (
     Unspeakable,
 )
 from bench._api.export import Exporter, ExportStep, Inspector, Program
+from bench._api.feed import Feed
 from bench._api.measures import Measure, Probe, ProbeContext, Scorer, Transcriber, WordErrors
 from bench._api.model import (
     Artifact,
@@ -59,6 +60,7 @@ __all__ = [
     "ExportStep",
     "Exporter",
     "Fallback",
+    "Feed",
     "Fidelity",
     "FormSpec",
     "Grade",

@@ -27,7 +27,7 @@ class Loaded:
         self.measurer = Measurer(Reporter())
         self.measurer.import_code(variant.spec.engine, "bench.forms:TextForm")
         self.measurer.load(context, Artifact())
-        self.engine = self.measurer._engine
+        self.engine = self.measurer.engine
 
     def __call__(self, text="Hello."):
         """Return the output, or None if the request failed. `result` keeps the rest."""

@@ -61,6 +61,8 @@ def find_cached(record: Record) -> dict[str, Cached]:
         if own and own[-1].is_hit:  # Only a later process shows what outlives the first.
             samples = [sample for asker, sample in asked if asker == label]
             hits.update(_as_quick_as_hits(samples, own[-1], info, record.header))
+            # A fed reply's time says little of a cache, so any that was sent before is left out.
+            hits.update(set(info.sent_before).intersection(record.header.plan.conversed))
         return Cached(frozenset(hits), others, bool(own))
 
     return {info.label: of(info) for info in infos}

@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 from bench._analysis.grouping import VariantLog
 from bench._analysis.heard import heard_ms
 from bench._analysis.stats.ratio import Cluster
-from bench._record.scenarios import COLD, HEARD, NOVEL
+from bench._record.scenarios import BY_EAR, COLD
 
 Times = Mapping[tuple[int, str], float]
 """Milliseconds by round and sentence."""
@@ -46,9 +46,9 @@ def times(log: VariantLog, scenario: str) -> dict[tuple[int, str], float]:
     """Return milliseconds by round and sentence."""
     if scenario == COLD:
         return {(index, ""): sum(parts.values()) for index, parts in log.cold_starts().items()}
-    if scenario in HEARD:
-        novel = log.by_scenario.get(NOVEL, {})
-        return {key: ms for key, sample in novel.items() if (ms := heard_ms(sample, scenario))}
+    if scenario in BY_EAR:
+        samples, measure = log.by_scenario.get(BY_EAR[scenario][0], {}), BY_EAR[scenario][1]
+        return {key: ms for key, sample in samples.items() if (ms := heard_ms(sample, measure))}
     return {key: sample.ms for key, sample in log.by_scenario.get(scenario, {}).items()}
 
 

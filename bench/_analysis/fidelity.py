@@ -117,6 +117,7 @@ class Grader:
         mutual = self._unlike_all(log) if is_alone else []
         found = _worst(
             [
+                *self._header.settings.workload.analysis().faults(log),
                 *self._by_themselves(log, is_alone and log.info.takes_text),
                 *graded,
                 *under_load,

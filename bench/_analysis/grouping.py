@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from bench._analysis.cached_answers import Cached, CachedAnswers, find_cached
 from bench._analysis.faults import Fault, Heard, can_be_checked, find_faults, is_speech, outputs_of
@@ -10,8 +11,10 @@ from bench._analysis.stats.error_rate import ALPHA, at_early_look, at_last_look
 from bench._record.events import (
     Chosen,
     Clip,
+    Event,
     EvidenceEvent,
     Failure,
+    Feeding,
     Finished,
     Idle,
     Level,
@@ -20,13 +23,17 @@ from bench._record.events import (
     Phase,
     Process,
     Readings,
+    Recheck,
     Sample,
     Score,
     Skip,
+    Waste,
 )
 from bench._record.header import Header, Status, StoppingRule, VariantInfo
 from bench._record.record import Record
 from bench._record.scenarios import COLD_PARTS, FIRST, NOVEL, SHAPE_PROBE
+
+_E = TypeVar("_E", bound=Event)
 
 
 @dataclass
@@ -66,6 +73,8 @@ class VariantLog:
     levels: list[Level] = field(default_factory=list)
     idles: list[Idle] = field(default_factory=list)
     skips: list[Skip] = field(default_factory=list)
+    others: list[Event] = field(default_factory=list)
+    """Its processes' events that only one workload reads."""
     failure: Failure | None = None
     finished: Finished | None = None
     chosen_after: int | None = None
@@ -84,6 +93,9 @@ class VariantLog:
     faults: list[Fault] = field(default_factory=list)
     speaks: bool = False
     """Whether its outputs are speech, and so were checked on their own."""
+
+    def all(self, kind: type[_E]) -> list[_E]:
+        return [event for event in self.others if isinstance(event, kind)]
 
     @property
     def label(self) -> str:
@@ -176,6 +188,8 @@ def group(record: Record) -> list[VariantLog]:
                 processes[event.process].evidence_events.append(event)
             case Level():
                 variants[processes[event.process].identity.variant].levels.append(event)
+            case Feeding() | Waste() | Recheck():
+                variants[processes[event.process].identity.variant].others.append(event)
             case Idle():
                 variants[processes[event.process].identity.variant].idles.append(event)
             case Skip():

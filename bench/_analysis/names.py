@@ -12,6 +12,9 @@ _NAMES: dict[str, str] = {
     scenarios.RESTART_UNSEEN: "new text after a restart",
     scenarios.AUDIBLE: "first sound",
     scenarios.STALL: "pauses",
+    scenarios.FED: "fed replies",
+    scenarios.FED_PAUSES: "pauses in fed replies",
+    scenarios.INTERRUPTED: "replies after an interruption",
     scenarios.TOGETHER: "new and repeated sentences together",
 }
 _STEPS: dict[str, str] = {

@@ -1,13 +1,14 @@
 """The backend's side of the API. The core owns the clock; an engine does the work."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from bench._api.errors import Unavailable
+from bench._api.feed import Feed
 from bench._api.options import Options, OptionValue
-from bench._api.output import Decoded, Deferred, Encoded, Output
+from bench._api.output import Output, Produced
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ class Engine(ABC):
         """Turn the model's input into a host-side request. Not timed: touch no device here."""
 
     @abstractmethod
-    def synthesize(self, request: Any) -> Output | Deferred | Encoded | Iterator[Output | Decoded]:
+    def synthesize(self, request: Any) -> Produced:
         """Return the output in host memory, whole or in chunks. Timed."""
 
     @abstractmethod
@@ -122,6 +123,18 @@ class Engine(ABC):
         """How many requests it can take at once. Above 1, `bench load` calls `stage`, `synthesize`
         and `synchronize` from that many threads. Otherwise requests queue for it."""
         return 1
+
+    def takes_pieces(self) -> bool:
+        """Whether it can `feed`. If not, `bench converse` gives it a sentence at a time."""
+        return False
+
+    def feed(self, pieces: Feed) -> Produced:
+        """As `synthesize`, for text that is still arriving."""
+        raise Unavailable("This backend takes whole sentences.", "Use `synthesize`.")
+
+    def hang_up(self) -> None:  # noqa: B027
+        """End the request that is under way, if a client could. Called from any thread, and
+        perhaps often. Its stream is closed afterwards, and may raise `RequestFailed`."""
 
     def counts(self) -> Mapping[str, float]:
         """Return running totals, such as graphs compiled. Each step's increase is recorded."""

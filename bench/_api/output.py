@@ -70,6 +70,9 @@ class Decoded:
     steps: int
 
 
+Produced = Output | Deferred | Encoded | Iterator[Output | Decoded]
+
+
 @dataclass(frozen=True)
 class Fidelity:
     """One output held against another. A measure that cannot be taken is None."""

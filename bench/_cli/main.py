@@ -22,6 +22,7 @@ _COMMANDS = {
     "tune": "find the fastest settings for this machine whose audio is right",
     "soak": "follow memory and latency over many new sentences, and tell a leak from a cache",
     "load": "find how many listeners a backend can serve without a stutter",
+    "converse": "feed backends text as a language model would, and interrupt them",
     "report": "show a recorded run",
     "decide": "choose a default backend from records and posted comments",
     "compare": "show what changed between two runs of the same work",
@@ -35,7 +36,7 @@ _COMMANDS = {
     "corpus": "look at a set of sentences, or freeze one",
     "calibrate": "hold the harness against known costs on this machine (about an hour)",
 }
-_OF_WORKLOADS = ("tune", "soak", "load")
+_OF_WORKLOADS = ("tune", "soak", "load", "converse")
 
 
 def build_parser(wanted: Container[str] = _COMMANDS) -> argparse.ArgumentParser:

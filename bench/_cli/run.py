@@ -15,7 +15,7 @@ from bench._record.file_names import new_result_path
 from bench._report.documents.gate import gate_blocks
 from bench._report.documents.run import terminal_document
 from bench._report.formats import terminal
-from bench._report.summary import summarize
+from bench._report.summary import Summary, summarize
 from bench._runner.run import resume_command, start
 
 
@@ -45,19 +45,25 @@ def execute(arguments: argparse.Namespace) -> int:
     summary = summarize(
         record, limits=(arguments.fail_slower, arguments.fail_memory), ceilings=arguments.fail_above
     )
-    gate = summary.judgement.gate
+    is_kept = bool(record.header.plan.rounds or arguments.out or arguments.resume)
     try:
         terminal.draw(terminal_document(summary, with_details=False), sys.stdout)
         sys.stdout.flush()
     finally:  # With no report, the way to the record matters all the more.
-        if record.header.plan.rounds or arguments.out or arguments.resume:
-            _tell_of_record(quoted(path), has_figures=summary.baseline is not None)
-        else:
+        if not is_kept:
             path.unlink()  # Nothing ran, and nobody asked for the file.
             if not had_folder:
                 with suppress(OSError):
                     path.parent.rmdir()
-    if gate:
+        status = conclude(summary, path if is_kept else None)
+    return status
+
+
+def conclude(summary: Summary, path: Path | None) -> int:
+    """Say where the record is and what the gates found, and return the exit status."""
+    if path:
+        _tell_of_record(quoted(path), has_figures=summary.baseline is not None)
+    if gate := summary.judgement.gate:
         print(file=sys.stderr)
         terminal.draw(gate_blocks(gate), sys.stderr)
     return exit_status(summary.has_fault, gate)

@@ -35,9 +35,11 @@ from bench._record.record import Record
 from bench._record.scenarios import (
     AFTER_RESTART,
     BASIC,
+    BY_EAR,
     COLD,
     COMPARED,
     HEARD,
+    IN_CONVERSATION,
     NOVEL,
     REVISIT,
     SEEN_SHAPE,
@@ -60,7 +62,7 @@ def make_digest(
     """`logs` saves grouping the record again, and `baseline` takes the place of the run's own."""
     header, logs = record.header, list(logs) or group(record)
     ok = [log for log in logs if log.status == "ok"]
-    measured = {log.label: {s: times(log, s) for s in (*COMPARED, *HEARD)} for log in ok}
+    measured = {log.label: {s: times(log, s) for s in (*COMPARED, *BY_EAR)} for log in ok}
     sides = {
         log.label: (measured[below.label], {s: log.fair(t) for s, t in measured[log.label].items()})
         for below, log in with_baselines(ok, baseline)
@@ -289,7 +291,7 @@ def _pairs(baseline: _Times, own: _Times) -> dict[str, tuple[tuple[int, float, f
 def _bounded_errors(baseline: _Times, own: _Times, bias: float | None) -> dict[str, float]:
     return {
         scenario: round(error, 4)
-        for scenario in (*BASIC, *HEARD)
+        for scenario in (*BASIC, *BY_EAR)
         if own and bias
         if (error := bounded_error(by_round(baseline[scenario], own[scenario]), bias))
     }
@@ -356,7 +358,7 @@ def _tallies(
         SEEN_SHAPE: [own[SEEN_SHAPE][index, name] for name in twins],
         "anchor": [own[REVISIT][index, name] for name in shared(REVISIT, anchors)],
     }
-    for scenario in AFTER_RESTART:
+    for scenario in (*AFTER_RESTART, *IN_CONVERSATION):
         names = shared(scenario, [name for place, name in own[scenario] if place == index])
         values[scenario] = [own[scenario][index, name] for name in names]
     for scenario, added in stalls.items():

@@ -30,7 +30,7 @@ _MOST_TONE_BANDS = 10.0
 _MOST_SPEECH_BANDS = 16.0
 """A hum fills about five bands, speech up to twelve, and white noise nearly thirty."""
 _EDGE_S = 0.05
-_SILENCE_DB = -35.0
+_SILENCE_DB, _PAUSE_DB = -35.0, -25.0
 
 # How many English characters take as long to say as one of these.
 _SPOKEN_LENGTH = {"CJK": 3.2, "HIRAGANA": 1.9, "KATAKANA": 1.9, "HANGUL": 2.5, "DIGIT": 5.0}
@@ -83,6 +83,16 @@ def describe(output: Output, sentence: str, text: str, seams: Collection[int] = 
         # Each change of a pure tone's pitch would count as one.
         clicks=tuple(find_clicks(audio, seams)[:20]) if sound == "speech" else (),
     )
+
+
+def sounding_seconds(output: Output) -> float:
+    """Return how long it sounds, without its pauses."""
+    try:
+        audio = Waveform.of(output)
+    except Unusable:
+        return 0
+    power = band_power(audio.samples - audio.samples.mean(), audio.rate, _TOP_HZ) + 1e-20
+    return HOP_S * int((power.sum(axis=1) > speech_level(power) * 10 ** (_PAUSE_DB / 10)).sum())
 
 
 def kind_of_sound(power: Floats) -> Sound:

@@ -26,7 +26,7 @@ from bench._judge.capacity import CapacityChange
 from bench._judge.comparison import Pair, TimeChange, smooth_ms
 from bench._judge.measure_changes import MeasureChange
 from bench._judge.traffic import Traffic
-from bench._record.scenarios import BASIC, COLD, HEARD, NOVEL
+from bench._record.scenarios import BASIC, COLD, HEARD, IN_CONVERSATION, NOVEL
 
 
 class MemoryChange(Struct, frozen=True):
@@ -107,7 +107,7 @@ def change_between_runs(
 
 def backend_change(label: str, pair: Pair) -> BackendChange:
     old, new = pair.old, pair.new
-    timed = [*filter(None, map(pair.time, (*BASIC, COLD))), *pair.heard]
+    timed = [*filter(None, map(pair.time, (*BASIC, COLD, *IN_CONVERSATION))), *pair.heard]
     had = {*(name for round_ in old.rounds for name in round_ if name in BASIC), *old.memory}
     return BackendChange(
         label,

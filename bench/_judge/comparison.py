@@ -30,12 +30,13 @@ from bench._digest.digest import Tally, VariantDigest, stalls_in
 from bench._record.scenarios import (
     AUDIBLE,
     BASIC,
+    BY_EAR,
     COLD,
     HEARD,
     NOVEL,
+    PAUSES,
     REPEAT,
     REVISIT,
-    STALL,
     TOGETHER,
 )
 
@@ -70,7 +71,7 @@ class TimeChange(Ratio, frozen=True):
     @property
     def means_ms(self) -> tuple[float, float]:
         """The old and the new, without the allowance that is added to pauses for their ratio."""
-        allowance = STALL_ALLOWANCE_MS * (self.scenario == STALL)
+        allowance = STALL_ALLOWANCE_MS * (self.scenario in PAUSES)
         return max(0, self.old_mean_ms - allowance), max(0, self.new_mean_ms - allowance)
 
     @property
@@ -280,7 +281,7 @@ class Pair:
 
 def _scaled(variant: VariantDigest, factor: float) -> VariantDigest:
     def is_request(name: str) -> bool:
-        return name not in (COLD, *HEARD)
+        return name not in (COLD, *BY_EAR)
 
     rounds = tuple(
         {k: Tally(t.n, t.total_ms * factor) if is_request(k) else t for k, t in round_.items()}

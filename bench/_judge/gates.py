@@ -7,7 +7,7 @@ from msgspec import Struct
 from bench._analysis.names import plain_name
 from bench._judge.changes import BackendChange, MemoryChange
 from bench._judge.comparison import TimeChange
-from bench._record.scenarios import BASIC, HEARD, NOVEL, STALL
+from bench._record.scenarios import BASIC, BY_EAR, HEARD, NOVEL, PAUSES
 
 
 class Gate(Struct, frozen=True):
@@ -110,7 +110,7 @@ def slowdowns(change: BackendChange, limit: float) -> list[TimeChange]:
 
 
 def _slowdown(change: BackendChange, time: TimeChange) -> str:
-    if time.scenario in HEARD:
+    if time.scenario in BY_EAR:
         return f"{_as_heard(change, time)}."
     new, old = sum(t.new_stalls for t in change.times), sum(t.old_stalls for t in change.times)
     how = "stalls aside" if time.basis == "stalls aside" else "in total"
@@ -121,10 +121,11 @@ def _slowdown(change: BackendChange, time: TimeChange) -> str:
 
 def _as_heard(change: BackendChange, time: TimeChange) -> str:
     name, (old, new) = f"`{change.label}`", time.means_ms
-    if time.scenario == STALL:
+    if time.scenario in PAUSES:
         return f"{name} pauses more{_than(change)}: {new:.0f} ms a request, against {old:.0f} ms"
     why = ". Its answers come whole, and not as a stream" * change.stopped_streaming
-    return f"{name} is heard later{_than(change)}: after {new:.0f} ms, against {old:.0f} ms{why}"
+    where = "" if time.scenario in HEARD else f" on {plain_name(time.scenario)}"
+    return f"{name} is heard later{_than(change)}{where}: after {new:.0f} ms, against {old:.0f} ms{why}"
 
 
 def _needs_more(peak: MemoryChange, limit: float) -> bool:
@@ -132,7 +133,7 @@ def _needs_more(peak: MemoryChange, limit: float) -> bool:
 
 
 def _gated(change: BackendChange) -> list[TimeChange]:
-    return [time for time in change.times if time.scenario in (*BASIC, *HEARD)]
+    return [time for time in change.times if time.scenario in (*BASIC, *BY_EAR)]
 
 
 def _than(change: BackendChange) -> str:

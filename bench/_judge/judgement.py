@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from bench._analysis.comparison import with_baselines
 from bench._analysis.stalls import missable_rarity
-from bench._analysis.stats.error_rate import aside
+from bench._analysis.stats.error_rate import among, aside
 from bench._analysis.stats.ratio import (
     DIFFERENT,
     MOST_ROUNDS,
@@ -30,7 +30,7 @@ from bench._judge.choosing import Contest, Recommendation
 from bench._judge.comparison import Basis, Pair, TimeChange
 from bench._judge.gates import Gate, gate_changes, slowdowns
 from bench._judge.traffic import Traffic
-from bench._record.scenarios import AUDIBLE, COLD, COMPARED, HEARD, NOVEL, REPEAT, REVISIT
+from bench._record.scenarios import AUDIBLE, BY_EAR, COLD, COMPARED, NOVEL, REPEAT, REVISIT
 
 _NOTABLE_REVERSAL = 1.25
 _RARE_FAULT = 30
@@ -175,16 +175,17 @@ class Judgement:
         told = {time.scenario: self.told(label, time.scenario) for time in self.pairs[label].heard}
         return {name: verdict for name, verdict in told.items() if verdict}
 
-    def told(self, label: str, scenario: str) -> Verdict | None:
-        """Return a difference in another scenario than new sentences, if a finding may name it.
+    def told(self, label: str, scenario: str, beside: str = NOVEL) -> Verdict | None:
+        """Return a difference in another scenario than the main one, if a finding may name it.
 
-        Where those are undecided it would be the only claim, and a second chance of a false one.
+        Where that is undecided it would be the only claim, and a second chance of a false one.
         """
-        found, novel = (self.comparisons.get((label, name)) for name in (scenario, NOVEL))
+        found, novel = (self.comparisons.get((label, name)) for name in (scenario, beside))
         if not (found and novel and found.mean_verdict in DIFFERENT):
             return None
         pair = self.pairs[label]
-        strict = dataclasses.replace(pair, alpha=aside(pair.alpha)).time(scenario)
+        alpha = among(aside(pair.alpha), 2)  # Either of two intervals can give the verdict.
+        strict = dataclasses.replace(pair, alpha=alpha).time(scenario)
         is_sure = novel.mean_verdict != "undecided" or (strict and strict.verdict in DIFFERENT)
         return found.mean_verdict if is_sure else None
 
@@ -267,8 +268,8 @@ class Judgement:
         found = self.comparisons.values()
         return {
             "comparisons": [c for c in found if c.scenario in COMPARED],
-            "heard_comparisons": [c for c in found if c.scenario in HEARD],
-            "memory_comparisons": [c for c in found if c.scenario not in (*COMPARED, *HEARD)],
+            "heard_comparisons": [c for c in found if c.scenario in BY_EAR],
+            "memory_comparisons": [c for c in found if c.scenario not in (*COMPARED, *BY_EAR)],
             "barred": {label: bar.why for label, bar in self.barred.items()},
             "recommendations": {
                 baseline: {"default": each.default, "best": each.best, "reason": each.reason}
@@ -330,7 +331,7 @@ class _OnNewSentences:
 
 
 def _times(pair: Pair) -> Iterator[Comparison]:
-    for scenario in (*COMPARED, *HEARD):
+    for scenario in (*COMPARED, *BY_EAR):
         if clusters := pair.clusters(scenario):
             row = _row(pair, scenario, clusters, time := pair.time(scenario))
             yield (

@@ -91,7 +91,7 @@ def _integer(text: str) -> int:
         raise ValueError(f"`{text}` is not a whole number") from None
 
 
-def _quantity(
+def quantity(
     wanted: str,
     units: dict[str, int],
     least: float = 0,
@@ -112,14 +112,14 @@ def _quantity(
 NAMES = Notation(split, ",".join)
 COUNT = Notation(_count)
 INTEGER = Notation(_integer)
-SECONDS = Notation(_quantity("a time such as 90, 5m or 1h", _SECONDS, 1e-3), "{:.10g}".format)
-MILLISECONDS = Notation(_quantity("a time such as 500, 500ms or 2s", _MS), "{:g}".format)
-RATE = Notation(_quantity("a number of requests a second, such as 0.5", {"": 1}, 1e-3))
-BYTES = Notation(_quantity("a size such as 800M or 4G", _BYTES, 1, 2**53, int), "{}b".format)
+SECONDS = Notation(quantity("a time such as 90, 5m or 1h", _SECONDS, 1e-3), "{:.10g}".format)
+MILLISECONDS = Notation(quantity("a time such as 500, 500ms or 2s", _MS), "{:g}".format)
+RATE = Notation(quantity("a number of requests a second, such as 0.5", {"": 1}, 1e-3))
+BYTES = Notation(quantity("a size such as 800M or 4G", _BYTES, 1, 2**53, int), "{}b".format)
 PERCENT = Notation(
-    _quantity("a percentage such as 3", {"": 1, "%": 1}, to=lambda percent: percent / 100),
+    quantity("a percentage such as 3", {"": 1, "%": 1}, to=lambda percent: percent / 100),
     lambda share: f"{share * 100:g}",
 )
 SHARE = Notation(
-    _quantity("a share such as 0.3 or 30%", {"": 100, "%": 1}, 0, 100, lambda each: each / 100)
+    quantity("a share such as 0.3 or 30%", {"": 100, "%": 1}, 0, 100, lambda each: each / 100)
 )

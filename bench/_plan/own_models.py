@@ -39,6 +39,7 @@ def all_take_text(
     """Where engines stand side by side, text processing is on every row's clock or on none."""
     specs = [registry.backend(choice.backend) for choice in choices]
     is_mixed = settings.checks.reference == NO_REFERENCE and any(s.form == TEXT for s in specs)
+    is_mixed |= settings.workload.sends_text and any(spec.form != TEXT for spec in specs)
     return is_mixed or any(
         option.name in choice.options
         for choice, spec in zip(choices, specs, strict=True)

@@ -44,12 +44,12 @@ class Family:
         return max(0.0, used / (time.monotonic() - start))
 
 
-def cpu_seconds(pids: Iterable[int]) -> dict[int, float]:
-    """Each includes its children that have ended."""
+def cpu_seconds(pids: Iterable[int], *, with_children: bool = True) -> dict[int, float]:
+    """The children that count are those which have ended."""
     found = {}
     for pid in pids:
         with suppress(psutil.Error):
-            found[pid] = sum(psutil.Process(pid).cpu_times()[:4])
+            found[pid] = sum(psutil.Process(pid).cpu_times()[: 4 if with_children else 2])
     return found
 
 

@@ -344,6 +344,40 @@ class Level(_Line, frozen=True):
         return {*self.graded, *(request.sentence for request in self.requests)}
 
 
+class Feeding(_Line, frozen=True):
+    """How the text of a fed sample arrived. Lengths are in characters."""
+
+    process: Count
+    sentence: str
+    pieces: Packed
+    sentences: Annotated[Packed, Meta(min_length=1)]
+    """When each could first have been spoken."""
+    ends: tuple[Count, ...] = ()
+    """The sample at which each one's audio ends. Empty if the backend did the splitting."""
+
+
+class Waste(_Line, frozen=True):
+    """The CPU time of the reply that was abandoned before this one."""
+
+    process: Count
+    sentence: str
+    cpu_ms: NonNegative
+
+
+class Recheck(_Line, frozen=True):
+    """An output of a conversation, against its text spoken whole and undisturbed."""
+
+    process: Count
+    scenario: Literal["fed", "interrupted"]
+    sentence: str
+    sound_s: NonNegative
+    again_s: NonNegative
+    """How long each sounds, pauses aside."""
+    distance_db: Reading | None = None
+    """Between the spectra of the speech that both have."""
+    is_other_speech: bool = False
+
+
 class Alternation(_Line, frozen=True):
     """From here on, whole processes alternate."""
 
@@ -422,6 +456,9 @@ Event = (
     | NoReadings
     | Noise
     | Level
+    | Feeding
+    | Waste
+    | Recheck
     | Alternation
     | Conditions
     | Finished

@@ -112,12 +112,22 @@ class Twin(Data, frozen=True):
     of: str
 
 
+class Exchange(Data, frozen=True):
+    """The four texts of one turn of a conversation. `short` is among the round's novel ones."""
+
+    short: str
+    fed: str
+    abandoned: str
+    interrupting: str
+
+
 class Round(Data, frozen=True):
     novel: tuple[str, ...]
     twins: tuple[Twin, ...] = ()
     restart_unseen: str | None = None
     replay: tuple[str, ...] = ()
     """The requests of a log, in order, repeats included."""
+    exchanges: tuple[Exchange, ...] = ()
 
     def __add__(self, other: "Round") -> "Round":
         return replace(self, novel=self.novel + other.novel, twins=self.twins + other.twins)
@@ -157,8 +167,13 @@ class Plan(Data, frozen=True):
     def has_long_rounds(self) -> bool:
         return bool(self.stopping and self.stopping.looks_at_once)
 
+    @property
+    def conversed(self) -> list[str]:
+        exchanges = (exchange for round_ in self.rounds for exchange in round_.exchanges)
+        return [name for e in exchanges for name in (e.fed, e.abandoned, e.interrupting)]
+
     def sentence_ids(self) -> list[str]:
-        ids = [*self.reserved, *self.scored, *self.shape_probe, *self.under_load]
+        ids = [*self.reserved, *self.scored, *self.shape_probe, *self.under_load, *self.conversed]
         for round_ in self.rounds:
             ids += (*round_.novel, *round_.replay)
             ids += (name for twin in round_.twins for name in (twin.sentence, twin.of))

@@ -13,17 +13,10 @@ from msgspec.structs import asdict
 from bench._api.errors import InputError
 from bench._encoding import detect
 from bench._record.events import (
-    Clip,
     End,
     Event,
     Level,
-    Miss,
     Process,
-    Readings,
-    Sample,
-    Score,
-    Skip,
-    Words,
 )
 from bench._record.header import FORMAT, Header, StoredHeader
 from bench._record.played import as_played
@@ -179,10 +172,7 @@ class _Links:
     def check(self, event: Event) -> None:
         if hasattr(event, "variant") and event.variant not in self._labels:
             raise ValueError("it names an unknown variant")
-        if (
-            isinstance(event, Sample | Miss | Score | Skip | Readings | Clip | Words)
-            and event.sentence not in self._sentences
-        ):
+        if (named := getattr(event, "sentence", None)) and named not in self._sentences:
             raise ValueError("it names an unknown sentence")
         if isinstance(event, Level) and not self._sentences.keys() >= event.sentences:
             raise ValueError("it names an unknown sentence")

@@ -24,12 +24,27 @@ AGAIN: Final = "again"
 """Follows the timing, to show whether a pipeline varies from call to call."""
 LOAD: Final = "load"
 """One of many at once, in a level of `bench load`."""
+FED: Final = "fed"
+INTERRUPTED: Final = "interrupted"
+"""In `bench converse`: a reply whose text comes in pieces, and one that follows an abandoned one."""
 
 # Not scenarios, but two more times of the novel requests, which are compared in the same way.
 AUDIBLE: Final = "audible"
 STALL: Final = "stall"
 
+FED_PAUSES: Final = "fed-pauses"
+
 HEARD = (AUDIBLE, STALL)
+IN_CONVERSATION = (FED, FED_PAUSES, INTERRUPTED)
+BY_EAR: dict[str, tuple[str, str]] = {
+    AUDIBLE: (NOVEL, AUDIBLE),
+    STALL: (NOVEL, STALL),
+    FED: (FED, AUDIBLE),
+    FED_PAUSES: (FED, STALL),
+    INTERRUPTED: (INTERRUPTED, AUDIBLE),
+}
+"""Every such time that is compared: of which requests it is, and which of the two."""
+PAUSES = (STALL, FED_PAUSES)
 TOGETHER: Final = "together"
 """Not a scenario either: the requests of those in `BASIC`, which a gate also judges as one."""
 SHAPE_PROBE = (PROBE_NEW, PROBE_REVISIT, PROBE_REPEAT)

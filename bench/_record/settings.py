@@ -10,13 +10,14 @@ from msgspec import NODEFAULT, Struct, defstruct
 from msgspec.structs import asdict, fields
 
 from bench._record.data import Count, Data, Language, NonNegative, Positive, Role, flattened
+from bench._workloads.converse.settings import Converse
 from bench._workloads.load.settings import Load
 from bench._workloads.replay.settings import Replay
 from bench._workloads.soak.settings import Soak
 from bench._workloads.standard.settings import Workload
 from bench._workloads.tune.settings import Tune
 
-WORKLOADS = (Load, Soak, Replay, Tune)
+WORKLOADS = (Converse, Load, Soak, Replay, Tune)
 """All but the standard one, which a run is if it has the mark of none."""
 QUICK_DEADLINE_S, GATE_DEADLINE_S = 240.0, 600.0
 

@@ -138,6 +138,7 @@ class Backend(Struct, frozen=True):
             "audible": self.times.novel.audible_ms,
             "start": self.times.cold.total_ms,
             "memory": max(self.memory.by_name().values(), default=None),
+            **(self.own.gated if self.own else {}),
         }
 
     @property

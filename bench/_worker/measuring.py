@@ -4,7 +4,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Literal
@@ -14,7 +14,7 @@ from bench._api.engine import AllocatorPeaks, Device, Engine, EngineContext, Evi
 from bench._api.errors import RequestFailed
 from bench._api.model import Artifact, Model, ModelContext, Sentence
 from bench._api.options import Options
-from bench._api.output import Decoded, Deferred, Encoded, Output
+from bench._api.output import Decoded, Deferred, Encoded, Output, Produced
 from bench._worker.errors import Reporter
 from bench._worker.generator import Generator, LevelPlan, Played
 
@@ -57,7 +57,7 @@ class EvidenceReply:
 class Measurer:
     _engine_class: Callable[[EngineContext], Engine]
     _make_form: Callable[[Artifact], Any]
-    _engine: Engine
+    engine: Engine
     _model: Model | None = None
 
     def __init__(self, report: Reporter) -> None:
@@ -69,52 +69,64 @@ class Measurer:
         self._keep_warnings()
         start = time.perf_counter_ns()
         self._engine_class, self._make_form = resolve_name(engine), resolve_name(form)
-        return Timing(_ms_since(start))
+        return Timing(ms_since(start))
 
     def load(self, context: EngineContext, artifact: Artifact) -> Timing:
         start = time.perf_counter_ns()
-        self._engine = self._engine_class(context)
-        self._engine.configure()
-        self._engine.load(self._make_form(artifact))
-        return self._stop(start)
+        self.engine = self._engine_class(context)
+        self.engine.configure()
+        self.engine.load(self._make_form(artifact))
+        return self.stop(start)
 
     def take_text(self, model: str, options: Options, cache: Path, language: str | None) -> None:
         """From here on a request is text, which the model turns into its input on the clock."""
         self._model = resolve_name(model)(ModelContext(options, Cache(cache), print, language))
 
     def check(self) -> Device:
-        return self._engine.check()
+        return self.engine.check()
 
     def warm_up(self) -> Timing:
         start = time.perf_counter_ns()
-        self._engine.warm_up()
-        return self._stop(start)
+        self.engine.warm_up()
+        return self.stop(start)
 
     def synthesize(self, parts: list[Any]) -> Spoken:
-        requests = [] if self._model else self._staged(parts)
-        self._engine.synchronize()
-        cpu, start = time.process_time(), time.perf_counter_ns()
+        if self._model:
+            return self.timed(lambda: self.produce(parts[0]))
+        requests = self._staged(parts)
+        return self.timed(lambda: _produce(self.engine, requests))
+
+    def produce(self, text: str) -> Produced:
+        return _produce(self.engine, self._staged([text]))
+
+    def timed(self, produce: Callable[[], Produced], start: int | None = None) -> Spoken:
+        self.engine.synchronize()
+        cpu, start = time.process_time(), start or time.perf_counter_ns()
         try:
-            answer = Answer(self._engine, requests or self._staged(parts), start)
+            answer = Answer(produce(), start)
         except RequestFailed as error:
             time.sleep(min(error.retry_after_s, _LONGEST_PAUSE_S))  # A failure has no time.
             raise
-        timing = self._stop(start)
-        cpu_ms = (time.process_time() - cpu) * 1000
-        output = answer.output()
+        spoken = self.spoken(self.stop(start), cpu, answer.output, answer.chunks)
+        return replace(spoken, prefill_ms=answer.prefill_ms, steps=answer.steps)
+
+    def spoken(
+        self, timing: Timing, cpu: float, get: Callable[[], Output], chunks: list[tuple[float, int]]
+    ) -> Spoken:
+        """`cpu` is this process's time when the clock started."""
+        cpu_ms, output = (time.process_time() - cpu) * 1000, get()
         payload = output.values.astype(DTYPES[output.kind], copy=False).tobytes()
-        details = (answer.chunks, answer.prefill_ms, answer.steps, cpu_ms)
-        return Spoken(timing, float(output.rate), output.kind, *details, payload)
+        return Spoken(timing, float(output.rate), output.kind, chunks, None, None, cpu_ms, payload)
 
     def under_load(self, plan: LevelPlan, texts: list[list[Any]], folder: Path) -> Played:
         """`texts` holds the parts of each. They come round again if there are too few."""
-        engine = self._engine
+        engine = self.engine
 
         def speak(text: int, due: float) -> tuple[Output, list[tuple[float, int]]]:
             requests = self._staged(texts[text % len(texts)])
-            answer = Answer(engine, requests, start := round(due * 1e9))
+            answer = Answer(_produce(engine, requests), start := round(due * 1e9))
             engine.synchronize()
-            ms, output = _ms_since(start), answer.output()
+            ms, output = ms_since(start), answer.output()
             return output, answer.chunks or [(ms, int(output.values.size))]
 
         return Generator(plan, speak, engine.concurrency(), self._report).play(folder)
@@ -122,18 +134,18 @@ class Measurer:
     def follow(self, model_input: Any, tokens: list[list[int]] | None, target: Path) -> None:
         from bench._worker.output_files import save_output  # NumPy is the backend's to import.
 
-        save_output(self._engine.follow(self._engine.stage(model_input), tokens), target)
+        save_output(self.engine.follow(self.engine.stage(model_input), tokens), target)
 
     def seed(self, seed: int) -> None:
-        self._engine.seed(seed)
+        self.engine.seed(seed)
 
     def exercise(self, seconds: float) -> None:
-        self._engine.exercise()  # Its first call may only compile, and wake nothing.
+        self.engine.exercise()  # Its first call may only compile, and wake nothing.
         deadline = time.perf_counter() + seconds
         while time.perf_counter() < deadline:
-            self._engine.exercise()
-            self._engine.synchronize()
-        self._engine.allocator_peaks()  # They are not the model's.
+            self.engine.exercise()
+            self.engine.synchronize()
+        self.engine.allocator_peaks()  # They are not the model's.
 
     def settle(self, quiet_cores: float, limit_s: float) -> float:
         """Wait until this process's threads are quiet. Return the cores that they still use."""
@@ -146,7 +158,7 @@ class Measurer:
                 return cores
 
     def evidence(self, audit_input: Any) -> EvidenceReply:
-        engine = self._engine
+        engine = self.engine
         found = (
             engine.evidence()
             if audit_input is None
@@ -156,20 +168,20 @@ class Measurer:
 
     def profile(self, model_inputs: list[Any]) -> list[Span]:
         requests = [self._staged([model_input])[0] for model_input in model_inputs]
-        return list(self._engine.profile(requests))
+        return list(self.engine.profile(requests))
 
     def _staged(self, parts: list[Any]) -> list[Any]:
         inputs = self._model.prepare(Sentence(parts[0])).parts if self._model else parts
-        return [self._engine.stage(each) for each in inputs]
+        return [self.engine.stage(each) for each in inputs]
 
-    def _stop(self, start: int) -> Timing:
-        self._engine.synchronize()
-        ms = _ms_since(start)
-        peaks = self._engine.allocator_peaks()
-        before, self._counts = self._counts, dict(self._engine.counts())
+    def stop(self, start: int) -> Timing:
+        self.engine.synchronize()
+        ms = ms_since(start)
+        peaks = self.engine.allocator_peaks()
+        before, self._counts = self._counts, dict(self.engine.counts())
         risen = {name: total - before.get(name, 0) for name, total in self._counts.items()}
         counts = {name: round(count, 3) for name, count in risen.items() if count > 0}
-        return Timing(ms, peaks, counts, self._engine.child_peak())
+        return Timing(ms, peaks, counts, self.engine.child_peak())
 
     def _keep_warnings(self) -> None:
         # A runtime may announce a change of kernels in a warning and nowhere else.
@@ -188,30 +200,26 @@ class Answer:
     """One request to an engine. Making one is the work that is timed. `output` does the rest, once
     the clock has stopped."""
 
-    def __init__(self, engine: Engine, requests: list[Any], start: int) -> None:
+    def __init__(self, produced: Produced, start: int) -> None:
         self.chunks: list[tuple[float, int]] = []
         """When each chunk of a stream came, in milliseconds since `start`, and its length."""
         self.prefill_ms: float | None = None
         self.steps: int | None = None
         self._pieces: list[Output] = []
-        self._produced = produced = (
-            engine.synthesize(requests[0]) if len(requests) == 1 else _in_turn(engine, requests)
-        )
+        self._produced = produced
         if isinstance(produced, Encoded):
-            self._blocks = [(_ms_since(start), block) for block in produced.blocks]
+            self._blocks = [(ms_since(start), block) for block in produced.blocks]
         elif not isinstance(produced, Output | Deferred):
             for chunk in produced:
                 if isinstance(chunk, Decoded):
-                    self.prefill_ms = self.prefill_ms or _ms_since(start)
+                    self.prefill_ms = self.prefill_ms or ms_since(start)
                     self.steps = (self.steps or 0) + chunk.steps
                     continue
-                self.chunks.append((_ms_since(start), int(chunk.values.size)))
+                self.chunks.append((ms_since(start), int(chunk.values.size)))
                 # The engine may write its next chunk into the same buffer.
                 self._pieces.append(Output(chunk.values.copy(), chunk.rate, chunk.kind))
 
     def output(self) -> Output:
-        import numpy as np  # It is the backend's to import, on the clock.
-
         produced, pieces = self._produced, self._pieces
         if isinstance(produced, Encoded):
             for index, piece in produced.decode([block for _, block in self._blocks]):
@@ -219,10 +227,20 @@ class Answer:
                 pieces.append(piece)
         elif isinstance(produced, Output | Deferred):
             pieces = [produced.convert() if isinstance(produced, Deferred) else produced]
-        if not pieces:
-            raise ValueError("the backend produced no output")
-        values = np.concatenate([piece.values.ravel() for piece in pieces])
-        return Output(values, pieces[0].rate, pieces[0].kind)
+        return joined(pieces)
+
+
+def joined(pieces: list[Output]) -> Output:
+    import numpy as np  # It is the backend's to import, on the clock.
+
+    if not pieces:
+        raise ValueError("the backend produced no output")
+    values = np.concatenate([piece.values.ravel() for piece in pieces])
+    return Output(values, pieces[0].rate, pieces[0].kind)
+
+
+def _produce(engine: Engine, requests: list[Any]) -> Produced:
+    return engine.synthesize(requests[0]) if len(requests) == 1 else _in_turn(engine, requests)
 
 
 def _in_turn(engine: Engine, requests: list[Any]) -> Iterator[Output | Decoded]:
@@ -237,5 +255,5 @@ def _in_turn(engine: Engine, requests: list[Any]) -> Iterator[Output | Decoded]:
             yield from produced.chunks() if isinstance(produced, Encoded) else produced
 
 
-def _ms_since(start: int) -> float:
+def ms_since(start: int) -> float:
     return max(time.perf_counter_ns() - start, 1) / 1e6

@@ -7,6 +7,7 @@ import sys
 from typing import IO
 
 import bench._public  # noqa: F401 (or else it would count towards a backend's import time)
+from bench._worker.conversing import Converser
 from bench._worker.errors import Reporter
 from bench._worker.measuring import Measurer
 from bench._worker.preparing import Checker, Exporting, Inspecting, Preparer
@@ -18,7 +19,16 @@ def serve(report: Reporter) -> None:
     requests, replies = _claim_pipes()
     faulthandler.enable()
     preparer = Preparer(say=lambda text: send(replies, Message({"say": text})))
-    roles = (Checker(), Measurer(report), Exporting(), Inspecting(), Scorers(), preparer)
+    measurer = Measurer(report)
+    roles = (
+        Checker(),
+        measurer,
+        Converser(measurer),
+        Exporting(),
+        Inspecting(),
+        Scorers(),
+        preparer,
+    )
     by_name = {type(role).__name__: role for role in roles}
     replies.write(GREETING)
     replies.flush()

@@ -18,6 +18,7 @@ from bench import (
     Engine,
     EngineContext,
     Evidence,
+    Feed,
     OptionValue,
     Output,
     Span,
@@ -75,7 +76,20 @@ class FunctionEngine(Engine):
         return model_input
 
     def synthesize(self, request: str) -> Deferred | Iterator[Output]:
-        result = self._speak(request)
+        return self._answer(Feed.whole(request) if self.takes_pieces() else request)
+
+    def takes_pieces(self) -> bool:
+        return bool(self.context.options["feed"])
+
+    def feed(self, pieces: Feed) -> Deferred | Iterator[Output]:
+        return self._answer(pieces)
+
+    def hang_up(self) -> None:
+        if awaiting := sys.modules.get("bench_function.awaiting"):
+            awaiting.cancel()
+
+    def _answer(self, text: str | Feed) -> Deferred | Iterator[Output]:
+        result = self._speak(text)
         if inspect.isawaitable(result) or isinstance(result, AsyncIterable):
             result = _awaited(result)
         return self._read(result, self._rate)
@@ -90,6 +104,8 @@ class FunctionEngine(Engine):
         settings["source_hash"] = self._source_hash
         if self.concurrency() > 1:
             settings["concurrency"] = self.concurrency()
+        if self.takes_pieces():
+            settings["feed"] = True
         if self._rate:
             settings["rate"] = self._rate
         details: dict[str, OptionValue] = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS")}

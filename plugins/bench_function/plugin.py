@@ -7,6 +7,7 @@ OPTIONS = (
     Option("call", str, None, "FILE.py:NAME or MODULE:NAME, a function or a class", executes=True),
     Option("rate", int, None, "the sample rate, if it returns samples alone", minimum=1000),
     Option("folder", Path, ".", "where it runs, and where `call` is looked for"),
+    Option("feed", bool, False, "it takes an iterator of pieces of text, plain or async"),
     Option("concurrency", int, 1, "threads that may call it at once, in `bench load`", minimum=1),
     Option("runs_on", str, None, "its GPU's kind, if that is not detected", ("cuda", "rocm")),
 )

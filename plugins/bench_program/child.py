@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
 import threading
@@ -39,6 +40,12 @@ class Child:
         is_own = reported > 1.05 * self._inherited
         self.peak = max(self._seen, reported if is_own else 0) or None
         return self.process.returncode
+
+    def kill(self) -> None:
+        """End it and its children, unless it has been waited for: its id may be another's then."""
+        for pid in _family(self.process.pid) if self.process.returncode is None else ():
+            with suppress(OSError):
+                os.kill(pid, getattr(signal, "SIGKILL", signal.SIGTERM))
 
     def _watch(self) -> None:
         start = time.monotonic()

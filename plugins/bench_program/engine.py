@@ -96,6 +96,10 @@ class ProgramEngine(Engine):
         _require_success(self._start(request, None).wait())
         return Deferred(partial(self._read, request.audio))
 
+    def hang_up(self) -> None:
+        if child := self._child:
+            child.kill()
+
     def child_peak(self) -> int | None:
         child, self._child = self._child, None
         return child.peak if child else None
@@ -150,6 +154,10 @@ class ProgramEngine(Engine):
             blocks = _limited(iter(partial(stdout.read, _BLOCK_BYTES), b""))
             try:
                 yield from self._decoded(blocks)
+            except GeneratorExit:
+                child.kill()
+                child.wait()
+                raise
             except RequestFailed:
                 for _ in blocks:  # If it fails too, its status says more than its output does.
                     pass

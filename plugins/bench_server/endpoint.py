@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from bench import InputError
 
 _ROUTE = "/audio/speech"
-_PORTS = {"http": 80, "https": 443, "tcp": 10200}
+_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443, "tcp": 10200}
 _EXAMPLE = "Write it like `server[url=http://127.0.0.1:8880]`."
 
 
@@ -30,15 +30,18 @@ class Endpoint:
         is_plain = re.fullmatch(r"[!-~]+", url) is not None
         if parts.scheme not in _PORTS or not parts.hostname or not is_plain:
             raise InputError(
-                "Its `url` is no http://, https:// or tcp:// address in ASCII.", _EXAMPLE
+                "Its `url` is no http(s)://, ws(s):// or tcp:// address in ASCII.", _EXAMPLE
             )
         if parts.username is not None:
             raise InputError("Its `url` holds a password.", "Put the key in BENCH_API_KEY.")
-        path = parts.path.rstrip("/")
+        stream = "/stream" * parts.scheme.startswith("ws")
+        path = parts.path.rstrip("/").removesuffix(stream)
         if not path.endswith(_ROUTE):
             path += _ROUTE if re.search(r"/v\d+$", path) else f"/v1{_ROUTE}"
         query = f"?{parts.query}" if parts.query else ""
-        return cls(parts.scheme, parts.hostname, port or _PORTS[parts.scheme], path + query)
+        return cls(
+            parts.scheme, parts.hostname, port or _PORTS[parts.scheme], path + stream + query
+        )
 
     def is_local(self) -> bool:
         """Only an address of this machine can be bound."""

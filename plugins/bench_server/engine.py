@@ -13,6 +13,7 @@ from bench import (
     Encoded,
     Engine,
     Evidence,
+    Feed,
     InputError,
     Unavailable,
     split_command,
@@ -91,17 +92,25 @@ class ServerEngine(Engine):
         """Connecting is timed: a listener waits for it, and a busy server queues there too."""
         return self._client.speak(text)
 
+    def takes_pieces(self) -> bool:
+        return bool(self.context.options["feed"]) and self._client.takes_pieces()
+
+    def feed(self, pieces: Feed) -> Encoded:
+        return self._client.feed(pieces)
+
+    def hang_up(self) -> None:
+        self._client.hang_up()
+
     def evidence(self) -> Evidence:
         client, details = self._client, dict(self._client.details)
         if self._server:
             self._raise_if_ended()
             details["OMP_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"]
         is_elsewhere = self._server and not launch.owns_port(client.endpoint.port)
-        protocol = "Wyoming" if client.endpoint.scheme == "tcp" else "HTTP"
         return Evidence(
             settings=self.settings(),
             details=details,
-            notes=(_OWN_MODEL % protocol, *client.notes),
+            notes=(_OWN_MODEL % client.protocol, *client.notes),
             fallback=_NOT_A_CHILD if is_elsewhere else None,
         )
 
@@ -109,8 +118,7 @@ class ServerEngine(Engine):
         options = self.context.options
         settings = {name: options[name] for name in ("model", "voice", "format")}
         settings |= {f"body.{name}": text for name, text in request.typed(options, "body.").items()}
-        if not options["stream"]:
-            settings["stream"] = False
+        settings |= {name: False for name in ("stream", "feed") if not options[name]}
         return settings | {"server": self._program}
 
     @cached_property
@@ -127,7 +135,17 @@ class ServerEngine(Engine):
     def _new_client(self, url: str) -> Client:
         options = self.context.options
         is_compressed = options["format"] in compressed.FORMATS
-        if Endpoint.parse(url).scheme != "tcp":
+        if (scheme := Endpoint.parse(url).scheme).startswith("ws"):
+            if is_compressed:
+                raise InputError("A WebSocket is always asked for PCM.", "Leave out `format`.")
+            if find_spec("websockets") is None:
+                raise Unavailable(
+                    "A ws:// `url` takes `websockets`.", "Run `pip install websockets`."
+                )
+            from bench_server.websocket_client import WebSocketClient
+
+            return WebSocketClient(options, url, self._raise_if_ended)
+        if scheme != "tcp":
             if is_compressed and not compressed.is_available():
                 raise Unavailable(f"`format={options['format']}` takes PyAV.", compressed.INSTALL)
             return HttpClient(options, url, self._raise_if_ended)

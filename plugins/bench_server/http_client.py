@@ -38,6 +38,8 @@ _Exchange = tuple[HTTPConnection, HTTPResponse]
 
 
 class HttpClient(Client):
+    protocol = "HTTP"
+
     def __init__(self, options: Options, url: str, raise_if_ended: Callable[[], None]) -> None:
         super().__init__(options, url, raise_if_ended)
         self.details |= {"software": "", "sample_rate": None, "marks_its_end": True}
@@ -150,6 +152,7 @@ class HttpClient(Client):
             else HTTPConnection(host, port, timeout=timeout)
         )
         connection.connect()
+        self._connection = connection.sock
         return connection
 
     def _post(self, body: request.Fields, text: str) -> _Exchange:

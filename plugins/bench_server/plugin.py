@@ -5,15 +5,18 @@ from pathlib import Path
 
 from bench import BackendSpec, ModelSpec, Option, caches, hookimpl
 from bench.forms import TEXT
-from bench_server.request import DEFAULT_VOICE
+from bench_server.request import DEFAULT_MODEL, DEFAULT_VOICE
 
 _FORMATS = ("wav", "pcm", "mp3", "opus", "aac", "flac")
 _OPTIONS = (
-    Option("url", str, None, "such as http://127.0.0.1:8880, or tcp:// for Wyoming", executes=True),
-    Option("model", str, "tts-1", "the request's `model`", executes=False),
+    Option(
+        "url", str, None, "http://HOST:PORT, ws://HOST:PORT, or tcp:// for Wyoming", executes=True
+    ),
+    Option("model", str, DEFAULT_MODEL, "the request's `model`", executes=False),
     Option("voice", str, DEFAULT_VOICE, "the request's `voice`", executes=False),
     Option("format", str, "wav", "the request's `response_format`", choices=_FORMATS),
     Option("stream", bool, True, "ask for a stream"),
+    Option("feed", bool, True, "in `bench converse`, send pieces of text if it takes them"),
     Option("body.*", str, None, "a further field of the request, as JSON or text"),
     Option("header.*", str, None, "a further HTTP header", private=True),
     Option("rate", int, 24_000, "of PCM, unless the answer says", minimum=1000),
@@ -43,7 +46,7 @@ def bench_backends() -> list[BackendSpec]:
     return [
         BackendSpec(
             name="server",
-            summary="an OpenAI-compatible or Wyoming speech server; it needs `url`",
+            summary="an OpenAI-compatible, WebSocket or Wyoming speech server; it needs `url`",
             form=TEXT,
             engine="bench_server.engine:ServerEngine",
             options=_OPTIONS,

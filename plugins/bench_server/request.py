@@ -9,7 +9,7 @@ from bench import InputError, Options
 
 Fields = dict[str, Any]
 
-DEFAULT_VOICE = "alloy"
+DEFAULT_MODEL, DEFAULT_VOICE = "tts-1", "alloy"
 
 
 def bodies(options: Options) -> list[Fields]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from bench._analysis.heard import STALL_ALLOWANCE_MS
 from bench._analysis.names import plain_name
 from bench._judge.judgement import Comparison
-from bench._record.scenarios import COMPARED, HEARD, NOVEL, REPEAT, REVISIT
+from bench._record.scenarios import BY_EAR, COMPARED, HEARD, NOVEL, REPEAT, REVISIT
 from bench._report.backend import Backend
 from bench._report.blocks import Block, Paragraph, Table
 from bench._report.documents import provenance
@@ -44,7 +44,7 @@ def ratios_by_scenario(comparisons: Sequence[Comparison], *, with_heard: bool) -
     """A table for each backend, so that no label or caveat crowds the figures."""
 
     def row(c: Comparison) -> list[str]:
-        if c.scenario not in (*COMPARED, *HEARD):
+        if c.scenario not in (*COMPARED, *BY_EAR):
             return [c.scenario, "", judged_ratio(c.judged, SIZES), str(c.pairs)]
         ratios = (judged_time(c.scenario, c), judged_comparison(c))
         return [plain_name(c.scenario), *ratios, str(c.pairs)]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from bench._runner.process.faults import WorkerFault
 from bench._runner.process.worker import Caller, Worker
 from bench._worker.generator import LevelPlan, Played
 from bench._worker.measuring import DTYPES, EvidenceReply, Measurer, Spoken, Timing
+
+_P = ParamSpec("_P")
+_S = TypeVar("_S", bound=Spoken)
 
 
 class EngineClient:
@@ -53,7 +56,12 @@ class EngineClient:
         return self._call(Measurer.warm_up)
 
     def synthesize(self, parts: list[Any]) -> tuple[Spoken, Output]:
-        spoken = self._call(Measurer.synthesize, parts)
+        return self.speak_by(Measurer.synthesize, parts)
+
+    def speak_by(
+        self, method: Callable[Concatenate[Any, _P], _S], *args: _P.args, **kwargs: _P.kwargs
+    ) -> tuple[_S, Output]:
+        spoken = self._call(method, *args, **kwargs)
         if not 0 < spoken.rate < 1e9:
             raise WorkerFault("failed", f"Its output has a rate of {spoken.rate}.")
         values = np.frombuffer(spoken.payload, dtype=DTYPES[spoken.kind])

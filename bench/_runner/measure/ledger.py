@@ -57,6 +57,10 @@ class Ledger:
     def has_timed(self, label: str) -> bool:
         return any(key[:2] == (label, NOVEL) for key in self.samples)
 
+    def requests_of(self, label: str) -> list[events.Sample | events.Miss]:
+        asked = (e for e in self.writer.events if isinstance(e, events.Sample | events.Miss))
+        return [event for event in asked if self._labels[event.process] == label]
+
     def pending(self, label: str, turns: Iterable[Turn]) -> list[Turn]:
         """Return the steps that the variant still owes, by turn."""
         owed = (tuple(step for step in turn if self._owes(label, step)) for turn in turns)

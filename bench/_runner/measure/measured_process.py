@@ -33,7 +33,7 @@ from bench._runner.measure.probes import MemoryWatch, Probes
 from bench._runner.process.faults import Declined, RequestFault, WorkerFault
 from bench._runner.process.worker import Worker
 from bench._worker.generator import LevelPlan, Played
-from bench._worker.measuring import Timing
+from bench._worker.measuring import Spoken, Timing
 
 _GPU_EXERCISE_S = 0.2
 _FIRST_SEED = 1000
@@ -41,6 +41,7 @@ _CHEAP_MS, _ALIKE = 500, 2
 _MOST_MISSES_IN_A_ROW = 10
 _LONGEST = 400  # Messages are cut only after scrubbing, which must see a secret whole.
 
+Ask = Callable[[], tuple[Spoken, Output]]
 KeepOutput = Callable[[str, Sample, Output], None]
 
 
@@ -105,13 +106,16 @@ class MeasuredProcess:
                 self.speak(WARM_UP, sentence)
         self.record_evidence()
 
-    def take(self, turn: Turn) -> None:
+    def wake(self) -> None:
+        """The GPU clocked down while this process waited, and only its first step would pay."""
         if self.ready.device.kind != "cpu":
-            # The GPU clocked down while this process waited, and only its first step would pay.
             self._begin("exercise")
             self._memory.begin_step()
             self.engine.exercise(_GPU_EXERCISE_S)
             self._memory.end_step(None)
+
+    def take(self, turn: Turn) -> None:
+        self.wake()
         for step in turn:
             # After a failure nobody knows what the backend has met, so what builds on it is off.
             if step.after in self._missed and step.after not in self.history:
@@ -122,29 +126,33 @@ class MeasuredProcess:
             if all(self.attempt(PRIMER, sentence) for sentence in earlier):
                 self.attempt(step.scenario, step.sentence, step.visit)
 
-    def attempt(self, scenario: str, sentence: str, visit: int = 0) -> bool:
-        """Speak the sentence, unless it is beyond the backend's limits. Return whether it did."""
+    def attempt(
+        self, scenario: str, sentence: str, visit: int = 0, ask: Ask | None = None
+    ) -> Output | None:
+        """Speak the sentence, unless it is beyond the backend's limits."""
         if sentence not in self._declined:
             try:
-                return self.speak(scenario, sentence, visit)
+                return self.speak(scenario, sentence, visit, ask)
             except Declined as refusal:
                 self._declined.add(sentence)
                 reason = self._context.scrubber.log(str(refusal))[:_LONGEST]
                 self._emit(Skip(process=self.identity.id, sentence=sentence, reason=reason))
-        return False
+        return None
 
-    def speak(self, scenario: str, sentence: str, visit: int = 0) -> bool:
-        """Return whether the request was answered."""
+    def speak(
+        self, scenario: str, sentence: str, visit: int = 0, ask: Ask | None = None
+    ) -> Output | None:
+        """Return None if the request failed. `ask` takes the place of the plain request."""
         self._begin(scenario, sentence)
         prepared = self._context.utterances[sentence].prepared
         began, others_cpu_s = self._budget.spent_s, self._family.cpu_s()
         self._memory.begin_step()
         try:
             with self._probes.reading() as values:
-                spoken, output = self.engine.synthesize(self._inputs(sentence))
+                spoken, output = ask() if ask else self.engine.synthesize(self._inputs(sentence))
         except RequestFault as fault:
             self._count(fault, scenario, sentence, visit)
-            return False
+            return None
         cpu_ms = max(0.0, self._family.cpu_s() - others_cpu_s) * 1000
         cpu_ms += 0 if self.ready.host.worker_is_client else spoken.cpu_ms
         self._misses_in_a_row = 0
@@ -188,7 +196,7 @@ class MeasuredProcess:
         self._input_lengths.add(prepared.length)
         self._output_lengths.add(output.values.size)
         self._last_worked = self._budget.spent_s
-        return True
+        return output
 
     def under_load(
         self, plan: LevelPlan, inputs: list[list[Any]], folder: Path

@@ -27,6 +27,7 @@ class Rounds:
         self._schedule = Schedule(context, ledger)
         self._agenda = self._schedule.agenda
         self._time_limit_s = context.setup.planner.time_limit_s
+        self._player = context.settings.workload.player()
         self._pool = WorkerPool(context, ledger, scoring.keep)
 
     def play(self) -> None:
@@ -147,7 +148,7 @@ class Rounds:
             if not self._agenda.holds(self._index, turn):
                 return
         with self._budget.working((process.label, turn[0].scenario), self._agenda.length(turn)):
-            process.take(turn)
+            self._player.take(process, turn, self._context, self._ledger)
             if others_wait:
                 self._pool.await_quiet(process.ready)
 

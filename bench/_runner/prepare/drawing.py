@@ -39,16 +39,17 @@ def draw(
     reserved = _all_prepared(model, setup.reserved.sentences)
     prepare = model.prepare if planner.predicts_lengths else model.prepare_without_lengths
     wanted, budget = planner.asked_size(), context.workspace.budget
-    least = QUICK.rounds * wanted.sentences if planner.has_open_rounds else wanted.total
+    texts = wanted.total * planner.texts_for_a_sentence
+    least = QUICK.rounds * wanted.sentences if planner.has_open_rounds else texts
     until_s = budget.spent_s + budget.drawing_s
 
     def is_enough(ready: int) -> bool:
         return ready >= least and budget.spent_s > until_s
 
     # Generated text must be converted for a model, which is worth it only if it will be spoken.
-    needed = wanted.total if all(ready.variant.takes_text for ready in variants) else least
+    needed = texts if all(ready.variant.takes_text for ready in variants) else least
     pool = Pool(_new_text(variants, setup, needed, context), prepare, reserved, is_enough)
-    usable = len(list(itertools.islice(pool, wanted.total)))
+    usable = len(list(itertools.islice(pool, texts)))
     for note in pool.notes(corpus.name):
         context.note(note)
     size = planner.size(usable, corpus.name)
@@ -56,7 +57,7 @@ def draw(
         context.note(f"{corpus.name} has {counted(usable, 'usable sentence')}, enough for {size}.")
 
     plan = planner.draw(pool, corpus, reserved, size)
-    if not corpus.generate and len(corpus.sentences) < wanted.total:
+    if not corpus.generate and len(corpus.sentences) < texts:
         plan = structs.replace(plan, is_short_of_text=True)
     prepared = {utterance.id: utterance for utterance in (*pool.ready, *reserved)}
     utterances = {name: prepared[name] for name in plan.sentence_ids()}

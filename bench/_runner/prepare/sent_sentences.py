@@ -74,7 +74,7 @@ def _place(ready: ReadyVariant) -> str:
 def with_sent_before(header: Header, lists: Mapping[str, SentSentences]) -> Header:
     """Note which of the run's novel sentences each backend was sent before, and remember them."""
     novel = [name for round_ in header.plan.rounds for name in round_.novel]
-    novel += header.plan.under_load
+    novel += [*header.plan.under_load, *header.plan.conversed]
     earlier = {label: set(sent.read()) for label, sent in lists.items()}
     for sent in lists.values():
         sent.add(header.plan.sentence_ids())
@@ -104,7 +104,7 @@ def with_own_seed(setup: Setup, variants: Sequence[ReadyVariant], cache: Cache) 
     recency = {name: place for sent in lists for place, name in enumerate(sent.read(), 1)}
     size = setup.planner.asked_size()
     rounds = usual_size(setup.settings).rounds if setup.planner.has_open_rounds else size.rounds
-    reach = round(_SPARE * rounds * size.sentences)
+    reach = round(_SPARE * rounds * size.sentences * setup.planner.texts_for_a_sentence)
     tried: list[tuple[int, Setup]] = []
     # The usual seed makes runs comparable, but other machines may have sent its text to a server.
     seeds = [0] if all(ready.host.is_started_by_run for ready in variants) else []

@@ -1,6 +1,6 @@
 """What a workload adds to the figures that every run has."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -8,9 +8,11 @@ from msgspec import Struct
 from bench._analysis.durations import StockDurations
 from bench._analysis.fidelity import FidelityFigures
 from bench._analysis.grouping import VariantLog, planned_novel
+from bench._analysis.likeness import Judged
 from bench._analysis.notes import Kind, Note
 from bench._record.header import Header
 from bench._record.scenarios import NOVEL
+from bench._record.settings import Ceiling
 
 
 class Measured(NamedTuple):
@@ -34,6 +36,11 @@ class Figures(Struct, frozen=True):
     def has_fault(self) -> bool:
         return False
 
+    @property
+    def gated(self) -> dict[Ceiling, float | None]:
+        """Those that `--fail-above` takes in place of the usual ones."""
+        return {}
+
 
 class Analysis:
     revisits_novel_sentences = True
@@ -42,6 +49,10 @@ class Analysis:
 
     def figures(self, of: Measured) -> Figures | None:
         return None
+
+    def faults(self, log: VariantLog) -> Iterable[Judged]:
+        """Return what its own checks found, which counts towards the grade."""
+        return ()
 
     def interruption(self, header: Header, measured: Sequence[VariantLog]) -> Note:
         done = min((len(log.by_scenario[NOVEL]) for log in measured), default=0)

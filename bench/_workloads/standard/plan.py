@@ -38,6 +38,8 @@ class Planner:
 
     predicts_lengths: ClassVar[bool] = True
     draws_by_seed: ClassVar[bool] = True
+    texts_for_a_sentence: ClassVar[int] = 1
+    """How many texts it draws for each one that `--sentences` counts."""
     why_one_at_a_time: ClassVar[str | None] = None
     """Set if the variants never wait side by side."""
     why_not_resumed: ClassVar[str | None] = None
@@ -113,6 +115,7 @@ class Planner:
     def size(self, usable: int, corpus: str) -> Size:
         """Shrink whichever count the user left open until no sentence is needed twice."""
         amount, size = self.settings.amount, self.asked_size()
+        texts, usable = usable, usable // self.texts_for_a_sentence
         if size.total > usable and self.has_open_rounds:
             size = Size(max(QUICK.rounds, usable // size.sentences), size.sentences)
         if size.total > usable and not amount.sentences:
@@ -121,8 +124,8 @@ class Planner:
             size = Size(max(1, usable // size.sentences), size.sentences)
         if size.total > usable:
             raise InputError(
-                f"Each round needs new text: {size} take {size.total}, "
-                f"and {corpus} has {usable} that can be used.",
+                f"Each round needs new text: {size} take {size.total * self.texts_for_a_sentence}, "
+                f"and {corpus} has {texts} that can be used.",
                 "Lower --sentences or --processes, or use a larger corpus.",
             )
         return size

@@ -11,11 +11,13 @@ from bench._digest.digesting import make_digest
 from bench._judge.judgement import Judgement
 from bench._judge.traffic import Traffic
 from bench._plan.size import usual_size
+from bench._plan.turns import Turn
 from bench._record.events import Event, Finished
 from bench._record.record import Record
 from bench._record.scenarios import NOVEL, WARM
 from bench._runner.measure.context import RunContext
 from bench._runner.measure.ledger import Ledger
+from bench._runner.measure.measured_process import MeasuredProcess
 
 _ENOUGH_SENTENCES, _ENOUGH_SENTENCE_SECONDS = 16, 80
 Fits = Callable[[Sequence[Sequence[str]]], bool]
@@ -23,6 +25,11 @@ Fits = Callable[[Sequence[Sequence[str]]], bool]
 
 
 class Player:
+    def take(
+        self, process: MeasuredProcess, turn: Turn, context: RunContext, ledger: Ledger
+    ) -> None:
+        process.take(turn)
+
     def review(self, record: Record, rounds: int, fits: Fits) -> list[Event]:
         """Return what follows from the first `rounds`, if their number is open."""
         return review(record, rounds, fits)

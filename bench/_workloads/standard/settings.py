@@ -21,6 +21,8 @@ class Workload(Role, frozen=True):
     """Under which a backend has this workload's own figures in JSON, if there are any."""
     compares_variants: ClassVar[bool] = True
     """If not, its own finding, tables and notes stand in place of the usual ones."""
+    sends_text: ClassVar[bool] = False
+    """Whether built-in models too are given text, which they convert on the clock."""
     trusts_the_first: ClassVar[bool] = False
     """Whether the first variant's sound is the one that the others must keep."""
 

@@ -21,6 +21,14 @@ class Chart(NamedTuple):
     limit: float | None = None
 
 
+class Lanes(NamedTuple):
+    title: str
+    caption: str
+    spans: Mapping[str, Sequence[tuple[float, float]]]
+    """By lane, from and to in milliseconds. Where the two are equal, it is a moment."""
+    end_ms: float
+
+
 class Presentation:
     command = "run"
     flags = flags.RUN
@@ -53,6 +61,10 @@ class Presentation:
 
     def charts(self, summary: Summary) -> Iterable[Chart]:
         """Return what the HTML page shows in place of its usual plots."""
+        return []
+
+    def timelines(self, summary: Summary) -> Iterable[Lanes]:
+        """The same, for what happened when."""
         return []
 
     def notes(self, summary: Summary) -> Iterable[Note]:

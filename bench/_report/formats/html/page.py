@@ -88,8 +88,11 @@ def _section(run: ShownRun, number: int, count: int) -> Iterator[str]:
 
 
 def _plots(run: ShownRun) -> Iterator[str]:
-    every = group(run.record)
-    charts = list(run.summary.settings.workload.presentation().charts(run.summary))
+    every, presentation = group(run.record), run.summary.settings.workload.presentation()
+    if timelines := list(presentation.timelines(run.summary)):
+        yield markup.grid(markup.figure(t.title, t.caption, plots.lanes(t)) for t in timelines)
+        return
+    charts = list(presentation.charts(run.summary))
     measured = [
         log
         for log in every

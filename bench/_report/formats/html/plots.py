@@ -23,10 +23,11 @@ from bench._record.events import Sample
 from bench._record.scenarios import NOVEL, REPEAT
 from bench._report.formats.html.markup import data_url
 from bench._workloads.soak.figures import Curve
-from bench._workloads.standard.words import Chart
+from bench._workloads.standard.words import Chart, Lanes
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c8c8c")
+_OF_LANES = ("#000000", "#0072b2", "#009e73", "#8c8c8c", "#d55e00")
 _MOST_VECTOR_POINTS = 2000
 
 
@@ -135,6 +136,18 @@ def draw(chart: Chart, inks: Mapping[str, str]) -> str:
         return _finish(axes, [])
     axes.axhline(chart.limit, color="black", linestyle="--", linewidth=0.8)
     return _finish(axes, [chart.limit, *(y for curve in curves.values() for _, y in curve)])
+
+
+def lanes(timeline: Lanes) -> str:
+    axes = _axes("since the first piece of text, s", "", height=2.2)
+    for place, (spans, ink) in enumerate(zip(timeline.spans.values(), _OF_LANES, strict=False)):
+        moments = [start / 1000 for start, end in spans if start == end]
+        axes.vlines(moments, place - 0.3, place + 0.3, ink, linewidth=0.6)
+        bars = [(start / 1000, (end - start) / 1000) for start, end in spans if start < end]
+        axes.broken_barh(bars, (place - 0.3, 0.6), color=ink, linewidth=0.4)
+    axes.set_yticks(range(len(timeline.spans)), list(timeline.spans))
+    axes.set(xlim=(0, timeline.end_ms / 1000), ylim=(len(timeline.spans) - 0.5, -0.5))
+    return _image(axes, "svg", "image/svg+xml")
 
 
 def spectrogram(samples: Floats, rate: int, seconds: float) -> str:
