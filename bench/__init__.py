@@ -5,7 +5,7 @@ the API for plugins; see docs/plugins.md. `bench.testing` checks a backend, and 
 plan or loads a record.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # They are imported on first use, so that the command is ready for Ctrl-C as soon as it starts.
 TYPE_CHECKING = False

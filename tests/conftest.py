@@ -79,6 +79,15 @@ def program():
     return find
 
 
+@pytest.fixture(scope="module")
+def browser(program):
+    from playwright.sync_api import sync_playwright
+
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=quiet)
+
+
 @pytest.fixture(scope="session")
 def environment(private_cache):
     """Returns the Python of a `bench env`. The developer's own is borrowed, to spare gigabytes."""

@@ -99,6 +99,11 @@ def summarize_starts(starts: Collection[dict[str, float]], why_none: str) -> Sta
     return Start(len(starts), imported, loaded, first, warmed, total)
 
 
+def real_time_factor(samples: Collection[Sample], durations: StockDurations) -> float | None:
+    spoken = [(sample.ms, seconds) for sample in samples if (seconds := durations.seconds(sample))]
+    return sum(ms for ms, _ in spoken) / 1000 / sum(s for _, s in spoken) if spoken else None
+
+
 def _latency(samples: Collection[Sample], header: Header, durations: StockDurations) -> Latency:
     times = sorted(sample.ms for sample in samples)
     spoken = [(sample.ms, seconds) for sample in samples if (seconds := durations.seconds(sample))]
@@ -123,7 +128,7 @@ def _latency(samples: Collection[Sample], header: Header, durations: StockDurati
         p90_ms=tails[0],
         p95_ms=tails[1],
         p99_ms=tails[2],
-        rtf=sum(ms for ms, _ in spoken) / 1000 / sum(s for _, s in spoken) if spoken else None,
+        rtf=real_time_factor(samples, durations),
         first_audio_ms=statistics.median(s.first_chunk_ms for s in samples),
         text_ms=statistics.median(text_times) if text_times else None,
         gap_ms=statistics.median(gaps) if gaps else None,

@@ -68,15 +68,14 @@ class Kind(Enum):
     RULED_OUT = _fault("{name} cannot win: {reason}.", "{who} cannot win.")
 
     INCOMPLETE = _caution(
-        "The run is incomplete, at {done} of {planned} new sentences. `bench run --resume FILE` "
-        "finishes it.",
+        "The run is incomplete: it stopped {when}. `bench run --resume FILE` finishes it.",
         "The run is incomplete.",
     )
     INTERRUPTED = _caution("The {test} was interrupted. What it finished is shown.")
     CUT_OFF = _caution(
         "The deadline cut {name} off after {seconds:.0f} s of one step. That step is in no "
-        "figure, so a stall may be hidden. Raise --budget.",
-        "The deadline cut {who} off, which may hide a stall.",
+        "figure, so an outlier may be hidden. Raise --budget.",
+        "The deadline cut {who} off, which may hide an outlier.",
     )
     DEADLINE = _caution(
         "The deadline came before the work that was asked for was done. Raise --budget."
@@ -113,14 +112,14 @@ class Kind(Enum):
         "{who} share a server, so a cache may have answered.",
     )
     PACE = _caution(
-        "{name} {pace} than `{baseline}`, so their times are compared for the same amount of "
-        "speech.",
-        "The ratios of {who} are for the same amount of speech.",
+        "{name} {pace} than `{baseline}`, so whatever that explains of a lead in time is left "
+        "out of their ratio.",
+        "The ratios of {who} allow for a different pace.",
     )
     STALLS = _caution(
-        "{name} stalled on {stalls} of {sentences}, which cost {share:.0%} of its time. Its "
-        "median hides that.",
-        "{who} stalled, which a median hides.",
+        "{name} took far longer than usual on {stalls} of {sentences}. Those outliers cost "
+        "{share:.0%} of its time, which its median hides.",
+        "{who} had outliers, which a median hides.",
     )
     FEW_REQUESTS = _caution(
         "With {load}, {name} had {requests}, which show only that at least {percent}% meet the "

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from bench._analysis.grouping import VariantLog
 from bench._api.output import NOISE_DB, VARIATION_DB, Fidelity
+from bench._fidelity.speech import ABSURD_GAIN_DB, SAME_WORDS_DB
 from bench._record.header import SentenceInfo
 
 Readings = Iterable[tuple[str, float]]
@@ -18,7 +19,6 @@ _SAME_LEVEL_DB, _LEVEL_SCATTER_DB = 1.0, 0.5
 _STANDARD_ERRORS = 4
 _CHARACTERS_FOR_A_SLIP, _LEAST_CHANCE, _BEYOND_CHANCE = 1500, 0.005, 0.001
 """Two of Piper's draws align badly at one place about once in 3,000 characters."""
-_SAME_WORDS_DB, _SAME_LOUDNESS_DB = 7, 20
 
 
 def varies(log: VariantLog) -> bool:
@@ -43,8 +43,8 @@ def is_really_broken(
     """Two draws may align badly by chance, and long ones often do. A fault shows more often."""
 
     def chance(sentence: str, measures: Mapping[str, float | None]) -> float:
-        is_alike = (measures.get("spectral_distance_db") or math.inf) < _SAME_WORDS_DB
-        is_alike &= abs(measures.get("gain_db") or 0) < _SAME_LOUDNESS_DB
+        is_alike = (measures.get("spectral_distance_db") or math.inf) < SAME_WORDS_DB
+        is_alike &= abs(measures.get("gain_db") or 0) < ABSURD_GAIN_DB
         slip = -math.expm1(-sentences[sentence].characters / _CHARACTERS_FOR_A_SLIP)
         return max(_LEAST_CHANCE, slip * (is_alike and NOISE_DB not in measures))
 

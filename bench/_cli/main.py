@@ -25,6 +25,7 @@ _COMMANDS = {
     "converse": "feed backends text as a language model would, and interrupt them",
     "report": "show a recorded run",
     "decide": "choose a default backend from records and posted comments",
+    "board": "put many runs on one page, or say whether yours is normal",
     "compare": "show what changed between two runs of the same work",
     "transcribe": "check that a run's saved audio still has the right words",
     "shapes": "show how soon a server has met the shapes that new text brings",

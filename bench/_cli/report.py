@@ -20,9 +20,11 @@ from bench._report.documents.gate import gate_blocks
 from bench._report.documents.run import recomputed_document, report_json, terminal_document
 from bench._report.escaping import printable
 from bench._report.formats import csv_format
+from bench._report.formats.trackers import for_bencher, for_github_action_benchmark
 from bench._report.summary import summarize
 
 _FOR_MANY = ("html", "csv")
+_TRACKERS = {"bencher": for_bencher, "github-action-benchmark": for_github_action_benchmark}
 _FORMATS_OF_FLAGS = {
     "details": ("terminal",),
     "baseline": ("terminal", "json"),
@@ -42,7 +44,7 @@ def add_arguments(parser: types.Parser) -> None:
         metavar="RUN",
         help="a record or a saved comment; for html and csv, any number of records",
     )
-    types.add_format(parser, "terminal", "markdown", "json", "csv", "html", "pyperf")
+    types.add_format(parser, "terminal", "markdown", "json", "csv", "html", "pyperf", *_TRACKERS)
     add("--details", action="store_true", help="terminal: show every table")
     add("--audio", type=Path, metavar="FOLDER", help="html: where --save-audio wrote, if elsewhere")
     add("--suites", type=Path, metavar="FOLDER", help="pyperf: write a suite for each backend")
@@ -77,6 +79,11 @@ def _report_record(record: Record, arguments: argparse.Namespace) -> None:
     summary = summarize(record, arguments.margin, arguments.baseline)
     if arguments.format == "markdown":
         sys.stdout.write(render_comment(summary))
+    elif arguments.format in _TRACKERS:
+        if summary.edited or not (figures := _TRACKERS[arguments.format](summary)):
+            cause = "The record was edited" if summary.edited else "No backend ran with right audio"
+            raise InputError(f"{cause}, so there is nothing to track.", "See `bench report`.")
+        show("json", (), figures)
     else:
         document = terminal_document(summary, with_details=arguments.details)
         gate = gate_blocks(summary.judgement.gate)
@@ -85,7 +92,7 @@ def _report_record(record: Record, arguments: argparse.Namespace) -> None:
 
 def _report_comment(path: Path, arguments: argparse.Namespace) -> None:
     """Recompute a comment's ratios from its data, whatever its table may have been edited to."""
-    if arguments.format == "pyperf" or arguments.baseline:
+    if arguments.format in ("pyperf", *_TRACKERS) or arguments.baseline:
         raise InputError(
             f"{path.name} is a comment, which holds no samples.", "Ask for the record."
         )
@@ -123,7 +130,7 @@ def _report_many(arguments: argparse.Namespace) -> None:
         except InputError as error:
             problems.append(str(error))
     if not records:
-        raise InputError(" ".join(problems))
+        raise InputError(" ".join(problems), "`bench board` puts comments on a page.")
     for problem in problems:
         print(f"bench: {printable(problem)}", file=sys.stderr)
     for path, record in records.items():

@@ -4,7 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from bench._api.engine import Device
 from bench._digest.digest import Digest, VariantDigest
+from bench._record.header import Machine
 from bench.languages import primary
 
 Identity = tuple[tuple[str, str], ...]
@@ -97,10 +99,16 @@ def baseline_first(runs: Iterable[Digest], names: Mapping[Identity, str]) -> lis
     return list(dict.fromkeys([*baseline, *rounds_first]))
 
 
+def gpu_name(gpu: Device) -> str:
+    return (gpu.name or gpu.kind) + (f" ({gpu.architecture})" if gpu.architecture else "")
+
+
+def processor_name(machine: Machine) -> str:
+    return f"{machine.cpu} ({machine.cores} cores)"
+
+
 def _hardware(run: Digest) -> str:
-    if gpu := run.gpu:
-        return (gpu.name or gpu.kind) + (f" ({gpu.architecture})" if gpu.architecture else "")
-    return f"{run.machine.cpu} ({run.machine.cores} cores)"
+    return gpu_name(run.gpu) if run.gpu else processor_name(run.machine)
 
 
 def _runtimes(run: Digest) -> dict[str, str]:

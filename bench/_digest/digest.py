@@ -16,7 +16,7 @@ from bench._api.model import Weights
 from bench._digest.sounds import Sound
 from bench._plan.choices import MAX_VARIANTS
 from bench._record.data import Count, Language, NonNegative
-from bench._record.header import Machine, Status
+from bench._record.header import Code, Machine, Status
 from bench._record.scenarios import NOVEL
 from bench._record.settings import Choice
 
@@ -72,7 +72,10 @@ class VariantDigest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Those of plugins: by key, then by the place of a round in the digest, a count and a sum."""
     commit: str = ""
     baseline: str | None = None
-    """Both as in `VariantInfo`."""
+    code: Code | None = None
+    """All three as in `VariantInfo`."""
+    rtf: Annotated[float, Meta(ge=1e-9, le=1e9)] | None = None
+    """On new sentences."""
     choice: Choice | None = None
     """As it was typed. It is only ever shown, in the command that would repeat it."""
     shape_cache: CacheSize | None = None

@@ -15,6 +15,7 @@ from bench._analysis.durations import StockDurations
 from bench._analysis.fidelity import FidelityFigures, Grader
 from bench._analysis.grouping import VariantLog, group, unspoken_novel
 from bench._analysis.heard import streams
+from bench._analysis.latency import real_time_factor
 from bench._analysis.measures import measure_totals
 from bench._analysis.memory import peaks_by_round, summarize_memory
 from bench._analysis.notes import Kind
@@ -76,7 +77,8 @@ def make_digest(
     was_noisy = any(note.kind in _OTHER_WORK for note in disturbed)
     # Other work may have fallen on one process alone, and then nothing bounds its bias.
     bias = BIAS if not record.all(Alternation) else None if was_noisy else BIAS_APART
-    grader = Grader(record, logs, StockDurations(header, logs))
+    stock = StockDurations(header, logs)
+    grader = Grader(record, logs, stock)
     of_plugins = _measures(header, logs, finished)
     return Digest(
         run_id=header.run_id,
@@ -111,6 +113,7 @@ def make_digest(
             replace(
                 _variant(log, header, measured, finished, grader, is_over=record.complete),
                 measures=of_plugins[log.label],
+                rtf=_rtf(log, stock),
                 duration=durations.get(log.label, 1),
                 is_apart=header.is_apart(log.label),
                 pairs=_pairs(*sides.get(log.label, ({}, {}))),
@@ -125,6 +128,11 @@ def make_digest(
         shapes=min((_shapes(header, round_) for _, round_ in finished), default=0),
         load_terms=_load_terms(header.settings),
     )
+
+
+def _rtf(log: VariantLog, stock: StockDurations) -> float | None:
+    found = real_time_factor(log.by_scenario.get(NOVEL, {}).values(), stock)
+    return _short(min(max(found, 1e-9), 1e9)) if found else None
 
 
 def _spellings(settings: Settings) -> dict[str, tuple[str, ...]]:
@@ -241,6 +249,8 @@ def _variant(
         device=info.device,
         commit=info.commit,
         baseline=info.baseline,
+        code=info.code,
+        choice=_as_typed(header, info) if info.code else None,
     )
     # Its interpreter's versions tell a variant from its rivals, unless its commit alone does:
     # then they describe the machine, and volunteers with other versions ran the same variant.

@@ -85,8 +85,12 @@ def read_shapes(path: Path) -> dict[str, list[int]]:
     return {shapes.model: shapes.lengths}
 
 
-def _fullness(digest: Digest) -> tuple[bool, int, int]:
-    return digest.complete, len(digest.rounds), sum(v.fidelity.words for v in digest.variants)
+def _fullness(digest: Digest) -> tuple[bool, int, int, bool]:
+    words, has_rtf = (
+        sum(v.fidelity.words for v in digest.variants),
+        any(v.rtf for v in digest.variants),
+    )
+    return digest.complete, len(digest.rounds), words, has_rtf
 
 
 _Found = Iterator[tuple[str, Digest | InputError]]

@@ -14,7 +14,7 @@ from bench._fidelity.waveform import Unusable, Waveform, waveform_correlation
 Finding = tuple[Grade, str]
 
 # The limits of `broken` are fixed: an erratic reference must not excuse a lost word.
-_ABSURD_GAIN_DB = 20.0
+ABSURD_GAIN_DB = 20.0
 _DROWNING_NOISE_DB = -15.0
 _SAME_WORDS_LIKENESS = 0.72
 _FAULT_EXCESS_DB = 4.0
@@ -60,8 +60,9 @@ class Margins:
         )
 
 
-# Piper's draws lie up to about 6 dB apart, and two sentences over 8 dB.
-_SAME_WORDS = Margins(distance_db=7)
+SAME_WORDS_DB = 7
+"""Piper's draws lie up to about 6 dB apart, and two sentences over 8 dB."""
+_SAME_WORDS = Margins(distance_db=SAME_WORDS_DB)
 
 
 def is_faulty(found: AudioDifference, margins: Margins) -> bool:
@@ -89,7 +90,7 @@ def _faults(found: AudioDifference, margins: Margins) -> Iterator[str]:
     if stands_out and (unlike or found.local_unlikeness.value > _FAULT_UNLIKENESS):
         yield f"other sound near {local.at_s:.1f} s"
 
-    if abs(found.gain_db) > _ABSURD_GAIN_DB:
+    if abs(found.gain_db) > ABSURD_GAIN_DB:
         yield f"gain {found.gain_db:+.1f} dB"
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from bench._analysis.names import plain_name
 from bench._judge.changes import BackendChange, MemoryChange
 from bench._judge.comparison import TimeChange
-from bench._record.scenarios import BASIC, BY_EAR, HEARD, NOVEL, PAUSES
+from bench._record.scenarios import BASIC, BY_EAR, HEARD, NOVEL, PAUSES, TOGETHER
 
 
 class Gate(Struct, frozen=True):
@@ -113,10 +113,11 @@ def _slowdown(change: BackendChange, time: TimeChange) -> str:
     if time.scenario in BY_EAR:
         return f"{_as_heard(change, time)}."
     new, old = sum(t.new_stalls for t in change.times), sum(t.old_stalls for t in change.times)
-    how = "stalls aside" if time.basis == "stalls aside" else "in total"
-    stalls = f": {new} of its requests stalled, against {old}" * change.stalls_more
+    how = "outliers aside" if time.basis == "stalls aside" else "in total"
+    stalls = f": {new} of its requests were outliers, against {old}" * change.stalls_more
     where, ratio = plain_name(time.scenario), time.deciding.ratio
-    return f"`{change.label}` is {ratio:,.2f}× slower{_than(change)} on {where}, {how}{stalls}."
+    how = "" if time.scenario == TOGETHER else f", {how}"
+    return f"`{change.label}` is {ratio:,.2f}× slower{_than(change)} on {where}{how}{stalls}."
 
 
 def _as_heard(change: BackendChange, time: TimeChange) -> str:
@@ -124,8 +125,9 @@ def _as_heard(change: BackendChange, time: TimeChange) -> str:
     if time.scenario in PAUSES:
         return f"{name} pauses more{_than(change)}: {new:.0f} ms a request, against {old:.0f} ms"
     why = ". Its answers come whole, and not as a stream" * change.stopped_streaming
+    times = f"after {new:.0f} ms, against {old:.0f} ms"
     where = "" if time.scenario in HEARD else f" on {plain_name(time.scenario)}"
-    return f"{name} is heard later{_than(change)}{where}: after {new:.0f} ms, against {old:.0f} ms{why}"
+    return f"{name} is heard later{_than(change)}{where}: {times}{why}"
 
 
 def _needs_more(peak: MemoryChange, limit: float) -> bool:

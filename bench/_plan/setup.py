@@ -127,11 +127,7 @@ def set_up(settings: Settings, registry: Registry) -> Setup:
         corpus=str(Path(name).absolute()) if corpus.is_private and name != STDIN else name,
         scenarios=planner.scenarios(),
         threads=threads,
-        reference=reference.choice
-        if reference and named
-        else named
-        if named == NO_REFERENCE
-        else None,
+        reference=named if named == NO_REFERENCE else named and reference and reference.choice,
     )
     chosen_all = [variant.choice for variant in (*resolved, reference) if variant]
     private = (*variants.private_values(chosen_all, registry), *hidden)

@@ -33,6 +33,17 @@ class Machine(Data, frozen=True):
     tuning_advice: tuple[str, ...] = ()
 
 
+class Code(Data, frozen=True):
+    """The commit of the user's own code."""
+
+    commit: Annotated[str, Meta(pattern="^[0-9a-f]{40,64}$")]
+    time: Annotated[int, Meta(ge=0, le=2**37)]
+    """When it was committed, in seconds since 1970."""
+    depth: Count
+    """How many commits it follows in that clone. That orders those of one second."""
+    has_edits: bool = False
+
+
 class VariantInfo(Data, frozen=True):
     label: str
     choice: Choice
@@ -65,6 +76,7 @@ class VariantInfo(Data, frozen=True):
     model: str = ""
     """The built-in model that it runs, if it has one of its own."""
     model_bytes: Count | None = None
+    code: Code | None = None
 
     @property
     def host(self) -> Host:

@@ -26,7 +26,7 @@ LOAD: Final = "load"
 """One of many at once, in a level of `bench load`."""
 FED: Final = "fed"
 INTERRUPTED: Final = "interrupted"
-"""In `bench converse`: a reply whose text comes in pieces, and one that follows an abandoned one."""
+"""In `bench converse`: a reply whose text comes in pieces, and one after an abandoned reply."""
 
 # Not scenarios, but two more times of the novel requests, which are compared in the same way.
 AUDIBLE: Final = "audible"

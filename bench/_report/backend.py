@@ -170,12 +170,12 @@ def summarize_backend(
     restarts = [p.start_ms() for p in log.processes if p.identity.restart]
     fullest = max(reversed(evidence_events), key=lambda event: event.audited, default=None)
     unscored = "--fidelity none was given" if header.settings.checks.fidelity == "none" else None
-    if info.takes_text and not unscored:
-        unscored = why_none if log.cached_novel else "it is what the others are held against"
+    if log.cached_novel and not unscored:
+        unscored = why_none
     outside = None
     if info.device and not info.host.is_started_by_run:
         outside = "; ".join(filter(None, ["bench did not start the server", info.device.remedy]))
-    fidelity = grader.summarize(log, reason or unscored or "no output was held against a reference")
+    fidelity = grader.summarize(log, reason or unscored or "none of its audio was checked")
     return Backend(
         status=log.status,
         reason=reason,

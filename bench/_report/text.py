@@ -95,8 +95,8 @@ def judged_comparison(found: Comparison | None) -> str:
         return MISSING
     if found.basis == "stalls":  # Its interval decided nothing.
         ratio = found.judged.ratio
-        return f"{times(max(ratio, 1 / ratio))}× {found.mean_verdict}, by stalls"
-    return judged_time(found.scenario, found.judged) + ", stalls aside" * (found.basis != "total")
+        return f"{times(max(ratio, 1 / ratio))}× {found.mean_verdict}, by outliers"
+    return judged_time(found.scenario, found.judged) + ", outliers aside" * (found.basis != "total")
 
 
 def roughly(value: float) -> str:

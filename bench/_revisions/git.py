@@ -13,6 +13,7 @@ from urllib.parse import unquote
 
 from bench._api.commands import quoted
 from bench._api.errors import InputError
+from bench._record.header import Code
 
 WORKING_TREE = "."
 SUBMODULE = "160000"
@@ -89,6 +90,16 @@ class Repository:
                 "Another person's commit needs a `git fetch` first.",
             ) from None
         return Revision(commit.strip(), dict(self._files(commit.strip())))
+
+    def code(self, revision: Revision | None = None) -> Code:
+        """Describe a revision, or else the working tree's tracked files."""
+        name = revision.commit if revision else "HEAD"
+        commit, time = self._run(
+            "log", "-1", "--no-show-signature", "--format=%H %ct", name, "--"
+        ).split()
+        edits = revision.edits if revision else self._run("status", "--porcelain", "-uno")
+        depth = int(self._run("rev-list", "--count", commit, "--")) - 1
+        return Code(commit=commit, time=int(time), depth=depth, has_edits=bool(edits))
 
     def index(self) -> Iterator[tuple[str, str, bool]]:
         """Yield each tracked path, its mode and hash, and whether `git status` overlooks it."""

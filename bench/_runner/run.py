@@ -208,6 +208,7 @@ def _refuse_changes(stored: Header, current: Header) -> None:
                     overridden={},
                     sent_before=(),
                     model_bytes=None,
+                    code=None,
                     unavailable=variant.unavailable and "yes",
                     runs_in="worker",
                     device=variant.device

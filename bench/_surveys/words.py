@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench._api.errors import InputError
 from bench._plan.instruments import Transcription
-from bench._record.record import Record, as_utf8, parse_record, read_limited
+from bench._record.record import Record, as_utf8, parse_record, read_limited, read_record
 from bench._record.writer import RecordWriter, refuse_unwritable
 from bench._runner.measure.transcription import saved_clips, transcribe
 from bench._runner.observer import Observer
@@ -24,7 +24,8 @@ def with_words(
     """Write a copy of the record with the words added. `given_texts` are by sentence."""
     data = as_utf8(read_limited(source))
     record = parse_record(data, source.name)
-    _refuse_unfit(record, source.name)
+    if record.edited:  # The copy would get a new checksum, and pass for unedited.
+        raise InputError(f"{source.name} was changed after the run.", "Use it as it was written.")
     spoken = {sentence for sentence, _ in saved_clips(record.header, folder)}
     if not spoken:
         raise InputError(
@@ -34,23 +35,20 @@ def with_words(
     texts = _texts(record, spoken, given_texts)
     refuse_unwritable(out)
     out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_bytes(b"\n".join(data.strip().splitlines()[:-1]) + b"\n")
+    # The line that ends a run goes last. An unfinished one may end in a torn line instead.
+    lines = data.strip().splitlines()
+    is_whole = not record.complete and data.endswith(b"\n")
+    out.write_bytes(b"\n".join(lines if is_whole else lines[:-1]) + b"\n")
     try:
-        unfinished = Record(record.header, record.events[:-1])
+        unfinished = read_record(out)
         with closing(RecordWriter(out, unfinished)) as writer, Workspace() as workspace:
             transcribe(writer, folder, texts, transcription, workspace, observer)
-            writer.finish()
+            if record.complete:
+                writer.finish()
             return writer.snapshot()
     except BaseException:
         out.unlink()
         raise
-
-
-def _refuse_unfit(record: Record, name: str) -> None:
-    if not record.complete:
-        raise InputError(f"{name} is unfinished.", "Complete it with `bench run --resume`.")
-    if record.edited:  # The copy would get a new checksum, and pass for unedited.
-        raise InputError(f"{name} was changed after the run.", "Use it as `bench run` wrote it.")
 
 
 def _texts(record: Record, spoken: Iterable[str], given: Mapping[str, str]) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """The GitHub Actions workflows."""
 
+import json
 import os
 import re
 import subprocess
@@ -13,9 +14,17 @@ from command import ROOT
 from records import MIOPEN, write_run
 
 WORKFLOW = ROOT / "docs/examples/matrix.yml"
+BOARD = ROOT / "docs/examples/board.yml"
 
 
-@pytest.mark.parametrize("workflow", [WORKFLOW, *sorted(ROOT.glob(".github/workflows/*.yml"))])
+def absent_after(install):
+    declared = re.findall(r'^    "([\w-]+)>', (ROOT / "pyproject.toml").read_text(), re.MULTILINE)
+    return [name.replace("-", "_") for name in declared if name not in [*install.split(), "tomli"]]
+
+
+@pytest.mark.parametrize(
+    "workflow", [WORKFLOW, BOARD, *sorted(ROOT.glob(".github/workflows/*.yml"))]
+)
 def test_actionlint_accepts_it(program, workflow):
     done = subprocess.run([program("actionlint"), workflow], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")
@@ -57,9 +66,46 @@ def test_its_shell_steps_write_a_decision(tmp_path):
 
 def test_deciding_needs_only_what_the_workflow_installs(bench):
     write_run(bench.folder / "run.jsonl", MIOPEN)
-    installed = re.search(r"--no-deps \. (.*)", WORKFLOW.read_text())[1].split()
-    declared = re.findall(r'^    "([\w-]+)>', (ROOT / "pyproject.toml").read_text(), re.MULTILINE)
-    absent = [name.replace("-", "_") for name in declared if name not in [*installed, "tomli"]]
+    absent = absent_after(re.search(r"--no-deps \. (.*)", WORKFLOW.read_text())[1])
     assert "torch" in absent
     bench.add_module("sitecustomize", f"import sys; sys.modules.update(dict.fromkeys({absent}))")
     assert "use `off`" in bench("decide run.jsonl --format markdown").stdout
+
+
+@pytest.mark.parametrize("has_decided", [False, True])
+def test_the_boards_steps_keep_one_comment_and_run_nothing_from_the_others(
+    bench, program, has_decided
+):
+    program("jq")
+    workflow, folder = yaml.safe_load(BOARD.read_text()), bench.folder
+    mark, bot, stranger = workflow["env"]["MARK"], "github-actions[bot]", "stranger"
+    write_run(folder / "run.jsonl", MIOPEN)
+    bodies = [(stranger, f"{mark} $(touch ran) `touch ran`"), (bot, "Something else")]
+    bodies += [
+        (stranger, bench("report run.jsonl --format markdown").stdout),
+        *[(bot, mark)] * has_decided,
+    ]
+    pages = [
+        [{"id": n, "user": {"login": who}, "body": body}] for n, (who, body) in enumerate(bodies)
+    ]
+    (folder / "pages").write_text(json.dumps(pages))
+    (gh := folder / "gh").write_text(
+        '#!/bin/sh\ncase "$*" in *--slurp*) cat pages;; *) echo "$*" >> sent;; esac\n'
+    )
+    gh.chmod(0o755)
+    install, *steps = (step["run"] for step in workflow["jobs"]["board"]["steps"] if "run" in step)
+    bench.add_module(
+        "sitecustomize", f"import sys; sys.modules.update(dict.fromkeys({absent_after(install)}))"
+    )
+    path = os.pathsep.join([str(folder), str(Path(sys.executable).parent), os.environ["PATH"]])
+    environment = os.environ | bench.environment | {k: str(v) for k, v in workflow["env"].items()}
+    environment |= {"PATH": path, "GH_REPO": "o/r", "GITHUB_OUTPUT": "outputs"}
+    for step in steps:
+        subprocess.run(["bash", "-e", "-c", step], cwd=folder, env=environment, check=True)
+    where = (
+        "-X PATCH repos/o/r/issues/comments/3" if has_decided else "repos/o/r/issues/12/comments"
+    )
+    assert (folder / "sent").read_text() == f"api {where} -F body=@comment.md\n"
+    assert "use `off`" in (folder / "comment.md").read_text()
+    assert "default</b>" in (folder / "site/index.html").read_text()
+    assert not (folder / "ran").exists()

@@ -1,7 +1,6 @@
 """The page, in a real browser with no network."""
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from bench._analysis.stats.crossings import lowest_crossings
 from command import Bench
@@ -24,13 +23,6 @@ def page_file(tmp_path_factory):
     page = bench("report run.jsonl bad.jsonl miopen.jsonl --format html").stdout
     (bench.folder / "page.html").write_text(page, encoding="utf-8")
     return bench.folder / "page.html"
-
-
-@pytest.fixture(scope="module")
-def browser(program):
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=quiet)
 
 
 @pytest.mark.parametrize("width", [375, 1280])

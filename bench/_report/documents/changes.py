@@ -11,7 +11,7 @@ from bench._judge.audio_change import AudioChange
 from bench._judge.changes import BackendChange, Changes, MemoryChange
 from bench._judge.comparison import TimeChange
 from bench._judge.gates import detectable, regressions
-from bench._record.scenarios import AUDIBLE, BASIC, STALL
+from bench._record.scenarios import AUDIBLE, BASIC, FED, FED_PAUSES, INTERRUPTED, STALL
 from bench._report.blocks import Block, Notes, Paragraph, Table
 from bench._report.documents import provenance
 from bench._report.documents.extra_tables import changed_measures
@@ -27,9 +27,16 @@ from bench._report.text import (
 )
 
 _NOTABLE_MEMORY = 0.05
-_AS_HEARD = {
+_TOO_BLUNT = 2
+AS_HEARD = {
     (AUDIBLE, "faster"): "is heard sooner",
     (AUDIBLE, "slower"): "is heard later",
+    (FED, "faster"): "is heard sooner when it is fed",
+    (FED, "slower"): "is heard later when it is fed",
+    (FED_PAUSES, "faster"): "pauses less when it is fed",
+    (FED_PAUSES, "slower"): "pauses more when it is fed",
+    (INTERRUPTED, "faster"): "answers an interruption sooner",
+    (INTERRUPTED, "slower"): "answers an interruption later",
     (STALL, "faster"): "pauses less while playing",
     (STALL, "slower"): "pauses more while playing",
 }
@@ -93,8 +100,10 @@ def _finding(changes: Changes) -> str:
         moved.append("Nothing was measured in both runs")
     text = f"{'; '.join(moved)}." if moved else "No change in request time or memory is shown."
     least = max(filter(None, map(detectable, changes.backends)), default=None)
+    if least and is_unmoved and least > _TOO_BLUNT:
+        return f"{text} These runs are too small or too noisy to compare: make longer ones."
     if least and is_unmoved:
-        return f"{text} These runs could have shown a slowdown of {least - 1:.0%} or more."
+        return f"{text} A slowdown of less than {least - 1:.0%} could have been missed."
     return text
 
 
@@ -110,10 +119,10 @@ def _time_moves(backend: BackendChange) -> Iterator[str]:
     for verdict, names in sorted(scenarios.items(), reverse=True):
         yield f"`{backend.label}` is {verdict} on {joined(list(map(plain_name, names)))}"
     for time in backend.times:
-        if words := _AS_HEARD.get((time.scenario, time.verdict)):
+        if words := AS_HEARD.get((time.scenario, time.verdict)):
             yield f"`{backend.label}` {words}"
     if backend.stalls_more:
-        yield f"`{backend.label}` stalls more often"
+        yield f"`{backend.label}` has more outliers"
 
 
 def _has_moved(peak: MemoryChange) -> bool:
@@ -127,10 +136,10 @@ def _time_rows(label: str, time: TimeChange) -> Iterator[list[str]]:
     means = map(duration, (time.old_mean_ms, time.new_mean_ms))
     yield [label, plain_name(time.scenario), *means, judged_time(time.scenario, time)]
     if time.without_stalls:
-        stalls = (counted(count, "stall") for count in (time.old_stalls, time.new_stalls))
+        stalls = (counted(count, "outlier") for count in (time.old_stalls, time.new_stalls))
         yield [
             label,
-            f"{plain_name(time.scenario)}, stalls aside",
+            f"{plain_name(time.scenario)}, outliers aside",
             *stalls,
             judged_ratio(time.without_stalls),
         ]

@@ -1,5 +1,6 @@
 """The report of `bench decide`. Each answer comes first, and then what it rests on."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -18,6 +19,7 @@ from bench._report.text import judged_ratio, size, times
 from bench.languages import ENGLISH
 
 _GROUPS_IN_FULL, _GROUPS_IN_A_TABLE = 8, 50
+_HASH = re.compile(r"<hash \w+>")
 _UNSEEN_WEIGHTS = "unknown"
 """The checksum that records hold for functions and servers, which bring their own weights."""
 _HEARD = {
@@ -93,19 +95,28 @@ def _across(
     largest = sorted(groups, key=lambda group: -group.runs)
     rows = [[_place(g), str(g.runs), _short_answer(g)] for g in largest[:_GROUPS_IN_A_TABLE]]
     basis = f"{counted(overall.runs, 'run')}, in which each kind of hardware counts once"
+    table = _margins(overall, basis, traffic)
     if len(groups) > _GROUPS_IN_FULL:
         only = f"Only the largest of the {len(groups):,} groups are shown. --format json has all."
         notes = [*notes, only]
     return [
         *_answer(subject, overall, traffic),
-        _margins(overall, basis, traffic),
+        table,
         Table("By hardware", ["hardware", "runs", "use"], rows, figures=range(1, 2)),
         Notes([*notes, *_notes(overall, [])]),
         *(
-            Folded(_place(group), _group(f"On {_place(group)}", group, traffic))
+            Folded(
+                _place(group), _unless_shown(_group(f"On {_place(group)}", group, traffic), table)
+            )
             for group in largest[:_GROUPS_IN_FULL]
         ),
     ]
+
+
+def _unless_shown(blocks: Sequence[Block], shown: Block) -> list[Block]:
+    """Where one group alone compares the best backends, its table is the overall one."""
+    rows = [row[:2] for row in shown.rows] if isinstance(shown, Table) else None
+    return [b for b in blocks if not (isinstance(b, Table) and [r[:2] for r in b.rows] == rows)]
 
 
 def _place(group: Group) -> str:
@@ -124,7 +135,9 @@ def _answer(subject: str, outcome: Outcome, traffic: Traffic) -> list[Block]:
     advice = "Ask for this run next. Its backends come from the records, so read it first."
     if (unknown := format_options(UNKNOWN_OPTIONS)) in outcome.command:
         advice += f" An older comment's data lacks the options: take `{unknown}` from its command."
-    return [lead, Paragraph(advice), Code(outcome.command)]
+    if (command := _HASH.sub("FILL_IN", outcome.command)) != outcome.command:
+        advice += " Records keep private values to themselves: give your own for FILL_IN."
+    return [lead, Paragraph(advice), Code(command)]
 
 
 def _margins(outcome: Outcome, basis: str, traffic: Traffic) -> Block:

@@ -43,7 +43,13 @@ def finding(summary: Summary) -> str:
     )
     lead = " ".join(stories) or _alone(summary.baseline, summary)
     heard = [as_heard(label, summary) for label in summary.judgement.heard_otherwise if not traded]
-    more = (*_busier(summary), *_missable(summary), *_cached(summary), *_real_time(summary))
+    more = (
+        *_passed_over(summary, lead),
+        *_busier(summary),
+        *_missable(summary),
+        *_cached(summary),
+        *_real_time(summary),
+    )
     text = " ".join([*heard, lead, *more])
     return f"So far, {text}" if stories and not summary.complete else text
 
@@ -130,6 +136,14 @@ def _unlike(novel: Comparison, summary: Summary) -> str:
     )
 
 
+def _passed_over(summary: Summary, lead: str) -> Iterator[str]:
+    """A reader who sees a quicker row in the table must learn at once why it did not win."""
+    barred = summary.judgement.barred if summary.judgement.best_rivals else {}
+    for kind, state in (("broken", "is broken"), ("differs", "differs")):
+        if labels := [k for k, bar in barred.items() if bar.kind == kind and f"`{k}`" not in lead]:
+            yield f"The {summary.graded} of {listed(labels)} {state}."
+
+
 def _busier(summary: Summary) -> Iterator[str]:
     """A spinning thread costs nothing in time, and much on a machine that is shared."""
     for novel in summary.judgement.best_rivals:
@@ -149,12 +163,12 @@ def _exception(novel: Comparison, summary: Summary) -> str:
             f"{roughly(change.characters)} characters, and {OPPOSITE[change.below]} on longer ones"
         )
     if novel.basis == "stalls aside":
-        return ", stalls aside"
+        return ", outliers aside"
     pair = summary.judgement.pairs[novel.backend]
     if not (novel.usual or pair.stalling == novel.mean_verdict):
         return ", for the same amount of speech" * (pair.pace_factor != 1)
     old, new = pair.stall_counts
-    stalls = f"stalls on {max(old, new)} of {pair.requests} requests"
+    stalls = f"takes far longer on {max(old, new)} of {pair.requests} requests"
     usually = (
         f"it is usually {_IN_WORDS[novel.usual].rpartition(' ')[0]}, but " if novel.usual else ""
     )

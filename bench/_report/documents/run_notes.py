@@ -142,7 +142,7 @@ def _stalls(summary: Summary) -> Iterator[Note]:
             yield Note(Kind.STALLS, label, stalls=stalls.n, sentences=sentences, share=share)
     if smooth := [(count, stalls.could_miss_one_in) for _, count, stalls in found if not stalls.n]:
         count, rarity = min(smooth)
-        stall = "a stall" if len(smooth) == len(found) else "another backend's stall"
+        stall = "an outlier" if len(smooth) == len(found) else "another backend's outlier"
         sentences = counted(count, "new sentence")
         yield Note(Kind.MISSABLE_STALL, sentences=sentences, stall=stall, rarity=rarity)
 

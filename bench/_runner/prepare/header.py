@@ -1,18 +1,23 @@
 """Writes down a prepared run as a record's header, with nothing private in it."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace as replace_field
 from datetime import datetime, timezone
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from bench import __version__
+from bench._api.engine import Device
+from bench._api.errors import InputError
 from bench._fidelity.clip import readings
 from bench._plan.setup import public_settings
 from bench._plan.variants import Variant, public_choice
-from bench._record.header import FORMAT, MINOR, Header, Machine, SentenceInfo, VariantInfo
+from bench._record.header import FORMAT, MINOR, Code, Header, Machine, SentenceInfo, VariantInfo
 from bench._record.privacy import Scrubber
 from bench._record.settings import Settings
+from bench._revisions.git import Repository
 from bench._runner.measure.context import ReadyVariant
 from bench._runner.prepare.checks import BackendCheck
 from bench._runner.prepare.steps import PreparedRun
@@ -94,6 +99,16 @@ def describe(prepared: PreparedRun, machine: Machine, run_id: str) -> Header:
     )
 
 
+def _code(variant: Variant, device: Device | None) -> Code | None:
+    """A server that was already running need not be this folder's."""
+    if variant.side:
+        return variant.side.repository.code(variant.side.revision)
+    if (option := variant.spec.code_folder) and not (device and device.is_external):
+        with suppress(InputError, ValueError):  # It lies in no repository, or one with no commit.
+            return Repository.around(Path(variant.options[option])).code()
+    return None
+
+
 def _variant(
     variant: Variant, found: ReadyVariant | BackendCheck, scrubber: Scrubber
 ) -> VariantInfo:
@@ -119,6 +134,7 @@ def _variant(
         runs_in=variant.spec.runs_in,
         commit=variant.side.revision.id if variant.side else "",
         baseline=variant.side.baseline if variant.side else None,
+        code=_code(variant, found.device),
     )
     if isinstance(found, BackendCheck):
         why = found.unavailable and scrubber.log(found.unavailable)

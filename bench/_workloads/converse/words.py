@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from bench._analysis.lists import counted, joined, listed
 from bench._analysis.names import plain_name
 from bench._analysis.stats.ratio import DIFFERENT
-from bench._record.scenarios import FED, FED_PAUSES, IN_CONVERSATION, INTERRUPTED
+from bench._record.scenarios import FED, IN_CONVERSATION
 from bench._report.blocks import Block, Paragraph, Table
+from bench._report.documents.changes import AS_HEARD
 from bench._report.summary import Summary
 from bench._report.text import MISSING, RATIO_KEY, duration, judged_comparison, peaks
 from bench._workloads.converse.figures import ConversationFigures, Timeline
@@ -16,11 +17,6 @@ from bench._workloads.standard.words import Lanes, Presentation
 
 _NOTICED_MS = 50
 _MOST_TOLD = 3
-_BETTER_OR_WORSE = {
-    FED: ("is heard sooner", "is heard later"),
-    FED_PAUSES: ("pauses less", "pauses more"),
-    INTERRUPTED: ("answers an interruption sooner", "answers an interruption later"),
-}
 _OF_FEEDING = (
     "first sound: the median wait from the first piece of text. for text: the part of it before a "
     "sentence was ready. pauses: the mean wait in a reply after that, with text ready. "
@@ -163,11 +159,7 @@ def _differences(summary: Summary) -> Iterator[str]:
         found, baseline = summary.comparison(label, FED), judgement.pairs[label].old.label
         verdicts = {name: judgement.told(label, name, beside=FED) for name in IN_CONVERSATION}
         verdicts[FED] = found.mean_verdict if found else None
-        shown = [
-            _BETTER_OR_WORSE[name][verdict == "slower"]
-            for name, verdict in verdicts.items()
-            if verdict in DIFFERENT
-        ]
+        shown = [AS_HEARD[name, v] for name, v in verdicts.items() if v and v in DIFFERENT]
         if shown:
             yield f"Against `{baseline}`, `{label}` {joined(shown)}."
         elif found:

@@ -56,4 +56,6 @@ class Analysis:
 
     def interruption(self, header: Header, measured: Sequence[VariantLog]) -> Note:
         done = min((len(log.by_scenario[NOVEL]) for log in measured), default=0)
-        return Note(Kind.INCOMPLETE, done=done, planned=planned_novel(header))
+        planned = planned_novel(header)
+        early = f"after {done} of {planned} new sentences"
+        return Note(Kind.INCOMPLETE, when=early if done < planned else "before its last steps")

@@ -26,7 +26,6 @@ from bench._report.documents.run import comment_document
 from bench._report.formats.html import markup, plots
 from bench._report.summary import Summary
 
-_POLICY = "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'"
 _MAX_CLIP_BYTES = 16 << 20
 
 
@@ -42,18 +41,7 @@ def render_page(runs: Sequence[ShownRun], problems: Sequence[str] = ()) -> str:
     body += (
         part for number, run in enumerate(runs, 1) for part in _section(run, number, len(runs))
     )
-    style = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
-    return "\n".join(
-        [
-            '<!doctype html><html lang="en"><head><meta charset="utf-8">',
-            '<meta name="viewport" content="width=device-width, initial-scale=1">',
-            f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
-            f"<title>bench report</title><style>{style}</style></head>",
-            "<body><h1>bench report</h1>",
-            *body,
-            "</body></html>\n",
-        ]
-    )
+    return markup.page("bench report", body)
 
 
 def _contents(runs: Sequence[ShownRun]) -> Notes:

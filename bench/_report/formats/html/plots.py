@@ -28,7 +28,7 @@ from bench._workloads.standard.words import Chart, Lanes
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c8c8c")
 _OF_LANES = ("#000000", "#0072b2", "#009e73", "#8c8c8c", "#d55e00")
-_MOST_VECTOR_POINTS = 2000
+_MOST_VECTOR_POINTS, _MOST_LABELS = 2000, 8
 
 
 def requests_in_order(logs: Mapping[str, VariantLog]) -> str:
@@ -147,6 +147,32 @@ def lanes(timeline: Lanes) -> str:
         axes.broken_barh(bars, (place - 0.3, 0.6), color=ink, linewidth=0.4)
     axes.set_yticks(range(len(timeline.spans)), list(timeline.spans))
     axes.set(xlim=(0, timeline.end_ms / 1000), ylim=(len(timeline.spans) - 0.5, -0.5))
+    return _image(axes, "svg", "image/svg+xml")
+
+
+def over_commits(
+    commits: Sequence[str],
+    unit: str,
+    measured: Mapping[int, float],
+    chained: Mapping[int, float],
+    links: Sequence[tuple[int, int]],
+    steps: Sequence[int],
+) -> str:
+    """All but the first two are by place among the commits."""
+    axes, (ink, warning, *_, grey) = _axes("", unit), COLOURS
+    _points(axes, grey, list(measured.items()), filled=False)
+    for link in links:
+        axes.plot(link, [chained[place] for place in link], "o-", color=ink, markersize=3)
+    for place in steps:
+        axes.axvline(place, color=warning, linewidth=1.2, zorder=0)
+    labelled = steps[:_MOST_LABELS] or range(0, len(commits), 1 + len(commits) // _MOST_LABELS)
+    places = sorted({0, *labelled, len(commits) - 1})
+    axes.set_xticks(places, [commits[place] for place in places], rotation=45, fontsize=8)
+    axes.set_ylim(
+        -0.02
+        * (top := 1.1 * max(1e-9, *measured.values(), *chained.values()) + (unit == "faults")),
+        top,
+    )
     return _image(axes, "svg", "image/svg+xml")
 
 

@@ -1,0 +1,1 @@
+"""`bench board`: many runs side by side, one run among its peers, and code over time."""

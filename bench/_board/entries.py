@@ -1,0 +1,115 @@
+"""Each backend of each run as an entry, and which entries may stand in one table."""
+
+import statistics
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from bench._analysis.latency import length_class
+from bench._decide.populations import Identity, gpu_name, identity, processor_name
+from bench._digest.digest import Digest, Tally, VariantDigest
+from bench._judge.bars import first_bar
+from bench._judge.traffic import Traffic
+from bench._record.scenarios import AUDIBLE, COLD, NOVEL, REPEAT, REVISIT
+from bench.languages import primary
+
+
+class Work(NamedTuple):
+    """What must be alike for two times to be compared."""
+
+    model: str
+    weights: str
+    weights_sha256: str
+    language: str
+    text: str
+
+    @classmethod
+    def of(cls, run: Digest) -> "Work":
+        text = run.corpus
+        if not text.isidentifier() and run.measured and run.characters:  # Files share their names.
+            sentences = sum(r[NOVEL].n for r in max((v.rounds for v in run.measured), key=len))
+            text += f", {length_class(sum(run.characters) // sentences, run.language)} sentences"
+        return cls(run.model, run.weights.kind, run.weights.sha256, primary(run.language), text)
+
+
+class Figures(NamedTuple):
+    rtf: float | None
+    repeat_rtf: float | None
+    audible_ms: float | None
+    start_ms: float | None
+    memory_bytes: float | None
+
+
+@dataclass(frozen=True)
+class Entry:
+    run: Digest
+    variant: VariantDigest
+
+    @property
+    def is_on_gpu(self) -> bool:
+        return self.variant.device_kind != "cpu"
+
+    @property
+    def hardware(self) -> str:
+        device = self.variant.device
+        return gpu_name(device) if device and self.is_on_gpu else processor_name(self.run.machine)
+
+    @property
+    def chip(self) -> str:
+        """Its hardware, whatever share of that it was given."""
+        return self.hardware if self.is_on_gpu else self.run.machine.cpu
+
+    @property
+    def threads(self) -> int | None:
+        return None if self.is_on_gpu else self.variant.threads
+
+    @cached_property
+    def identity(self) -> Identity:
+        return identity(self.variant)
+
+    @cached_property
+    def figures(self) -> Figures:
+        variant, rounds = self.variant, self.variant.rounds
+        again = REPEAT if any(REPEAT in round_ for round_ in rounds) else REVISIT
+        # Only where both are of the same sentences does their ratio carry over to RTF.
+        both = [r for r in rounds if again in r and r[again].n == r[NOVEL].n]
+        repeat_rtf = None
+        if both and variant.rtf and not self.run.replay:
+            repeated, new = (sum(r[name].total_ms for r in both) for name in (again, NOVEL))
+            repeat_rtf = variant.rtf * repeated / new
+        starts = [r[COLD].total_ms / r[COLD].n for r in rounds if COLD in r]
+        return Figures(
+            variant.rtf,
+            repeat_rtf,
+            self.mean_ms(AUDIBLE),
+            statistics.median(starts) if starts else None,
+            variant.memory.get("host") if not self.is_on_gpu else _on_gpu(variant.memory),
+        )
+
+    def mean_ms(self, scenario: str) -> float | None:
+        tallies = [round_[scenario] for round_ in self.variant.rounds if scenario in round_]
+        total: Tally | None = sum(tallies[1:], tallies[0]) if tallies else None
+        return total.total_ms / total.n if total else None
+
+    @property
+    def why_barred(self) -> str | None:
+        """Right audio is the condition of entry."""
+        variant = self.variant
+        if variant.status != "ok":
+            return f"its status is {variant.status}"
+        if bar := first_bar(variant, Traffic()):
+            return bar.why.partition("; --")[0].removesuffix(", in the same words")
+        if variant.fidelity.grade is None:
+            return "its audio was not checked"
+        if not variant.rounds:
+            return "it has no whole round of new sentences"
+        return None if variant.rtf else "neither its data nor its table gives an RTF"
+
+
+def entries_of(runs: Iterable[Digest]) -> list[Entry]:
+    return [Entry(run, v) for run in runs for v in run.variants if v.status != "unavailable"]
+
+
+def _on_gpu(memory: dict[str, int]) -> int | None:
+    return next((size for kind, size in memory.items() if kind != "host"), None)

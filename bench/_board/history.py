@@ -1,0 +1,117 @@
+"""The user's own code across commits. Paired ratios are chained, so that no runner counts."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from bench._analysis.stats.error_rate import among
+from bench._board.entries import Entry, Work, entries_of
+from bench._digest.digest import Digest
+from bench._judge.changes import backend_change
+from bench._judge.gates import regressions
+from bench._judge.judgement import Comparison, Judgement
+from bench._plan.choices import format_choice
+from bench._record.header import Code
+from bench._record.scenarios import AUDIBLE, NOVEL
+
+MEMORY = "host memory"
+MEASURES = (NOVEL, AUDIBLE, MEMORY)
+_STEPS = ("faster", "slower", "better", "worse")
+
+
+@dataclass
+class Point:
+    code: Code
+    entries: list[Entry] = field(default_factory=list)
+    since: Code | None = None
+    """The commit beside which it was measured."""
+    changes: dict[str, Comparison] = field(default_factory=dict)
+    steps: list[str] = field(default_factory=list)
+    """The measures in which the judge finds that it differs from that commit."""
+    regressions: list[str] = field(default_factory=list)
+    chained: dict[str, float] = field(default_factory=dict)
+    """What it would have measured on the machine of its chain's first run."""
+
+    def measured(self, measure: str) -> float | None:
+        found = [value for entry in self.entries if (value := _value(entry, measure))]
+        return statistics.median(found) if found else None
+
+    @property
+    def faults(self) -> int:
+        """Faulty outputs and failed requests, in its worst run."""
+        variants = (entry.variant for entry in self.entries)
+        return max(sum(v.fidelity.faults.values()) + v.failed_requests for v in variants)
+
+    @property
+    def audio(self) -> str:
+        variants = [entry.variant for entry in self.entries]
+        words = (v.fidelity.word if v.status == "ok" else v.status for v in variants)
+        return ", ".join(dict.fromkeys(filter(None, words)))
+
+
+@dataclass(frozen=True)
+class History:
+    backend: str
+    work: Work
+    points: Sequence[Point]
+    """The oldest first."""
+
+
+def histories(runs: Iterable[Digest]) -> list[History]:
+    series: dict[tuple[Work, str], list[Entry]] = defaultdict(list)
+    for entry in entries_of(runs):
+        variant = entry.variant
+        if variant.code and not variant.code.has_edits and variant.choice:
+            name = format_choice(replace(variant.choice, label=""))
+            series[Work.of(entry.run), name].append(entry)
+    found = (History(name, work, _points(own)) for (work, name), own in sorted(series.items()))
+    return [history for history in found if history.points[1:]]
+
+
+def _points(entries: Sequence[Entry]) -> list[Point]:
+    points: dict[str, Point] = {}
+    links: dict[str, tuple[Entry, Entry]] = {}
+    by_label = {(entry.run.run_id, entry.variant.label): entry for entry in entries}
+    for entry in sorted(entries, key=lambda entry: len(entry.variant.rounds)):
+        assert entry.variant.code
+        commit = entry.variant.code.commit
+        points.setdefault(commit, Point(entry.variant.code)).entries.append(entry)
+        old = by_label.get((entry.run.run_id, entry.variant.baseline or ""))
+        if old and old.variant.code and old.variant.code.commit != commit:
+            links[commit] = (old, entry)  # Of several, the one with the most rounds.
+    ordered = sorted(points.values(), key=lambda point: (point.code.time, point.code.depth))
+    for point in (point for point in ordered if point.code.commit in links):
+        old, new = links[point.code.commit]
+        assert old.variant.code
+        _link(points[old.variant.code.commit], point, old, new, len(links))
+    return ordered
+
+
+def _link(before: Point, point: Point, old: Entry, new: Entry, links: int) -> None:
+    """Every link is a chance of a false step, so they share the 5%."""
+    label, point.since = new.variant.label, before.code
+    judgement = Judgement(new.run)
+    if label not in judgement.pairs:
+        point.regressions = [f"its status is {new.variant.status}"] * (new.variant.status != "ok")
+        return
+    variants = tuple(v.at(among(v.alpha, links)) for v in new.run.variants)
+    strict = Judgement(replace(new.run, variants=variants))
+    change = backend_change(label, strict.pairs[label])
+    point.regressions = [text.replace(f"`{label}`", "it") for text in regressions(change)]
+    heard = {time.scenario for time in change.times}
+    for measure in MEASURES:
+        found, start = judgement.comparisons.get((label, measure)), _value(old, measure)
+        if not (found and found.mean_ratio and start):
+            continue
+        point.changes[measure] = found
+        point.chained[measure] = before.chained.setdefault(measure, start) * found.mean_ratio
+        is_own = measure != AUDIBLE or AUDIBLE in heard  # A whole answer is heard when it is done.
+        if is_own and strict.comparisons[label, measure].mean_verdict in _STEPS:
+            point.steps.append(measure)
+
+
+def _value(entry: Entry, measure: str) -> float | None:
+    return entry.variant.memory.get("host") if measure == MEMORY else entry.mean_ms(measure)

@@ -1,0 +1,44 @@
+"""The JSON that Bencher and github-action-benchmark read. Less is better in every figure."""
+
+from collections.abc import Iterator
+
+from bench._plan.choices import format_choice
+from bench._report.summary import Summary
+
+_UNITS = {"latency": "ms", "rtf": "RTF", "first-sound": "ms", "start": "ms", "memory": "MiB"}
+
+
+def for_bencher(summary: Summary) -> dict[str, object]:
+    """Bencher's own measure `latency` is in nanoseconds."""
+    return {
+        name: {k: {"value": v * (1e6 if k == "latency" else 1)} for k, v in figures.items()}
+        for name, figures in _figures(summary)
+    }
+
+
+def for_github_action_benchmark(summary: Summary) -> list[object]:
+    return [
+        {"name": f"{name}: {key}", "unit": _UNITS[key], "value": value}
+        for name, figures in _figures(summary)
+        for key, value in figures.items()
+    ]
+
+
+def _figures(summary: Summary) -> Iterator[tuple[str, dict[str, float]]]:
+    """A name holds no commit, so that it lasts. Wrong audio must not look like a gain."""
+    kind = summary.weights.kind if summary.weights else "real"
+    choices = {variant.label: variant.choice for variant in summary.judgement.run.variants}
+    for label, backend in summary.backends.items():
+        if backend.status != "ok" or backend.is_old_side or label in summary.judgement.barred:
+            continue
+        choice, gated = choices[label], backend.gated_figures
+        name = choice.label or format_choice(choice) if choice and backend.variant.commit else label
+        figures = {
+            "latency": backend.times.novel.mean_ms,
+            "rtf": gated["rtf"],
+            "first-sound": gated["audible"],
+            "start": gated["start"],
+            "memory": gated["memory"] and gated["memory"] / 2**20,
+        }
+        known = {key: value for key, value in figures.items() if value is not None}
+        yield name if kind == "real" else f"{name} ({kind})", known
