@@ -13,7 +13,7 @@ from tests import talking
 
 _THINGS = ("boats", "trains", "letters", "guests", "horses", "lamps")
 _COST_MS, _SENTENCE_MS = 300, 200
-_SEED = 5
+_SEED = 10
 """With it, no reply has a pause in its text."""
 _FUNCTIONS = {
     "fed": f"fed,feed=true,ms={_COST_MS},word_s={_SENTENCE_MS / 4000}",

@@ -36,6 +36,7 @@ def sentences(pieces):
     for piece in pieces:
         *whole, held = re.split(r"(?<=\.)", held + piece)
         yield from whole
+    yield from [held] * bool(held.strip())
 
 
 def blocking(text, ms=0.0):
@@ -66,6 +67,8 @@ async def fed_async(pieces, ms=0.0):
         for sentence in whole:
             await asyncio.sleep(ms / 1000)
             yield sung(sentence), RATE
+    if held.strip():
+        yield sung(held), RATE
 
 
 class Leaking:
@@ -83,7 +86,7 @@ class Leaking:
 class Voice:
     """One model behind a lock. Each sentence takes `ms`, in which it may notice a hang-up."""
 
-    def __init__(self, ms=0, stops=True, fault=None):
+    def __init__(self, ms: float = 0, stops: bool = True, fault: str = "") -> None:
         self.ms, self.stops, self.fault, self.lock, self.seen = (
             ms,
             stops,

@@ -131,6 +131,7 @@ class Grader:
             plain = _worst(_of_faults(log))
             where = {"worst_sentence": own.output.sentence, "worst_scenario": plain.worst_scenario}
             found = replace(found, deviations=(own.words,), **where)
+        why_none = "it is what the others are held against" if self._held_against(log) else why_none
         reason = None if found.grade else why_none
         if found.grade in (None, "matches") and (heard.can_judge or log.speaks):
             found, reason = replace(found, grade="matches"), None

@@ -15,6 +15,7 @@ _NAMES: dict[str, str] = {
     scenarios.FED: "fed replies",
     scenarios.FED_PAUSES: "pauses in fed replies",
     scenarios.INTERRUPTED: "replies after an interruption",
+    scenarios.TYPICAL: "the typical request",
     scenarios.TOGETHER: "new and repeated sentences together",
 }
 _STEPS: dict[str, str] = {

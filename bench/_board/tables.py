@@ -108,8 +108,8 @@ def _section(
         cells[entry.hardware, entry.threads or 0][entry.identity].append(entry)
     on_hardware = defaultdict(list)
     for run in runs:
-        for key in {(entry.hardware, entry.threads or 0) for entry in entries_of([run])}:
-            on_hardware[key].append(run)
+        for place in {(entry.hardware, entry.threads or 0) for entry in entries_of([run])}:
+            on_hardware[place].append(run)
     rows, gaps = [], []
     for (hardware, threads), by_identity in sorted(cells.items()):
         measured = on_hardware[hardware, threads]

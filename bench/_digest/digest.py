@@ -66,6 +66,8 @@ class VariantDigest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """As `memory`, for each of the digest's rounds."""
     pairs: dict[str, tuple[tuple[_AtLeastOne, _Sum, _Sum], ...]] = {}
     """By scenario, the fields of each `Cluster` against the baseline."""
+    median_pairs: tuple[Annotated[float, Meta(ge=-100, le=100)], ...] = ()
+    """For each round, the median log ratio of its new and repeated requests."""
     bounded_errors: dict[str, Annotated[float, Meta(ge=1e-3, le=1e9)]] = {}
     """By scenario, of its ratio to the baseline. See `stats/bias.py`."""
     measures: dict[str, dict[Count, tuple[_AtLeastOne, _Sum]]] = {}

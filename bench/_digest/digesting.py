@@ -3,6 +3,8 @@
 import itertools
 import math
 import operator
+import statistics
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import reduce
@@ -117,6 +119,7 @@ def make_digest(
                 duration=durations.get(log.label, 1),
                 is_apart=header.is_apart(log.label),
                 pairs=_pairs(*sides.get(log.label, ({}, {}))),
+                median_pairs=_median_pairs(*sides.get(log.label, ({}, {}))),
                 bounded_errors=_bounded_errors(*sides.get(log.label, ({}, {})), bias),
             )
             for log in logs
@@ -220,6 +223,7 @@ def coarsened(digest: Digest, factor: int) -> Digest:
                 for block in blocks(variant.peaks)
             ),
             chosen_after=variant.chosen_after // factor,
+            median_pairs=tuple(round(statistics.fmean(b), 4) for b in blocks(variant.median_pairs)),
             pairs={
                 scenario: tuple(tuple(map(sum, zip(*block, strict=True))) for block in blocks(rows))
                 for scenario, rows in variant.pairs.items()
@@ -296,6 +300,14 @@ def _pairs(baseline: _Times, own: _Times) -> dict[str, tuple[tuple[int, float, f
         for scenario in own
         if (clusters := paired(baseline[scenario], own[scenario]))
     }
+
+
+def _median_pairs(baseline: _Times, own: _Times) -> tuple[float, ...]:
+    logs = defaultdict(list)
+    for scenario in BASIC if own else ():
+        for key in own[scenario].keys() & baseline[scenario].keys():
+            logs[key[0]].append(math.log(own[scenario][key] / baseline[scenario][key]))
+    return tuple(round(statistics.median(logs[index]), 4) for index in sorted(logs))
 
 
 def _bounded_errors(baseline: _Times, own: _Times, bias: float | None) -> dict[str, float]:

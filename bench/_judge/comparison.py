@@ -3,7 +3,6 @@
 It goes by totals, in which a long or stalled request weighs what it costs.
 """
 
-import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -38,6 +37,7 @@ from bench._record.scenarios import (
     REPEAT,
     REVISIT,
     TOGETHER,
+    TYPICAL,
 )
 
 Basis = Literal["total", "stalls aside", "stalls"]
@@ -172,19 +172,24 @@ class Pair:
     def together(self) -> TimeChange | None:
         """A change in every request can show in all of them, before it does in any one scenario.
 
-        The typical pair shows it soonest, since a few long requests do not outweigh the others.
+        A few long requests can swamp even that total. The median pair then still shows it.
         """
         if not self.is_interleaved or not (self._shared(REPEAT) or self._shared(REVISIT)):
             return None
-        pair = replace(self, old=_together(self.old), new=_together(self.new))
-        if not (found := pair.time(NOVEL)):
-            return None
-        if found.verdict == "undecided" and (clusters := pair.clusters(NOVEL))[2:]:
-            typical = estimate(clusters, error_rate.one_sided(self.alpha))
-            if typical.verdict(self.min_effect) == "slower":
-                ratio = min(found.ratio, typical.ratio)
-                found = structs.replace(found, ratio=ratio, verdict="slower")
-        return structs.replace(found, scenario=TOGETHER)
+        found = replace(self, old=_together(self.old), new=_together(self.new)).time(NOVEL)
+        if (
+            found
+            and found.verdict == "undecided"
+            and self.new.median_pairs[2:]
+            and self.clusters(NOVEL)
+        ):
+            logs = (log + math.log(self.pace_factor) for log in self.new.median_pairs)
+            sizes = (cluster.pairs for cluster in self.clusters(NOVEL))
+            rounds = [Cluster(n, n * log, n * log**2) for log, n in zip(logs, sizes, strict=False)]
+            typical = estimate(rounds, error_rate.one_sided(self.alpha)).judged(self.min_effect)
+            if typical.verdict == "slower" and typical.ratio < (found.high or 0):
+                return structs.replace(found, scenario=TYPICAL, **typical.fields())
+        return found and structs.replace(found, scenario=TOGETHER)
 
     @cached_property
     def heard(self) -> list[TimeChange]:
@@ -306,11 +311,7 @@ def _together(variant: VariantDigest) -> VariantDigest:
         found = {key: [round_[n] for n in names if n in round_] for key, names in parts.items()}
         return {key: sum(tallies[1:], tallies[0]) for key, tallies in found.items() if tallies}
 
-    scenarios = (variant.pairs.get(scenario, ()) for scenario in BASIC)
-    by_round = (
-        zip(*r, strict=True) for r in itertools.zip_longest(*scenarios, fillvalue=(0, 0, 0))
-    )
-    rows = tuple((sum(pairs), sum(logs), sum(squares)) for pairs, logs, squares in by_round)
+    rows = tuple(row for scenario in BASIC for row in variant.pairs.get(scenario, ()))
     return structs.replace(
         variant, rounds=tuple(map(summed, variant.rounds)), pairs={NOVEL: rows} if rows else {}
     )

@@ -7,7 +7,7 @@ from msgspec import Struct
 from bench._analysis.names import plain_name
 from bench._judge.changes import BackendChange, MemoryChange
 from bench._judge.comparison import TimeChange
-from bench._record.scenarios import BASIC, BY_EAR, HEARD, NOVEL, PAUSES, TOGETHER
+from bench._record.scenarios import BASIC, BY_EAR, HEARD, NOVEL, PAUSES, TOGETHER, TYPICAL
 
 
 class Gate(Struct, frozen=True):
@@ -116,7 +116,7 @@ def _slowdown(change: BackendChange, time: TimeChange) -> str:
     how = "outliers aside" if time.basis == "stalls aside" else "in total"
     stalls = f": {new} of its requests were outliers, against {old}" * change.stalls_more
     where, ratio = plain_name(time.scenario), time.deciding.ratio
-    how = "" if time.scenario == TOGETHER else f", {how}"
+    how = "" if time.scenario in (TOGETHER, TYPICAL) else f", {how}"
     return f"`{change.label}` is {ratio:,.2f}× slower{_than(change)} on {where}{how}{stalls}."
 
 

@@ -46,7 +46,8 @@ BY_EAR: dict[str, tuple[str, str]] = {
 """Every such time that is compared: of which requests it is, and which of the two."""
 PAUSES = (STALL, FED_PAUSES)
 TOGETHER: Final = "together"
-"""Not a scenario either: the requests of those in `BASIC`, which a gate also judges as one."""
+TYPICAL: Final = "typical"
+"""Nor are these. A gate also judges all requests of `BASIC`, by their total and their median."""
 SHAPE_PROBE = (PROBE_NEW, PROBE_REVISIT, PROBE_REPEAT)
 COLD_PARTS = ("import", "load", FIRST, WARM_UP)
 

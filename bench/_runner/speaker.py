@@ -19,7 +19,7 @@ from bench._runner.observer import Observer
 from bench._runner.prepare.context import PreparationContext
 from bench._runner.prepare.export import Exports
 from bench._runner.process.workspace import Workspace
-from bench._worker.measuring import Answer
+from bench._worker.measuring import Answer, answer_to
 from bench._worker.preparing import imported
 from bench.forms import TEXT
 
@@ -68,7 +68,9 @@ class Speaker:
     def __call__(self, text: str) -> tuple[NDArray[Any], int]:
         parts = [text] if self._takes_text else self._model.prepare(Sentence(text)).parts
         with _visiting(self._folder):
-            output = Answer(self._engine, list(map(self._engine.stage, parts)), start=0).output()
+            output = Answer(
+                answer_to(self._engine, list(map(self._engine.stage, parts))), start=0
+            ).output()
         return output.values, round(output.rate)
 
 

@@ -94,10 +94,10 @@ class Measurer:
         if self._model:
             return self.timed(lambda: self.produce(parts[0]))
         requests = self._staged(parts)
-        return self.timed(lambda: _produce(self.engine, requests))
+        return self.timed(lambda: answer_to(self.engine, requests))
 
     def produce(self, text: str) -> Produced:
-        return _produce(self.engine, self._staged([text]))
+        return answer_to(self.engine, self._staged([text]))
 
     def timed(self, produce: Callable[[], Produced], start: int | None = None) -> Spoken:
         self.engine.synchronize()
@@ -124,7 +124,7 @@ class Measurer:
 
         def speak(text: int, due: float) -> tuple[Output, list[tuple[float, int]]]:
             requests = self._staged(texts[text % len(texts)])
-            answer = Answer(_produce(engine, requests), start := round(due * 1e9))
+            answer = Answer(answer_to(engine, requests), start := round(due * 1e9))
             engine.synchronize()
             ms, output = ms_since(start), answer.output()
             return output, answer.chunks or [(ms, int(output.values.size))]
@@ -239,7 +239,7 @@ def joined(pieces: list[Output]) -> Output:
     return Output(values, pieces[0].rate, pieces[0].kind)
 
 
-def _produce(engine: Engine, requests: list[Any]) -> Produced:
+def answer_to(engine: Engine, requests: list[Any]) -> Produced:
     return engine.synthesize(requests[0]) if len(requests) == 1 else _in_turn(engine, requests)
 
 

@@ -18,7 +18,7 @@ _CONSTANTS = {"true": True, "false": False, "none": None}
 
 def bind(
     found: Any, method: str | None, typed: Mapping[str, str], offered: Mapping[str, object]
-) -> Callable[[str], Any]:
+) -> Callable[[Any], Any]:
     """Return a function of the text alone. A class is made here, once.
 
     `typed` must all be taken. Of `offered`, a function gets only those that it names.

@@ -4,7 +4,7 @@ import json
 import socket
 import ssl
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
@@ -53,7 +53,8 @@ class WebSocketClient(Client):
         return Encoded(blocks, partial(self._noted, partial(self._decode, rates)))
 
     def _blocks(self, pieces: Feed, rates: set[int]) -> Iterator[bytes]:
-        with self._connect() as connection, closing(self._open(connection)) as server:
+        with self._connect() as connection, ExitStack() as stack:
+            server = self._open(connection, stack)
 
             def send(kind: str, **fields: Any) -> None:
                 server.send(json.dumps({"type": kind, **fields}))
@@ -75,13 +76,13 @@ class WebSocketClient(Client):
                 cause = "The connection closed before `session.done`."
                 raise RequestFailed("cut stream", cause, "See the server's log.") from None
 
-    def _open(self, connection: socket.socket) -> ClientConnection:
+    def _open(self, connection: socket.socket, stack: ExitStack) -> ClientConnection:
         """Given a socket, the library uses no proxy and follows no redirect."""
         endpoint = self.endpoint
         host = f"[{endpoint.host}]" if ":" in endpoint.host else endpoint.host
         try:
             with self._failing_as("no connection"):
-                return connect(
+                connecting = connect(
                     f"{endpoint.scheme}://{host}:{endpoint.port}{endpoint.path}",
                     sock=connection,
                     ssl=self._tls,
@@ -92,6 +93,7 @@ class WebSocketClient(Client):
                     close_timeout=_CLOSING_S,
                     max_size=MOST_BYTES,
                 )
+                return stack.enter_context(connecting)
         except InvalidStatus as error:
             status = f"HTTP {error.response.status_code}"
             remedy = f"Check `url`, and the key in {self._options['key_env']}."

@@ -38,7 +38,7 @@ class WyomingClient(Client):
             with self._connect() as connection, self._failing_as("no answer"), _as_wyoming():
                 connection.settimeout(min(self._options["stall"], _DESCRIBING_S))
                 _send(connection, Describe().event())
-                programs = []
+                programs: list[dict[str, object]] = []
                 with suppress(TimeoutError):  # One that does not describe itself offers nothing.
                     infos = (e.data for e in _events(connection) if Info.is_type(e.type))
                     programs = next(infos, {}).get("tts") or []

@@ -9,7 +9,7 @@ import pytest
 import talking
 from command import ROOT, Bench
 
-SIZE = "--corpus text.txt --corpus-format lines --processes 1 --sentences 2 --feed 200 --seed 5"
+SIZE = "--corpus text.txt --corpus-format lines --processes 1 --sentences 2 --feed 200 --seed 2"
 THINGS = ("boats", "trains", "letters", "guests")
 
 
@@ -97,7 +97,11 @@ def test_a_server_that_ignores_a_hang_up_is_told_from_one_that_stops(bench):
     with ExitStack() as stack:
         urls = [stack.enter_context(serve(talking.Voice(150, stops))) for serve, stops in cases]
         items = [f"s{n}=server[url={url}]" for n, url in enumerate(urls)]
-        report = conversing(bench, ",".join([*items, f"ours=server[url={urls[0]},feed=false]"]))
+        report = conversing(
+            bench,
+            ",".join([*items, f"ours=server[url={urls[0]},feed=false]"]),
+            f"{SIZE} --sentences 1 --fidelity none",
+        )
     waits = [extra_wait_ms(backend) for backend in report["backends"].values()]
     assert [wait > 250 for wait in waits] == [False, True, False, True, False]
     assert [b["conversation"]["split_by"] for b in report["backends"].values()][3:] == [

@@ -62,10 +62,10 @@ def test_a_backend_that_is_usually_quicker_and_stalls_costs_more_in_all():
     assert novel.mean_ratio == pytest.approx(means[1] / means[0])
     assert finding(summary) == (
         f"`stally` is {novel.mean_ratio:.2f}× slower than `even` on new sentences in total: it is "
-        "usually faster, but it stalls on 12 of 240 requests."
+        "usually faster, but it takes far longer on 12 of 240 requests."
     )
     assert re.search(
-        r"`stally` stalled on 4 of 80 .* cost (5[7-9]|6[01])%",
+        r"`stally` took far longer than usual on 4 of 80 .* cost (5[7-9]|6[01])%",
         " ".join(lay_out(all_notes(summary)).shown),
     )
 
@@ -74,7 +74,7 @@ def test_the_baselines_stalls_are_called_the_baselines():
     record = simulate(STALLING, rounds=4, sentences=20)
     assert re.match(
         r"`even` is 1\.\d\d× faster than `stally` on new sentences in total: it is usually slower, "
-        r"but `stally` stalls on 12 of 240 requests",
+        r"but `stally` takes far longer on 12 of 240 requests",
         finding(summarize(record, baseline="stally")),
     )
 
@@ -85,7 +85,7 @@ def test_stalls_that_fell_on_repeats_by_luck_count_too():
     events = (replace(e, ms=6) if e in lucky else e for e in record.events)
     assert re.match(
         r"`stally` is not shown to be faster or slower than `even` on new sentences in total: it "
-        r"is usually faster, but it stalls on 8 of 240 requests",
+        r"is usually faster, but it takes far longer on 8 of 240 requests",
         finding(summarize(Record(record.header, tuple(events)))),
     )
 
@@ -101,7 +101,7 @@ def test_frequent_stalls_are_not_set_aside_for_a_win():
 def test_stalls_alone_can_lose():
     variants = {"a": Behaviour(bias=0.1), "b": Behaviour(bias=0.1, stall_every=20)}
     assert re.match(
-        r"`b` is 2\.\d\d× slower than `a` on new sentences in total: it stalls on",
+        r"`b` is 2\.\d\d× slower than `a` on new sentences in total: it takes far longer on",
         found(variants, sentences=20),
     )
 
@@ -132,7 +132,7 @@ def test_long_sentences_are_not_stalls_and_a_small_run_says_what_it_could_miss()
     assert summary.backends["a"].times.request_stalls.n == 0
     assert (1 - 1 / 12) ** 36 < 0.05 < (1 - 1 / 13) ** 36
     assert any(
-        "missed a stall that comes once in 13 requests" in note
+        "missed an outlier that comes once in 13 requests" in note
         for note in lay_out(all_notes(summary)).background
     )
 

@@ -45,7 +45,7 @@ def test_stalls_that_both_sides_have_seldom_trip(gate):
 @both_gates
 def test_a_slowdown_that_is_all_stalls_trips(gate):
     tripped = gate(Behaviour(), Behaviour(stall_every=20), fail_slower=0.1).tripped
-    assert "of its requests stalled, against 0." in tripped[0]
+    assert "of its requests were outliers, against 0." in tripped[0]
 
 
 @both_gates
@@ -57,7 +57,7 @@ def test_a_gate_says_when_its_limit_is_finer_than_the_noise(gate):
 
 def test_what_compare_says_it_could_have_shown_it_mostly_shows():
     same = compared(Behaviour(), Behaviour())
-    assert "could have shown a slowdown of" in changes_document(same)[1].text
+    assert "A slowdown of less than" in changes_document(same)[1].text
     said = (compared(Behaviour(), Behaviour(), seed).backends[0].times[0] for seed in range(9))
     least = statistics.median(time.detectable for time in said)
 

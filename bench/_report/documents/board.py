@@ -118,11 +118,7 @@ def board_json(board: Board, standings: Sequence[Standing]) -> dict[str, object]
             for section in board.sections
             for row in section.rows
         ],
-        "mine": [
-            {"backend": s.entry.variant.label, "ratio": s.ratio, "peers": len(s.peers)}
-            | {"unusual": s.is_unusual, "differences": s.differences, "reason": s.why_none or None}
-            for s in standings
-        ],
+        "mine": [*map(_standing_json, standings)],
         "history": [
             {"backend": history.backend, "commits": [*map(_point_json, history.points)]}
             for history in board.histories
@@ -132,6 +128,17 @@ def board_json(board: Board, standings: Sequence[Standing]) -> dict[str, object]
             for entry, why in board.left_out
         ],
         "problems": board.problems,
+    }
+
+
+def _standing_json(standing: Standing) -> dict[str, object]:
+    return {
+        "backend": standing.entry.variant.label,
+        "ratio": standing.ratio,
+        "peers": len(standing.peers),
+        "unusual": standing.is_unusual,
+        "differences": standing.differences,
+        "reason": standing.why_none or None,
     }
 
 

@@ -123,7 +123,7 @@ class Schedule:
         if self._speaking_s(self.playing) < wanted_s:
             return True
         is_free = self.index + 1 >= self.least_rounds
-        return is_free and not self._budget.fits(self._owed() + starts + starts, len(starts))
+        return is_free and not self._budget.fits(sum([starts] * 3, self._owed()), len(starts))
 
     def _peek(self) -> Outlook:
         """From the first look on, one in mid-round would add to the chance of a false verdict."""

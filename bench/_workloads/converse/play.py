@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 from functools import partial
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -115,7 +116,13 @@ class _Exchange:
             return self._process.alone(sentence, [text])
         return None
 
-    def _recheck(self, scenario: str, sentence: str, output: Output, again: Output | None) -> None:
+    def _recheck(
+        self,
+        scenario: Literal["fed", "interrupted"],
+        sentence: str,
+        output: Output,
+        again: Output | None,
+    ) -> None:
         if again is None or output.kind != "audio":
             return
         sound_s, again_s = sounding_seconds(output), sounding_seconds(again)

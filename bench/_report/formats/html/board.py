@@ -9,7 +9,7 @@ from bench._board.entries import Entry, Figures
 from bench._board.history import MEASURES, MEMORY, History
 from bench._board.tables import Board, Row, Section
 from bench._record.scenarios import NOVEL
-from bench._report.blocks import Code, Folded, Notes, Paragraph, Table
+from bench._report.blocks import Block, Code, Folded, Notes, Paragraph, Table
 from bench._report.documents import board as words
 from bench._report.documents import provenance
 from bench._report.formats.html import markup
@@ -67,7 +67,7 @@ def _section(section: Section, ids: Iterator[int]) -> Iterator[str]:
     ]
     if gaps:
         wanted = Table("", ["hardware", "wanted", "command"], gaps)
-        post = [Paragraph("Then post the run:"), Code(_POST)]
+        post: list[Block] = [Paragraph("Then post the run:"), Code(_POST)]
         yield markup.render([Folded(f"Missing measurements ({len(gaps):,})", [wanted, *post])])
 
 
