@@ -87,11 +87,11 @@ class StagedKokoro:
         return load_modules(self._checkpoint)
 
     def native(self) -> Callable[[Any], Any]:
-        from bench_kokoro.stages.native import NativeSnakeBlock, library
-        from bench_kokoro.stages.vocoder import SnakeBlock
+        from bench_kokoro.stages.library import library
+        from bench_kokoro.stages.native import native_form
 
         library()
-        return lambda layer: NativeSnakeBlock(layer) if isinstance(layer, SnakeBlock) else None
+        return native_form
 
     def portable(self) -> Callable[[Any], Any]:
         from bench_kokoro.stages.portable import PortableSnakeBlock

@@ -1,6 +1,6 @@
 """The vocoder's Snake blocks for an exported graph: matrix products, and few passes over memory.
 
-Convolutions are done as in snake.c. Signals have a row for each position, and are never padded.
+Convolutions are done as in kernels.c. Signals have a row for each position, and are never padded.
 """
 
 import torch

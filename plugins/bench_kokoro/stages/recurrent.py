@@ -40,12 +40,15 @@ class Lstm(nn.Module):
         return output
 
     def stepwise(self) -> tuple[nn.Module, nn.Module]:
-        def both(name: str) -> Tensor:
-            return torch.stack([getattr(self.lstm, f"{name}_{d}") for d in _DIRECTIONS])
+        return self.projection(), _Cell(self.both("weight_hh"))
 
-        biases = both("bias_ih") + both("bias_hh")
-        project = linear(both("weight_ih")[..., :-1].flatten(0, 1), biases.flatten())
-        return project, _Cell(both("weight_hh"))
+    def projection(self) -> nn.Module:
+        """Return the layer that gives the input's part in the gates of both directions."""
+        biases = self.both("bias_ih") + self.both("bias_hh")
+        return linear(self.both("weight_ih")[..., :-1].flatten(0, 1), biases.flatten())
+
+    def both(self, name: str) -> Tensor:
+        return torch.stack([getattr(self.lstm, f"{name}_{d}") for d in _DIRECTIONS])
 
 
 class _Cell(nn.Module):

@@ -63,6 +63,15 @@ class SnakeBlock(nn.Module):
         return x
 
 
+class Branches(nn.ModuleList):
+    def forward(self, x: Tensor, style: Tensor, mask: Tensor | None) -> Tensor:
+        first, *others = self
+        total: Tensor = first(x, style, mask)
+        for branch in others:
+            total += branch(x, style, mask)
+        return total / len(self)
+
+
 class Upsampling(nn.Module):
     """One level: more columns of fewer channels, joined by the source and refined."""
 
@@ -83,7 +92,7 @@ class Upsampling(nn.Module):
             stride=thinning, padding=thinning // 2
         )
         self.refine_source = SnakeBlock(generator / "noise_res" / level)
-        self.branches = nn.ModuleList(
+        self.branches = Branches(
             SnakeBlock(generator / "resblocks" / (level * _BRANCHES + i)) for i in range(_BRANCHES)
         )
 
@@ -103,12 +112,8 @@ class Upsampling(nn.Module):
             x = torch.cat([self.second_column(_activated(first_column)), x], dim=3)
         extra = int(self.second_column is not None)
         mask = mask_for(x.shape[3], length, self.input_rate * self.stride, extra)
-        x = x + self.refine_source(self.read_source(as_plane(source)), timbre, mask)
-        first, *others = self.branches
-        total = first(x, timbre, mask)
-        for branch in others:
-            total += branch(x, timbre, mask)
-        return total / _BRANCHES, mask
+        x += self.refine_source(self.read_source(as_plane(source)), timbre, mask)
+        return self.branches(x, timbre, mask), mask
 
 
 class Synthesis(nn.Module):
