@@ -9,6 +9,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from bench import Device, Engine, Evidence, InputError, OptionValue, Output, Unavailable
 from bench.forms import OnnxFileForm, fitted_feeds
 
@@ -17,6 +19,11 @@ sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 openvino = import_module("openvino")
 
 _TYPES = {"fp32": "f32", "fp16": "f16", "bf16": "bf16"}
+_TINY = 1e-12
+_NUDGED = (
+    "OpenVINO was given the graph with 1e-12 added to the imaginary parts of its STFT. Without "
+    "that, the community's Kokoro file sounds different."
+)
 
 
 @dataclass(frozen=True)
@@ -62,7 +69,9 @@ class OpenVinoEngine(Engine):
         if self._device == "CPU":  # No other backend has its threads pinned.
             config |= {"INFERENCE_NUM_THREADS": self.context.threads, "ENABLE_CPU_PINNING": False}
         self._form = form
-        self._model = self._core.compile_model(form.path, self._device, config)
+        graph = self._core.read_model(form.path)
+        self._is_nudged = _nudge_spectra(graph)
+        self._model = self._core.compile_model(graph, self._device, config)
         self._request = self._model.create_infer_request()
         self._inputs = [
             _Input(
@@ -93,7 +102,9 @@ class OpenVinoEngine(Engine):
             "file": Path(self._form.path).name if options["file"] else options["precision"],
         }
         version = openvino.__version__.partition("-")[0]
-        return Evidence(settings, {"openvino": version}, self._details(), fallback)
+        return Evidence(
+            settings, {"openvino": version}, self._details(), fallback, (_NUDGED,) * self._is_nudged
+        )
 
     def _details(self) -> dict[str, OptionValue]:
         operations = self._model.get_runtime_model().get_ops()
@@ -112,3 +123,19 @@ class OpenVinoEngine(Engine):
     @cached_property
     def _core(self) -> Any:
         return openvino.Core()
+
+
+def _nudge_spectra(graph: Any) -> bool:
+    """Return whether the graph has an STFT, whose exact zeros are then just above zero.
+
+    An exported atan2 gives -pi where the imaginary part is 0, and torch gives pi. OpenVINO computes
+    the lowest bin's as 0, which is right. ONNX Runtime's rounding errors happen to hide the fault.
+    """
+    spectra = [each.output(0) for each in graph.get_ops() if each.friendly_name.endswith("STFT")]
+    spectra = [each for each in spectra if str(each.partial_shape).endswith(",2]")]
+    for spectrum in spectra:
+        readers, tiny = spectrum.get_target_inputs(), np.array([0, _TINY], np.float32)
+        nudged = openvino.opset13.add(spectrum, tiny.astype(spectrum.element_type.to_dtype()))
+        for reader in readers:
+            reader.replace_source_output(nudged.output(0))
+    return bool(spectra)

@@ -52,14 +52,50 @@ class RowConvolution(nn.Module):
         super().__init__()
         self._margin, dilation = int(layer.padding[1]), layer.dilation[1]
         self._offsets = range(0, 2 * self._margin + 1, dilation)
-        linear = nn.Linear(1, 1, device="meta")
-        weight = layer.weight[:, :, 0].transpose(1, 2).flatten(1)
-        linear.weight = nn.Parameter(weight, requires_grad=False)
-        linear.register_parameter("bias", layer.bias)  # type: ignore[arg-type]
-        self._linear = PackedLinear(linear)
+        self._linear = _packed(layer.weight[:, :, 0].transpose(1, 2).flatten(1), layer.bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        rows, length = functional.pad(x[0, :, 0].T, (0, 0, self._margin, self._margin)), x.shape[3]
-        windows = torch.cat([rows[offset : offset + length] for offset in self._offsets], dim=1)
-        output: Tensor = self._linear(windows.contiguous())
-        return output[None, None].permute(0, 3, 1, 2)
+        return _as_plane(self._linear(_windows(x, self._margin, self._offsets)))
+
+
+class PhasedConvolution(nn.Module):
+    """A transposed convolution along a row, as a linear layer that gives `stride` positions at once.
+
+    oneDNN's own converts its weights, its input and its output on every call.
+    """
+
+    def __init__(self, layer: nn.ConvTranspose2d) -> None:
+        super().__init__()
+        stride, self._channels = layer.stride[1], layer.out_channels
+        self._taps, self._cut = layer.kernel_size[1] // stride, int(layer.padding[1])
+        by_tap = layer.weight[:, :, 0].unflatten(2, (self._taps, stride)).flip(2)
+        weight = by_tap.permute(3, 1, 2, 0).reshape(stride * self._channels, -1)
+        self._linear = _packed(weight, None if layer.bias is None else layer.bias.repeat(stride))
+
+    @staticmethod
+    def suits(layer: nn.ConvTranspose2d) -> bool:
+        (height, width), stride = layer.kernel_size, layer.stride[1]
+        geometry = (height, layer.groups, layer.padding[0], layer.dilation, layer.output_padding)
+        return geometry == (1, 1, 0, (1, 1), (0, 0)) and width % stride == 0
+
+    def forward(self, x: Tensor) -> Tensor:
+        windows = _windows(x, self._taps - 1, range(self._taps))
+        output: Tensor = self._linear(windows).view(-1, self._channels)
+        return _as_plane(output[self._cut : len(output) - self._cut])
+
+
+def _packed(weight: Tensor, bias: Tensor | None) -> PackedLinear:
+    linear = nn.Linear(1, 1, device="meta")
+    linear.weight = nn.Parameter(weight, requires_grad=False)
+    linear.register_parameter("bias", None if bias is None else nn.Parameter(bias, False))
+    return PackedLinear(linear)
+
+
+def _windows(plane: Tensor, margin: int, offsets: range) -> Tensor:
+    rows = functional.pad(plane[0, :, 0].T, (0, 0, margin, margin))
+    count = len(rows) - offsets[-1]
+    return torch.cat([rows[offset : offset + count] for offset in offsets], dim=1).contiguous()
+
+
+def _as_plane(rows: Tensor) -> Tensor:
+    return rows[None, None].permute(0, 3, 1, 2)

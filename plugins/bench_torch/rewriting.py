@@ -44,4 +44,6 @@ def packed(layer: nn.Module) -> nn.Module | None:
     if type(layer) is nn.Conv2d and layer.padding_mode == "zeros":
         is_wide = keeps_length(layer) and layer.in_channels >= _WIDE
         return onednn.RowConvolution(layer) if is_wide else onednn.PackedConvolution(layer)
+    if type(layer) is nn.ConvTranspose2d and onednn.PhasedConvolution.suits(layer):
+        return onednn.PhasedConvolution(layer)
     return onednn.PackedLinear(layer) if type(layer) is nn.Linear else None

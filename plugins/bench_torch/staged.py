@@ -1,7 +1,7 @@
 """Runs a model's shape-stable stages, at their exact length or padded to buckets."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from bench import Device, InputError, OptionValue, Unavailable
 from bench.forms import Flow, StagesForm
-from bench_torch import onednn, profiling, rewriting
+from bench_torch import heap, onednn, profiling, rewriting
 from bench_torch.driver import Driver, Values, as_request, parse_buckets, stepping_through
 from bench_torch.engine import WholeAudioEngine
 
@@ -34,9 +34,10 @@ class StagedEngine(WholeAudioEngine):
 
     def load(self, form: StagesForm) -> None:
         self._form, self._sample_rate = form, form.flow.sample_rate
-        self._module = modules = nn.ModuleDict(dict(form.modules()))
-        self._rewrite(modules)
-        modules.to(self._device.name, memory_format=self._layout)  # type: ignore[call-overload]
+        with heap.releasing() if self._retains_heap else nullcontext():
+            self._module = modules = nn.ModuleDict(dict(form.modules()))
+            self._rewrite(modules)
+            modules.to(self._device.name, memory_format=self._layout)  # type: ignore[call-overload]
         self._steps: dict[str, Callable[..., Tensor]] = dict(modules.items())
         flow = self._flow()
         run_stage = stepping_through(flow, self._steps)

@@ -34,6 +34,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SENTENCES = ["The kettle is on.", "Mind the gap.", "Your parcel is late.", "Turn left here."]
 SMALL = {
     "run": "--processes 1 --sentences 1",
+    "converse": "--processes 1 --sentences 1",
     "soak": "--requests 2",
     "load": "--listeners 1 --duration 2",
     "tune": "--sentences 1 --corpus short --budget 4m",
@@ -139,7 +140,7 @@ def supply_files(arguments, record):
                 path.parent.mkdir(exist_ok=True)
                 yield path
 
-    for path in named("runs", "sources", "old", "new", "resume"):
+    for path in named("runs", "sources", "old", "new", "resume", "mine"):
         shutil.copy(record, path)
     for path in named("run"):
         if not path.exists():  # The slow test has put a real run there.
@@ -197,7 +198,7 @@ def test_a_command_succeeds_or_gets_as_far_as_its_work(
 
 
 def is_cheap(words):
-    cheap = ("report", "decide", "compare", "corpus show", "env list", "env remove")
+    cheap = ("report", "decide", "board", "compare", "corpus show", "env list", "env remove")
     return " ".join(words).startswith(cheap) or "--resume" in words
 
 

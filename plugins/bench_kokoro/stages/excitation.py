@@ -47,7 +47,7 @@ class Excitation(nn.Module):
         voiced = (pitch > _VOICED_ABOVE_HZ).float()
         noise = noise.view(1, -1, HARMONICS, SAMPLES_PER_PITCH).transpose(1, 2)
         noise_level = voiced * _VOICED_NOISE + (1 - voiced) * (_AMPLITUDE / 3)
-        waves = self._phases(pitch).sin() * (voiced * _AMPLITUDE) + noise * noise_level
+        waves = self._phases(pitch).sin_().mul_(voiced * _AMPLITUDE).add_(noise * noise_level)
         samples = self.mix(waves).tanh().reshape(-1)
         count = None if length is None else length * SAMPLES_PER_FRAME
         spectrogram = self.stft(samples, count)
@@ -61,4 +61,4 @@ class Excitation(nn.Module):
         previous = torch.cat([centres[:, :, :1], centres[:, :, :-1]], dim=2)
         following = torch.cat([centres[:, :, 1:], centres[:, :, -1:]], dim=2)
         offsets = (centres - previous) * self.before_centre
-        return centres + (offsets + (following - centres) * self.after_centre)
+        return offsets.add_((following - centres) * self.after_centre).add_(centres)

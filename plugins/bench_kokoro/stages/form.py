@@ -94,10 +94,9 @@ class StagedKokoro:
         return native_form
 
     def portable(self) -> Callable[[Any], Any]:
-        from bench_kokoro.stages.portable import PortableSnakeBlock
-        from bench_kokoro.stages.vocoder import SnakeBlock
+        from bench_kokoro.stages.portable import portable_form
 
-        return lambda layer: PortableSnakeBlock(layer) if isinstance(layer, SnakeBlock) else None
+        return portable_form
 
     def inputs(self, model_input: Any) -> dict[str, Any]:
         return feeds(model_input)

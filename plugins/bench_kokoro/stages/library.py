@@ -32,7 +32,9 @@ def library() -> ctypes.CDLL:
     # The predefined macros name the compiler's version, and every feature of this CPU that it uses.
     macros = sorted(_run(command, "-dM", "-E", "-x", "c", os.devnull).splitlines())
     try:
-        kept = Cache.default().obtain("kokoro/kernels.so", [command, macros, file_sha256(SOURCE)], build)
+        kept = Cache.default().obtain(
+            "kokoro/kernels.so", [command, macros, file_sha256(SOURCE)], build
+        )
         return ctypes.CDLL(str(kept.path))
     except (ImportError, OSError, Unavailable):
         pass  # Another environment may lack what the cache needs, or its folder may be read-only.
@@ -71,7 +73,9 @@ def _pool(threads: int) -> ThreadPoolExecutor:
 
 def _run(command: list[str], *arguments: str) -> str:
     try:
-        done = subprocess.run([*command, *arguments], capture_output=True, text=True, errors="replace")
+        done = subprocess.run(
+            [*command, *arguments], capture_output=True, text=True, errors="replace"
+        )
     except OSError as error:
         reason = f"cannot be started: {error.strerror}"
     else:

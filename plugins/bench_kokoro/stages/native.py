@@ -2,6 +2,8 @@
 
 import ctypes
 import math
+import mmap
+import threading
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +13,7 @@ from bench_kokoro.stages import library
 from bench_kokoro.stages.padding import as_plane, as_sequence
 from bench_kokoro.stages.recurrent import Lstm
 from bench_kokoro.stages.styling import EPSILON
-from bench_kokoro.stages.vocoder import Branches, Snake, SnakeBlock
+from bench_kokoro.stages.vocoder import Branches, Join, Snake, SnakeBlock
 from bench_torch.stages import convolution_transforms
 
 _BATCH = 24
@@ -40,6 +42,8 @@ class _Recurrence(ctypes.Structure):
 def native_form(layer: nn.Module) -> nn.Module | None:
     if isinstance(layer, SnakeBlock | Branches):
         return NativeBlocks(list(layer) if isinstance(layer, Branches) else [layer])
+    if isinstance(layer, Join):
+        return _JoinInPlace()
     return NativeLstm(layer) if isinstance(layer, Lstm) else None
 
 
@@ -71,7 +75,9 @@ def folded_transforms(width: int, tile: int) -> tuple[Tensor, Tensor, Tensor]:
 
 def _in_panels(weights: Tensor) -> Tensor:
     """From [outputs, inputs, ...] to [..., panels, inputs, the outputs of a panel]."""
-    return weights.unflatten(0, (-1, library.library().panel_width())).movedim((0, 2, 1), (-3, -2, -1))
+    return weights.unflatten(0, (-1, library.library().panel_width())).movedim(
+        (0, 2, 1), (-3, -2, -1)
+    )
 
 
 def _addresses(*tensors: Tensor | None) -> tuple[int | None, ...]:
@@ -113,22 +119,47 @@ class _SnakeConvolution:
         return sums.sum(0, dtype=torch.float64) / len(x)
 
 
+class _Scratch(threading.local):
+    """Three signals' room, outside the heap, in which blocks of ever new sizes would leave holes."""
+
+    _room = torch.empty(0)
+
+    def like(self, signal: Tensor) -> Tensor:
+        if len(self._room) < (size := 3 * signal.numel()):
+            # Only the pages that are written take memory, so it can be ample.
+            self._room = torch.frombuffer(
+                mmap.mmap(-1, 4 * 4 * size, mmap.MAP_PRIVATE), dtype=torch.float32
+            )
+        return self._room[:size].view(3, *signal.shape)
+
+
+_scratch = _Scratch()
+
+
 class NativeBlocks(nn.Module):
-    """The mean of Snake blocks that have one input, and so share its moments and their buffers."""
+    """The mean of Snake blocks that have one input, and so share its moments and their buffers.
+
+    A single block's output lasts only until another single block runs.
+    """
 
     def __init__(self, blocks: list[SnakeBlock]) -> None:
         super().__init__()
         self._blocks = [
-            [(_SnakeConvolution(e.snake1, e.conv1), _SnakeConvolution(e.snake2, e.conv2)) for e in b.each]
+            [
+                (_SnakeConvolution(e.snake1, e.conv1), _SnakeConvolution(e.snake2, e.conv2))
+                for e in b.each
+            ]
             for b in blocks
         ]
 
     def forward(self, plane: Tensor, style: Tensor, mask: Tensor | None) -> Tensor:
         length = plane.shape[3] if mask is None else int(mask.sum())
         start = as_sequence(plane.contiguous(memory_format=torch.channels_last))[0, :length]
-        between, total = torch.empty_like(start), torch.empty_like(start)
-        own = torch.empty_like(start) if self._blocks[1:] else total
-        at_start = torch.stack([start.mean(0), torch.mul(start, start, out=between).mean(0)]).double()
+        between, own, total = _scratch.like(start)
+        own, total = (own, torch.empty_like(start)) if self._blocks[1:] else (total, total)
+        at_start = torch.stack(
+            [start.mean(0), torch.mul(start, start, out=between).mean(0)]
+        ).double()
         for number, layers in enumerate(self._blocks):
             x, moments = start, at_start
             for layer in layers:
@@ -141,6 +172,13 @@ class NativeBlocks(nn.Module):
         if padding := plane.shape[3] - length:
             total = functional.pad(total, (0, 0, 0, padding))
         return as_plane(total[None])
+
+
+class _JoinInPlace(nn.Module):
+    def forward(self, source: Tensor, *parts: Tensor) -> Tensor:
+        for place, part in zip(source.split([p.shape[3] for p in parts], 3), parts, strict=True):
+            place += part
+        return source
 
 
 class NativeLstm(nn.Module):

@@ -1,7 +1,12 @@
-"""The vocoder's Snake blocks for an exported graph: matrix products, and few passes over memory.
+"""The vocoder's Snake blocks for an exported graph: matrix products, a stretch at a time.
 
-Convolutions are done as in kernels.c. Signals have a row for each position, and are never padded.
+Convolutions are done as in bench_torch/spectral.py. Signals have a row for each position, and are
+never padded. A spectrum is 2.5 times its signal's size, so none is ever held whole.
 """
+
+import warnings
+from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +16,66 @@ from bench_kokoro.stages.padding import as_plane, as_sequence
 from bench_kokoro.stages.styling import EPSILON
 from bench_kokoro.stages.vocoder import Snake, SnakeBlock
 from bench_torch.stages import convolution_transforms
+
+_WIDE = 256
+_TILES = 240
+"""In a stretch. With fewer, the runtime would spend its time on packing the weights."""
+
+
+def portable_form(layer: nn.Module) -> nn.Module | None:
+    if isinstance(layer, SnakeBlock):
+        return PortableSnakeBlock(layer)
+    if isinstance(layer, nn.Conv2d) and layer.in_channels >= _WIDE:
+        return _RowConvolution(layer)
+    return None
+
+
+class _RowConvolution(nn.Module):
+    """ONNX Runtime copies all 2-D kernels into another layout at once, and keeps that memory."""
+
+    def __init__(self, layer: nn.Conv2d) -> None:
+        super().__init__()
+        self._weight, self.bias = layer.weight[:, :, 0].clone(), layer.bias
+        self._geometry = layer.stride[1], int(layer.padding[1]), layer.dilation[1]
+
+    def forward(self, plane: Tensor) -> Tensor:
+        return functional.conv1d(plane.flatten(2), self._weight, self.bias, *self._geometry)[
+            :, :, None
+        ]
+
+
+def _convolve(
+    x: Tensor,
+    scale: Tensor,
+    shift: Tensor,
+    matrices: list[Tensor],
+    taken: Tensor,
+    order: Tensor,
+    margin: int,
+) -> Tensor:
+    """`taken` and `order` index the rows of a stretch: into its tiles, and back."""
+    analysis, weights, synthesis = matrices[0], matrices[1], matrices[2]
+    length, channels, rows = x.size(0), x.size(1), order.size(0)
+    stretches = []
+    for number in range((length + rows - 1) // rows):
+        start = number * rows - margin
+        first = max(start, 0)
+        doubled = x[first : start + rows + 2 * margin] * scale + shift
+        after = start + rows + 2 * margin - first - doubled.size(0)
+        padded = functional.pad(doubled - doubled.cos(), [0, 0, first - start, after], value=-1.0)
+        spectra = analysis @ padded.index_select(0, taken).reshape(analysis.size(1), -1)
+        mixed = spectra.reshape(weights.size(0), -1, channels) @ weights
+        by_place = (synthesis @ mixed.reshape(weights.size(0), -1)).reshape(-1, channels)
+        stretches.append(by_place.index_select(0, order[: length - number * rows]))
+    return torch.cat(stretches)
+
+
+@cache
+def _looping() -> Any:
+    """A trace would unroll the loop for the example's length."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)
+        return torch.jit.script(_convolve)
 
 
 class _SnakeConvolution(nn.Module):
@@ -22,8 +87,8 @@ class _SnakeConvolution(nn.Module):
         self.norm = snake.norm
         self._margin, self._dilation = int(convolution.padding[1]), convolution.dilation[1]
         kernels = convolution.weight[:, :, 0] / 2
-        self._analysis, of_kernel, self._synthesis = convolution_transforms(kernels.shape[2])
-        self._weights = torch.einsum("pk,oik->pio", of_kernel, kernels).contiguous()
+        self._analysis, self._of_kernel, self._synthesis = convolution_transforms(kernels.shape[2])
+        self._kernels = kernels.permute(2, 1, 0).flatten(1).contiguous()
         self._products, self._tile = self._analysis.shape
         self._hop, self._channels = len(self._synthesis), len(kernels)
         self.offset = kernels.sum((1, 2)) + (0 if convolution.bias is None else convolution.bias)
@@ -31,23 +96,31 @@ class _SnakeConvolution(nn.Module):
     def forward(self, x: Tensor, style: Tensor) -> Tensor:
         # ONNX Runtime would take a mean of rows on one thread, and takes a product on all.
         averaging = torch.ones(1, x.shape[0]) / x.shape[0]
-        centred = x - averaging @ x
-        spread = torch.rsqrt(averaging @ (centred * centred) + EPSILON)
-        doubled = centred * (2 * spread * self.norm.scale(style)) + 2 * self.norm.shift(style)
-        return self._convolve(doubled - doubled.cos())
+        mean = averaging @ x
+        spread = torch.rsqrt(averaging @ (x * x) - mean * mean + EPSILON)
+        scale = 2 * spread * self.norm.scale(style)
+        shift = 2 * self.norm.shift(style) - scale * mean
+        # Transformed weights are up to five times the size. Tied to the data, they are made when
+        # they are needed, and a runtime does not keep them.
+        weights = (self._of_kernel + 0 * mean[0, 0]) @ self._kernels
+        matrices = [
+            self._analysis,
+            weights.view(self._products, self._channels, -1),
+            self._synthesis,
+        ]
+        output: Tensor = _looping()(
+            x, scale, shift, matrices, *self._indices(x.shape[0]), self._margin
+        )
+        return output
 
-    def _convolve(self, x: Tensor) -> Tensor:
-        length, dilation = x.shape[0], self._dilation
-        span = self._hop * dilation
-        spans = (length + span - 1) // span
+    def _indices(self, length: int) -> tuple[Tensor, Tensor]:
+        dilation, span = self._dilation, self._hop * self._dilation
+        stretches = (length + self._hop * _TILES - 1) // (self._hop * _TILES)
+        spans = (length + span * stretches - 1) // (span * stretches)
         starts = (torch.arange(spans)[:, None] * span + torch.arange(dilation)).reshape(-1)
         taken = (torch.arange(self._tile)[:, None] * dilation + starts).reshape(-1)
-        padded = functional.pad(x, (0, 0, self._margin, self._margin + span), value=-1.0)
-        spectra = self._analysis @ padded.index_select(0, taken).reshape(self._tile, -1)
-        mixed = spectra.reshape(self._products, -1, self._channels) @ self._weights
-        by_place = self._synthesis @ mixed.reshape(self._products, -1)
         order = torch.arange(spans * span).reshape(self._hop, -1, dilation).transpose(0, 1)
-        return by_place.reshape(-1, self._channels).index_select(0, order.reshape(-1)[:length])
+        return taken, order.reshape(-1)
 
 
 class PortableSnakeBlock(nn.Module):

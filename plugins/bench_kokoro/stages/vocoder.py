@@ -72,6 +72,11 @@ class Branches(nn.ModuleList):
         return total / len(self)
 
 
+class Join(nn.Module):
+    def forward(self, source: Tensor, *parts: Tensor) -> Tensor:
+        return source + (torch.cat(parts, dim=3) if parts[1:] else parts[0])
+
+
 class Upsampling(nn.Module):
     """One level: more columns of fewer channels, joined by the source and refined."""
 
@@ -92,6 +97,7 @@ class Upsampling(nn.Module):
             stride=thinning, padding=thinning // 2
         )
         self.refine_source = SnakeBlock(generator / "noise_res" / level)
+        self.join = Join()
         self.branches = Branches(
             SnakeBlock(generator / "resblocks" / (level * _BRANCHES + i)) for i in range(_BRANCHES)
         )
@@ -105,15 +111,17 @@ class Upsampling(nn.Module):
         self, latent: Tensor, source: Tensor, style: Tensor, length: Tensor | None
     ) -> tuple[Tensor, Tensor | None]:
         """Return a plane and its mask."""
-        timbre, first_column = timbre_of(style), latent[:, :1]
-        mask = mask_for(latent.shape[1], length, self.input_rate)
-        x = self.upsample(masked(_activated(latent), mask))
-        if self.second_column is not None:
-            x = torch.cat([self.second_column(_activated(first_column)), x], dim=3)
-        extra = int(self.second_column is not None)
+        timbre, extra = timbre_of(style), int(self.second_column is not None)
+        x = self.read_source(as_plane(source))
         mask = mask_for(x.shape[3], length, self.input_rate * self.stride, extra)
-        x += self.refine_source(self.read_source(as_plane(source)), timbre, mask)
+        x = self.refine_source(x, timbre, mask)
+        x = self.join(x, *self._upsampled(latent, length))
         return self.branches(x, timbre, mask), mask
+
+    def _upsampled(self, latent: Tensor, length: Tensor | None) -> list[Tensor]:
+        mask = mask_for(latent.shape[1], length, self.input_rate)
+        first = [self.second_column(_activated(latent[:, :1]))] if self.second_column else []
+        return [*first, self.upsample(masked(_activated(latent), mask))]
 
 
 class Synthesis(nn.Module):
@@ -131,7 +139,7 @@ class Synthesis(nn.Module):
         self, latent: Tensor, source: Tensor, style: Tensor, length: Tensor | None = None
     ) -> Tensor:
         x, mask = self.upsampling.refined(latent, source, style, length)
-        x = masked(functional.leaky_relu(x), mask)
+        x = masked(functional.leaky_relu_(x), mask)
         log_magnitude, phase = self.log_magnitude(x), self.phase(x)
         with without_autocast(phase):
             audio: Tensor = self.inverse(in_full(log_magnitude).exp(), in_full(phase).sin(), mask)

@@ -2,6 +2,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import onnx
 import pytest
 
 import bench_onnx
@@ -53,3 +54,26 @@ def test_the_kernel_cache_of_intels_driver_is_private_by_default(backend, tmp_pa
     monkeypatch.delenv("NEO_CACHE_DIR", raising=False)
     variables = private_variables(Registry.discover().backends[backend].caches, tmp_path)
     assert Path(variables["NEO_CACHE_DIR"]).parent == tmp_path
+
+
+def test_an_exported_atan2_sees_the_lowest_bin_as_torch_does(tmp_path):
+    graph = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["" : 17]>
+        phase (float[1, 40, 1] signal) => (bool[1, ?, 11, 2] above) {
+            hop = Constant <value = int64 {5}> ()
+            size = Constant <value = int64 {20}> ()
+            zero = Constant <value = float {0}> ()
+            window = HannWindow (size)
+            ["/generator/STFT"] spectrum = STFT (signal, hop, window, size)
+            above = Greater (spectrum, zero)
+        }
+    """)
+    onnx.save(graph, path := tmp_path / "phase.onnx")
+    form = SimpleNamespace(
+        path=str(path),
+        feeds=lambda value: {"signal": np.full((1, 40, 1), value)},
+        output=lambda results: Output(results[0][0, :, 0, 1], 1),
+    )
+    (engine := engine_for("openvino")).load(form)
+    assert engine.synthesize(engine.stage(-0.1)).values.all()
+    assert "STFT" in engine.evidence().notes[0]
