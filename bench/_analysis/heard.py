@@ -4,7 +4,7 @@ import math
 
 from bench._analysis.grouping import VariantLog
 from bench._record.events import Sample
-from bench._record.scenarios import AUDIBLE, NOVEL
+from bench._record.scenarios import AUDIBLE, FED_WAITS, NOVEL
 
 STALL_ALLOWANCE_MS = 100
 """Added to both sides when stalls are compared: there is no ratio to none, and no listener
@@ -15,11 +15,14 @@ _LEAST_SPREAD = 0.05
 
 
 def heard_ms(sample: Sample, measure: str) -> float | None:
-    """Return the figure that is compared for `audible` or `stall`."""
+    """Return the figure that is compared for `audible`, `stall` or `fed-waits`."""
     if (playback := sample.playback) is None or playback.audible_ms is None:
         return None
     if measure == AUDIBLE:
         return max(playback.audible_ms, 1e-3)
+    if measure == FED_WAITS:
+        sounding_ms = 1000 * (sample.output_length - (sample.audible or 0)) / sample.output_rate
+        return max(playback.end_ms - sounding_ms, 1e-3)
     return playback.stall_ms + STALL_ALLOWANCE_MS
 
 

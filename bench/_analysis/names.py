@@ -13,7 +13,7 @@ _NAMES: dict[str, str] = {
     scenarios.AUDIBLE: "first sound",
     scenarios.STALL: "pauses",
     scenarios.FED: "fed replies",
-    scenarios.FED_PAUSES: "pauses in fed replies",
+    scenarios.FED_WAITS: "waits in fed replies",
     scenarios.INTERRUPTED: "replies after an interruption",
     scenarios.TYPICAL: "the typical request",
     scenarios.TOGETHER: "new and repeated sentences together",

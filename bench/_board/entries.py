@@ -9,10 +9,11 @@ from typing import NamedTuple
 from bench._analysis.latency import length_class
 from bench._decide.populations import Identity, gpu_name, identity, processor_name
 from bench._digest.digest import Digest, Tally, VariantDigest
-from bench._judge.bars import first_bar
-from bench._judge.traffic import Traffic
+from bench._judge.bars import why_not_listed
 from bench._record.scenarios import AUDIBLE, COLD, NOVEL, REPEAT, REVISIT
 from bench.languages import primary
+
+ELSEWHERE = "a running server, on unknown hardware"
 
 
 class Work(NamedTuple):
@@ -27,9 +28,10 @@ class Work(NamedTuple):
     @classmethod
     def of(cls, run: Digest) -> "Work":
         text = run.corpus
-        if not text.isidentifier() and run.measured and run.characters:  # Files share their names.
+        if not has_built_in_text(run) and run.measured and run.characters:
             sentences = sum(r[NOVEL].n for r in max((v.rounds for v in run.measured), key=len))
             text += f", {length_class(sum(run.characters) // sentences, run.language)} sentences"
+        text += ", in conversation" * run.is_conversation
         return cls(run.model, run.weights.kind, run.weights.sha256, primary(run.language), text)
 
 
@@ -53,16 +55,18 @@ class Entry:
     @property
     def hardware(self) -> str:
         device = self.variant.device
+        if device and device.is_external:
+            return ELSEWHERE
         return gpu_name(device) if device and self.is_on_gpu else processor_name(self.run.machine)
 
     @property
     def chip(self) -> str:
         """Its hardware, whatever share of that it was given."""
-        return self.hardware if self.is_on_gpu else self.run.machine.cpu
+        return self.hardware if self.threads is None else self.run.machine.cpu
 
     @property
     def threads(self) -> int | None:
-        return None if self.is_on_gpu else self.variant.threads
+        return None if self.is_on_gpu or self.hardware == ELSEWHERE else self.variant.threads
 
     @cached_property
     def identity(self) -> Identity:
@@ -78,7 +82,9 @@ class Entry:
         if both and variant.rtf and not self.run.replay:
             repeated, new = (sum(r[name].total_ms for r in both) for name in (again, NOVEL))
             repeat_rtf = variant.rtf * repeated / new
-        starts = [r[COLD].total_ms / r[COLD].n for r in rounds if COLD in r]
+        starts = [
+            r[COLD].total_ms / r[COLD].n for r in rounds if COLD in r and self.run.cache != "user"
+        ]
         return Figures(
             variant.rtf,
             repeat_rtf,
@@ -94,17 +100,11 @@ class Entry:
 
     @property
     def why_barred(self) -> str | None:
-        """Right audio is the condition of entry."""
-        variant = self.variant
-        if variant.status != "ok":
-            return f"its status is {variant.status}"
-        if bar := first_bar(variant, Traffic()):
-            return bar.why.partition("; --")[0].removesuffix(", in the same words")
-        if variant.fidelity.grade is None:
-            return "its audio was not checked"
-        if not variant.rounds:
-            return "it has no whole round of new sentences"
-        return None if variant.rtf else "neither its data nor its table gives an RTF"
+        return why_not_listed(self.variant)
+
+
+def has_built_in_text(run: Digest) -> bool:
+    return run.corpus.isidentifier() and not run.has_own_text
 
 
 def entries_of(runs: Iterable[Digest]) -> list[Entry]:

@@ -7,19 +7,12 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from bench._analysis.stats.error_rate import among
 from bench._board.entries import Entry, Work, entries_of
 from bench._digest.digest import Digest
-from bench._judge.changes import backend_change
-from bench._judge.gates import regressions
 from bench._judge.judgement import Comparison, Judgement
+from bench._judge.steps import MEASURES, MEMORY, steps_in
 from bench._plan.choices import format_choice
 from bench._record.header import Code
-from bench._record.scenarios import AUDIBLE, NOVEL
-
-MEMORY = "host memory"
-MEASURES = (NOVEL, AUDIBLE, MEMORY)
-_STEPS = ("faster", "slower", "better", "worse")
 
 
 @dataclass
@@ -91,26 +84,18 @@ def _points(entries: Sequence[Entry]) -> list[Point]:
 
 
 def _link(before: Point, point: Point, old: Entry, new: Entry, links: int) -> None:
-    """Every link is a chance of a false step, so they share the 5%."""
     label, point.since = new.variant.label, before.code
     judgement = Judgement(new.run)
     if label not in judgement.pairs:
         point.regressions = [f"its status is {new.variant.status}"] * (new.variant.status != "ok")
         return
-    variants = tuple(v.at(among(v.alpha, links)) for v in new.run.variants)
-    strict = Judgement(replace(new.run, variants=variants))
-    change = backend_change(label, strict.pairs[label])
-    point.regressions = [text.replace(f"`{label}`", "it") for text in regressions(change)]
-    heard = {time.scenario for time in change.times}
+    point.steps, point.regressions = steps_in(new.run, label, links)
     for measure in MEASURES:
         found, start = judgement.comparisons.get((label, measure)), _value(old, measure)
         if not (found and found.mean_ratio and start):
             continue
         point.changes[measure] = found
         point.chained[measure] = before.chained.setdefault(measure, start) * found.mean_ratio
-        is_own = measure != AUDIBLE or AUDIBLE in heard  # A whole answer is heard when it is done.
-        if is_own and strict.comparisons[label, measure].mean_verdict in _STEPS:
-            point.steps.append(measure)
 
 
 def _value(entry: Entry, measure: str) -> float | None:

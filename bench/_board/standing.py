@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from bench._board.entries import Entry, Work, entries_of
+from bench._board.entries import ELSEWHERE, Entry, Work, entries_of
 from bench._board.tables import without_wild
 from bench._digest.digest import Digest
 
@@ -72,6 +72,8 @@ def standings(mine: Digest, runs: Iterable[Digest]) -> list[Standing]:
 def _standing(entry: Entry, others: Sequence[Entry]) -> Standing:
     if why := entry.why_barred:
         return Standing(entry, why_none=why)
+    if entry.hardware == ELSEWHERE:
+        return Standing(entry, why_none="the hardware of a server that was running is not known")
     work = Work.of(entry.run)
     if not (peers := [other for other in others if other.chip == entry.chip]):
         return Standing(entry, why_none=f"no other run is on like hardware, {entry.chip}")

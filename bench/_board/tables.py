@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from bench._board.entries import Entry, Figures, Work, entries_of
+from bench._board.entries import ELSEWHERE, Entry, Figures, Work, entries_of
 from bench._board.history import History, histories
 from bench._decide import populations
 from bench._decide.decision import decide
@@ -37,6 +37,7 @@ class Row:
 @dataclass(frozen=True)
 class Gap:
     hardware: str
+    threads: int
     lacks: Sequence[str]
     """Backends that could run there, and have not."""
     is_undecided: bool
@@ -70,7 +71,8 @@ Offered = Mapping[str, Mapping[str, str]]
 def make_board(runs: Iterable[Digest], offered: Offered, problems: Sequence[str] = ()) -> Board:
     runs = sorted(runs, key=lambda run: (run.started, run.run_id))
     over_time, left_out = histories(runs), list[tuple[Entry, str]]()
-    outdated = {point.code.commit for each in over_time for point in each.points[:-1]}
+    earlier = (e for each in over_time for point in each.points[:-2] for e in point.entries)
+    outdated = {(entry.run.run_id, entry.variant.label) for entry in earlier}
     by_work = defaultdict(list)
     for run in runs:
         by_work[Work.of(run)].append(run)
@@ -80,7 +82,9 @@ def make_board(runs: Iterable[Digest], offered: Offered, problems: Sequence[str]
         for entry in entries_of(alike):
             if why := entry.why_barred:
                 left_out.append((entry, why))
-            elif not (entry.variant.code and entry.variant.code.commit in outdated):
+            elif (entry.run.run_id, entry.variant.label) in outdated:
+                left_out.append((entry, "its commit is in the history, and later ones follow"))
+            else:
                 admitted.append(entry)
         if admitted:
             sections.append(_section(work, alike, admitted, offered.get(work.model, {}), left_out))
@@ -124,10 +128,13 @@ def _section(
             )
         rows += sorted(own, key=lambda row: row.figures.rtf or 0)
         kind = own[0].entries[0].variant.device_kind
-        usual = [name for name, needed in offered.items() if needed == kind]
+        usual = [
+            name for name, needed in offered.items() if needed == kind and hardware != ELSEWHERE
+        ]
         tried = {variant.backend for run in measured for variant in run.variants}
         gap = Gap(
             hardware=hardware,
+            threads=threads,
             lacks=[name for name in usual if name not in tried],
             is_undecided=default is None and len(own) > 1,
             has_one_run=len(measured) == 1,

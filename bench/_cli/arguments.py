@@ -61,9 +61,8 @@ def add_flags(add: Callable[..., object], *flags: Flag, alias: str = "") -> None
 
 
 def add_format(parser: argparse.ArgumentParser, *formats: str) -> None:
-    parser.add_argument(
-        "--format", choices=formats, default=formats[0], help="default: %(default)s"
-    )
+    text = f"{', '.join(formats)}; default: %(default)s"
+    parser.add_argument("--format", choices=formats, default=formats[0], metavar="NAME", help=text)
 
 
 def add_out(add: Callable[..., object]) -> None:

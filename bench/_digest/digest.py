@@ -146,6 +146,9 @@ class Digest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     has_long_rounds: bool = False
     """Whether their lengths followed the backends' speed, so that no other run has the same."""
     ran_out_of_text: bool = False
+    has_own_text: bool = False
+    is_conversation: bool = False
+    """If so, its new sentences are only the short ones of its corpus."""
 
     def __post_init__(self) -> None:
         if len(self.characters) not in (0, len(self.rounds)):

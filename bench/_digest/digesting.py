@@ -96,6 +96,8 @@ def make_digest(
         min_effect=header.settings.thresholds.min_effect,
         disturbances=tuple(note.text for note in disturbed),
         was_noisy=was_noisy,
+        has_own_text=any(sentence.text is None for sentence in header.sentences.values()),
+        is_conversation=bool(header.plan.conversed),
         has_long_rounds=header.plan.has_long_rounds,
         replay=isinstance(header.settings.workload, Replay),
         rounds=tuple(
@@ -280,7 +282,7 @@ def _variant(
         versions=info.versions | _runtime(log),
         driver=info.driver,
         threads=info.threads,
-        skipped=unspoken_novel(header, log) if is_over else len({s.sentence for s in log.skips}),
+        skipped=_skipped(log, header, is_over=is_over),
         cached=len(log.cached_novel),
         failed_requests=len(log.misses),
         fidelity=FidelityFigures(
@@ -292,6 +294,12 @@ def _variant(
         chosen_after=log.chosen_after or 0,
         finished_early=len(taken) < len(finished),
     ).at(log.alpha)
+
+
+def _skipped(log: VariantLog, header: Header, *, is_over: bool) -> int:
+    declined = {skip.sentence for skip in log.skips}
+    of_conversation = declined.intersection(header.plan.conversed)
+    return unspoken_novel(header, log) + len(of_conversation) if is_over else len(declined)
 
 
 def _pairs(baseline: _Times, own: _Times) -> dict[str, tuple[tuple[int, float, float], ...]]:

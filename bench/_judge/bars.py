@@ -42,3 +42,18 @@ def bars(variant: VariantDigest, traffic: Traffic) -> Iterator[Bar]:
 
 def first_bar(variant: VariantDigest, traffic: Traffic) -> Bar | None:
     return next(bars(variant, traffic), None)
+
+
+def why_not_listed(variant: VariantDigest) -> str | None:
+    """On a board, where nobody reads a caution, audio must also have been shown to be right."""
+    if variant.status != "ok":
+        return f"its status is {variant.status}"
+    if variant.fidelity.grade == "differs":
+        return f"its output differs ({', '.join(variant.fidelity.deviations)})"
+    if bar := first_bar(variant, Traffic()):
+        return bar.why
+    if variant.fidelity.grade is None:
+        return "its audio was not checked"
+    if not variant.rounds:
+        return "it has no whole round of new sentences"
+    return None if variant.rtf else "neither its data nor its table gives an RTF"

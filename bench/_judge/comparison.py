@@ -33,9 +33,9 @@ from bench._record.scenarios import (
     COLD,
     HEARD,
     NOVEL,
-    PAUSES,
     REPEAT,
     REVISIT,
+    STALL,
     TOGETHER,
     TYPICAL,
 )
@@ -71,7 +71,7 @@ class TimeChange(Ratio, frozen=True):
     @property
     def means_ms(self) -> tuple[float, float]:
         """The old and the new, without the allowance that is added to pauses for their ratio."""
-        allowance = STALL_ALLOWANCE_MS * (self.scenario in PAUSES)
+        allowance = STALL_ALLOWANCE_MS * (self.scenario == STALL)
         return max(0, self.old_mean_ms - allowance), max(0, self.new_mean_ms - allowance)
 
     @property

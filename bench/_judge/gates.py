@@ -7,7 +7,7 @@ from msgspec import Struct
 from bench._analysis.names import plain_name
 from bench._judge.changes import BackendChange, MemoryChange
 from bench._judge.comparison import TimeChange
-from bench._record.scenarios import BASIC, BY_EAR, HEARD, NOVEL, PAUSES, TOGETHER, TYPICAL
+from bench._record.scenarios import BASIC, BY_EAR, FED_WAITS, HEARD, NOVEL, STALL, TOGETHER, TYPICAL
 
 
 class Gate(Struct, frozen=True):
@@ -122,8 +122,11 @@ def _slowdown(change: BackendChange, time: TimeChange) -> str:
 
 def _as_heard(change: BackendChange, time: TimeChange) -> str:
     name, (old, new) = f"`{change.label}`", time.means_ms
-    if time.scenario in PAUSES:
+    if time.scenario == STALL:
         return f"{name} pauses more{_than(change)}: {new:.0f} ms a request, against {old:.0f} ms"
+    if time.scenario == FED_WAITS:
+        waits = f"{new:.0f} ms a reply, against {old:.0f} ms"
+        return f"{name} keeps a listener waiting longer{_than(change)}: {waits}"
     why = ". Its answers come whole, and not as a stream" * change.stopped_streaming
     times = f"after {new:.0f} ms, against {old:.0f} ms"
     where = "" if time.scenario in HEARD else f" on {plain_name(time.scenario)}"

@@ -172,7 +172,7 @@ class _Links:
     def check(self, event: Event) -> None:
         if hasattr(event, "variant") and event.variant not in self._labels:
             raise ValueError("it names an unknown variant")
-        if (named := getattr(event, "sentence", None)) and named not in self._sentences:
+        if (named := getattr(event, "sentence", None)) is not None and named not in self._sentences:
             raise ValueError("it names an unknown sentence")
         if isinstance(event, Level) and not self._sentences.keys() >= event.sentences:
             raise ValueError("it names an unknown sentence")

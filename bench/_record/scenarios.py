@@ -32,19 +32,19 @@ INTERRUPTED: Final = "interrupted"
 AUDIBLE: Final = "audible"
 STALL: Final = "stall"
 
-FED_PAUSES: Final = "fed-pauses"
+FED_WAITS: Final = "fed-waits"
+"""First sound and pauses together: a reply that is heard sooner has more room for a pause."""
 
 HEARD = (AUDIBLE, STALL)
-IN_CONVERSATION = (FED, FED_PAUSES, INTERRUPTED)
+IN_CONVERSATION = (FED, FED_WAITS, INTERRUPTED)
 BY_EAR: dict[str, tuple[str, str]] = {
     AUDIBLE: (NOVEL, AUDIBLE),
     STALL: (NOVEL, STALL),
     FED: (FED, AUDIBLE),
-    FED_PAUSES: (FED, STALL),
+    FED_WAITS: (FED, FED_WAITS),
     INTERRUPTED: (INTERRUPTED, AUDIBLE),
 }
-"""Every such time that is compared: of which requests it is, and which of the two."""
-PAUSES = (STALL, FED_PAUSES)
+"""Every such time that is compared: of which requests it is, and which time."""
 TOGETHER: Final = "together"
 TYPICAL: Final = "typical"
 """Nor are these. A gate also judges all requests of `BASIC`, by their total and their median."""

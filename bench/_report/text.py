@@ -5,13 +5,15 @@ from collections.abc import Mapping
 
 from bench._analysis.stats.ratio import DIFFERENT, Ratio
 from bench._judge.judgement import Comparison
-from bench._record.scenarios import BY_EAR, PAUSES
+from bench._record.scenarios import BY_EAR, FED_WAITS, STALL
 
 MISSING = "–"
 RATIO_KEY = "In brackets, the 95% interval. With a ?, the difference may be chance"
 RTF_MEANING = "seconds of work for each second of speech"
 SIZES = ("smaller", "larger")
-_OF_HEARD = {n: ("shorter", "longer") if n in PAUSES else ("sooner", "later") for n in BY_EAR}
+_OF_HEARD = {
+    n: ("shorter", "longer") if n in (STALL, FED_WAITS) else ("sooner", "later") for n in BY_EAR
+}
 _TOO_WIDE = 5
 """An interval that spans this factor is put in words."""
 

@@ -1,5 +1,6 @@
 """Feeds an engine text as it arrives, and interrupts it as a listener would."""
 
+import itertools
 import threading
 import time
 from collections.abc import Generator, Iterator
@@ -11,7 +12,7 @@ from bench._api.errors import RequestFailed
 from bench._api.feed import Feed
 from bench._api.output import Deferred, Encoded, Output, Produced
 from bench._api.playback import first_audible
-from bench._worker.measuring import Answer, Measurer, Spoken, joined, ms_since
+from bench._worker.measuring import Answer, Measurer, Spoken, heeding_retry_after, joined, ms_since
 
 _MORE_THAN_A_HEADER = 128
 _HANG_UP_AGAIN_S = 0.002
@@ -33,17 +34,23 @@ class Converser:
         measurer, engine = self._measurer, self._measurer.engine
         if engine.takes_pieces():
             return Fed(**vars(measurer.timed(lambda: engine.feed(Feed(pieces)))))
-        cpu, start = time.process_time(), time.perf_counter_ns()
-        chunks, outputs, ends = list[tuple[float, int]](), [], [0]
+        cpu, start, answers = time.process_time(), time.perf_counter_ns(), []
         for sentence in Feed(sentences):
-            answer = Answer(measurer.produce(sentence), start)
+            with heeding_retry_after():
+                produced = measurer.produce(sentence)
+                # The next request may reuse the file that it would be read from.
+                answer = Answer(
+                    produced.convert() if isinstance(produced, Deferred) else produced, start
+                )
             engine.synchronize()
-            ms = ms_since(start)
-            outputs.append(output := answer.output())  # The next request may reuse its file.
-            chunks += answer.chunks or [(ms, int(output.values.size))]
-            ends.append(ends[-1] + int(output.values.size))
-        spoken = measurer.spoken(measurer.stop(start), cpu, lambda: joined(outputs), chunks)
-        return Fed(**vars(spoken), ends=ends[1:])
+            answers.append((answer, ms_since(start)))
+        timing, outputs = measurer.stop(start), [answer.output() for answer, _ in answers]
+        sizes = [int(output.values.size) for output in outputs]
+        chunks = [
+            c for (a, ms), n in zip(answers, sizes, strict=True) for c in a.chunks or [(ms, n)]
+        ]
+        spoken = measurer.spoken(timing, cpu, lambda: joined(outputs), chunks)
+        return Fed(**vars(spoken), ends=list(itertools.accumulate(sizes)))
 
     def whole(self, text: str, sentences: list[str]) -> Spoken:
         """Speak what was fed, with all of it there from the start."""

@@ -4,6 +4,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from pkgutil import resolve_name
@@ -102,11 +103,8 @@ class Measurer:
     def timed(self, produce: Callable[[], Produced], start: int | None = None) -> Spoken:
         self.engine.synchronize()
         cpu, start = time.process_time(), start or time.perf_counter_ns()
-        try:
+        with heeding_retry_after():
             answer = Answer(produce(), start)
-        except RequestFailed as error:
-            time.sleep(min(error.retry_after_s, _LONGEST_PAUSE_S))  # A failure has no time.
-            raise
         spoken = self.spoken(self.stop(start), cpu, answer.output, answer.chunks)
         return replace(spoken, prefill_ms=answer.prefill_ms, steps=answer.steps)
 
@@ -228,6 +226,15 @@ class Answer:
         elif isinstance(produced, Output | Deferred):
             pieces = [produced.convert() if isinstance(produced, Deferred) else produced]
         return joined(pieces)
+
+
+@contextmanager
+def heeding_retry_after() -> Iterator[None]:
+    try:
+        yield
+    except RequestFailed as error:
+        time.sleep(min(error.retry_after_s, _LONGEST_PAUSE_S))  # A failure has no time.
+        raise
 
 
 def joined(pieces: list[Output]) -> Output:

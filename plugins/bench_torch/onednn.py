@@ -59,7 +59,7 @@ class RowConvolution(nn.Module):
 
 
 class PhasedConvolution(nn.Module):
-    """A transposed convolution along a row, as a linear layer that gives `stride` positions at once.
+    """A transposed convolution along a row, as a linear layer that gives a stride at once.
 
     oneDNN's own converts its weights, its input and its output on every call.
     """

@@ -29,4 +29,4 @@ def test_plain_intervals_would_not_do():
 
 @pytest.mark.parametrize("last_round", [2, 3, 10, 30])
 def test_looking_at_once_leaves_a_share_for_the_bounded_interval(last_round):
-    assert 0.03 < misses(last_round, True, StoppingRule(looks_at_once=True)) < 0.048
+    assert 0.025 < misses(last_round, True, StoppingRule(looks_at_once=True)) < 0.04

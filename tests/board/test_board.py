@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from bench import Weights
+from bench import Device, Weights
 from bench._analysis.fidelity import FidelityFigures
 from bench._digest.comment_data import encode_digest
 from command import ROOT
@@ -54,9 +54,10 @@ def test_unlike_work_is_kept_apart(bench, chance):
         return replace(posted_run(chance), **changes)
 
     others = [run(corpus="short"), run(language="es"), posted_run(chance, threads=2)]
+    others += [run(is_conversation=True), posted_run(chance, device=Device(is_external=True))]
     others.append(run(weights=Weights("synthetic", "planted", "1" * 64)))
     found, _ = rows(bench, [run(), *others])
-    assert [row["runs"] for row in found] == [1] * 5
+    assert [row["runs"] for row in found] == [1] * 7
 
 
 def test_comments_of_both_releases_have_the_rtf_of_their_records(bench):

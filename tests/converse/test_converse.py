@@ -75,7 +75,7 @@ def test_gates_comments_and_the_page_have_the_conversation(functions):
     )
     assert "bench converse --feed 200" in comment
     assert bench.json("report comment.md")["heard_comparisons"] == report["heard_comparisons"]
-    assert {"fed", "fed-pauses", "interrupted"} <= {
+    assert {"fed", "fed-waits", "interrupted"} <= {
         c["scenario"] for c in report["heard_comparisons"]
     }
     assert bench("report run.jsonl --format html").stdout.count("<img") == 4

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bench._analysis.heard import heard_ms
 from bench._record.chunks import pack
 from bench._record.events import Feeding, Sample
 from bench._registry import Registry
@@ -77,3 +78,12 @@ def test_the_two_kinds_of_wait_add_up_to_the_players(steps):
         end = max(end, ms) + length
     assert min(*for_text, *for_engine) >= 0
     assert sum(for_text) + sum(for_engine) == pytest.approx(end - sum(n for _, n in chunks))
+
+
+def test_a_reply_that_is_never_later_does_not_wait_longer():
+    def waited(*chunks):
+        common = {"process": 0, "scenario": "fed", "sentence": "s", "ms": 9, "audible": 0}
+        sample = Sample(**common, output_length=1000, output_rate=1000, chunks=pack(chunks))
+        return heard_ms(sample, "fed-waits")
+
+    assert (waited((100, 500), (2500, 500)), waited((2100, 500), (2500, 500))) == (2000, 2100)

@@ -4,10 +4,11 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from bench._analysis.lists import counted, joined, listed
-from bench._board.entries import Work
-from bench._board.history import MEMORY, History, Point
+from bench._board.entries import Work, has_built_in_text
+from bench._board.history import History, Point
 from bench._board.standing import Standing
 from bench._board.tables import Board, Gap
+from bench._judge.steps import MEMORY
 from bench._record.scenarios import AUDIBLE, NOVEL
 from bench._report.blocks import Block, Notes, Paragraph, Table
 from bench._report.documents.provenance import banners
@@ -39,7 +40,8 @@ def gap_command(gap: Gap) -> str:
     like, words = gap.like, ["bench", "run", "--model", gap.like.model]
     words += ["--weights", "random"] * (like.weights.kind == "random")
     words += ["--language", like.language] if like.language and like.language[:2] != "en" else []
-    words += ["--corpus", like.corpus] * like.corpus.isidentifier()
+    words += ["--corpus", like.corpus] * has_built_in_text(like)
+    words += ["--threads", str(gap.threads)] * (0 < gap.threads != like.machine.cores)
     words += ["--backends", ",".join(gap.backends)] * bool(gap.lacks)
     return shlex.join(
         [*words, "--budget", "10m" if gap.is_undecided else "4m", "--out", "run.jsonl"]

@@ -11,7 +11,7 @@ from bench._judge.audio_change import AudioChange
 from bench._judge.changes import BackendChange, Changes, MemoryChange
 from bench._judge.comparison import TimeChange
 from bench._judge.gates import detectable, regressions
-from bench._record.scenarios import AUDIBLE, BASIC, FED, FED_PAUSES, INTERRUPTED, STALL
+from bench._record.scenarios import AUDIBLE, BASIC, FED, FED_WAITS, INTERRUPTED, STALL
 from bench._report.blocks import Block, Notes, Paragraph, Table
 from bench._report.documents import provenance
 from bench._report.documents.extra_tables import changed_measures
@@ -33,8 +33,8 @@ AS_HEARD = {
     (AUDIBLE, "slower"): "is heard later",
     (FED, "faster"): "is heard sooner when it is fed",
     (FED, "slower"): "is heard later when it is fed",
-    (FED_PAUSES, "faster"): "pauses less when it is fed",
-    (FED_PAUSES, "slower"): "pauses more when it is fed",
+    (FED_WAITS, "faster"): "keeps a listener waiting less in all",
+    (FED_WAITS, "slower"): "keeps a listener waiting longer in all",
     (INTERRUPTED, "faster"): "answers an interruption sooner",
     (INTERRUPTED, "slower"): "answers an interruption later",
     (STALL, "faster"): "pauses less while playing",

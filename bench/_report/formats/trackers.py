@@ -33,6 +33,7 @@ def _figures(summary: Summary) -> Iterator[tuple[str, dict[str, float]]]:
             continue
         choice, gated = choices[label], backend.gated_figures
         name = choice.label or format_choice(choice) if choice and backend.variant.commit else label
+        name += " in conversation" * summary.judgement.run.is_conversation
         figures = {
             "latency": backend.times.novel.mean_ms,
             "rtf": gated["rtf"],

@@ -41,7 +41,7 @@ def sentences_of(text: str) -> tuple[str, ...]:
 def script_for(text: str, words_a_second: float, seed: int) -> Script:
     """Every variant gets the same one."""
     chance, tokens = random.Random(f"{seed} {text}"), _TOKEN.findall(text)
-    has_spaces = not re.search(f"[{_IDEOGRAPHS}]", text)
+    has_spaces = spoken_length(text) < 2 * _CHARACTERS_IN_A_WORD * len(text.split())
     words = len(text.split()) if has_spaces else spoken_length(text) / _CHARACTERS_IN_A_WORD
     gaps = [0, *(chance.gammavariate(_EVENNESS, 1) for _ in tokens[1:])]
     scale = 1000 * words / words_a_second / (sum(gaps) or 1)

@@ -33,6 +33,7 @@ class Timeline(Struct, frozen=True):
     text_ms: list[float]
     audio_ms: list[float]
     """When each piece and each chunk came."""
+    audible_ms: float
     playing: Spans
     awaiting_text: Spans
     awaiting_engine: Spans
@@ -111,9 +112,14 @@ def timeline(sample: Sample, feeding: Feeding) -> Timeline:
     pieces = [piece.ms for piece in unpack(feeding.pieces)]
     chunks = [(c.ms, c.length) for c in sample.arrivals if c.length]
     chunks = chunks or [(sample.ms, sample.output_length)]
+    audible_ms = (sample.playback and sample.playback.audible_ms) or chunks[0][0]
     sentences = list(unpack(feeding.sentences))
     ends = feeding.ends or _estimated_ends([s.length or 1 for s in sentences], chunks)
-    line, dry_ms, played = Timeline(pieces, [ms for ms, _ in chunks], [], [], []), 0.0, 0
+    line, dry_ms, played = (
+        Timeline(pieces, [ms for ms, _ in chunks], audible_ms, [], [], []),
+        0.0,
+        0,
+    )
     for ms, length in chunks:
         if ms > dry_ms:
             lacked = (s.ms for s, end in zip(sentences, ends, strict=False) if end > played)
@@ -160,11 +166,11 @@ def _faulty(checks: Sequence[Recheck]) -> list[Recheck]:
 
 
 def _first_wait(line: Timeline) -> float:
-    return sum(end - start for start, end in line.awaiting_text if end <= line.playing[0][0])
+    return sum(end - start for start, end in line.awaiting_text if end <= line.audible_ms)
 
 
 def _paused_ms(line: Timeline, waits: Spans) -> float:
-    return sum(end - start for start, end in waits if start > line.playing[0][0])
+    return sum(end - start for start, end in waits if end > line.audible_ms)
 
 
 def _samples(log: VariantLog, scenario: str) -> list[Sample]:

@@ -94,8 +94,8 @@ class _Exchange:
         ask = partial(
             self._speak, Converser.interrupt, list(sentences_of(long)), self._text(sentence)
         )
-        self._cpu_s_since(self._cpu_s(), within_s=0.5)  # A thread pool may still be spinning.
-        before = self._cpu_s()
+        is_idle = self._cpu_s_since(self._cpu_s(), within_s=0.5) is not None
+        before = self._cpu_s() if is_idle else None
         output = self._process.attempt(INTERRUPTED, sentence, ask=ask)
         if before is None:  # Nothing shows whether it is still at work, so it is given the time.
             time.sleep(self._long_s)
@@ -161,11 +161,11 @@ class _Exchange:
         return self._family.cpu_s() + sum(cpu_seconds(worker, with_children=False).values())
 
     def _cpu_s_since(self, before: float | None, within_s: float) -> float | None:
-        """Wait for the work to end first."""
+        """Wait for the work to end first. What never rests has no such figure."""
         deadline, last = time.monotonic() + within_s, self._cpu_s()
-        while before is not None and last is not None:
+        while before is not None and last is not None and time.monotonic() < deadline:
             time.sleep(_WINDOW_S)
-            earlier, last = last, self._cpu_s() or 0
-            if last - earlier < _QUIET_CORES * _WINDOW_S or time.monotonic() > deadline:
+            earlier, last = last, self._cpu_s()
+            if last is not None and abs(last - earlier) < _QUIET_CORES * _WINDOW_S:
                 return last - before
         return None

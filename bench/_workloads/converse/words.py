@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from bench._analysis.lists import counted, joined, listed
-from bench._analysis.names import plain_name
 from bench._analysis.stats.ratio import DIFFERENT
 from bench._record.scenarios import FED, IN_CONVERSATION
 from bench._report.blocks import Block, Paragraph, Table
@@ -174,7 +173,7 @@ def _ratios(summary: Summary) -> Iterator[Table]:
             for label, pair in pairs.items()
             if pair.old.label == baseline
         ]
-        columns = ["backend", *map(plain_name, IN_CONVERSATION)]
+        columns = ["backend", "first sound", "that and all pauses", "after an interruption"]
         yield Table(f"Against `{baseline}`. {RATIO_KEY}.", columns, rows)
 
 

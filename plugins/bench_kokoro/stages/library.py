@@ -52,7 +52,7 @@ def library() -> ctypes.CDLL:
 
 
 def on_all_threads(kernel: Any, call: ctypes.Structure) -> None:
-    """A second OpenMP would spin against torch's for the cores, so the kernel is built with none."""
+    """A second OpenMP would spin against torch's, so the kernels are built with none."""
     threads, argument = torch.get_num_threads(), ctypes.byref(call)
     if in_parallel := torchs_openmp():
         in_parallel(kernel, argument, threads, 0)

@@ -120,7 +120,7 @@ class _SnakeConvolution:
 
 
 class _Scratch(threading.local):
-    """Three signals' room, outside the heap, in which blocks of ever new sizes would leave holes."""
+    """Room for three signals. In the heap, blocks of ever new sizes would leave holes."""
 
     _room = torch.empty(0)
 

@@ -6,8 +6,9 @@ from datetime import datetime, timezone
 
 from bench._analysis.lists import counted
 from bench._board.entries import Entry, Figures
-from bench._board.history import MEASURES, MEMORY, History
+from bench._board.history import History
 from bench._board.tables import Board, Row, Section
+from bench._judge.steps import MEASURES, MEMORY
 from bench._record.scenarios import NOVEL
 from bench._report.blocks import Block, Code, Folded, Notes, Paragraph, Table
 from bench._report.documents import board as words
