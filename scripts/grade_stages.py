@@ -1,4 +1,4 @@
-"""Grades the rewritten Kokoro, padded, against the stock model on every built-in sentence.
+"""Grades `cpu[shapes=exact]` against the stock model on every built-in sentence.
 
     python scripts/grade_stages.py [PART PARTS]
 
@@ -39,7 +39,7 @@ def speak(engine: Engine, model_input: object, seed: int) -> Output:
 def main(part: int = 1, parts: int = 1) -> None:
     model = Kokoro(ModelContext({"weights": None, "voice": None}, Cache.default(), print))
     artifact = model.provide(STAGES, {})
-    stock, staged = EagerEngine(context_of("cpu")), StagedEngine(context_of("cpu[shapes=bucketed]"))
+    stock, staged = EagerEngine(context_of("cpu")), StagedEngine(context_of("cpu[shapes=exact]"))
     staged.configure()
     stock.load(StockKokoro(artifact))
     staged.load(StagedKokoro(artifact))

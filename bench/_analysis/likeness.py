@@ -15,8 +15,6 @@ from bench._record.record import Record
 Judged = tuple[str, str, Fidelity]
 """With the scenario and the sentence."""
 
-SAME_RENDERING_DB = 1.5
-"""Where the rest of two outputs is this near, they are of one voice."""
 _SAME_LENGTH, _SAME_DRAWN_LENGTH = 0.01, 0.05
 _FURTHER, _FURTHER_DB, _USUAL_DRAW_DB = 1.3, 0.5, 5.0
 """Another voice is this much further from a voice than its own draws are from each other."""
@@ -138,7 +136,7 @@ class Likeness:
     def _lacking(self, log: VariantLog, peer: VariantLog) -> dict[str, Fidelity]:
         """Return the sentences in which it lacks speech that the peer has, in the same voice."""
         scores = [s for s in self._read(log, peer) if s.fidelity.grade == "broken"]
-        most_db = SAME_RENDERING_DB
+        most_db = voices.SAME_RENDERING_DB
         if self._varies(log.label) or self._varies(peer.label):
             draws = _own_draws_db(log) + _own_draws_db(peer)
             is_same_pace = not self._pace(log, peer)

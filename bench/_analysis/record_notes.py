@@ -144,7 +144,8 @@ def _own_models(header: Header, measured: Sequence[VariantLog]) -> Iterator[Note
     for log in taking_text:
         if len(taking_text) < len(measured):
             yield Note(Kind.TEXT_IS_TIMED, log.label)
-        if any(s.chunks and s.audible is not None for s in log.samples) and not streams(log):
+        is_chunked = any(s.chunks and s.audible is not None for s in log.samples)
+        if is_chunked and not (streams(log) or header.plan.conversed):
             yield Note(Kind.NOT_STREAMED, log.label)
     compared = [log for log in taking_text if any(s.against == "reference" for s in log.scores)]
     peers = [log for log in taking_text if log.label in header.peers]

@@ -8,11 +8,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from bench._analysis.grouping import VariantLog
 from bench._api.output import NOISE_DB, VARIATION_DB, Fidelity
 from bench._fidelity.speech import ABSURD_GAIN_DB, SAME_WORDS_DB
+from bench._record.events import Recheck
 from bench._record.header import SentenceInfo
+from bench._record.scenarios import INTERRUPTED
 
 Readings = Iterable[tuple[str, float]]
 """A sentence, and one rendering's value."""
 
+SAME_RENDERING_DB = 1.5
+"""Where the rest of two outputs is this near, they are of one voice."""
 _SAME_LENGTH = 1.002
 _SAME_PACE, _PACE_SCATTER = 0.06, 0.03
 _SAME_LEVEL_DB, _LEVEL_SCATTER_DB = 1.0, 0.5
@@ -27,6 +31,8 @@ def varies(log: VariantLog) -> bool:
     A few unlike repeats are faults. So is a cache that is always wrong, whose repeats agree.
     """
     again = [VARIATION_DB in s.fidelity.measures for s in log.scores if s.against == "itself"]
+    asked_twice = (check for check in log.all(Recheck) if check.scenario == INTERRUPTED)
+    again += [(check.distance_db or 0) > SAME_RENDERING_DB for check in asked_twice]
     others = (VARIATION_DB in s.fidelity.measures for s in log.scores if s.against != "itself")
     samples = defaultdict(list)
     for sample in log.samples:

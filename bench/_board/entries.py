@@ -10,7 +10,7 @@ from bench._analysis.latency import length_class
 from bench._decide.populations import Identity, gpu_name, identity, processor_name
 from bench._digest.digest import Digest, Tally, VariantDigest
 from bench._judge.bars import why_not_listed
-from bench._record.scenarios import AUDIBLE, COLD, NOVEL, REPEAT, REVISIT
+from bench._record.scenarios import AUDIBLE, COLD, FED, NOVEL, REPEAT, REVISIT
 from bench.languages import primary
 
 ELSEWHERE = "a running server, on unknown hardware"
@@ -88,7 +88,7 @@ class Entry:
         return Figures(
             variant.rtf,
             repeat_rtf,
-            self.mean_ms(AUDIBLE),
+            self.mean_ms(FED if self.run.is_conversation else AUDIBLE),
             statistics.median(starts) if starts else None,
             variant.memory.get("host") if not self.is_on_gpu else _on_gpu(variant.memory),
         )

@@ -2,16 +2,17 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from bench._board.entries import ELSEWHERE, Entry, Work, entries_of
 from bench._board.tables import without_wild
 from bench._digest.digest import Digest
+from bench._record.scenarios import NOVEL
 
 _USUAL = 1.25
 """Machines of one kind differ by this factor, whatever a few runs happen to show."""
-_ENOUGH_PEERS = 3
+_LIKE_LENGTH, _ENOUGH_PEERS = 1.15, 3
 
 
 @dataclass(frozen=True)
@@ -29,21 +30,16 @@ class Standing:
 
     @property
     def usual_rtf(self) -> float | None:
-        return statistics.median(self._rtfs) if self.peers else None
+        return statistics.median(map(_rtf, self.peers)) if self.peers else None
 
     @property
     def ratio(self) -> float | None:
         usual = self.usual_rtf
-        return (self.entry.figures.rtf or 0) / usual if usual else None
+        return _rtf(self.entry) / usual if usual else None
 
     @property
     def is_unusual(self) -> bool:
-        """It is far from the median, and outside what most of its peers show."""
-        if (ratio := self.ratio) is None:
-            return False
-        rtfs, edge = sorted(self._rtfs), len(self.peers) // 10
-        is_inside = rtfs[edge] <= (self.entry.figures.rtf or 0) <= rtfs[-1 - edge]
-        return not (is_inside or 1 / _USUAL <= ratio <= _USUAL)
+        return bool(self.peers) and _side(_rtf, self.entry, self.peers) != 0
 
     @property
     def differences(self) -> list[Difference]:
@@ -58,10 +54,6 @@ class Standing:
             if values and values[value] < len(theirs) / 3:
                 found.append(Difference(name, value, values.most_common(1)[0][0]))
         return found
-
-    @property
-    def _rtfs(self) -> list[float]:
-        return [peer.figures.rtf or 0 for peer in self.peers]
 
 
 def standings(mine: Digest, runs: Iterable[Digest]) -> list[Standing]:
@@ -87,7 +79,35 @@ def _standing(entry: Entry, others: Sequence[Entry]) -> Standing:
         return Standing(entry, why_none=f"the runs on like hardware have {theirs}")
     twins = [p for p in peers if (p.hardware, p.threads) == (entry.hardware, entry.threads)]
     is_enough = len(twins) >= min(_ENOUGH_PEERS, len(peers) / 2)
-    return Standing(entry, without_wild(twins if twins and is_enough else peers))
+    peers = without_wild(twins if twins and is_enough else peers)
+    # A cost may follow the text's length, or be the same for each request. The verdict must hold
+    # either way, which it always does on sentences of like length.
+    lengths = _length(entry) / statistics.median(map(_length, peers))
+    is_alike = 1 / _LIKE_LENGTH <= lengths <= _LIKE_LENGTH
+    if not is_alike and _side(_rtf, entry, peers) != _side(_request_ms, entry, peers):
+        why = f"its sentences are {lengths:.1f} times as long as theirs. Run more of them"
+        return Standing(entry, why_none=why)
+    return Standing(entry, peers)
+
+
+def _side(of: Callable[[Entry], float], entry: Entry, peers: Sequence[Entry]) -> int:
+    """Return 1 or -1 if it is far from the median, and outside what most of its peers show."""
+    theirs, edge = sorted(map(of, peers)), len(peers) // 10
+    usual = statistics.median(theirs)
+    least, most = min(theirs[edge], usual / _USUAL), max(theirs[-1 - edge], usual * _USUAL)
+    return (of(entry) > most) - (of(entry) < least)
+
+
+def _rtf(entry: Entry) -> float:
+    return entry.figures.rtf or 0
+
+
+def _request_ms(entry: Entry) -> float:
+    return entry.mean_ms(NOVEL) or 0
+
+
+def _length(entry: Entry) -> float:
+    return _request_ms(entry) / _rtf(entry)
 
 
 def _backend(entry: Entry) -> object:

@@ -136,7 +136,7 @@ def _section(
             hardware=hardware,
             threads=threads,
             lacks=[name for name in usual if name not in tried],
-            is_undecided=default is None and len(own) > 1,
+            is_undecided=default is None and len(own) > 1 and not runs[0].is_conversation,
             has_one_run=len(measured) == 1,
             like=measured[-1],
             backends=usual,

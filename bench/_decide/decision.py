@@ -28,11 +28,9 @@ def decide(
 ) -> Decision:
     """By model, `lengths` replaces the runs' own sample of shapes, and `offered` has the usual
     backends, each with the kind of device that it needs."""
-    runs = list(runs)
-    spoilt = [run for run in runs if not run.rounds and any(v.cached for v in run.variants)]
-    runs = [run for run in runs if run not in spoilt]
-    why = "is left out: its answers came from a cache"
-    problems = [*problems, *(f"The run {run.run_id} {why}." for run in spoilt)]
+    sifted = [(run, _why_left_out(run)) for run in runs]
+    runs = [run for run, why in sifted if not why]
+    problems = [*problems, *(f"The run {r.run_id} is left out: {why}." for r, why in sifted if why)]
     if traffic.by != TIME:
         runs, left_out = priced_by(traffic.by, runs)
         problems = [*problems, *left_out]
@@ -50,6 +48,14 @@ def decide(
         groups += results
         overall.append(_across(decisions, results, listed, traffic, (offered or {}).get(model, {})))
     return Decision(traffic, groups, overall, list(problems))
+
+
+def _why_left_out(run: Digest) -> str | None:
+    if not run.rounds and any(variant.cached for variant in run.variants):
+        return "its answers came from a cache"
+    if run.is_conversation:
+        return "it is a conversation, whose verdicts `bench report` gives"
+    return None
 
 
 def _across(

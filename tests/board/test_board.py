@@ -56,8 +56,8 @@ def test_unlike_work_is_kept_apart(bench, chance):
     others = [run(corpus="short"), run(language="es"), posted_run(chance, threads=2)]
     others += [run(is_conversation=True), posted_run(chance, device=Device(is_external=True))]
     others.append(run(weights=Weights("synthetic", "planted", "1" * 64)))
-    found, _ = rows(bench, [run(), *others])
-    assert [row["runs"] for row in found] == [1] * 7
+    _, board = rows(bench, [run(), *others])
+    assert [row["runs"] for row in board["rows"]] == [1] * 14
 
 
 def test_comments_of_both_releases_have_the_rtf_of_their_records(bench):
@@ -70,6 +70,15 @@ def test_comments_of_both_releases_have_the_rtf_of_their_records(bench):
     assert found == pytest.approx(
         rtfs("tone.jsonl") | {("piper", "onnx"): 0.129, ("piper", "openvino"): 0.191}, rel=0.005
     )
+
+
+def test_mine_does_not_take_other_sentences_for_another_speed(bench, chance):
+    post(bench, [posted_run(chance) for _ in range(3)])
+    # The same time for each request, on sentences of twice the length.
+    (bench.folder / "mine.md").write_text(encode_digest(posted_run(chance, rtf=0.05)))
+    found = bench.json("board comments.json --mine mine.md")["mine"][1]
+    assert (found["unusual"], found["ratio"]) == (False, None)
+    assert "2.0 times as long" in found["reason"]
 
 
 def test_mine_says_how_it_stands_and_what_differs(bench, chance):

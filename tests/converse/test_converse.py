@@ -81,6 +81,14 @@ def test_gates_comments_and_the_page_have_the_conversation(functions):
     assert bench("report run.jsonl --format html").stdout.count("<img") == 4
 
 
+def test_the_board_shows_the_fed_wait_and_decide_does_not_go_by_the_short_replies(functions):
+    bench, report = functions
+    shown = {row["backend"]: row["audible_ms"] for row in bench.json("board run.jsonl")["rows"]}
+    fed = {k: backend["conversation"]["audible_ms"] for k, backend in report["backends"].items()}
+    assert shown == pytest.approx(fed, rel=0.01)
+    assert "left out: it is a conversation" in " ".join(bench("decide run.jsonl").stdout.split())
+
+
 def test_lost_words_and_a_leaked_reply_are_broken(bench):
     items = [function("fed", "feed=true,loses=true"), function("Leaking"), function("streaming")]
     report = conversing(bench, ",".join(items), f"{SIZE} --reference none", status=1)

@@ -35,7 +35,7 @@ def test_the_feed_keeps_its_pace_and_pauses_now_and_then_after_a_sentence():
     for text in REPLIES:
         script = script_for(text, 25, 0)
         due = [ms for ms, _ in script.pieces]
-        pauses = {a: b - a for a, b in itertools.pairwise(due) if b - a > 1000}
+        pauses = {b: b - a for a, b in itertools.pairwise(due) if b - a > 1000}
         assert pauses.keys() <= {*script.finished_ms}
         assert due[-1] - sum(pauses.values()) == pytest.approx(40 * len(text.split()), rel=0.15)
         assert [sentence for _, sentence in script.sentences] == list(sentences_of(text))

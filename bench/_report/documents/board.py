@@ -35,12 +35,12 @@ def gap_in_words(gap: Gap) -> str:
 
 def gap_command(gap: Gap) -> str:
     """It holds only what this release offers. A stranger's file never chooses what runs."""
-    if not gap.backends:
+    if not gap.backends or not has_built_in_text(gap.like) or gap.like.is_conversation:
         return ""
     like, words = gap.like, ["bench", "run", "--model", gap.like.model]
     words += ["--weights", "random"] * (like.weights.kind == "random")
     words += ["--language", like.language] if like.language and like.language[:2] != "en" else []
-    words += ["--corpus", like.corpus] * has_built_in_text(like)
+    words += ["--corpus", like.corpus]
     words += ["--threads", str(gap.threads)] * (0 < gap.threads != like.machine.cores)
     words += ["--backends", ",".join(gap.backends)] * bool(gap.lacks)
     return shlex.join(

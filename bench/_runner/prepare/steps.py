@@ -70,7 +70,7 @@ class PreparedRun:
 def prepare(setup: Setup, context: PreparationContext, stored: Plan | None = None) -> PreparedRun:
     """With no variant able to run, this stops before fetching anything."""
     observer, timeout_s = context.observer, setup.settings.workers.timeout_s
-    for line in setup.corpus.account():
+    for line in setup.as_read.account():
         observer.say(line)
     context.notes.extend((*setup.corpus.remarks, *setup.corpus.conflicts))
     setup = replace(setup, variants=checked_out(setup.variants, context))

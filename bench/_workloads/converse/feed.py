@@ -30,7 +30,8 @@ class Script:
     sentences: Timed
     """When a splitter lets each go, which is once the next has begun."""
     finished_ms: list[float]
-    """When the last piece of each sentence comes."""
+    """When the last piece of each sentence comes, or the pause after it ends: until then,
+    a backend cannot tell a full stop from the one in 4.50."""
 
 
 @lru_cache(maxsize=1 << 14)
@@ -51,9 +52,10 @@ def script_for(text: str, words_a_second: float, seed: int) -> Script:
     let_go = [(place, s) for place, token in enumerate(tokens) for s in splitter.add_chunk(token)]
     let_go += [(last, rest)] if (rest := splitter.finish()) else []
     ends = _last_tokens(tokens, [sentence for _, sentence in let_go])
-    for end in ends[:-1]:
+    for place, end in enumerate(ends[:-1]):
         if end < last and chance.random() < _PAUSE_CHANCE:  # As for a tool call.
             gaps[end + 1] += chance.uniform(*_PAUSE_MS)
+            ends[place] += 1
     due = list(itertools.accumulate(gaps))
     sentences = [(due[place], sentence) for place, sentence in let_go]
     return Script(list(zip(due, tokens, strict=True)), sentences, [due[end] for end in ends])

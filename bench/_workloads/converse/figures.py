@@ -8,8 +8,8 @@ from typing import Literal
 from msgspec import Struct
 
 from bench._analysis.grouping import VariantLog
-from bench._analysis.likeness import SAME_RENDERING_DB, Judged
-from bench._analysis.voices import duration_ratio
+from bench._analysis.likeness import Judged
+from bench._analysis.voices import SAME_RENDERING_DB, duration_ratio
 from bench._api.output import Fidelity
 from bench._record.chunks import unpack
 from bench._record.events import Feeding, Recheck, Sample, Waste
@@ -102,7 +102,7 @@ class ConverseAnalysis(Analysis):
                     if scenario == FED
                     else "other speech than when it is undisturbed"
                     if check.is_other_speech
-                    else f"the abandoned reply leaks: {seconds} more speech than undisturbed"
+                    else f"the abandoned reply leaks: {seconds} of extra speech"
                 )
                 yield scenario, check.sentence, Fidelity("broken", deviations=(found,))
 

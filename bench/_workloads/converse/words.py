@@ -40,6 +40,7 @@ class ConversePresentation(Presentation):
             return ""
         barred = summary.judgement.barred
         ranked = sorted(talks, key=lambda k: (k in barred, talks[k].audible_ms or float("inf")))
+        told = dict.fromkeys([*ranked[: _MOST_TOLD - 1], ranked[-1]])
         ended = [k for k, backend in summary.backends.items() if backend.status != "ok"]
         return " ".join(
             [
@@ -48,7 +49,7 @@ class ConversePresentation(Presentation):
                     for k, bar in barred.items()
                     if bar.kind != "differs"
                 ),
-                *(_noticed(label, talks[label]) for label in ranked[:_MOST_TOLD]),
+                *(_noticed(label, talks[label]) for label in told),
                 *_differences(summary),
                 *([f"There are no figures for {listed(ended)}."] if ended else ()),
             ]

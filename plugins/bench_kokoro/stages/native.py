@@ -41,7 +41,7 @@ class _Recurrence(ctypes.Structure):
 
 def native_form(layer: nn.Module) -> nn.Module | None:
     if isinstance(layer, SnakeBlock | Branches):
-        return NativeBlocks(list(layer) if isinstance(layer, Branches) else [layer])
+        return NativeBlocks([each for each in layer.modules() if isinstance(each, SnakeBlock)])
     if isinstance(layer, Join):
         return _JoinInPlace()
     return NativeLstm(layer) if isinstance(layer, Lstm) else None
@@ -75,9 +75,8 @@ def folded_transforms(width: int, tile: int) -> tuple[Tensor, Tensor, Tensor]:
 
 def _in_panels(weights: Tensor) -> Tensor:
     """From [outputs, inputs, ...] to [..., panels, inputs, the outputs of a panel]."""
-    return weights.unflatten(0, (-1, library.library().panel_width())).movedim(
-        (0, 2, 1), (-3, -2, -1)
-    )
+    panels = torch.unflatten(weights, 0, (-1, library.library().panel_width()))
+    return panels.movedim((0, 2, 1), (-3, -2, -1))
 
 
 def _addresses(*tensors: Tensor | None) -> tuple[int | None, ...]:
