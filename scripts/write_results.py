@@ -58,14 +58,15 @@ def _typed(*words: str) -> str:
     return shown.getvalue().rstrip()
 
 
-def _report(name: str) -> list[Block]:
-    return [Code(_typed("report", str(_path(name))))]
-
-
 def _abridged(name: str) -> list[Block]:
     """The report without its notes, legends and versions."""
     paragraphs = _typed("report", str(_path(name))).split("\n\n")
     return [Code("\n\n".join(each for each in paragraphs if not _ASIDE.search(each)))]
+
+
+def _answer(name: str) -> list[Block]:
+    """The finding and the advice."""
+    return [Code("\n\n".join(_typed("report", str(_path(name))).split("\n\n")[:2]))]
 
 
 def _decision(name: str) -> list[Block]:
@@ -73,10 +74,10 @@ def _decision(name: str) -> list[Block]:
 
 
 def _opening(name: str) -> list[Block]:
-    """The report from its answer to its first table's legend."""
+    """The report from its answer to its first table."""
     paragraphs = _typed("report", str(_path(name))).split("\n\n")
     legend = next(i for i, paragraph in enumerate(paragraphs) if _LEGEND.match(paragraph))
-    return [Code("\n\n".join(paragraphs[legend - 4 : legend + 1]))]
+    return [Code("\n\n".join(paragraphs[:legend]))]
 
 
 def _run(name: str) -> list[Block]:
@@ -90,18 +91,11 @@ def _run(name: str) -> list[Block]:
     return [*tables, Notes(notes), command]
 
 
-def _against(name: str, label: str, *baselines: str) -> list[Block]:
-    record = read_record(_path(name))
-    found = {b: summarize(record, baseline=b).comparison(label, NOVEL) for b in baselines}
-    return [Notes([f"`{label}` against `{b}`: {judged_comparison(c)}." for b, c in found.items()])]
-
-
 _KINDS: dict[str, Callable[..., list[Block]]] = {
     "abridged": _abridged,
-    "against": _against,
+    "answer": _answer,
     "decision": _decision,
     "opening": _opening,
-    "report": _report,
     "run": _run,
 }
 

@@ -1,4 +1,23 @@
-"""Speaks through exported programs, at the sentence's true length."""
+"""Speaks through exported programs, at the sentence's true length.
+
+An app does the same from `manifest.json`. In format 1 that has `versions`, `limits`, the `model`'s
+vocabulary, the `flow`, and for each of the `programs` its `file`, and by method the types and
+shapes of the inputs (`methods`) and the `outputs`.
+
+1. Make `input_ids`: the boundary token, each phoneme's id, and the boundary token again. Add the
+   `constants`: for Kokoro a `speed`, and a `style`, which is a voice file's row for the phoneme
+   count less one. `default_constants` has the built-in voice.
+2. For each step of `token_stages`, call its program's `forward` on the values named by `inputs`,
+   and keep the result under the name `output`.
+3. Repeat each position of the `expanded` values as often as `durations` says. Draw `noise`,
+   standard normal, with `noise_per_frame` giving its rows for a frame and their width.
+4. Run `frame_stages` likewise. The result is `audio`, at `sample_rate`.
+
+A step that `is_recurrent` is a bidirectional LSTM with two methods. `project` gives each position
+two rows of gates. Starting from zeros, call `cell(gates, output, memory)` once for each position:
+the first row walks from the start, and the second from the end. A position's result is its two
+outputs side by side.
+"""
 
 import json
 from collections.abc import Callable, Sequence
