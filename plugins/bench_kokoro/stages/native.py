@@ -106,7 +106,7 @@ class _SnakeConvolution:
         """Write `output`, and return its moments: the means of each channel and of its square."""
         mean, square = moments
         scale, shift = torch.addmv(*self._of_style, style[0]).chunk(2)
-        scale.mul_(torch.rsqrt(square - mean * mean + EPSILON))
+        scale.mul_(torch.rsqrt((square - mean * mean).clamp_min(0) + EPSILON))
         shift.sub_(scale * mean)
         tiles = math.ceil(len(x) / (self._hop * self._dilation)) * self._dilation
         sums = torch.zeros(math.ceil(tiles / _BATCH), 2, x.shape[1])

@@ -96,8 +96,12 @@ class _SnakeConvolution(nn.Module):
     def forward(self, x: Tensor, style: Tensor) -> Tensor:
         # ONNX Runtime would take a mean of rows on one thread, and takes a product on all.
         averaging = torch.ones(1, x.shape[0]) / x.shape[0]
-        mean = averaging @ x
-        spread = torch.rsqrt(averaging @ (x * x) - mean * mean + EPSILON)
+        # Some channels are nearly constant, and rounding would drown their variance.
+        rough = averaging @ x
+        centred = x - rough
+        rest = averaging @ centred
+        mean, variance = rough + rest, averaging @ (centred * centred) - rest * rest
+        spread = torch.rsqrt(variance + EPSILON)
         scale = 2 * spread * self.norm.scale(style)
         shift = 2 * self.norm.shift(style) - scale * mean
         # Transformed weights are up to five times the size. Tied to the data, they are made when

@@ -48,6 +48,15 @@ def test_they_compute_the_same(blocks, which, length, pad):
     assert torch.equal(x, before)
 
 
+@torch.no_grad()
+def test_the_exported_form_keeps_the_variance_of_nearly_constant_channels(blocks):
+    plain, _, portable = blocks[0]
+    torch.manual_seed(0)
+    x = as_plane(100 + torch.randn(1, 900, plain.each[0].conv1.in_channels) / 50)
+    style = torch.randn(1, 128) / 5
+    assert error(portable(x, style, None) - x, plain(x, style, None) - x) < 1e-2
+
+
 @pytest.mark.parametrize("has_openmp", [True, False])
 @torch.no_grad()
 def test_whole_levels_and_lstms_compute_the_same_on_any_threads(kokoro, monkeypatch, has_openmp):
