@@ -64,20 +64,21 @@ def _abridged(name: str) -> list[Block]:
     return [Code("\n\n".join(each for each in paragraphs if not _ASIDE.search(each)))]
 
 
-def _answer(name: str) -> list[Block]:
+def _answer(name: str, paragraphs: str = "2") -> list[Block]:
     """The finding and the advice."""
-    return [Code("\n\n".join(_typed("report", str(_path(name))).split("\n\n")[:2]))]
+    return [Code("\n\n".join(_typed("report", str(_path(name))).split("\n\n")[: int(paragraphs)]))]
 
 
 def _decision(name: str) -> list[Block]:
-    return [Code(_typed("decide", str(_path(name)), "--repeat-rate", "10%"))]
+    shown = _typed("decide", str(_path(name)), "--repeat-rate", "10%")
+    return [Code(shown.partition("\n\n* ")[0])]
 
 
 def _opening(name: str) -> list[Block]:
     """The report from its answer to its first table."""
     paragraphs = _typed("report", str(_path(name))).split("\n\n")
     legend = next(i for i, paragraph in enumerate(paragraphs) if _LEGEND.match(paragraph))
-    return [Code("\n\n".join(paragraphs[:legend]))]
+    return [Code("\n\n".join(paragraphs[legend - 4 : legend]))]
 
 
 def _run(name: str) -> list[Block]:

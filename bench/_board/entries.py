@@ -31,7 +31,7 @@ class Work(NamedTuple):
         if not has_built_in_text(run) and run.measured and run.characters:
             sentences = sum(r[NOVEL].n for r in max((v.rounds for v in run.measured), key=len))
             text += f", {length_class(sum(run.characters) // sentences, run.language)} sentences"
-        text += ", in conversation" * run.is_conversation
+        text += ", in conversation" * (run.is_conversation and text != "conversation")
         return cls(run.model, run.weights.kind, run.weights.sha256, primary(run.language), text)
 
 

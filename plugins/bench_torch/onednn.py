@@ -1,5 +1,7 @@
 """Layers whose weights are put into oneDNN's layout once, and not again for every call."""
 
+import os
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -12,6 +14,12 @@ def is_available() -> bool:
     """The operators are private to torch's compiler, so a release may drop them."""
     names = ("_convolution_pointwise", "_linear_pointwise")
     return all(hasattr(torch.ops.mkldnn, name) for name in names)
+
+
+def keep_few_kernels() -> None:
+    """oneDNN and torch each keep 1,024, and a new length adds megabytes. Call before any runs."""
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "16")
 
 
 class PackedConvolution(nn.Module):

@@ -32,6 +32,11 @@ class StagedEngine(WholeAudioEngine):
             )
         return device
 
+    def configure(self) -> None:
+        super().configure()
+        if self._can_pack() and not self._is_padded:
+            onednn.keep_few_kernels()
+
     def load(self, form: StagesForm) -> None:
         self._form, self._sample_rate = form, form.flow.sample_rate
         with heap.releasing() if self._retains_heap else nullcontext():

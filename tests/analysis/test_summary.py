@@ -120,7 +120,7 @@ def test_scatter_in_identical_work_is_called_noise(tmp_path):
 
 @pytest.mark.parametrize("key", ["spectral_distance_db", "local_distance_db"])
 def test_the_distances_that_decide_a_grade_are_reported(key):
-    path = ROOT / "results/kokoro.jsonl"
+    path = ROOT / "results/kokoro-quick.jsonl"
     scores = [s for s in read_record(path).all(events.Score) if s.against == "reference"]
     worst = max(s.fidelity.measures[key] for s in scores if s.variant == "onnx")
     assert api.load(path)["backends"]["onnx"]["fidelity"][key] == worst > 0

@@ -25,7 +25,7 @@ _OTHER_RENDERING = {FED: 0.75, INTERRUPTED: 0.6}
 """One draw of a text may have this share of another's sound. A short text varies more."""
 _ALL_RENDERINGS = 0.88
 """The same, over all of a variant's replies."""
-_NEARLY_SPOKEN = 0.75
+_NEARLY_SPOKEN = 0.5
 """Of a sentence. Where the engine splits, the audio's place in the text is only estimated."""
 
 
