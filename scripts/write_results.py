@@ -20,14 +20,12 @@ from bench._analysis.grouping import group
 from bench._analysis.record_notes import disturbances
 from bench._cli.main import build_parser
 from bench._record.record import read_record
-from bench._record.scenarios import NOVEL
 from bench._report.blocks import Banner, Block, Code, Notes, Table
 from bench._report.documents import provenance
 from bench._report.documents.run import comment_document
 from bench._report.formats import markdown
 from bench._report.formats.html.plots import COLOURS
 from bench._report.summary import Summary, summarize
-from bench._report.text import judged_comparison
 
 ROOT = Path(__file__).parents[1]
 PAGES = (ROOT / "README.md", ROOT / "docs/guide.md", ROOT / "docs/results.md")
