@@ -59,8 +59,8 @@ jobs:
             gh api "repos/$GH_REPO/issues/$THREAD/comments" -F body=@comment.md
           fi
       - if: steps.decide.outputs.found
-        uses: actions/upload-pages-artifact@v4
+        uses: actions/upload-pages-artifact@v5
         with:
           path: site
       - if: steps.decide.outputs.found
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

@@ -299,7 +299,7 @@ def test_the_projects_own_results_tell_a_newcomer_what_to_use_for_kokoro():
         r"kokoro[^:]*: use `cpu\[shapes=exact\]`. It is [\d.]+× faster than `cpu`", shown
     )
     assert not re.search(r"bench_\w+|cuda|rocm|`mps`", shown)
-    assert "Of `ours` and `community`: use `ours`." in shown
+    assert re.search(r"Of `espeak`, `ljspeech`[^:]*: use `espeak`", shown)
     assert "--revisions" not in shown  # Two commits of one server say nothing of another server.
 
 

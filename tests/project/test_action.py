@@ -248,6 +248,7 @@ def test_only_missing_history_is_blamed_on_the_depth(job, tmp_path):
 def test_no_action_needs_node_20():
     files = [ROOT / "action.yml", *ROOT.glob(".github/*/*.yml"), *ROOT.glob("docs/examples/*.yml")]
     first_on_24 = {"checkout": 5, "setup-python": 6, "upload-artifact": 6, "download-artifact": 7}
+    first_on_24 |= {"upload-pages-artifact": 5, "deploy-pages": 5}
     used = re.findall(r"uses: actions/([\w-]+)@v(\d+)", "".join(map(Path.read_text, files)))
     assert [name for name, version in used if int(version) < first_on_24[name]] == []
 
