@@ -93,6 +93,11 @@ class Entry:
             variant.memory.get("host") if not self.is_on_gpu else _on_gpu(variant.memory),
         )
 
+    @property
+    def rtf(self) -> float:
+        """On new sentences. An entry without one is barred."""
+        return self.variant.rtf or 0
+
     def mean_ms(self, scenario: str) -> float | None:
         tallies = [round_[scenario] for round_ in self.variant.rounds if scenario in round_]
         total: Tally | None = sum(tallies[1:], tallies[0]) if tallies else None

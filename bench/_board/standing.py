@@ -99,7 +99,7 @@ def _side(of: Callable[[Entry], float], entry: Entry, peers: Sequence[Entry]) ->
 
 
 def _rtf(entry: Entry) -> float:
-    return entry.figures.rtf or 0
+    return entry.rtf
 
 
 def _request_ms(entry: Entry) -> float:

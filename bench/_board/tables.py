@@ -30,7 +30,7 @@ class Row:
     @property
     def spread(self) -> tuple[float, float] | None:
         """The lowest RTF and the highest."""
-        found = [entry.figures.rtf or 0 for entry in self.entries]
+        found = [entry.rtf for entry in self.entries]
         return (min(found), max(found)) if found[1:] else None
 
 
@@ -92,8 +92,8 @@ def make_board(runs: Iterable[Digest], offered: Offered, problems: Sequence[str]
 
 
 def without_wild(entries: Sequence[Entry]) -> list[Entry]:
-    usual = statistics.median_low(entry.figures.rtf or 0 for entry in entries)
-    tame = [entry for entry in entries if 1 / _WILD <= (entry.figures.rtf or 0) / usual <= _WILD]
+    usual = statistics.median_low(entry.rtf for entry in entries)
+    tame = [entry for entry in entries if 1 / _WILD <= entry.rtf / usual <= _WILD]
     return tame if len(tame) > len(entries) / 2 else list(entries)
 
 

@@ -78,7 +78,7 @@ def test_mine_does_not_take_other_sentences_for_another_speed(bench, chance):
     (bench.folder / "mine.md").write_text(encode_digest(posted_run(chance, rtf=0.05)))
     found = bench.json("board comments.json --mine mine.md")["mine"][1]
     assert (found["unusual"], found["ratio"]) == (False, None)
-    assert "times as long as theirs" in found["reason"]
+    assert "2.1 times as long as theirs" in found["reason"]
 
 
 def test_mine_says_how_it_stands_and_what_differs(bench, chance):
