@@ -21,6 +21,8 @@ from bench._record.scenarios import NOVEL
 from bench._record.settings import Choice
 
 DIGEST_FORMAT = 1
+ANCHOR = "anchor"
+"""The tally of the revisits whose shapes the seen-shape samples share."""
 
 _AtLeastOne = Annotated[int, Meta(ge=1, le=2**53)]
 _Sum = Annotated[float, Meta(ge=-1e15, le=1e15)]
@@ -59,9 +61,8 @@ class VariantDigest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     memory: dict[str, _AtLeastOne] = {}
     """Peak bytes: `host`, and on a GPU the best figure that there was."""
     rounds: tuple[dict[str, Tally], ...] = ()
-    """One for each of the digest's rounds that it took, by scenario. `cold` is the start, and
-    `anchor` the revisits whose shapes the seen-shape samples share. `audible` and `stall` are as
-    `heard_ms` gives them. See also `stalls_in`."""
+    """One for each of the digest's rounds that it took, by scenario. `cold` is the start.
+    `audible` and `stall` are as `heard_ms` gives them. See also `ANCHOR` and `stalls_in`."""
     peaks: tuple[dict[str, _AtLeastOne], ...] = ()
     """As `memory`, for each of the digest's rounds."""
     pairs: dict[str, tuple[tuple[_AtLeastOne, _Sum, _Sum], ...]] = {}
@@ -108,6 +109,13 @@ class VariantDigest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def device_kind(self) -> str:
         return self.device.kind if self.device else "cpu"
+
+    def tallies(self, scenario: str) -> list[Tally]:
+        return [round_[scenario] for round_ in self.rounds if scenario in round_]
+
+    def mean_ms(self, scenario: str) -> float | None:
+        tallies = self.tallies(scenario)
+        return sum(t.total_ms for t in tallies) / sum(t.n for t in tallies) if tallies else None
 
 
 class Digest(Struct, frozen=True, kw_only=True, omit_defaults=True):

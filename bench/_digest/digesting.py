@@ -1,14 +1,10 @@
 """Makes a digest of a record."""
 
-import itertools
 import math
-import operator
 import statistics
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import reduce
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -29,7 +25,7 @@ from bench._analysis.voices import duration_ratio, durations_of, varies
 from bench._api.cache import fingerprint
 from bench._api.errors import InputError
 from bench._api.model import Weights
-from bench._digest.digest import Digest, Tally, VariantDigest, stalls_in
+from bench._digest.digest import ANCHOR, Digest, Tally, VariantDigest, stalls_in
 from bench._digest.sounds import sounds_of
 from bench._plan.choices import parse_choices
 from bench._record.events import Alternation, Stopped
@@ -55,7 +51,6 @@ from bench._workloads.replay.settings import Replay
 _OF_VARIANTS = ("backends", "sweeps", "reference")
 _NEVER_FETCHED = Weights("real", "", "")
 _OTHER_WORK = (Kind.BUSY_CPU, Kind.STOLEN_CPU, Kind.BUSY_GPU)
-_T = TypeVar("_T")
 _Times = dict[str, dict[tuple[int, str], float]]
 
 
@@ -188,54 +183,6 @@ def _finished_rounds(header: Header, logs: Sequence[VariantLog]) -> Iterator[tup
 
 def _takes(log: VariantLog, index: int) -> bool:
     return not log.finished or index < log.finished.rounds
-
-
-def with_few_sounds(digest: Digest, most: int) -> Digest:
-    variants = (
-        replace(variant, sounds=dict(itertools.islice(variant.sounds.items(), most)))
-        for variant in digest.variants
-    )
-    return replace(digest, variants=tuple(variants))
-
-
-def coarsened(digest: Digest, factor: int) -> Digest:
-    """Merge every `factor` rounds into one. Ratios stay; intervals rest on fewer units."""
-
-    def blocks(items: Sequence[_T]) -> list[Sequence[_T]]:
-        return [items[start : start + factor] for start in range(0, len(items), factor)]
-
-    def merged(rounds: Sequence[dict[str, Tally]]) -> dict[str, Tally]:
-        names = dict.fromkeys(name for round_ in rounds for name in round_)
-        return {n: reduce(operator.add, (r[n] for r in rounds if n in r)) for n in names}
-
-    def merged_totals(totals: dict[int, tuple[int, float]]) -> dict[int, tuple[int, float]]:
-        found: dict[int, tuple[int, float]] = {}
-        for place, (count, total) in totals.items():
-            earlier = found.get(place // factor, (0, 0.0))
-            found[place // factor] = (earlier[0] + count, earlier[1] + total)
-        return found
-
-    variants = (
-        replace(
-            variant,
-            measures={key: merged_totals(totals) for key, totals in variant.measures.items()},
-            rounds=tuple(map(merged, blocks(variant.rounds))),
-            peaks=tuple(
-                {kind: max(peaks.get(kind, 0) for peaks in block) for kind in block[0]}
-                for block in blocks(variant.peaks)
-            ),
-            chosen_after=variant.chosen_after // factor,
-            median_pairs=tuple(round(statistics.fmean(b), 4) for b in blocks(variant.median_pairs)),
-            pairs={
-                scenario: tuple(tuple(map(sum, zip(*block, strict=True))) for block in blocks(rows))
-                for scenario, rows in variant.pairs.items()
-            },
-        )
-        for variant in digest.variants
-    )
-    rounds = tuple(map(fingerprint, blocks(digest.rounds)))
-    characters = tuple(map(sum, blocks(digest.characters)))
-    return replace(digest, rounds=rounds, characters=characters, variants=tuple(variants))
 
 
 def _variant(
@@ -386,7 +333,7 @@ def _tallies(
     } | {
         COLD: [own[COLD][index, name] for name in shared(COLD, [""])],
         SEEN_SHAPE: [own[SEEN_SHAPE][index, name] for name in twins],
-        "anchor": [own[REVISIT][index, name] for name in shared(REVISIT, anchors)],
+        ANCHOR: [own[REVISIT][index, name] for name in shared(REVISIT, anchors)],
     }
     for scenario in (*AFTER_RESTART, *IN_CONVERSATION):
         names = shared(scenario, [name for place, name in own[scenario] if place == index])

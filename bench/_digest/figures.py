@@ -7,36 +7,26 @@ from msgspec import to_builtins
 from msgspec.structs import asdict, replace
 
 from bench._analysis.latency import Latency, Start
-from bench._analysis.memory import MemoryUse
+from bench._analysis.memory import MEMORY_KINDS, MemoryUse
 from bench._digest.digest import Tally, VariantDigest
 from bench._record.scenarios import BASIC, COLD, SEEN_SHAPE
 
 _ONLY_SUMS = "a comment holds only sums, over the sentences that every backend spoke"
-_PEAKS = {
-    "host": "peak_rss_bytes",
-    "GPU": "peak_device_bytes",
-    "GPU growth": "device_growth_bytes",
-    "GPU reserved": "peak_reserved_bytes",
-}
 
 
 def backend_figures(variant: VariantDigest) -> dict[str, Any]:
-    def tallies(scenario: str) -> list[Tally]:
-        return [round_[scenario] for round_ in variant.rounds if scenario in round_]
-
-    peaks = {key: variant.memory.get(name) for name, key in _PEAKS.items()}
+    peaks = {kind.key: variant.memory.get(kind.name) for kind in MEMORY_KINDS if kind.name}
     reasons = {key: "the comment does not hold it" for key, peak in peaks.items() if not peak}
     return {
         **to_builtins(replace(variant, sounds={})),
-        COLD: _start(tallies(COLD)),
-        **{scenario: _latency(tallies(scenario)) for scenario in (*BASIC, SEEN_SHAPE)},
+        COLD: _start(variant.tallies(COLD)),
+        **{scenario: _latency(variant, scenario) for scenario in (*BASIC, SEEN_SHAPE)},
         "memory": asdict(MemoryUse()) | peaks | {"reasons": reasons},
     }
 
 
-def _latency(tallies: list[Tally]) -> Latency:
-    n = sum(tally.n for tally in tallies)
-    mean = sum(tally.total_ms for tally in tallies) / n if n else None
+def _latency(variant: VariantDigest, scenario: str) -> Latency:
+    n, mean = sum(tally.n for tally in variant.tallies(scenario)), variant.mean_ms(scenario)
     return Latency(n, mean_ms=mean, reason=_ONLY_SUMS if n else "it was not measured")
 
 

@@ -7,12 +7,12 @@ from msgspec import Struct
 from numpy.typing import ArrayLike
 
 from bench._analysis.stats.ratio import Floats
-from bench._digest.digest import Tally
+from bench._digest.digest import ANCHOR, Tally
 from bench._record.scenarios import COLD, NOVEL, REPEAT, REVISIT, SEEN_SHAPE
 
 TIME = "time"
 START_MEAN, NOVEL_MEAN, SEEN_SHAPE_MEAN, REVISIT_MEAN = range(4)
-_TALLIED = (COLD, NOVEL, REVISIT, SEEN_SHAPE, "anchor", REPEAT)
+_TALLIED = (COLD, NOVEL, REVISIT, SEEN_SHAPE, ANCHOR, REPEAT)
 NOTABLE_GAIN = 1.25
 """A backend whose repeats are this much quicker than new sentences keeps something."""
 

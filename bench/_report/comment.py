@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bench._digest.comment_data import encode_digest
 from bench._digest.digest import Digest
-from bench._digest.digesting import coarsened, with_few_sounds
+from bench._digest.shrinking import coarsened, with_few_sounds
 from bench._report.blocks import Banner, Block, Code, Folded, Notes, Paragraph, Table
 from bench._report.documents.run import comment_document
 from bench._report.formats import markdown

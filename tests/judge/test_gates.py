@@ -4,7 +4,8 @@ import statistics
 
 import pytest
 
-from bench._digest.digesting import coarsened, make_digest
+from bench._digest.digesting import make_digest
+from bench._digest.shrinking import coarsened
 from bench._judge.comparing import compare_runs
 from bench._judge.judgement import Judgement
 from bench._record.record import read_record
