@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bench._analysis.latency import length_class
 from bench._decide.populations import Identity, gpu_name, identity, processor_name
-from bench._digest.digest import Digest, Tally, VariantDigest
+from bench._digest.digest import Digest, VariantDigest
 from bench._judge.bars import why_not_listed
 from bench._record.scenarios import AUDIBLE, COLD, FED, NOVEL, REPEAT, REVISIT
 from bench.languages import primary
@@ -82,13 +82,11 @@ class Entry:
         if both and variant.rtf and not self.run.replay:
             repeated, new = (sum(r[name].total_ms for r in both) for name in (again, NOVEL))
             repeat_rtf = variant.rtf * repeated / new
-        starts = [
-            r[COLD].total_ms / r[COLD].n for r in rounds if COLD in r and self.run.cache != "user"
-        ]
+        starts = [t.total_ms / t.n for t in variant.tallies(COLD) if self.run.cache != "user"]
         return Figures(
             variant.rtf,
             repeat_rtf,
-            self.mean_ms(FED if self.run.is_conversation else AUDIBLE),
+            variant.mean_ms(FED if self.run.is_conversation else AUDIBLE),
             statistics.median(starts) if starts else None,
             variant.memory.get("host") if not self.is_on_gpu else _on_gpu(variant.memory),
         )
@@ -97,11 +95,6 @@ class Entry:
     def rtf(self) -> float:
         """On new sentences. An entry without one is barred."""
         return self.variant.rtf or 0
-
-    def mean_ms(self, scenario: str) -> float | None:
-        tallies = [round_[scenario] for round_ in self.variant.rounds if scenario in round_]
-        total: Tally | None = sum(tallies[1:], tallies[0]) if tallies else None
-        return total.total_ms / total.n if total else None
 
     @property
     def why_barred(self) -> str | None:

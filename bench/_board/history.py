@@ -52,6 +52,12 @@ class History:
     points: Sequence[Point]
     """The oldest first."""
 
+    @property
+    def outdated(self) -> list[Entry]:
+        """Those that make way in the table for the latest two commits that can have a row."""
+        listed = [p for p in self.points if not all(entry.why_barred for entry in p.entries)]
+        return [entry for point in listed[:-2] for entry in point.entries]
+
 
 def histories(runs: Iterable[Digest]) -> list[History]:
     series: dict[tuple[Work, str], list[Entry]] = defaultdict(list)
@@ -99,4 +105,5 @@ def _link(before: Point, point: Point, old: Entry, new: Entry, links: int) -> No
 
 
 def _value(entry: Entry, measure: str) -> float | None:
-    return entry.variant.memory.get("host") if measure == MEMORY else entry.mean_ms(measure)
+    variant = entry.variant
+    return variant.memory.get("host") if measure == MEMORY else variant.mean_ms(measure)

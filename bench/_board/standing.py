@@ -103,7 +103,7 @@ def _rtf(entry: Entry) -> float:
 
 
 def _request_ms(entry: Entry) -> float:
-    return entry.mean_ms(NOVEL) or 0
+    return entry.variant.mean_ms(NOVEL) or 0
 
 
 def _length(entry: Entry) -> float:

@@ -71,8 +71,7 @@ Offered = Mapping[str, Mapping[str, str]]
 def make_board(runs: Iterable[Digest], offered: Offered, problems: Sequence[str] = ()) -> Board:
     runs = sorted(runs, key=lambda run: (run.started, run.run_id))
     over_time, left_out = histories(runs), list[tuple[Entry, str]]()
-    earlier = (e for each in over_time for point in each.points[:-2] for e in point.entries)
-    outdated = {(entry.run.run_id, entry.variant.label) for entry in earlier}
+    outdated = {(e.run.run_id, e.variant.label) for each in over_time for e in each.outdated}
     by_work = defaultdict(list)
     for run in runs:
         by_work[Work.of(run)].append(run)

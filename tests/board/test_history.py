@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from bench._analysis.fidelity import FidelityFigures
 from bench._record.header import Code
 from bench._record.settings import Choice
 from command import ROOT, Bench
@@ -59,6 +60,16 @@ def test_the_slowdown_is_marked_and_the_change_of_machine_is_not(bench):
 
 def test_runs_that_are_not_paired_mark_nothing(bench):
     assert not any(commit["step"] for commit in history(bench, made_up(0, is_paired=False)))
+
+
+def test_broken_commits_do_not_take_the_table_from_those_before(bench):
+    def broken_from_13(variant):
+        grade = "broken" if variant.code.depth >= 13 else "matches"
+        return replace(variant, fidelity=FidelityFigures(grade), rtf=0.1)
+
+    runs = [replace(r, variants=tuple(map(broken_from_13, r.variants))) for r in made_up(0, True)]
+    (bench.folder / "comments.json").write_text(json.dumps(comments(runs)))
+    assert {row["backend"] for row in bench.json("board comments.json")["rows"]} == {"11", "12"}
 
 
 @pytest.fixture
