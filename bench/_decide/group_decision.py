@@ -15,6 +15,7 @@ from bench._decide.run_costs import RunCosts
 from bench._digest.digest import VariantDigest
 from bench._judge.bars import first_bar
 from bench._judge.choosing import CacheDoubts, Contest
+from bench._judge.comparison import at_like_pace
 from bench._judge.traffic import REVISIT_MEAN, TIME, Traffic
 from bench._record.scenarios import NOVEL
 from bench.languages import primary
@@ -35,7 +36,7 @@ class GroupDecision:
         for run in group.runs:
             variants: dict[str, VariantDigest] = {}
             is_search = any(variant.chosen_after for variant in run.variants)
-            for variant in run.measured:
+            for variant in at_like_pace(run):
                 name = names[identity(variant)]
                 if bar := first_bar(variant, traffic):
                     barred.setdefault(name, bar.why)
@@ -112,8 +113,7 @@ class GroupDecision:
             if self.group.can_run(variant.backend, variant.device_kind)
         ]
         if absent:
-            more = f" and {len(absent) - 5} more" if len(absent) > 5 else ""
-            yield ", ".join(f"`{name}`" for name in absent[:5]) + more + " on this hardware"
+            yield f"{listed(absent, most=5)} on this hardware"
 
     def _cautions(self, leader: str) -> Iterator[str]:
         runs = self.group.runs

@@ -30,4 +30,5 @@ def _only(measure: str, variant: VariantDigest) -> VariantDigest:
         rounds=tuple({NOVEL: round_[measure]} for round_ in variant.rounds),
         pairs={NOVEL: variant.pairs[measure]} if measure in variant.pairs else {},
         bounded_errors={NOVEL: error} if (error := variant.bounded_errors.get(measure)) else {},
+        duration=1,  # A voice's pace explains nothing of a wait.
     )

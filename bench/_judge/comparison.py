@@ -11,6 +11,7 @@ from typing import Literal
 
 from msgspec import structs
 
+from bench._analysis.comparison import with_baselines
 from bench._analysis.heard import STALL_ALLOWANCE_MS
 from bench._analysis.stats import error_rate
 from bench._analysis.stats.bias import BIAS
@@ -25,7 +26,7 @@ from bench._analysis.stats.ratio import (
     judge,
 )
 from bench._analysis.stats.student import normal_critical_value
-from bench._digest.digest import Tally, VariantDigest, stalls_in
+from bench._digest.digest import Digest, Tally, VariantDigest, stalls_in
 from bench._record.scenarios import (
     AUDIBLE,
     BASIC,
@@ -177,19 +178,12 @@ class Pair:
         if not self.is_interleaved or not (self._shared(REPEAT) or self._shared(REVISIT)):
             return None
         found = replace(self, old=_together(self.old), new=_together(self.new)).time(NOVEL)
-        if (
-            found
-            and found.verdict == "undecided"
-            and self.new.median_pairs[2:]
-            and self.clusters(NOVEL)
-        ):
-            logs = (log + math.log(self.pace_factor) for log in self.new.median_pairs)
-            sizes = (cluster.pairs for cluster in self.clusters(NOVEL))
-            rounds = [Cluster(n, n * log, n * log**2) for log, n in zip(logs, sizes, strict=False)]
-            typical = estimate(rounds, error_rate.one_sided(self.alpha)).judged(self.min_effect)
-            if typical.verdict == "slower" and typical.ratio < (found.high or 0):
-                return structs.replace(found, scenario=TYPICAL, **typical.fields())
-        return found and structs.replace(found, scenario=TOGETHER)
+        if not found:
+            return None
+        typical = self._typical_request() if found.verdict == "undecided" else None
+        if typical and typical.verdict == "slower" and typical.ratio < (found.high or 0):
+            return structs.replace(found, scenario=TYPICAL, **typical.fields())
+        return structs.replace(found, scenario=TOGETHER)
 
     @cached_property
     def heard(self) -> list[TimeChange]:
@@ -234,6 +228,15 @@ class Pair:
         alpha = self.alpha if new > old else error_rate.among(self.alpha, self.rivals)
         reach = normal_critical_value(error_rate.on_stall_counts(alpha)) * math.sqrt(old + new)
         return None if abs(new - old) <= reach else "slower" if new > old else "faster"
+
+    def _typical_request(self) -> Ratio | None:
+        """Judge each round's median pair, given three rounds. Only `slower` may be claimed."""
+        sizes = [cluster.pairs for cluster in self.clusters(NOVEL)]
+        if len(self.new.median_pairs) < 3 or not sizes:
+            return None
+        logs = (log + math.log(self.pace_factor) for log in self.new.median_pairs)
+        rounds = [Cluster(n, n * log, n * log**2) for log, n in zip(logs, sizes, strict=False)]
+        return estimate(rounds, error_rate.one_sided(self.alpha)).judged(self.min_effect)
 
     def _verdict(self, total: Ratio, smooth: Ratio | None, more: int) -> tuple[Verdict, Basis]:
         """`more` is how many more stalls the new side had in this scenario."""
@@ -282,6 +285,13 @@ class Pair:
             for old, new in rounds
             if scenario in old and scenario in new and old[scenario].n == new[scenario].n
         ]
+
+
+def at_like_pace(run: Digest) -> list[VariantDigest]:
+    """Return the measured variants, with the times by which each is held against its baseline."""
+    pairs = (Pair.within_run(*sides, run.min_effect) for sides in with_baselines(run.measured))
+    paced = {pair.new.label: pair.new for pair in pairs}
+    return [paced.get(variant.label, variant) for variant in run.measured]
 
 
 def _scaled(variant: VariantDigest, factor: float) -> VariantDigest:

@@ -11,6 +11,8 @@ from bench import Device
 from bench._analysis.shape_cache import CacheSize
 from bench._decide.decision import decide
 from bench._digest.digesting import make_digest
+from bench._digest.shrinking import coarsened
+from bench._judge.comparison import Pair
 from bench._judge.traffic import Traffic
 from bench._plan.choices import parse_choices
 from bench._record.record import read_record
@@ -271,6 +273,21 @@ def test_a_commit_is_one_variant_on_every_machine_and_no_other_commit_is(run):
     assert [margin.backend for margin in overall.margins] == ["old@aaaaaaa", "new@ccccccc"]
     command = only_group(of_commits("b", 80, rounds=1)).command
     assert f"--backends function --revisions {'a' * 12},{'b' * 12} " in command
+
+
+def test_a_voice_earns_nothing_by_speaking_more_quickly(run):
+    digest = run({"usual": Costs(100, 100, noise=0), "hasty": Costs(70, 70, noise=0)})
+    assert only_group(digest).default == "hasty"
+    usual, hasty = digest.variants
+    hurried = structs.replace(digest, variants=(usual, structs.replace(hasty, duration=0.7)))
+    group = only_group(hurried)
+    assert (group.default, group.margins[0].verdict) == ("usual", "same")
+    assert any("differ in pace" in caution for caution in group.cautions)
+
+
+def test_merged_rounds_that_chose_a_winner_stay_out_of_its_ratio(run):
+    digest = coarsened(changed(run(MIOPEN, rounds=6), chosen_after=3), 2)
+    assert Pair.within_run(*digest.variants, min_effect=0.03).places == [(2, 2)]
 
 
 def test_no_engines_class_is_shown_as_a_name(run):
