@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from bench._analysis.faults import SHORTEST_NOISE_S
 from bench._analysis.grouping import VariantLog
 from bench._analysis.voices import varies
 from bench._record.events import Click, Clip
@@ -10,7 +11,6 @@ from bench._record.record import Record
 
 USUAL_PACE = (10.5, 22.0)
 """Characters a second, from the first sound to the last. Nearly all voices lie inside."""
-_SHORTEST_NOISE_S = 0.5
 _FEWEST_DRAWN, _RARELY_DRAWN = 3, 0.05
 _PLACES = {
     "end": "at the end",
@@ -55,4 +55,4 @@ def in_words(clicks: Sequence[Click]) -> str:
 
 
 def noise(log: VariantLog) -> Iterator[Clip]:
-    return (c for c in log.clips if c.sound == "noise" and c.seconds >= _SHORTEST_NOISE_S)
+    return (c for c in log.clips if c.sound == "noise" and c.seconds >= SHORTEST_NOISE_S)

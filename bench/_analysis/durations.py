@@ -11,8 +11,8 @@ from bench._record.header import Header
 from bench._record.scenarios import AGAIN
 
 # Another rendering of the same words stays well above this share, unless the pipeline varies.
-_LEAST_SHARE = 0.8
-_LEAST_SHARE_IF_VARYING = 0.6
+LEAST_SHARE = 0.8
+LEAST_SHARE_IF_VARYING = 0.6
 _BRIEF_S = 2.0
 _MOST_TRIMMED_S = 1.5
 
@@ -81,10 +81,10 @@ class StockDurations:
         """Below this share an output was cut short, and above its inverse, drawn out."""
         standard = self._of_text.get(sample.process)
         if not (standard and standard.varies):
-            return _LEAST_SHARE
+            return LEAST_SHARE
         wanted = standard.lengths.get(sample.sentence)
         is_brief = wanted and wanted.outline and 0 < wanted.outline.speech_s < _BRIEF_S
-        return _LEAST_SHARE_IF_VARYING**2 if is_brief else _LEAST_SHARE_IF_VARYING
+        return LEAST_SHARE_IF_VARYING**2 if is_brief else LEAST_SHARE_IF_VARYING
 
 
 def _seconds(sample: Sample) -> float:

@@ -15,7 +15,7 @@ _USUAL_PACE, _SLOWEST, _FASTEST = 15, 11, 25
 every output is no excuse."""
 _TOO_LONG, _SPARE_S, _LONGEST_TAIL_S = 1.7, 2.5, 4.0
 _TOO_SHORT, _FEWEST_CHARACTERS = 2.2, 20
-_SHORTEST_NOISE_S, _LOUDEST_DB = 0.5, 6
+SHORTEST_NOISE_S, _LOUDEST_DB = 0.5, 6
 _SHORTEST_CAP_S = 2.0
 _AS_STOCK = 0.2
 
@@ -114,7 +114,7 @@ class Voice:
             yield "runaway", f"too long for its text, at {heard.seconds:.1f} s"
         if outline.replays and outline.speech_s:
             yield "runaway", "too long for its text, since it replays its start"
-        if outline.noise_s >= _SHORTEST_NOISE_S:
+        if outline.noise_s >= SHORTEST_NOISE_S:
             yield "noise", f"{outline.noise_s:.1f} s of noise"
         if not outline.speech_s:
             return

@@ -13,7 +13,12 @@ from bench._analysis.grouping import VariantLog
 from bench._analysis.likeness import Judged, Likeness, judged
 from bench._analysis.measures import loses_score
 from bench._analysis.names import step_name
-from bench._analysis.transcripts import Transcripts, on_shared_sentences, words_by_variant
+from bench._analysis.transcripts import (
+    UNINTELLIGIBLE,
+    Transcripts,
+    on_shared_sentences,
+    words_by_variant,
+)
 from bench._api.output import Fidelity, Grade
 from bench._record.events import Noise
 from bench._record.record import Record
@@ -70,8 +75,8 @@ class FidelityFigures(Struct, frozen=True):
 
     @property
     def keeps_words(self) -> bool:
-        allowed = (self.reference_word_error_rate or 0) + _TRANSCRIBERS_ERRORS
-        return self.word_error_rate is not None and self.word_error_rate <= min(allowed, 0.5)
+        allowed = min((self.reference_word_error_rate or 0) + _TRANSCRIBERS_ERRORS, UNINTELLIGIBLE)
+        return self.word_error_rate is not None and self.word_error_rate <= allowed
 
     @property
     def where(self) -> str:

@@ -100,13 +100,24 @@ def summarize_starts(starts: Collection[dict[str, float]], why_none: str) -> Sta
 
 
 def real_time_factor(samples: Collection[Sample], durations: StockDurations) -> float | None:
-    spoken = [(sample.ms, seconds) for sample in samples if (seconds := durations.seconds(sample))]
-    return sum(ms for ms, _ in spoken) / 1000 / sum(s for _, s in spoken) if spoken else None
+    return _per_second([(s.ms, seconds) for s, seconds in _spoken(samples, durations)])
+
+
+def _spoken(samples: Collection[Sample], durations: StockDurations) -> list[tuple[Sample, float]]:
+    """Return those whose seconds of speech are known, each with its seconds."""
+    return [(sample, seconds) for sample in samples if (seconds := durations.seconds(sample))]
+
+
+def _per_second(costs: Sequence[tuple[float, float]]) -> float | None:
+    """Return seconds spent for each second of speech, given each request's ms and seconds."""
+    return sum(ms for ms, _ in costs) / 1000 / sum(s for _, s in costs) if costs else None
 
 
 def _latency(samples: Collection[Sample], header: Header, durations: StockDurations) -> Latency:
     times = sorted(sample.ms for sample in samples)
-    spoken = [(sample.ms, seconds) for sample in samples if (seconds := durations.seconds(sample))]
+    spoken = _spoken(samples, durations)
+    timed = [(s.ms, seconds) for s, seconds in spoken]
+    busy = [(s.cpu_ms, seconds) for s, seconds in spoken if s.cpu_ms is not None]
     tails = [_percentile(times, percent) for percent in (90, 95, 99)]
     own_text = (s for s in samples if not durations.took_text(s))
     text_times = [ms for s in own_text if (ms := header.sentences[s.sentence].text_ms) is not None]
@@ -116,9 +127,7 @@ def _latency(samples: Collection[Sample], header: Header, durations: StockDurati
     played = [playback for sample in samples if (playback := sample.playback)]
     audible = [each.audible_ms for each in played if each.audible_ms is not None]
     prefills = [s.prefill_ms for s in samples if s.prefill_ms is not None]
-    busy = [(s.cpu_ms, durations.seconds(s)) for s in samples if s.cpu_ms is not None]
-    busy_s = sum(seconds or 0 for _, seconds in busy)
-    line = _line(spoken)
+    line = _line(timed)
     steps = sum(sample.steps or 0 for sample in samples)
     return Latency(
         n=len(times),
@@ -128,7 +137,7 @@ def _latency(samples: Collection[Sample], header: Header, durations: StockDurati
         p90_ms=tails[0],
         p95_ms=tails[1],
         p99_ms=tails[2],
-        rtf=real_time_factor(samples, durations),
+        rtf=_per_second(timed),
         first_audio_ms=statistics.median(s.first_chunk_ms for s in samples),
         text_ms=statistics.median(text_times) if text_times else None,
         gap_ms=statistics.median(gaps) if gaps else None,
@@ -140,7 +149,7 @@ def _latency(samples: Collection[Sample], header: Header, durations: StockDurati
         audible_ms=statistics.median(audible) if audible else None,
         stall_ms=statistics.fmean(each.stall_ms for each in played) if played else None,
         stalled_share=statistics.fmean(each.stall_ms > 0 for each in played) if played else None,
-        cpu_rtf=sum(ms for ms, seconds in busy if seconds) / 1000 / busy_s if busy_s else None,
+        cpu_rtf=_per_second(busy),
         fixed_ms=line.intercept if line else None,
         ms_per_s=line.slope if line else None,
     )

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from bench._analysis import voices
 from bench._analysis.grouping import VariantLog
-from bench._api.output import GRADES, INTACT_DB, NOISE_DB, VARIATION_DB, Fidelity, Grade
+from bench._api.output import INTACT_DB, NOISE_DB, VARIATION_DB, Fidelity, Grade
+from bench._fidelity.speech import worst_grade
 from bench._record.events import Clip, Noise, Score
 from bench._record.record import Record
 
@@ -88,8 +89,7 @@ class Likeness:
         found = list(self._stable(log, peer, scores))
         if other_varies != self._varies(log.label):
             found.append(("close", "only one of the two varies from call to call"))
-        grade = max((grade for grade, _ in found), key=GRADES.index, default=GRADES[0])
-        faults = self._recurring(scores)
+        grade, faults = worst_grade(found), self._recurring(scores)
         return [s if s in faults else _as(s, grade, *(text for _, text in found)) for s in scores]
 
     def _recurring(self, scores: Sequence[Score]) -> list[Score]:

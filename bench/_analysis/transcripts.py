@@ -13,7 +13,7 @@ _OTHER_WORDS_IN_ALL = 0.1
 _FEWEST_OTHER_WORDS = 3
 _LOST_IN_ALL = 0.02
 _FEWEST_LOST = 2
-_UNINTELLIGIBLE = 0.5
+UNINTELLIGIBLE = 0.5
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Transcripts:
     @property
     def can_judge(self) -> bool:
         """Not if the transcriber cannot follow the reference either, as with random weights."""
-        return bool(self.words) and (self.reference_rate or 0) < _UNINTELLIGIBLE
+        return bool(self.words) and (self.reference_rate or 0) < UNINTELLIGIBLE
 
     def changes(self) -> Iterator[tuple[str, str]]:
         """Yield those that the reference does not have."""
@@ -60,7 +60,7 @@ class Transcripts:
                 _FEWEST_OTHER_WORDS, _OTHER_WORDS_IN_A_SENTENCE * own.words
             ):
                 yield sentence, f"{min(own.errors, own.words)} of {own.words} words wrong"
-        most_wrong = _UNINTELLIGIBLE if is_apart else _OTHER_WORDS_IN_ALL
+        most_wrong = UNINTELLIGIBLE if is_apart else _OTHER_WORDS_IN_ALL
         for excess, fewest, share, what in (
             (lost, _FEWEST_LOST, _LOST_IN_ALL, "lost"),
             (errors, _FEWEST_OTHER_WORDS, most_wrong, "wrong"),

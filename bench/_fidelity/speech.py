@@ -186,5 +186,8 @@ def _judged(
 
 
 def graded(found: Sequence[Finding], measures: dict[str, float | None]) -> Fidelity:
-    grade = max((grade for grade, _ in found), key=GRADES.index, default=GRADES[0])
-    return Fidelity(grade, measures, tuple(deviation for _, deviation in found))
+    return Fidelity(worst_grade(found), measures, tuple(deviation for _, deviation in found))
+
+
+def worst_grade(found: Sequence[Finding]) -> Grade:
+    return max((grade for grade, _ in found), key=GRADES.index, default=GRADES[0])

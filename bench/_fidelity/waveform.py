@@ -12,10 +12,8 @@ from bench._api.output import Output
 
 Floats = NDArray[np.float64]
 
-_SILENT_DB = -80.0
 _FRAME_S = 0.02
-
-_SILENT_RMS = 1e-4  # -80 dB of full scale; Kokoro speaks at about -26.
+_SILENT = 1e-4  # -80 dB of full scale; Kokoro speaks at about -26.
 _EDGE_FRAME_S = 0.01
 # Of the loudest frame's power: -35 dB, which is above what libraries trim.
 _SOUNDING = 10**-3.5
@@ -58,7 +56,7 @@ class Waveform:
         if audio.values.dtype.kind == "i":  # PCM, whose full scale is the type's range.
             samples /= np.iinfo(audio.values.dtype).max + 1
         # By the swing, since a constant is silent too.
-        if samples.max() / 2 - samples.min() / 2 < 10 ** (_SILENT_DB / 20):
+        if samples.max() / 2 - samples.min() / 2 < _SILENT:
             raise Unusable("silent")
         peak = np.abs(samples).max()
         return cls(samples / peak, float(audio.rate), float(20 * np.log10(peak)))
@@ -94,7 +92,7 @@ def find_flaw(output: Output) -> str | None:
         return None
     if not np.isfinite(output.values).all():
         return "not finite"
-    return "silent" if output.values.std(dtype=np.float64) < _SILENT_RMS else None
+    return "silent" if output.values.std(dtype=np.float64) < _SILENT else None
 
 
 def outer_silence(samples: NDArray[Any], rate: float) -> tuple[int, int]:

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from msgspec import Struct
 
-from bench._api.output import GRADES, Grade
+from bench._analysis.durations import LEAST_SHARE, LEAST_SHARE_IF_VARYING
+from bench._api.output import Grade
 from bench._digest.digest import VariantDigest
 from bench._digest.sounds import Sound
+from bench._fidelity.speech import worst_grade
 from bench._record.events import FINGERPRINT_STEPS_PER_DB
 
-_LEAST_SHARE = 0.8
-_LEAST_SHARE_IF_VARYING = 0.6
 _SAME_SOUND_DB = 1.5
 _SAME_SOUND_IF_VARYING_DB = 5.0
 """`scripts/false_alarms.py` shows the room that both have."""
@@ -39,7 +39,7 @@ def audio_change(old: VariantDigest, new: VariantDigest) -> AudioChange | None:
     heard = [(before, after) for before, after in pairs if before.fingerprint and after.fingerprint]
     is_varying = old.varies or new.varies
     found = [*_of_lengths(pairs, is_varying), *(_of_sounds(heard, is_varying) if heard else ())]
-    grade = max((grade for grade, _ in found), key=GRADES.index, default=GRADES[0])
+    grade = worst_grade(found)
     deviations = tuple(text for each, text in found if each == grade)
     return AudioChange(grade, deviations, len(pairs), len(heard))
 
@@ -52,11 +52,11 @@ def distance_db(first: bytes, second: bytes) -> float:
 
 def _of_lengths(pairs: _Pairs, is_varying: bool) -> Iterator[tuple[Grade, str]]:
     shares = [_share(before, after) for before, after in pairs]
-    least = _LEAST_SHARE_IF_VARYING if is_varying else _LEAST_SHARE
+    least = LEAST_SHARE_IF_VARYING if is_varying else LEAST_SHARE
     usual = statistics.median(shares)
-    if min(shares) < least or usual < _LEAST_SHARE:
+    if min(shares) < least or usual < LEAST_SHARE:
         yield "broken", f"cut short to {min(shares):.0%}"
-    elif max(shares) > 1 / least or usual > 1 / _LEAST_SHARE:
+    elif max(shares) > 1 / least or usual > 1 / LEAST_SHARE:
         yield "differs", f"{max(shares):.2f} times as long"
 
 

@@ -25,9 +25,10 @@ def bars(variant: VariantDigest, traffic: Traffic) -> Iterator[Bar]:
     is_as_good = keeps_words and not fidelity.loses_score
     is_admitted = traffic.allow_differs or (traffic.allow_same_words and is_as_good)
     if fidelity.grade == "differs" and not is_admitted:
-        admits = ", in the same words; --allow-same-words" * (is_as_good and fidelity.keeps_words)
-        admits = ", and scores lower; --allow-differs" if fidelity.loses_score else admits
-        why = f"its output differs ({deviations}){admits or '; --allow-differs'} admits it"
+        detail, flag = ", and scores lower" * fidelity.loses_score, "--allow-differs"
+        if fidelity.keeps_words and not fidelity.loses_score:
+            detail, flag = ", in the same words", "--allow-same-words"
+        why = f"its output differs ({deviations}){detail}; {flag} admits it"
         yield Bar("differs", "output differs", why)
     if failed := variant.failed_requests:
         yield Bar("failed", f"{failed} failed", f"{failed} of its requests failed")

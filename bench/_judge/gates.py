@@ -54,8 +54,10 @@ def _tripped(change: BackendChange, slower: float | None, memory: float | None) 
     name, where = f"`{change.label}`", "" if change.baseline else " in the new run"
     yield from (f"{regression}." for regression in regressions(change))
     for lost in change.lost:
-        if (slower if lost in BASIC else memory) is not None:
-            yield f"{name} has no {lost if lost in BASIC else f'{lost} memory'} figure{where}."
+        if lost in BASIC and slower is not None:
+            yield f"{name} has no figure for {plain_name(lost)}{where}."
+        elif lost not in BASIC and memory is not None:
+            yield f"{name} has no {lost} memory figure{where}."
     if slower is not None:
         yield from (_slowdown(change, time) for time in slowdowns(change, slower))
     if memory is not None and change.times and not change.memory:
