@@ -12,7 +12,15 @@ from bench._api.errors import RequestFailed
 from bench._api.feed import Feed
 from bench._api.output import Deferred, Encoded, Output, Produced
 from bench._api.playback import first_audible
-from bench._worker.measuring import Answer, Measurer, Spoken, heeding_retry_after, joined, ms_since
+from bench._worker.measuring import (
+    Answer,
+    Measurer,
+    Spoken,
+    copied,
+    heeding_retry_after,
+    joined,
+    ms_since,
+)
 
 _MORE_THAN_A_HEADER = 128
 _HANG_UP_AGAIN_S = 0.002
@@ -38,9 +46,10 @@ class Converser:
         for sentence in Feed(sentences):
             with heeding_retry_after():
                 produced = measurer.produce(sentence)
-                # The next request may reuse the file that it would be read from.
+                if isinstance(produced, Deferred):  # The next request may reuse its file.
+                    produced = produced.convert()
                 answer = Answer(
-                    produced.convert() if isinstance(produced, Deferred) else produced, start
+                    copied(produced) if isinstance(produced, Output) else produced, start
                 )
             engine.synchronize()
             answers.append((answer, ms_since(start)))

@@ -214,8 +214,7 @@ class Answer:
                     self.steps = (self.steps or 0) + chunk.steps
                     continue
                 self.chunks.append((ms_since(start), int(chunk.values.size)))
-                # The engine may write its next chunk into the same buffer.
-                self._pieces.append(Output(chunk.values.copy(), chunk.rate, chunk.kind))
+                self._pieces.append(copied(chunk))
 
     def output(self) -> Output:
         produced, pieces = self._produced, self._pieces
@@ -235,6 +234,11 @@ def heeding_retry_after() -> Iterator[None]:
     except RequestFailed as error:
         time.sleep(min(error.retry_after_s, _LONGEST_PAUSE_S))  # A failure has no time.
         raise
+
+
+def copied(output: Output) -> Output:
+    """The engine may write its next output into the same buffer."""
+    return Output(output.values.copy(), output.rate, output.kind)
 
 
 def joined(pieces: list[Output]) -> Output:

@@ -1,15 +1,21 @@
 """The schedule of a feed, and who is blamed for each wait."""
 
 import itertools
+from unittest.mock import Mock
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bench import Output
 from bench._analysis.heard import heard_ms
 from bench._record.chunks import pack
 from bench._record.events import Feeding, Sample
 from bench._registry import Registry
+from bench._worker.conversing import Converser
+from bench._worker.errors import Reporter
+from bench._worker.measuring import Measurer
 from bench._workloads.converse.feed import script_for, sentences_of
 from bench._workloads.converse.figures import timeline
 
@@ -41,6 +47,18 @@ def test_the_feed_keeps_its_pace_and_pauses_now_and_then_after_a_sentence():
         assert [sentence for _, sentence in script.sentences] == list(sentences_of(text))
         paused += bool(pauses)
     assert 0.15 < paused / len(REPLIES) < 0.6
+
+
+def test_an_engine_may_speak_each_sentence_into_the_same_buffer():
+    buffer, measurer = np.zeros(2, np.float32), Measurer(Reporter())
+
+    def synthesize(text):
+        buffer[:] = len(text)
+        return Output(buffer, 8000)
+
+    measurer.engine = Mock(takes_pieces=bool, stage=str, synthesize=synthesize, counts=dict)
+    fed = Converser(measurer).feed([], [(0, "a"), (0, "bb")])
+    assert np.frombuffer(fed.payload, np.float32).tolist() == [1, 1, 2, 2]
 
 
 def waits(chunks, ready_ms, pieces_ms, ends=()):
