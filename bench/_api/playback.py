@@ -1,6 +1,6 @@
 """Time as a listener hears it, from a player that starts on the first chunk and has no buffer."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from bench._api.output import Output
@@ -19,6 +19,16 @@ class Playback(NamedTuple):
     def meets(self, audible_limit_ms: float, stall_limit_ms: float) -> bool:
         is_prompt = self.audible_ms is not None and self.audible_ms <= audible_limit_ms
         return is_prompt and self.stall_ms <= stall_limit_ms
+
+
+class Slot(NamedTuple):
+    """When one chunk is played."""
+
+    dry_ms: float
+    """When the player had played all that came before."""
+    start_ms: float
+    end_ms: float
+    samples: range
 
 
 def first_audible(output: Output) -> int | None:
@@ -41,13 +51,21 @@ def first_audible(output: Output) -> int | None:
     return None
 
 
-def play(chunks: Iterable[tuple[float, int]], rate: float, audible: int | None) -> Playback:
-    """`chunks` holds each one's arrival in milliseconds and its length; `audible` is a sample."""
-    audible_ms, stall_ms, end_ms, played = None, 0.0, 0.0, 0
+def slots(chunks: Iterable[tuple[float, int]], rate: float) -> Iterator[Slot]:
+    """`chunks` holds each one's arrival in milliseconds and its length."""
+    end_ms, played = 0.0, 0
     for arrival_ms, length in (chunk for chunk in chunks if chunk[1]):
-        stall_ms += max(0.0, arrival_ms - end_ms) if played else 0.0
-        start_ms = max(arrival_ms, end_ms)
-        if audible is not None and played <= audible < played + length:
-            audible_ms = start_ms + 1000 * (audible - played) / rate
+        dry_ms, start_ms = end_ms, max(arrival_ms, end_ms)
         end_ms, played = start_ms + 1000 * length / rate, played + length
+        yield Slot(dry_ms, start_ms, end_ms, range(played - length, played))
+
+
+def play(chunks: Iterable[tuple[float, int]], rate: float, audible: int | None) -> Playback:
+    """`audible` is the first sample that can be heard."""
+    audible_ms, stall_ms, end_ms = None, 0.0, 0.0
+    for slot in slots(chunks, rate):
+        stall_ms += slot.start_ms - slot.dry_ms if slot.samples.start else 0.0
+        if audible is not None and audible in slot.samples:
+            audible_ms = slot.start_ms + 1000 * (audible - slot.samples.start) / rate
+        end_ms = slot.end_ms
     return Playback(audible_ms, stall_ms, end_ms)

@@ -100,6 +100,16 @@ def test_lost_words_and_a_leaked_reply_are_broken(bench):
     assert report["shown"].startswith("`fed` cannot be relied on")
 
 
+def test_a_voice_that_varies_from_call_to_call_is_like_itself(bench):
+    call = f"call={ROOT}/tests/babbling.py:Speaker"
+    report = conversing(bench, f"one=function[{call},seed=1],two=function[{call},seed=2]")
+    for backend in report["backends"].values():
+        assert (backend["fidelity"]["grade"], backend["conversation"]["rechecked"]) == (
+            "matches",
+            4,
+        )
+
+
 def test_a_server_that_ignores_a_hang_up_is_told_from_one_that_stops(bench):
     cases = itertools.product((talking.wyoming, talking.websocket), (True, False))
     with ExitStack() as stack:

@@ -11,6 +11,7 @@ from bench._analysis.grouping import VariantLog
 from bench._analysis.likeness import Judged
 from bench._analysis.voices import SAME_RENDERING_DB, duration_ratio
 from bench._api.output import Fidelity
+from bench._api.playback import slots
 from bench._record.chunks import unpack
 from bench._record.events import Feeding, Recheck, Sample, Waste
 from bench._record.scenarios import FED, INTERRUPTED, NOVEL
@@ -115,22 +116,18 @@ def timeline(sample: Sample, feeding: Feeding) -> Timeline:
     audible_ms = (sample.playback and sample.playback.audible_ms) or chunks[0][0]
     sentences = list(unpack(feeding.sentences))
     ends = feeding.ends or _estimated_ends([s.length or 1 for s in sentences], chunks)
-    line, dry_ms, played = (
-        Timeline(pieces, [ms for ms, _ in chunks], audible_ms, [], [], []),
-        0.0,
-        0,
-    )
-    for ms, length in chunks:
-        if ms > dry_ms:
-            lacked = (s.ms for s, end in zip(sentences, ends, strict=False) if end > played)
+    line = Timeline(pieces, [ms for ms, _ in chunks], audible_ms, [], [], [])
+    for dry_ms, start_ms, end_ms, samples in slots(chunks, sample.output_rate):
+        if start_ms > dry_ms:
+            lacked = (s.ms for s, end in zip(sentences, ends, strict=False) if end > samples.start)
             # An engine that speaks before a sentence is over needed no more than it had.
-            needed_ms = max((piece for piece in pieces if piece <= ms), default=0)
+            needed_ms = max((piece for piece in pieces if piece <= start_ms), default=0)
             ready_ms = max(dry_ms, min(next(lacked, sentences[-1].ms), needed_ms))
             line.awaiting_text.append((dry_ms, ready_ms))
-            line.awaiting_engine.append((ready_ms, ms))
-            line.playing.append((ms, ms))
-        dry_ms, played = max(ms, dry_ms) + 1000 * length / sample.output_rate, played + length
-        line.playing[-1:] = [(line.playing[-1][0] if line.playing else 0, dry_ms)]
+            line.awaiting_engine.append((ready_ms, start_ms))
+        elif line.playing:  # It follows the last chunk without a gap.
+            start_ms, _ = line.playing.pop()
+        line.playing.append((start_ms, end_ms))
     return line
 
 

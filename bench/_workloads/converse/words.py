@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from bench._analysis.lists import counted, joined, listed
 from bench._analysis.stats.ratio import DIFFERENT
+from bench._judge.conversation import is_slow_to_stop, pauses_noticeably
 from bench._record.scenarios import FED, IN_CONVERSATION
 from bench._report.blocks import Block, Paragraph, Table
 from bench._report.documents.changes import AS_HEARD
@@ -14,7 +15,6 @@ from bench._workloads.converse.flags import FLAGS
 from bench._workloads.converse.settings import Converse
 from bench._workloads.standard.words import Lanes, Presentation
 
-_NOTICED_MS = 50
 _MOST_TOLD = 3
 _OF_FEEDING = (
     "first sound: the median wait from the first piece of text. for text: the part of it before a "
@@ -59,12 +59,13 @@ class ConversePresentation(Presentation):
         talks = summary.own_figures(ConversationFigures)
         if faulty := [label for label in talks if summary.backends[label].has_fault]:
             return f"Find out what is wrong with {listed(faulty)} before you judge by speed."
-        if slow := [label for label, talk in talks.items() if (talk.stall_ms or 0) > _NOTICED_MS]:
+        if slow := [label for label, talk in talks.items() if pauses_noticeably(talk.stall_ms)]:
             return (
                 f"Listeners will hear {listed(slow)} pause although the text is there. "
                 "`bench report --format html` shows where."
             )
-        if late := [k for k, talk in talks.items() if _is_slow_to_stop(talk)]:
+        waits = {k: (talk.reply_ms, talk.reply_after_interruption_ms) for k, talk in talks.items()}
+        if late := [label for label in talks if is_slow_to_stop(*waits[label])]:
             return f"Have {listed(late)} stop work when the listener interrupts."
         return ""
 
@@ -149,8 +150,8 @@ def _noticed(label: str, talk: ConversationFigures) -> str:
         told = f"`{label}` {heard}, and {pauses}."
     if talk.reply_after_interruption_ms is None:
         return told
-    after, usual = duration(talk.reply_after_interruption_ms), duration(talk.reply_ms)
-    return f"{told} Interrupted, it answers in {after}, against {usual} undisturbed."
+    usual = f", against {duration(talk.reply_ms)} undisturbed" if talk.reply_ms else ""
+    return f"{told} Interrupted, it answers in {duration(talk.reply_after_interruption_ms)}{usual}."
 
 
 def _differences(summary: Summary) -> Iterator[str]:
@@ -176,11 +177,6 @@ def _ratios(summary: Summary) -> Iterator[Table]:
         ]
         columns = ["backend", "first sound", "that and all pauses", "after an interruption"]
         yield Table(f"Against `{baseline}`. {RATIO_KEY}.", columns, rows)
-
-
-def _is_slow_to_stop(talk: ConversationFigures) -> bool:
-    usual, after = talk.reply_ms, talk.reply_after_interruption_ms
-    return bool(usual and after and after > 1.5 * usual + _NOTICED_MS)
 
 
 def _waited_ms(line: Timeline) -> float:
