@@ -4,6 +4,7 @@ import heapq
 import math
 import random
 import statistics
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -16,8 +17,9 @@ from bench._record.chunks import pack
 from bench._record.events import Level, LoadRequest
 from bench._worker.generator import Arrivals, LevelPlan, _first_requests
 from bench._workloads.load.capacity import MOST_LISTENERS, Bracket
-from bench._workloads.load.figures import _throughput
+from bench._workloads.load.figures import LoadFigures, _level, _throughput
 from bench._workloads.load.settings import Load
+from bench._workloads.load.words import LoadPresentation
 
 PLAN = {"listeners": None, "rate": 50, "seconds": 200, "stagger_s": 0, "drain_s": 0, "seed": "0"}
 PLAN |= {"repeat_rate": 0, "most_requests": 20_000, "may_abandon": False, "kept_outputs": 0}
@@ -57,6 +59,13 @@ def test_a_lucky_level_fails_its_confirmation():
 def test_a_late_generator_is_not_blamed_on_the_backend():
     found, _ = search(lambda n, again: level(n, again, *((10, 0) if n <= 20 else (2000, 1900))))
     assert (found.met, found.missed, found.unmeasured) == (20, None, 21)
+
+
+@pytest.mark.parametrize(("lag_ms", "blames_the_limits"), [(0, True), (1900, False)])
+def test_looser_limits_are_advised_only_if_they_were_missed(lag_ms, blames_the_limits):
+    first = _level([level(1, False, 2000, lag_ms)], Load(level_s=1), HOSTS["child"], {})
+    summary = SimpleNamespace(backends={}, own_figures=lambda _: {"a": LoadFigures(None, [first])})
+    assert ("--audible-limit" in LoadPresentation().advice(summary)) == blames_the_limits
 
 
 @pytest.mark.parametrize(("listeners", "expected"), [(1, 2 / 2.4), (4, 8 / 2.4), (30, 2 / 0.4)])

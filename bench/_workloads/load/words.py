@@ -36,22 +36,23 @@ class LoadPresentation(Presentation):
         return f"{told}. {_limits(summary)}"
 
     def advice(self, summary: Summary) -> str:
+        loads = summary.own_figures(LoadFigures).values()
         if broken := [k for k, b in summary.backends.items() if b.fidelity.grade == "broken"]:
             return f"Find out why the audio of {listed(broken)} breaks."
-        if any(load.ran_out_of_text for load in summary.own_figures(LoadFigures).values()):
+        if any(load.ran_out_of_text for load in loads):
             return (
                 "Text that was sent before may be answered faster, so it gives no figures. "
                 "Give a larger --corpus, or ask for less with --duration or --listeners."
             )
-        if failing := [
-            load for load in summary.own_figures(LoadFigures).values() if not load.highest_met
-        ]:
-            is_unsure = any(_few_misses(level) for load in failing for level in load.levels[:1])
+        if failing := [load.levels[0] for load in loads if not load.highest_met]:
+            if all(level.met_share is None for level in failing):
+                return ""  # No limit was missed. A note says why there are no figures.
+            is_unsure = any(map(_few_misses, failing))
             return "To be sure, raise --duration. " * is_unsure + (
                 "Long sentences are heard later, so give --corpus text like yours. If your "
                 "listeners would wait longer, raise --audible-limit or --stall-limit."
             )
-        if any(load.capacity for load in summary.own_figures(LoadFigures).values()):
+        if any(load.capacity for load in loads):
             return "Plan for fewer than that: near the limit, waits grow quickly."
         return ""
 
