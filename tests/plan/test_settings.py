@@ -26,3 +26,11 @@ def test_a_key_has_one_meaning():
 def test_a_mistyped_key_is_refused():
     with pytest.raises(TypeError, match="thread"):
         Settings().changed(thread=2)
+
+
+@pytest.mark.parametrize("kind", WORKLOADS)
+def test_each_part_that_a_workload_names_extends_the_standard_one(kind):
+    own, usual = Settings.of(**{kind.mark: True}).workload, Settings().workload
+    assert issubclass(own.planner(), usual.planner())
+    for part in ("player", "analysis", "judge", "presentation"):
+        assert isinstance(getattr(own, part)(), type(getattr(usual, part)()))

@@ -1,6 +1,8 @@
 """A kind of run: the settings that only it has, and the way to the rest of its code."""
 
-from typing import TYPE_CHECKING, ClassVar
+from functools import cache
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, ClassVar, cast
 
 from bench._record.data import Role
 
@@ -26,27 +28,29 @@ class Workload(Role, frozen=True):
     trusts_the_first: ClassVar[bool] = False
     """Whether the first variant's sound is the one that the others must keep."""
 
-    def planner(self) -> "type[Planner]":
-        from bench._workloads.standard.plan import Planner
+    # Each part is a class, named from `bench._workloads`.
+    planned_by: ClassVar[str] = "standard.plan:Planner"
+    played_by: ClassVar[str] = "standard.play:Player"
+    analysed_by: ClassVar[str] = "standard.figures:Analysis"
+    judged_by: ClassVar[str] = "standard.judging:Judge"
+    presented_by: ClassVar[str] = "standard.words:Presentation"
 
-        return Planner
+    def planner(self) -> "type[Planner]":
+        return _imported(self.planned_by)
 
     def player(self) -> "Player":
-        from bench._workloads.standard.play import Player
-
-        return Player()
+        return cast("Player", _imported(self.played_by)())
 
     def analysis(self) -> "Analysis":
-        from bench._workloads.standard.figures import Analysis
-
-        return Analysis()
+        return cast("Analysis", _imported(self.analysed_by)())
 
     def judge(self) -> "Judge":
-        from bench._workloads.standard.judging import Judge
-
-        return Judge()
+        return cast("Judge", _imported(self.judged_by)())
 
     def presentation(self) -> "Presentation":
-        from bench._workloads.standard.words import Presentation
+        return cast("Presentation", _imported(self.presented_by)())
 
-        return Presentation()
+
+@cache
+def _imported(part: str) -> type:
+    return cast(type, resolve_name(f"bench._workloads.{part}"))

@@ -1,23 +1,21 @@
 """The settings of a search: its traffic and its limits."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
 from bench._record.data import Count, Share
 from bench._workloads.standard.settings import Workload
 
-if TYPE_CHECKING:
-    from bench._workloads.standard.judging import Judge
-    from bench._workloads.standard.plan import Planner
-    from bench._workloads.standard.play import Player
-    from bench._workloads.standard.words import Presentation
-
 
 class Tune(Workload, frozen=True):
     mark = "is_tuning"
     compares_variants = False
     trusts_the_first = True
+    planned_by = "tune.plan:TunePlanner"
+    played_by = "tune.search:TunePlayer"
+    judged_by = "tune.judging:TuneJudge"
+    presented_by = "tune.words:TunePresentation"
 
     repeat_rate: Share = 0.0
     life_requests: Annotated[int, Meta(ge=1, le=2**53)] = 1000
@@ -26,23 +24,3 @@ class Tune(Workload, frozen=True):
     allow_differs: bool = False
     allow_same_words: bool = False
     by: Literal["time", "audible", "stall"] = "time"
-
-    def planner(self) -> "type[Planner]":
-        from bench._workloads.tune.plan import TunePlanner
-
-        return TunePlanner
-
-    def player(self) -> "Player":
-        from bench._workloads.tune.search import TunePlayer
-
-        return TunePlayer()
-
-    def judge(self) -> "Judge":
-        from bench._workloads.tune.judging import TuneJudge
-
-        return TuneJudge()
-
-    def presentation(self) -> "Presentation":
-        from bench._workloads.tune.words import TunePresentation
-
-        return TunePresentation()
