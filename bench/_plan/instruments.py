@@ -70,9 +70,8 @@ def choose_instruments(checks: Checks, model: ModelSpec, registry: Registry) -> 
     owners: list[ProbeSpec | ScorerSpec | ModelSpec] = [*probes, *scorers, model]
     measures = tuple(measure for owner in owners for measure in owner.measures)
     # A measure's comparison is listed among those of the scenarios, under its key.
-    key, count = Counter([*COMPARED, *HEARD, *(measure.key for measure in measures)]).most_common(
-        1
-    )[0]
+    keys = Counter([*COMPARED, *HEARD, *(measure.key for measure in measures)])
+    ((key, count),) = keys.most_common(1)
     if count > 1:
         raise InputError(f"The key `{key}` of a measure is taken.", "Its plugin must rename it.")
     words = choose_transcriber(checks.transcribe, asked, registry) if checks.transcribe else None

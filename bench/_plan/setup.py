@@ -11,7 +11,6 @@ from bench._api.specs import ModelSpec
 from bench._corpus.corpus import Corpus
 from bench._corpus.text import STDIN
 from bench._plan import variants
-from bench._plan.choices import MAX_VARIANTS
 from bench._plan.instruments import Instruments, choose_instruments, public_model
 from bench._plan.language import choose_text
 from bench._plan.own_models import all_take_text, shared_language
@@ -49,6 +48,11 @@ class Setup:
     @property
     def planner(self) -> Planner:
         return self.settings.workload.planner()(self.settings, self.model)
+
+    @property
+    def records_text(self) -> bool:
+        """Whether the record may hold the sentences, and not only their hashes."""
+        return not self.corpus.is_private or self.settings.text.record_text
 
     def of(self, variant: Variant) -> "Setup":
         """Return it with the model that this variant runs."""
@@ -173,8 +177,7 @@ def _at_revisions(
 ) -> list[Variant]:
     """Each listed backend becomes two variants, of which the old is the baseline."""
     audio_folder = settings.checks.save_audio
-    if 2 * len(listed) > MAX_VARIANTS:
-        raise InputError(f"That makes over {MAX_VARIANTS} variants.", "Split the run.")
+    variants.refuse_too_many(2 * len(listed))
     outputs = (Path(audio_folder).resolve(),) if audio_folder else ()
     repository, *others = {Repository.around(_folder(v, registry), outputs) for v in listed}
     if others:

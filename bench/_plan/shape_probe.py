@@ -21,7 +21,7 @@ def probe_requests(
     for spoken, sentence in enumerate(sentences, 1):
         yield Request(PROBE_NEW, sentence)
         # At worst a revisit and its repeat each cost as much as a new shape.
-        if (clock() - began) / spoken * (spoken + 1 + 2 * len(_distances(spoken + 1))) > seconds:
+        if (clock() - began) / spoken * requests_for(spoken + 1) > seconds:
             break
     for distance in _distances(spoken):
         if clock() - began > seconds:

@@ -230,6 +230,11 @@ def resolve(
     )
 
 
+def refuse_too_many(variants: int) -> None:
+    if variants > MAX_VARIANTS:
+        raise InputError(f"That makes over {MAX_VARIANTS} variants.", "Split the run.")
+
+
 def for_side(choice: Choice, side: str) -> Choice:
     """An option written as `old.NAME` or `new.NAME` holds for that side alone."""
     shared = {key: value for key, value in choice.options.items() if key == without_side(key)}
@@ -369,8 +374,7 @@ def _family(spec: BackendSpec, name: str) -> Option | None:
 
 def _labels(choices: Sequence[Choice], registry: Registry) -> list[str]:
     """An item without a label is called what it is, so that no option hides behind a name."""
-    if len(choices) > MAX_VARIANTS:
-        raise InputError(f"That makes over {MAX_VARIANTS} variants.", "Split the run.")
+    refuse_too_many(len(choices))
     for label, count in Counter(choice.label for choice in choices if choice.label).items():
         if count > 1:
             raise InputError(f"Two backends are labelled `{label}`.", "Give each its own label.")

@@ -44,6 +44,10 @@ class Family:
         return max(0.0, used / (time.monotonic() - start))
 
 
+def with_descendants(pids: Iterable[int]) -> set[int]:
+    return {each for pid in pids for each in (pid, *Family(pid).descendants())}
+
+
 def cpu_seconds(pids: Iterable[int], *, with_children: bool = True) -> dict[int, float]:
     """The children that count are those which have ended."""
     found = {}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import psutil
 
-from bench._probes.family import Family, cpu_seconds
+from bench._probes.family import cpu_seconds, with_descendants
 from bench._probes.limits import allowed_cpus
 
 
@@ -45,5 +45,4 @@ def _counters() -> tuple[float, float, float]:
 
 def _cpu_seconds(pids: Iterable[int]) -> float:
     """Of these processes and their descendants. This process has been counted already."""
-    family = {each for pid in pids for each in (pid, *Family(pid).descendants())}
-    return sum(cpu_seconds(family - {os.getpid()}).values())
+    return sum(cpu_seconds(with_descendants(pids) - {os.getpid()}).values())

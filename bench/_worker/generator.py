@@ -144,7 +144,7 @@ class Generator:
         self._kept: list[tuple[int, Output]] = []
         self._chance = random.Random(plan.seed)
         self._deadline = plan.seconds + plan.drain_s
-        self._abandoned_at: float | None = None
+        self._is_abandoned = False
         self._crash: Exception | None = None
 
     def play(self, folder: Path) -> Played:
@@ -175,9 +175,9 @@ class Generator:
         ]
         for text, output in kept.items():
             save_output(output, folder / f"{text}.npz")
-        is_cut = self._abandoned_at is not None or len(requests) == self._plan.most_requests
+        is_cut = self._is_abandoned or len(requests) == self._plan.most_requests
         seconds = requests[-1].due_s if is_cut else self._plan.seconds
-        return Played(requests, seconds, cores, self._abandoned_at is not None, list(kept))
+        return Played(requests, seconds, cores, self._is_abandoned, list(kept))
 
     def _serve(self, slot: int) -> None:
         arrivals, request = self._arrivals, self._requests[slot]
@@ -222,8 +222,8 @@ class Generator:
                 self._kept.append((request.text, output))
             elif output and place < plan.kept_outputs:
                 self._kept[place] = (request.text, output)
-            is_open = plan.may_abandon and self._abandoned_at is None
+            is_open = plan.may_abandon and not self._is_abandoned
             if is_open and is_hopeless(self._missed, len(self._requests)):
-                self._abandoned_at = self._arrivals.now()
-                self._deadline = min(self._deadline, self._abandoned_at + plan.drain_s)
+                self._is_abandoned = True
+                self._deadline = min(self._deadline, self._arrivals.now() + plan.drain_s)
                 self._arrivals.stop()

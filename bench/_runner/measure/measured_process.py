@@ -30,7 +30,7 @@ from bench._runner.measure.context import ReadyVariant, RunContext
 from bench._runner.measure.engine_client import EngineClient
 from bench._runner.measure.outlines import outline_of
 from bench._runner.measure.probes import MemoryWatch, Probes
-from bench._runner.process.faults import Declined, RequestFault, WorkerFault
+from bench._runner.process.faults import LONGEST_REASON, Declined, RequestFault, WorkerFault
 from bench._runner.process.worker import Worker
 from bench._worker.generator import LevelPlan, Played
 from bench._worker.measuring import Spoken, Timing
@@ -39,7 +39,6 @@ _GPU_EXERCISE_S = 0.2
 _FIRST_SEED = 1000
 _CHEAP_MS, _ALIKE = 500, 2
 _MOST_MISSES_IN_A_ROW = 10
-_LONGEST = 400  # Messages are cut only after scrubbing, which must see a secret whole.
 
 Ask = Callable[[], tuple[Spoken, Output]]
 KeepOutput = Callable[[str, Sample, Output], None]
@@ -135,7 +134,7 @@ class MeasuredProcess:
                 return self.speak(scenario, sentence, visit, ask)
             except Declined as refusal:
                 self._declined.add(sentence)
-                reason = self._context.scrubber.log(str(refusal))[:_LONGEST]
+                reason = self._context.scrubber.log(str(refusal))[:LONGEST_REASON]
                 self._emit(Skip(process=self.identity.id, sentence=sentence, reason=reason))
         return None
 
@@ -242,7 +241,7 @@ class MeasuredProcess:
                 process=self.identity.id,
                 evidence=evidence,
                 audited=audit,
-                warnings=tuple(self._context.scrubber.log(w)[:_LONGEST] for w in warnings),
+                warnings=tuple(self._context.scrubber.log(w)[:LONGEST_REASON] for w in warnings),
                 memory_notes=self._memory.notes(),
             )
         )
@@ -264,7 +263,7 @@ class MeasuredProcess:
             status=fault.status,
             phase=self._doing[0],
             sentence=self._doing[1],
-            reason=scrub(str(fault))[:_LONGEST],
+            reason=scrub(str(fault))[:LONGEST_REASON],
             log=scrub(worker.log_tail()) if worker else "",
         )
 
@@ -297,7 +296,7 @@ class MeasuredProcess:
                 scenario=scenario,
                 sentence=sentence,
                 kind=fault.kind,
-                reason=self._context.scrubber.log(str(fault))[:_LONGEST],
+                reason=self._context.scrubber.log(str(fault))[:LONGEST_REASON],
                 visit=visit,
             )
         )

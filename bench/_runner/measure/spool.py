@@ -6,17 +6,9 @@ from pathlib import Path
 
 from bench._record.file_names import audio_name
 from bench._record.header import Header
-from bench._record.scenarios import (
-    AGAIN,
-    COLD,
-    COMPARED,
-    FIRST,
-    NOVEL,
-    WARM_UP,
-)
+from bench._record.scenarios import AGAIN, COLD, COMPARED, FIRST, NOVEL, WARM_UP
 
-TIMED = tuple(name for name in COMPARED if name != COLD)
-KEPT = (*TIMED, FIRST, WARM_UP, AGAIN)
+KEPT = (*(name for name in COMPARED if name != COLD), FIRST, WARM_UP, AGAIN)
 KEPT_IN_A_ROUND = 50
 _MOST_IN_A_ROUND = 400
 """Sentences for each variant, and for all together. A sentence takes about 1 MiB of disk."""

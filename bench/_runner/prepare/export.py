@@ -27,7 +27,7 @@ from bench._record.settings import Settings
 from bench._runner.measure.probes import peak_within
 from bench._runner.observer import Progress
 from bench._runner.prepare.context import PreparationContext
-from bench._runner.process.faults import WorkerFault
+from bench._runner.process.faults import LONGEST_REASON, WorkerFault
 from bench._runner.process.plugin_code import source_fingerprint
 from bench._runner.process.worker import Caller, Worker
 from bench._runner.process.workspace import Workspace
@@ -35,7 +35,6 @@ from bench._worker.preparing import Exporting, Inspecting
 
 _ENTRY = "exports/export.json"
 _IMPORT = ExportStep("", "", "import")
-_LONGEST_REASON = 400
 
 
 class ExportFault(WorkerFault):
@@ -196,6 +195,6 @@ def _measure(
                 call(Inspecting.run, file)
             figures |= {"after_run_bytes": above_bare(), "peak_bytes": max(0, peak() - bare)}
         except WorkerFault as fault:
-            figures["reason"] = Scrubber().prose(f"{doing} it failed. {fault}")[:_LONGEST_REASON]
+            figures["reason"] = Scrubber().prose(f"{doing} it failed. {fault}")[:LONGEST_REASON]
     together = Footprint(name=name, **figures)
     return Inspection(bare_bytes=bare, programs=(), together=together, versions=versions)

@@ -53,7 +53,6 @@ def settled_settings(prepared: PreparedRun) -> Settings:
 
 def describe(prepared: PreparedRun, machine: Machine, run_id: str) -> Header:
     scrubber, setup, weights = prepared.scrubber(), prepared.setup, prepared.weights
-    show_text = not setup.corpus.is_private or setup.settings.text.record_text
     return Header(
         format=FORMAT,
         minor=MINOR,
@@ -79,7 +78,7 @@ def describe(prepared: PreparedRun, machine: Machine, run_id: str) -> Header:
                 input_length=utterance.prepared.length,
                 input_hash=utterance.input_hash,
                 stock_length=utterance.stock_length,
-                text=utterance.sentence.text if show_text else None,
+                text=utterance.sentence.text if setup.records_text else None,
                 parts=len(utterance.prepared.parts),
                 text_ms=utterance.text_ms and round(utterance.text_ms, 3),
                 spoken=readings(utterance.sentence.text),

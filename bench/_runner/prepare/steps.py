@@ -10,7 +10,7 @@ from bench._api.errors import InputError
 from bench._api.model import Artifact, Weights
 from bench._plan.setup import Setup
 from bench._plan.variants import Variant, hidden_values
-from bench._probes.family import Family
+from bench._probes.family import with_descendants
 from bench._probes.gpu import Card, NoCard, open_card
 from bench._record.header import Inspection, Plan
 from bench._record.privacy import Scrubber
@@ -47,8 +47,7 @@ class PreparedRun:
         return [variant for variant in listed if isinstance(variant, ReadyVariant)]
 
     def scrubber(self) -> Scrubber:
-        is_public = not self.setup.corpus.is_private or self.setup.settings.text.record_text
-        utterances = () if is_public else self.draw.utterances.values()
+        utterances = () if self.setup.records_text else self.draw.utterances.values()
         texts = _strings([[u.sentence.text, u.prepared.parts] for u in utterances])
         choices = (v.choice for v in (*self.setup.variants, self.setup.reference) if v)
         of_model = Choice(backend="", options=self.setup.settings.model_options)
@@ -233,7 +232,7 @@ def _try_out(ready: ReadyVariant, context: RunContext) -> ReadyVariant | None:
     try:
         process.start(context.workspace.new_folder())
         device = process.engine.check()
-        ours = {(pid := process.engine.worker.pid), *Family(pid).descendants()}
+        ours = with_descendants([process.engine.worker.pid])
         for kind, card in cards.items():
             if device.kind == "cpu" and (ours - strangers[kind]).intersection(
                 card.processes() or {}

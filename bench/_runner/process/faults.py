@@ -8,6 +8,9 @@ from bench._api.errors import BenchError, InputError
 from bench._record.header import Failed
 from bench._worker.protocol import Error
 
+LONGEST_REASON = 400
+"""In a record. Cut only after scrubbing, which must see a secret whole."""
+
 
 class WorkerFault(BenchError):
     def __init__(self, status: Failed, cause: str, remedy: str = "") -> None:

@@ -11,7 +11,7 @@ from bench._api.output import INTACT_DB, Output
 from bench._fidelity.clip import describe, sounding_seconds
 from bench._fidelity.speech import score_again
 from bench._plan.turns import Turn
-from bench._probes.family import Family, cpu_seconds
+from bench._probes.family import Family, cpu_seconds, with_descendants
 from bench._record.chunks import pack
 from bench._record.events import Feeding, Miss, Recheck, Waste
 from bench._record.scenarios import FED, INTERRUPTED, NOVEL
@@ -154,8 +154,7 @@ class _Exchange:
         """Return the CPU time so far of whatever does the work, if that is in sight."""
         ready = self._process.ready
         if not ready.host.is_started_by_run:
-            servers = ready.device.pids or ()
-            pids = {pid for server in servers for pid in (server, *Family(server).descendants())}
+            pids = with_descendants(ready.device.pids or ())
             return sum(cpu_seconds(pids).values()) if pids else None
         worker = [] if ready.host.worker_is_client else [self._process.engine.worker.pid]
         return self._family.cpu_s() + sum(cpu_seconds(worker, with_children=False).values())

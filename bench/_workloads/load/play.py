@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from bench._analysis.lists import counted
 from bench._api.attainment import ENOUGH_REQUESTS
 from bench._plan.rewording import Rewording
 from bench._plan.turns import balanced
@@ -18,6 +19,7 @@ from bench._runner.measure.ledger import Ledger
 from bench._runner.measure.measured_process import MeasuredProcess
 from bench._runner.measure.pool import WorkerPool, settle
 from bench._runner.observer import Progress
+from bench._runner.process.faults import LONGEST_REASON
 from bench._worker.generator import UNANSWERED, LevelPlan, Served
 from bench._workloads.load.capacity import Bracket, is_met
 from bench._workloads.load.grading import against_alone, with_faults
@@ -43,8 +45,7 @@ class _Step:
     def __str__(self) -> str:
         if self.rate:
             return f"{self.rate:g} requests a second"
-        again = ", to confirm" if self.is_confirmation else ""
-        return f"{self.listeners} listener{'' if self.listeners == 1 else 's'}{again}"
+        return counted(self.listeners, "listener") + ", to confirm" * self.is_confirmation
 
 
 @dataclass
@@ -105,9 +106,9 @@ class Levels:
                 levels = self._played[ready]
                 if levels and levels[-1].is_stale:
                     continue
-                if not self._load.is_search and listed[len(levels) :]:
+                if listed[len(levels) :]:
                     wanting[listed[len(levels)]].append(ready)
-                elif self._load.is_search and (
+                elif load.is_search and (
                     wanted := Bracket.of(levels, load, ready.host).next_step()
                 ):
                     wanting[_Step(wanted[1], wanted[0])].append(ready)
@@ -220,7 +221,7 @@ class Levels:
             is_abandoned=played.is_abandoned,
             is_confirmation=step.is_confirmation,
             is_reworded=any(request.text in reworded for request in played.requests),
-            first_failure=self._context.scrubber.log(reason)[:400],
+            first_failure=self._context.scrubber.log(reason)[:LONGEST_REASON],
             graded=graded,
         )
         level = with_faults(level, self._ledger.writer.snapshot())

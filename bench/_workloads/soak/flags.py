@@ -3,11 +3,7 @@
 from dataclasses import replace
 
 from bench._plan import flags
-from bench._plan.flag import (
-    COUNT,
-    SECONDS,
-    Flag,
-)
+from bench._plan.flag import COUNT, SECONDS, Flag
 
 FLAGS = (
     *flags.MODEL,

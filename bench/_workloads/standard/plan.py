@@ -81,9 +81,8 @@ class Planner:
         # A step decoder's shapes do not follow the length of its output.
         usual = tuple(name for name in SWITCHES if name != SEEN_SHAPE or not self.model.is_sampled)
         asked = self.settings.amount.scenarios or (BASIC if self.settings.amount.quick else usual)
-        if (
-            self.settings.amount.shape_cache_s
-        ):  # Its size is of no use without the cost of a seen shape.
+        # A cache's size is of no use without the cost of a seen shape.
+        if self.settings.amount.shape_cache_s:
             asked = (*asked, SEEN_SHAPE)
         if strange := set(asked) - {COLD, *SWITCHES}:
             raise unknown("scenario", min(strange), (COLD, *SWITCHES))

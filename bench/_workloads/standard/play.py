@@ -31,20 +31,15 @@ class Player:
         process.take(turn)
 
     def review(self, record: Record, rounds: int, fits: Fits) -> list[Event]:
-        """Return what follows from the first `rounds`, if their number is open."""
-        return review(record, rounds, fits)
+        """After `rounds` of an open number, end the variants of which enough is known."""
+        rule, found = record.header.plan.stopping, outlook(record, rounds)
+        # With no time for another round this is the last look, which is the report's to take.
+        if not rule or (rounds >= rule.first_look and not fits([found.needed or found.known])):
+            return []
+        return [Finished(variant=label, rounds=rounds, reason="decided") for label in found.known]
 
     def after_rounds(self, context: RunContext, ledger: Ledger) -> None:
         pass
-
-
-def review(record: Record, rounds: int, fits: Fits) -> list[Event]:
-    """End the variants of which a run with open rounds knows enough."""
-    rule, found = record.header.plan.stopping, outlook(record, rounds)
-    # With no time for another round this is the last look, which is the report's to take.
-    if not rule or (rounds >= rule.first_look and not fits([found.needed or found.known])):
-        return []
-    return [Finished(variant=label, rounds=rounds, reason="decided") for label in found.known]
 
 
 class Outlook(NamedTuple):

@@ -3,10 +3,7 @@
 from dataclasses import replace
 
 from bench._plan import flags
-from bench._plan.flag import (
-    SECONDS,
-    Flag,
-)
+from bench._plan.flag import SECONDS, Flag
 
 FLAGS = (
     *flags.MODEL,
