@@ -9,7 +9,7 @@ from bench._board.standing import standings
 from bench._board.tables import make_board
 from bench._cli import arguments as types
 from bench._cli.decide import add_sources, read_sources, usual_backends
-from bench._cli.output import show
+from bench._cli.output import show, warn
 from bench._digest.sources import read_one
 from bench._plan import flags
 from bench._registry import Registry
@@ -31,8 +31,7 @@ def add_arguments(parser: types.Parser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     mine = read_one(arguments.mine)[0] if arguments.mine else None
     gathered = read_sources(arguments)
-    for problem in gathered.problems:
-        print(f"bench: {printable(problem)}", file=sys.stderr)
+    warn(*gathered.problems)
     runs, is_json = list(gathered.runs.values()), arguments.format == "json"
     folder = arguments.out or (None if mine or is_json else Path("board"))
     offered = usual_backends(Registry.discover(arguments.plugins))
@@ -48,11 +47,12 @@ def execute(arguments: argparse.Namespace) -> int:
 def _write(path: Path, page: str) -> None:
     try:
         if path.exists() and MARK.encode() not in path.read_bytes():
-            raise InputError(f"{path} is not a board of bench's.", "Give --out another folder.")
+            cause = f"{path} exists, and is not a board that bench wrote."
+            raise InputError(cause, "Give --out another folder.")
         path.parent.mkdir(parents=True, exist_ok=True)
         (partial := path.with_suffix(".partial")).write_text(page, encoding="utf-8")
         partial.replace(path)
     except OSError as error:
         cause = f"Cannot write {path}: {error.strerror}."
         raise InputError(cause, "Give --out another folder.") from error
-    print(f"The board is {printable(str(path))}.", file=sys.stderr)
+    print(f"Wrote the board to {printable(str(path))}.", file=sys.stderr)

@@ -5,7 +5,7 @@ import sys
 
 from bench._api.errors import InputError
 from bench._cli import arguments as types
-from bench._cli.output import show
+from bench._cli.output import show, warn
 from bench._cli.sentences import add_traffic_files, repeat_rate
 from bench._decide.decision import decide
 from bench._digest.sources import STDIN, Gathered, gather, read_shapes
@@ -13,7 +13,6 @@ from bench._judge.traffic import Traffic
 from bench._plan import flags
 from bench._registry import Registry
 from bench._report.documents.decision import decision_document
-from bench._report.escaping import printable
 
 
 def add_arguments(parser: types.Parser) -> None:
@@ -57,8 +56,7 @@ def execute(arguments: argparse.Namespace) -> int:
     if lengths and not any(run.model in lengths for run in gathered.runs.values()):
         raise InputError(f"{arguments.shapes.name} is for another model.", "Make it with --model.")
     if arguments.format != "terminal" or not sys.stdout.isatty():
-        for problem in gathered.problems:
-            print(f"bench: {printable(problem)}", file=sys.stderr)
+        warn(*gathered.problems)
 
     given = {
         "requests": arguments.life_requests,

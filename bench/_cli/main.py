@@ -35,7 +35,7 @@ _COMMANDS = {
     "list": "list backends, models, corpora and their options",
     "doctor": "describe this machine, and say how to get each backend running",
     "corpus": "look at a set of sentences, or freeze one",
-    "calibrate": "hold the harness against known costs on this machine (about an hour)",
+    "calibrate": "check bench's own accuracy on this machine (about an hour)",
 }
 _OF_WORKLOADS = ("tune", "soak", "load", "converse")
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from bench._judge.gates import Gate
 from bench._report.blocks import Block
+from bench._report.escaping import printable
 from bench._report.formats import json_format, markdown, terminal
 
 FAILED, CANNOT_TELL = 1, 3
@@ -17,6 +18,11 @@ def show(format_name: str, document: Iterable[Block], result: object) -> None:
         sys.stdout.write(markdown.render(document))
     else:
         sys.stdout.write(json_format.render(result))
+
+
+def warn(*problems: str) -> None:
+    for problem in problems:
+        print(f"bench: {printable(problem)}", file=sys.stderr)
 
 
 def exit_status(has_fault: bool, gate: Gate | None = None) -> int:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench._api.errors import InputError
 from bench._cli import arguments as types
-from bench._cli.output import show
+from bench._cli.output import show, warn
 from bench._digest.comment_data import MARKER
 from bench._digest.figures import backend_figures
 from bench._digest.sources import read_one
@@ -18,13 +18,14 @@ from bench._record.record import Record, as_utf8, is_record, parse_record, read_
 from bench._report.comment import render_comment
 from bench._report.documents.gate import gate_blocks
 from bench._report.documents.run import recomputed_document, report_json, terminal_document
-from bench._report.escaping import printable
-from bench._report.formats import csv_format
-from bench._report.formats.trackers import for_bencher, for_github_action_benchmark
+from bench._report.formats import csv_format, trackers
 from bench._report.summary import summarize
 
 _FOR_MANY = ("html", "csv")
-_TRACKERS = {"bencher": for_bencher, "github-action-benchmark": for_github_action_benchmark}
+_TRACKERS = {
+    "bencher": trackers.for_bencher,
+    "github-action-benchmark": trackers.for_github_action_benchmark,
+}
 _FORMATS_OF_FLAGS = {
     "details": ("terminal",),
     "baseline": ("terminal", "json"),
@@ -48,7 +49,7 @@ def add_arguments(parser: types.Parser) -> None:
     add("--details", action="store_true", help="terminal: show every table")
     add("--audio", type=Path, metavar="FOLDER", help="html: where --save-audio wrote, if elsewhere")
     add("--suites", type=Path, metavar="FOLDER", help="pyperf: write a suite for each backend")
-    add("--baseline", metavar="LABEL", help="terminal, json: hold the others against this one")
+    add("--baseline", metavar="LABEL", help="terminal, json: compare the others with this one")
     types.add_flags(add, Flag("min-effect", "PERCENT", "default: as in the run", PERCENT, "margin"))
 
 
@@ -68,6 +69,8 @@ def execute(arguments: argparse.Namespace) -> int:
     data = as_utf8(read_limited(path))
     if not is_record(data) and MARKER in data:
         _report_comment(path, arguments)
+    elif arguments.format in _TRACKERS:
+        _report_to_tracker(parse_record(data, path.name), path, arguments.format)
     elif arguments.format == "pyperf":
         _report_pyperf(parse_record(data, path.name), path, arguments.suites)
     else:
@@ -79,15 +82,19 @@ def _report_record(record: Record, arguments: argparse.Namespace) -> None:
     summary = summarize(record, arguments.margin, arguments.baseline)
     if arguments.format == "markdown":
         sys.stdout.write(render_comment(summary))
-    elif arguments.format in _TRACKERS:
-        if summary.edited or not (figures := _TRACKERS[arguments.format](summary)):
-            cause = "The record was edited" if summary.edited else "No backend ran with right audio"
-            raise InputError(f"{cause}, so there is nothing to track.", "See `bench report`.")
-        show("json", (), figures)
     else:
         document = terminal_document(summary, with_details=arguments.details)
         gate = gate_blocks(summary.judgement.gate)
         show(arguments.format, [*document, *gate], report_json(summary))
+
+
+def _report_to_tracker(record: Record, path: Path, format_name: str) -> None:
+    summary = summarize(record)
+    _warn_if_not_whole(record, path)
+    warn(*(f"`{label}` is left out: {why}." for label, why in trackers.left_out(summary).items()))
+    if record.edited or not (figures := _TRACKERS[format_name](summary)):
+        raise InputError("There are no figures that a tracker can trust.", "See `bench report`.")
+    show("json", (), figures)
 
 
 def _report_comment(path: Path, arguments: argparse.Namespace) -> None:
@@ -130,9 +137,8 @@ def _report_many(arguments: argparse.Namespace) -> None:
         except InputError as error:
             problems.append(str(error))
     if not records:
-        raise InputError(" ".join(problems), "`bench board` puts comments on a page.")
-    for problem in problems:
-        print(f"bench: {printable(problem)}", file=sys.stderr)
+        raise InputError(" ".join(problems), "For posted comments, use `bench board`.")
+    warn(*problems)
     for path, record in records.items():
         _warn_if_not_whole(record, path)
     if arguments.format == "csv":
@@ -155,4 +161,4 @@ def _report_many(arguments: argparse.Namespace) -> None:
 def _warn_if_not_whole(record: Record, path: Path) -> None:
     if record.edited or not record.complete:
         state = "was edited after its run" if record.edited else "is cut short or unfinished"
-        print(f"bench: {printable(path.name)} {state}.", file=sys.stderr)
+        warn(f"{path.name} {state}.")

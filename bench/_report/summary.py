@@ -24,12 +24,10 @@ from bench._judge.judgement import Comparison, Judgement
 from bench._judge.traffic import Traffic
 from bench._record.header import Machine
 from bench._record.record import Record
-from bench._record.scenarios import (
-    COMPARED,
-    NOVEL,
-)
+from bench._record.scenarios import COMPARED, NOVEL
 from bench._record.settings import Ceiling, Settings
 from bench._report.backend import Backend, summarize_backend
+from bench._report.text import excerpt
 from bench._suggest import unknown
 from bench._workloads.standard.figures import Figures
 
@@ -68,9 +66,7 @@ class Summary(Struct, frozen=True):
 
     def quoted(self, sentence: str | None) -> str:
         text = self.texts.get(sentence or "")
-        if text is None:
-            return f"sentence {sentence}"
-        return f"“{text if len(text) <= 50 else text[:49] + '…'}”"
+        return f"sentence {sentence}" if text is None else excerpt(text, 50)
 
     @property
     def streams(self) -> bool:
@@ -79,8 +75,8 @@ class Summary(Struct, frozen=True):
     @property
     def has_fault(self) -> bool:
         """What a change is held against may speak badly: that is what a fix looks like."""
-        limits = self.settings.thresholds
-        is_gated = (limits.fail_slower, limits.fail_memory) != (None, None) and self.comparisons
+        limits = (self.judgement.slower, self.judgement.memory)
+        is_gated = limits != (None, None) and self.comparisons
         return any(
             backend.has_fault
             for label, backend in self.backends.items()

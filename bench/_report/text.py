@@ -106,6 +106,10 @@ def roughly(value: float) -> str:
     return f"{float(f'{value:.2g}'):,.0f}"
 
 
+def excerpt(text: str, length: int) -> str:
+    return f"“{text if len(text) <= length else text[: length - 1] + '…'}”"
+
+
 def assignments(values: Mapping[str, object]) -> str:
     return ", ".join(f"{name}={_plain(value)}" for name, value in values.items())
 

@@ -122,3 +122,10 @@ def test_a_voice_that_varies_is_not_failed_for_a_rare_click(bench):
     )
     report = bench.run(f"--backends '{listed}' {FEW} --reference none")
     assert grades(report) == {"varies": "matches", "steady": "differs"}
+
+
+def test_two_unlike_voices_lead_to_their_flag_and_hide_no_broken_third(bench):
+    listed = items(us="", gb="voice=en-gb,pace=150", bad="fault=noise")
+    report = bench.run(f"{listed} {FEW}", status=1)
+    assert "The audio of `bad` is broken." in report["finding"]
+    assert "add `--reference none`" in bench("report run.jsonl --format markdown").stdout

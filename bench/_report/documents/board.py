@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from bench._analysis.lists import counted, joined, listed
+from bench._api.output import GRADES
 from bench._board.entries import Work, has_built_in_text
 from bench._board.history import History, Point
 from bench._board.standing import Standing
@@ -12,10 +13,11 @@ from bench._judge.steps import MEMORY
 from bench._record.scenarios import AUDIBLE, NOVEL
 from bench._report.blocks import Block, Notes, Paragraph, Table
 from bench._report.documents.provenance import banners
-from bench._report.text import SIZES, judged_comparison, judged_ratio, optional, times
+from bench._report.text import MISSING, SIZES, judged_comparison, judged_ratio, optional, times
 
 NAMES = {NOVEL: "time", AUDIBLE: "first sound", MEMORY: "memory"}
 _FEW_PEERS = 3
+_GRAVEST_FIRST = (*reversed(GRADES), "healthy")
 
 
 def title(work: Work) -> str:
@@ -60,6 +62,14 @@ def change_in_words(point: Point, measure: str) -> str:
 def steps_in_words(point: Point) -> str:
     steps = (f"{NAMES[measure]}: {change_in_words(point, measure)}" for measure in point.steps)
     return "; ".join([*steps, *point.regressions])
+
+
+def audio_in_words(point: Point) -> str:
+    """A commit is the new side of one run and the old side of the next. Give its gravest grade."""
+    variants = [entry.variant for entry in point.entries]
+    failures = (v.status for v in variants if v.status != "ok")
+    grades = {v.fidelity.word for v in variants}
+    return next(failures, None) or next((w for w in _GRAVEST_FIRST if w in grades), MISSING)
 
 
 def history_finding(history: History) -> str:

@@ -167,4 +167,4 @@ def _sound_row(label: str, audio: AudioChange) -> list[str]:
 def _audio(fidelity: FidelityFigures) -> str:
     spectral = fidelity.spectral_correlation
     details = [*fidelity.deviations, *([] if spectral is None else [f"spectral r {spectral:.3f}"])]
-    return (fidelity.grade or MISSING) + (f" ({', '.join(details)})" if details else "")
+    return (fidelity.word or MISSING) + (f" ({', '.join(details)})" if details else "")

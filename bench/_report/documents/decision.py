@@ -1,6 +1,5 @@
 """The report of `bench decide`. Each answer comes first, and then what it rests on."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -12,16 +11,13 @@ from bench._decide.results import Decision, Group, Margin, Outcome, Overall
 from bench._judge.traffic import Traffic
 from bench._plan.choices import format_options
 from bench._record.scenarios import AUDIBLE, STALL
-from bench._report.blocks import Block, Code, Folded, Notes, Paragraph, Table
+from bench._report.blocks import Block, Folded, Notes, Paragraph, Table
 from bench._report.documents import provenance
 from bench._report.documents.decision_words import answer, thresholds
 from bench._report.text import judged_ratio, size, times
 from bench.languages import ENGLISH
 
 _GROUPS_IN_FULL, _GROUPS_IN_A_TABLE = 8, 50
-_HASH = re.compile(r"<hash \w+>")
-_UNSEEN_WEIGHTS = "unknown"
-"""The checksum that records hold for functions and servers, which bring their own weights."""
 _HEARD = {
     AUDIBLE: "time to its first audible sound",
     STALL: f"pauses in playing, plus {STALL_ALLOWANCE_MS} ms so that having none gives a ratio",
@@ -30,13 +26,17 @@ _HEARD = {
 
 def decision_document(decision: Decision) -> list[Block]:
     traffic = decision.traffic
-    sets_of_weights = Counter((o.model, o.weights, o.language) for o in decision.overall)
+    known = [o for o in decision.overall if o.weights_sha256 != provenance.UNSEEN_WEIGHTS]
+    sets_of_weights = Counter((o.model, o.weights, o.language) for o in known)
     has_languages = any(overall.language != ENGLISH for overall in decision.overall)
     blocks: list[Block] = []
     for overall in sorted(decision.overall, key=lambda o: (o.weights != "real", -o.runs)):
         groups = [group for group in decision.groups if _population(group) == _population(overall)]
         subject, apart = _subject(overall) + f" in `{overall.language}`" * has_languages, []
-        if sets_of_weights[overall.model, overall.weights, overall.language] > 1:
+        if (
+            overall in known
+            and sets_of_weights[overall.model, overall.weights, overall.language] > 1
+        ):
             subject += f" with the weights {overall.weights_sha256[:7]}"
             apart = [f"Runs of {overall.model} with other weights are kept apart from these."]
         subject += f", by `{traffic.by}`" * (traffic.by in _HEARD)
@@ -50,7 +50,7 @@ def decision_document(decision: Decision) -> list[Block]:
 
 def _subject(overall: Overall) -> str:
     """Name the model, or the backends if each brings its own."""
-    if overall.weights_sha256 != _UNSEEN_WEIGHTS:
+    if overall.weights_sha256 != provenance.UNSEEN_WEIGHTS:
         return overall.model
     rivals = (margin.backend for margin in overall.margins)
     names = list(dict.fromkeys([*overall.best, *rivals, *overall.unlinked, *overall.excluded]))
@@ -135,9 +135,7 @@ def _answer(subject: str, outcome: Outcome, traffic: Traffic) -> list[Block]:
     advice = "Ask for this run next. Its backends come from the records, so read it first."
     if (unknown := format_options(UNKNOWN_OPTIONS)) in outcome.command:
         advice += f" An older comment's data lacks the options: take `{unknown}` from its command."
-    if (command := _HASH.sub("FILL_IN", outcome.command)) != outcome.command:
-        advice += " Records keep private values to themselves: give your own for FILL_IN."
-    return [lead, Paragraph(advice), Code(command)]
+    return [lead, Paragraph(advice), *provenance.to_fill_in(outcome.command)]
 
 
 def _margins(outcome: Outcome, basis: str, traffic: Traffic) -> Block:

@@ -10,7 +10,7 @@ from bench._decide.crossings import Crossing
 from bench._decide.results import Group, Margin, OpenCache, Outcome, Overall
 from bench._judge.choosing import NOT_ENOUGH
 from bench._judge.traffic import Traffic
-from bench._report.text import times
+from bench._report.text import roughly, times
 
 _THRESHOLDS = 2
 _LONGER, _SHORTER = (f"if a process serves {side} {{}} requests" for side in ("over", "under"))
@@ -53,7 +53,7 @@ def thresholds(group: Group, traffic: Traffic) -> Iterator[str]:
     lives = [(c, m) for m in group.margins for c in m.winner_changes if c.is_shown]
     lives.sort(key=lambda found: abs(math.log(found[0].at / traffic.requests)))
     for change, margin in lives[:_THRESHOLDS]:
-        when = f"once a process has served {_span(change, _requests, ' requests')}"
+        when = f"once a process has served {_span(change, roughly, ' requests')}"
         yield f"{_who_wins(change, margin, group)} {when}."
 
 
@@ -116,7 +116,7 @@ def _exceptions(outcome: Outcome, traffic: Traffic) -> Iterator[str]:
     lives = [(change, m.backend) for m in outcome.margins for change in m.winner_changes]
     for crossings, assumed, above, below, show in (
         (rates, traffic.repeat_rate, "above {} repeats", "below {} repeats", _percent),
-        (lives, traffic.requests, _LONGER, _SHORTER, _requests),
+        (lives, traffic.requests, _LONGER, _SHORTER, roughly),
     ):
         shown = [(c.at, c.cheaper_above == name, name) for c, name in crossings if c and c.is_shown]
         if later := min(((at, n) for at, wins, n in shown if wins and at > assumed), default=None):
@@ -140,7 +140,3 @@ def _span(crossing: Crossing, show: Callable[[float], str], unit: str = "") -> s
 
 def _percent(share: float) -> str:
     return f"{share:.1%}"
-
-
-def _requests(count: float) -> str:
-    return f"{float(f'{count:.2g}'):,.0f}"

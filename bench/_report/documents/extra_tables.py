@@ -11,7 +11,7 @@ from bench._judge.measure_changes import MeasureChange
 from bench._report.backend import Backend
 from bench._report.blocks import Table
 from bench._report.summary import Summary
-from bench._report.text import MISSING, duration, figure, judged_ratio, optional, size
+from bench._report.text import MISSING, duration, excerpt, figure, judged_ratio, optional, size
 
 _NOTABLE_SHARE = 0.02
 """Of a request's time. Phonemes that take less are left to the details."""
@@ -110,15 +110,12 @@ def words_table(summary: Summary) -> Table:
 
 def _changed_words(fidelity: FidelitySummary) -> str:
     def change(written: str, heard: str) -> str:
+        old, new = excerpt(written, 40), excerpt(heard, 40)
         if written and heard:
-            return f"{_short(written)} → {_short(heard)}"
-        return f"lost {_short(written)}" if written else f"added {_short(heard)}"
+            return f"{old} → {new}"
+        return f"lost {old}" if written else f"added {new}"
 
     return ", ".join(change(*each) for each in fidelity.changed_words) or MISSING
-
-
-def _short(words: str) -> str:
-    return f"“{words if len(words) <= 40 else words[:39] + '…'}”"
 
 
 def measure_table(

@@ -32,9 +32,7 @@ def finding(summary: Summary) -> str:
     if summary.is_spoilt_by_a_cache:
         return " ".join([*_cached(summary), "That leaves no verdict."])
     best = summary.judgement.best_rivals
-    if traded := list(trade(summary)):
-        broken = [k for k, b in summary.backends.items() if b.fidelity.grade == "broken"]
-        traded += [f"The audio of {listed(broken)} is broken."] if broken else []
+    traded = list(trade(summary))
     stories = (
         list(_of_revisions(summary))
         or traded
@@ -44,7 +42,7 @@ def finding(summary: Summary) -> str:
     lead = " ".join(stories) or _alone(summary.baseline, summary)
     heard = [as_heard(label, summary) for label in summary.judgement.heard_otherwise if not traded]
     more = (
-        *_passed_over(summary, lead),
+        *(_passed_over(summary, lead) if stories else ()),
         *_busier(summary),
         *_missable(summary),
         *_cached(summary),
@@ -138,7 +136,7 @@ def _unlike(novel: Comparison, summary: Summary) -> str:
 
 def _passed_over(summary: Summary, lead: str) -> Iterator[str]:
     """A reader who sees a quicker row in the table must learn at once why it did not win."""
-    barred = summary.judgement.barred if summary.judgement.best_rivals else {}
+    barred = summary.judgement.barred
     for kind, state in (("broken", "is broken"), ("differs", "differs")):
         if labels := [k for k, bar in barred.items() if bar.kind == kind and f"`{k}`" not in lead]:
             yield f"The {summary.graded} of {listed(labels)} {state}."

@@ -58,7 +58,7 @@ def comment_document(summary: Summary) -> list[Block]:
         *shortened(blocks, labels),
         Paragraph(" ".join([provenance.footer(summary), *(f"· {k}" for k in key_to(labels))])),
         *summary.settings.workload.presentation().closing(summary),
-        Code(provenance.command(summary.settings)),
+        *provenance.to_fill_in(provenance.command(summary.settings)),
         *shortened(folded, labels),
     ]
 

@@ -61,10 +61,10 @@ def environment(summary: Summary) -> list[str]:
         lines += [
             f"Weights: {weights.source}, SHA-256 {weights.sha256}",
             f"Inputs: {assignments(weights.details | methods) or 'as given'}",
-            f"Outside the clock: {outside}",
+            f"Preparation, in no other figure: {outside}",
         ]
     if text_ms := max((b.times.novel.text_ms or 0 for b in summary.backends.values()), default=0):
-        lines.append(f"Phonemes, also outside it: {duration(text_ms)} for a sentence")
+        lines.append(f"Turning text into phonemes, likewise: {duration(text_ms)} for a sentence")
     for label, backend in summary.backends.items():
         variant = backend.variant
         if evidence := backend.runtime.evidence:
@@ -113,7 +113,9 @@ def _costs(backends: dict[str, Backend]) -> Table:
         if each.fixed_ms is not None
     ]
     columns = ["backend", "fixed cost", "for each second of speech"]
-    return Table("A line through the times of new sentences", columns, rows, figures=range(1, 3))
+    return Table(
+        "A new sentence's time, split by a fitted line", columns, rows, figures=range(1, 3)
+    )
 
 
 def _starts(backends: dict[str, Backend]) -> Table:

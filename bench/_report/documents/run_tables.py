@@ -27,7 +27,7 @@ from bench._report.text import (
 
 _PAIRS_KEY = (
     "A pair is the same work done by both. typical: the average ratio of a pair. "
-    "in total: the ratio of their sums, by which verdicts go"
+    "in total: the ratio of their sums, which decides the verdict"
 )
 _PAUSES_KEY = f"Pauses are compared with {STALL_ALLOWANCE_MS} ms added to both sides"
 
@@ -108,7 +108,11 @@ def _legend(figures: Table, again: str, summary: Summary) -> Paragraph:
         "CPU": "the same in CPU seconds, of all its threads and processes",
         "start": "from a new process to warmed up",
         "files": "the model's size on disk",
-        **{m.key.upper(): f"the mean {m.title}" for m in summary.measures if m.tolerance},
+        **{
+            m.key.upper(): f"the mean {m.title}, a score for how it sounds; {m.better} is better"
+            for m in summary.measures
+            if m.tolerance
+        },
         "WER": "the share of words that were misheard",
     }
     told = [f"{name}: {text}." for name, text in meanings.items() if name in shown]

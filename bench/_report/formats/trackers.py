@@ -24,12 +24,20 @@ def for_github_action_benchmark(summary: Summary) -> list[object]:
     ]
 
 
+def left_out(summary: Summary) -> dict[str, str]:
+    """By label, why. Wrong audio must not look like a gain."""
+    failed = {
+        k: f"its status is {b.status}" for k, b in summary.backends.items() if b.status != "ok"
+    }
+    return failed | {label: bar.brief for label, bar in summary.judgement.barred.items()}
+
+
 def _figures(summary: Summary) -> Iterator[tuple[str, dict[str, float]]]:
-    """A name holds no commit, so that it lasts. Wrong audio must not look like a gain."""
+    """A name holds no commit, so that it lasts."""
     kind = summary.weights.kind if summary.weights else "real"
     choices = {variant.label: variant.choice for variant in summary.judgement.run.variants}
     for label, backend in summary.backends.items():
-        if backend.status != "ok" or backend.is_old_side or label in summary.judgement.barred:
+        if backend.is_old_side or label in left_out(summary):
             continue
         choice, gated = choices[label], backend.gated_figures
         name = choice.label or format_choice(choice) if choice and backend.variant.commit else label

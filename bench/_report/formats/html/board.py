@@ -25,7 +25,7 @@ _LEGEND = (
     "RTF: seconds of work for each second of speech, on new sentences. Below 1 keeps up. "
     "repeats: the same, on a sentence that was just spoken. first sound: the mean wait for it. "
     "start: from a new process to warmed up. memory: the peak, on the GPU if one is used. "
-    "Each is the median of the runs, and leads to them. spread: their lowest and highest RTF. "
+    "Each is the median of the runs; click it to see them. spread: their lowest and highest RTF. "
     "default: what `bench decide` chooses there, from paired runs and with the start counted."
 )
 _POST = "bench report run.jsonl --format markdown | gh issue comment NUMBER -F -"
@@ -50,7 +50,7 @@ def _section(section: Section, ids: Iterator[int]) -> Iterator[str]:
     yield f"<h2>{markup.prose(words.title(work))}</h2>"
     weights = section.rows[0].entries[0].run.weights
     yield markup.render(provenance.openers(weights))
-    if weights.sha256 not in ("", "unknown"):
+    if weights.sha256 not in ("", provenance.UNSEEN_WEIGHTS):
         yield f'<p class="caption">Weights {escape(weights.sha256[:12])}</p>'
     names = "".join(f'<th scope="col">{name}</th>' for name in ("hardware", "backend"))
     figures = (
@@ -148,7 +148,7 @@ def _history(history: History) -> Iterator[str]:
         if measured:
             image = plots.over_commits(commits, unit, measured, chained, links, steps)
             caption = "Hollow: as measured, on whatever machine."
-            caption += " Line: chained from paired runs. Orange: a step." * bool(links)
+            caption += " Line: each commit against the one before. Orange: a step." * bool(links)
             figures.append(markup.figure(words.NAMES[measure].capitalize(), caption, image))
     faults = {place: float(point.faults) for place, point in enumerate(points)}
     worse = [place for place, point in enumerate(points) if point.regressions]
@@ -162,13 +162,13 @@ def _history(history: History) -> Iterator[str]:
             "step" * bool(words.steps_in_words(point)),
             point.since.commit[:7] if point.since else MISSING,
             *(words.change_in_words(point, measure) for measure in MEASURES),
-            point.audio,
+            words.audio_in_words(point),
         ]
         for point in reversed(points)
     ]
     caption = (
-        f"{words.title(history.work)}. A step must stand out among all these comparisons, of "
-        "which one in twenty differs by chance."
+        f"{words.title(history.work)}. One comparison in twenty differs by chance, so a commit "
+        "is marked as a step only on stronger evidence."
     )
     columns = ["commit", "date", "", "against", *words.NAMES.values(), "audio"]
     yield markup.render([Table(caption, columns, rows)])

@@ -119,7 +119,8 @@ def _plots(run: ShownRun) -> Iterator[str]:
         means = {
             ink: (b.times.novel.mean_ms, b.times.revisit.mean_ms)
             for ink, b in backends.items()
-            if b.times.novel.mean_ms and b.times.revisit.mean_ms and b.fidelity.grade != "broken"
+            if b.times.novel.mean_ms and b.times.revisit.mean_ms
+            if logs[ink].label not in run.summary.judgement.barred
         }
         if means and run.summary.settings.workload.analysis().revisits_novel_sentences:
             crossings = lowest_crossings(list(means.values()))

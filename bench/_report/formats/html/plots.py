@@ -168,11 +168,8 @@ def over_commits(
     labelled = steps[:_MOST_LABELS] or range(0, len(commits), 1 + len(commits) // _MOST_LABELS)
     places = sorted({0, *labelled, len(commits) - 1})
     axes.set_xticks(places, [commits[place] for place in places], rotation=45, fontsize=8)
-    axes.set_ylim(
-        -0.02
-        * (top := 1.1 * max(1e-9, *measured.values(), *chained.values()) + (unit == "faults")),
-        top,
-    )
+    top = 1.1 * max(1e-9, *measured.values(), *chained.values()) + (unit == "faults")
+    axes.set_ylim(-0.02 * top, top)
     return _image(axes, "svg", "image/svg+xml")
 
 
