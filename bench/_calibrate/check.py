@@ -65,7 +65,7 @@ def calibration_document(checks: Sequence[Check], machine: Machine) -> list[Bloc
     rows = [[check.name, check.measured, check.target, _outcome(check)] for check in checks]
     return [
         Banner("SYNTHETIC: all rows but those over a bare script come from planted costs."),
-        Table("The harness against the truth", ["check", "measured", "target", "result"], rows),
+        Table("Checks with a known answer", ["check", "measured", "target", "result"], rows),
         Paragraph(f"{processor(machine)} · {machine.system}"),
     ]
 

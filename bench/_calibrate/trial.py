@@ -92,7 +92,8 @@ def trial(model: str, backends: str, observer: Observer | None = None, **changes
     for log in group(record):
         if log.status != "ok":
             reason = log.failure.reason if log.failure else log.info.unavailable
-            raise BenchError(f"Calibration needs `{log.label}`. {reason}", "Or use --only.")
+            cause = f"Calibration needs `{log.label}`. {reason}"
+            raise BenchError(cause, "Or name other checks with --only.")
     return record
 
 

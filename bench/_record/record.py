@@ -12,12 +12,7 @@ from msgspec.structs import asdict
 
 from bench._api.errors import InputError
 from bench._encoding import detect
-from bench._record.events import (
-    End,
-    Event,
-    Level,
-    Process,
-)
+from bench._record.events import End, Event, Level, Process
 from bench._record.header import FORMAT, Header, StoredHeader
 from bench._record.played import as_played
 from bench._record.settings import Settings

@@ -4,6 +4,7 @@ import itertools
 import json
 from collections import Counter
 
+from bench._analysis.lists import counted
 from bench._analysis.shapes import Shapes, WarmUp, curve_points
 from bench._api.errors import InputError
 from bench._corpus.corpus import Corpus, load_corpus
@@ -18,7 +19,6 @@ from bench._runner.prepare.model_client import ModelClient, open_model
 from bench._runner.process.workspace import Workspace
 
 _BATCH = 256
-
 _MOST_WARM_UP_SENTENCES = 10_000
 
 
@@ -63,7 +63,8 @@ def frozen_lines(settings: Settings, registry: Registry, observer: Observer) -> 
         observer.say(f"{count:,} of {len(corpus.sentences):,}: {note}.")
     if not lines:
         raise InputError(f"{spec.name} can speak nothing in {corpus.name}.", "Check --language.")
-    observer.say(f"Froze {len(lines):,} for {spec.name} ({'+'.join(sorted(methods))}).")
+    sentences = counted(len(lines), "sentence")
+    observer.say(f"Froze {sentences} for {spec.name}, with {'+'.join(sorted(methods))}.")
     return [lines[sentence.text] for sentence in corpus.requests if sentence.text in lines]
 
 
