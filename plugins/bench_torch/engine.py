@@ -170,7 +170,10 @@ class TorchEngine(Engine):
         # Operator names are recorded on the host, so this needs no GPU tracing library.
         with torch.autograd.profiler.profile(use_kineto=False) as profile:
             work()
-        return Counter(event.name.removeprefix("aten::") for event in profile.function_events)
+        # The raw events will do. Building their tree takes seconds for a recurrent model.
+        assert profile.kineto_results
+        events = profile.kineto_results.events()
+        return Counter(event.name().removeprefix("aten::") for event in events)
 
 
 class WholeAudioEngine(TorchEngine):
