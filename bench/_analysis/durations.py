@@ -12,7 +12,7 @@ from bench._record.scenarios import AGAIN
 
 # Another rendering of the same words stays well above this share, unless the pipeline varies.
 LEAST_SHARE = 0.8
-LEAST_SHARE_IF_VARYING = 0.6
+_LEAST_SHARE_IF_VARYING = 0.6
 _BRIEF_S = 2.0
 _MOST_TRIMMED_S = 1.5
 
@@ -83,8 +83,12 @@ class StockDurations:
         if not (standard and standard.varies):
             return LEAST_SHARE
         wanted = standard.lengths.get(sample.sentence)
-        is_brief = wanted and wanted.outline and 0 < wanted.outline.speech_s < _BRIEF_S
-        return LEAST_SHARE_IF_VARYING**2 if is_brief else LEAST_SHARE_IF_VARYING
+        return least_share_if_varying(wanted.outline.speech_s if wanted and wanted.outline else 0)
+
+
+def least_share_if_varying(speech_s: float) -> float:
+    """Two draws of a brief sentence differ more in length. 0 stands for an unknown length."""
+    return _LEAST_SHARE_IF_VARYING ** (2 if 0 < speech_s < _BRIEF_S else 1)
 
 
 def _seconds(sample: Sample) -> float:

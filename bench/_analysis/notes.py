@@ -88,7 +88,7 @@ class Kind(Enum):
     )
     JITTER = _caution("Noisy machine: the time of identical work varied by {spread:.0%}.", _NOISY)
     BUSY_GPU = _caution(
-        "The GPU had other users: {users} process(es), keeping it up to {percent:.0f}% busy.",
+        "The GPU had other users, {seen}. Close them and rerun.",
         "The GPU had other users.",
     )
     CPU_QUOTA = _caution("A CPU quota of {cores:g} cores may have throttled requests.")

@@ -61,7 +61,9 @@ def _neighbours(record: Record) -> Iterator[Note]:
     users = max((conditions.gpu_processes or 0 for conditions in rounds), default=0)
     busy = max((conditions.gpu_percent or 0 for conditions in rounds), default=0)
     if users or busy >= _BUSY_GPU_PERCENT:
-        yield Note(Kind.BUSY_GPU, users=users, percent=busy)
+        # In a container the driver shows their load, but not the processes.
+        seen = f"which kept it up to {busy:.0f}% busy"
+        yield Note(Kind.BUSY_GPU, seen=f"{users} of them, {seen}" if users else seen)
     if machine.cpu_quota and machine.cpu_quota < machine.logical_cpus:
         yield Note(Kind.CPU_QUOTA, cores=machine.cpu_quota)
 

@@ -38,12 +38,6 @@ class Point:
         variants = (entry.variant for entry in self.entries)
         return max(sum(v.fidelity.faults.values()) + v.failed_requests for v in variants)
 
-    @property
-    def audio(self) -> str:
-        variants = [entry.variant for entry in self.entries]
-        words = (v.fidelity.word if v.status == "ok" else v.status for v in variants)
-        return ", ".join(dict.fromkeys(filter(None, words)))
-
 
 @dataclass(frozen=True)
 class History:

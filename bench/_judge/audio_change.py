@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from msgspec import Struct
 
-from bench._analysis.durations import LEAST_SHARE, LEAST_SHARE_IF_VARYING
+from bench._analysis.durations import LEAST_SHARE, least_share_if_varying
 from bench._api.output import Grade
 from bench._digest.digest import VariantDigest
 from bench._digest.sounds import Sound
@@ -52,11 +52,12 @@ def distance_db(first: bytes, second: bytes) -> float:
 
 def _of_lengths(pairs: _Pairs, is_varying: bool) -> Iterator[tuple[Grade, str]]:
     shares = [_share(before, after) for before, after in pairs]
-    least = LEAST_SHARE_IF_VARYING if is_varying else LEAST_SHARE
+    speech_s = ((before.ms - (before.silence_ms or 0)) / 1000 for before, _ in pairs)
+    least = np.array([least_share_if_varying(s) if is_varying else LEAST_SHARE for s in speech_s])
     usual = statistics.median(shares)
-    if min(shares) < least or usual < LEAST_SHARE:
+    if any(shares < least) or usual < LEAST_SHARE:
         yield "broken", f"cut short to {min(shares):.0%}"
-    elif max(shares) > 1 / least or usual > 1 / LEAST_SHARE:
+    elif any(shares > 1 / least) or usual > 1 / LEAST_SHARE:
         yield "differs", f"{max(shares):.2f} times as long"
 
 

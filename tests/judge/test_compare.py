@@ -2,8 +2,11 @@ import random
 import statistics
 
 import pytest
+from msgspec.structs import replace
 
 from bench._digest.digesting import make_digest
+from bench._digest.sounds import Sound
+from bench._judge.audio_change import audio_change
 from bench._judge.comparing import compare_runs
 from bench._record.record import read_record
 from records import Costs, write_run
@@ -87,3 +90,14 @@ def test_drift_between_runs_is_not_called_a_change(tmp_path):
         statistics.fmean(c.backends[0].times[0].verdict in ("faster", "slower") for c in changes)
         < 0.08
     )
+
+
+@pytest.mark.parametrize(("ms", "grade"), [(1000, "matches"), (5000, "broken")])
+def test_a_brief_sentence_of_a_varying_voice_may_be_half_as_long(tmp_path, ms, grade):
+    write_run(tmp_path / "run.jsonl", OLD)
+    (variant,) = make_digest(read_record(tmp_path / "run.jsonl")).variants
+    others = {"a": Sound(4000), "b": Sound(4000)}
+    old, new = (
+        replace(variant, varies=True, sounds=others | {"c": Sound(n)}) for n in (ms, ms // 2)
+    )
+    assert audio_change(old, new).grade == grade

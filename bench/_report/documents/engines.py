@@ -26,7 +26,9 @@ def trade(summary: Summary) -> Iterator[str]:
     first, second, *_ = labels
     found = summary.judgement.between(first, second)
     if found and found.verdict(summary.min_effect) in DIFFERENT:
-        lead = f"{times(1 / found.ratio)}× faster than `{second}`"
+        # Their own rounds may reverse the order that their ratios to the baseline gave.
+        first, second = (first, second) if found.ratio < 1 else (second, first)
+        lead = f"{times(max(found.ratio, 1 / found.ratio))}× faster than `{second}`"
         yield f"`{first}` is the quickest on new sentences, {lead}."
     else:
         yield f"{listed(labels[:2])} are not shown to differ in speed on new sentences."

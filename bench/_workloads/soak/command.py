@@ -11,8 +11,9 @@ from bench._judge.gates import Gate
 from bench._record.file_names import new_result_path
 from bench._record.scenarios import NOVEL
 from bench._report.escaping import printable
+from bench._workloads.soak.figures import SoakFigures
 from bench._workloads.soak.flags import FLAGS
-from bench._workloads.soak.words import leak_gate
+from bench._workloads.soak.judging import gate_leaks
 
 
 def add_arguments(parser: types.Parser) -> None:
@@ -31,7 +32,12 @@ def execute(arguments: argparse.Namespace) -> int:
     summary = measure_and_show(arguments, path, advice)
     if summary.baseline:
         print(f"\nRecorded.{advice}", file=sys.stderr)
-    gate = leak_gate(summary) if arguments.fail_leak else Gate([], [])
+    why_unmeasured = {
+        label: backend.memory.reasons.get("peak_rss_bytes", "some readings are missing")
+        for label, backend in summary.backends.items()
+    }
+    soaks = summary.own_figures(SoakFigures)
+    gate = gate_leaks(soaks, why_unmeasured) if arguments.fail_leak else Gate([], [])
     for why in (*gate.tripped, *gate.undecided):
         print(printable(f"--fail-leak: {why}"), file=sys.stderr)
     return exit_status(summary.has_fault, gate)

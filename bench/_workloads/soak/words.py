@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from bench._analysis.notes import Kind, Note
-from bench._judge.gates import Gate
 from bench._record.header import Status
 from bench._report.blocks import Table
 from bench._report.summary import Summary
@@ -92,24 +91,6 @@ class SoakPresentation(Presentation):
             has_ended = summary.complete and summary.backends[label].status == "ok"
             if has_ended and not soak.reached_the_count:
                 yield Note(Kind.TIME_LIMIT, label, duration=duration(soak.seconds * 1000))
-
-
-def leak_gate(summary: Summary) -> Gate:
-    """A soak that could not have seen a leak does not pass."""
-    gate = Gate([], [], [])
-    for label, backend in summary.backends.items():
-        memory = backend.own.memory if isinstance(backend.own, SoakFigures) else {}
-        if not memory:
-            why = backend.memory.reasons.get("peak_rss_bytes", "some readings are missing")
-            gate.undecided.append(f"`{label}` has no memory figures: {why.rstrip('.')}.")
-        for kind, growth in memory.items():
-            if growth.verdict == "leak":
-                gate.tripped.append(f"`{label}` leaks {kind} memory.")
-            elif growth.verdict == "undecided":
-                gate.undecided.append(
-                    f"`{label}` has no verdict on {kind} memory: {growth.reason}. Soak longer."
-                )
-    return gate
 
 
 def _finding(label: str, soak: SoakFigures, status: Status) -> str:
