@@ -72,6 +72,10 @@ def _decision(name: str) -> list[Block]:
     return [Code(shown.partition("\n\n* ")[0])]
 
 
+def _standing(name: str) -> list[Block]:
+    return [Code(_typed("board", str(ROOT / "results"), "--mine", str(_path(name))))]
+
+
 def _opening(name: str) -> list[Block]:
     """The report from its answer to its first table."""
     paragraphs = _typed("report", str(_path(name))).split("\n\n")
@@ -96,6 +100,7 @@ _KINDS: dict[str, Callable[..., list[Block]]] = {
     "decision": _decision,
     "opening": _opening,
     "run": _run,
+    "standing": _standing,
 }
 
 

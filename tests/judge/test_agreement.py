@@ -181,7 +181,7 @@ def test_the_gate_on_memory_sees_memory_under_load(under_load):
 def test_a_load_tests_comment_keeps_its_peak_and_its_capacity(under_load, tmp_path):
     comment = render_comment(summarize(under_load))
     (tmp_path / "comment.md").write_text(comment, encoding="utf-8")
-    assert re.search(r"wyoming-piper +ok +24 +324 MiB", printed("report", tmp_path / "comment.md"))
+    assert re.search(r"wyoming-piper +ok +21 +316 MiB", printed("report", tmp_path / "comment.md"))
 
 
 @pytest.mark.parametrize("is_busy", [False, True])

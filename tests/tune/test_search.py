@@ -66,7 +66,7 @@ WITH_A_LARGE_BASELINE = (
 def test_the_json_of_a_search_recommends_what_its_finding_does(simulation):
     report = simulation.report(WITH_A_LARGE_BASELINE)
     assert report["finding"].startswith(
-        "Use `c`. Against `a`, which cannot win, it is 2.50× slower"
+        "Use `c`. Against `a`, which is ruled out, it is 2.50× slower"
     )
     assert report["recommendations"]["a"]["best"] == ["c"]
     assert report["barred"] == {"a": "it needs 200 MiB, over --max-memory"}

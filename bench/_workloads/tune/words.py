@@ -129,7 +129,7 @@ def _choice(summary: Summary) -> str:
         return f"Keep {stock}: no candidate that qualifies was found to be faster."
     if (label := winner(summary.judgement)) is None:
         return f"`{chosen}` led the search, but no time was left to confirm it. Raise --budget."
-    aside = ", which cannot win," * (summary.baseline in barred)
+    aside = ", which is ruled out," * (summary.baseline in barred)
     gain = f"Against {stock}{aside} it is {_gains(summary, chosen)}."
     if label == summary.baseline:
         return f"Keep {stock}: `{chosen}` led the search, but is not shown to be better. {gain}"
