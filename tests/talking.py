@@ -60,6 +60,12 @@ def fed(pieces, ms=0.0, word_s=WORD_S, loses=False):
         yield sung(sentence.replace(" before ", " ") if is_lost else sentence, word_s), RATE
 
 
+def unflushed(pieces):
+    *spoken, last = sentences(pieces)
+    for sentence in spoken or [last]:
+        yield sung(sentence), RATE
+
+
 async def fed_async(pieces, ms=0.0):
     held = ""
     async for piece in pieces:

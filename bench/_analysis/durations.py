@@ -5,15 +5,12 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from bench._analysis.grouping import VariantLog
-from bench._analysis.voices import duration_ratio, durations_of, varies
+from bench._analysis.voices import BRIEF_S, LEAST_SHARE, duration_ratio, durations_of, varies
 from bench._record.events import Sample
 from bench._record.header import Header
 from bench._record.scenarios import AGAIN
 
-# Another rendering of the same words stays well above this share, unless the pipeline varies.
-LEAST_SHARE = 0.8
 _LEAST_SHARE_IF_VARYING = 0.6
-_BRIEF_S = 2.0
 _MOST_TRIMMED_S = 1.5
 
 
@@ -87,8 +84,8 @@ class StockDurations:
 
 
 def least_share_if_varying(speech_s: float) -> float:
-    """Two draws of a brief sentence differ more in length. 0 stands for an unknown length."""
-    return _LEAST_SHARE_IF_VARYING ** (2 if 0 < speech_s < _BRIEF_S else 1)
+    """0 stands for an unknown length."""
+    return _LEAST_SHARE_IF_VARYING ** (2 if 0 < speech_s < BRIEF_S else 1)
 
 
 def _seconds(sample: Sample) -> float:

@@ -82,7 +82,7 @@ class FidelityFigures(Struct, frozen=True):
     def where(self) -> str:
         """Names the path that has the fault, unless it is that of new sentences."""
         scenario = self.worst_scenario or NOVEL
-        return "" if scenario == NOVEL else f" on {step_name(scenario)}"
+        return {NOVEL: "", LOAD: " under load"}.get(scenario, f" on {step_name(scenario)}")
 
 
 class FidelitySummary(FidelityFigures, frozen=True):

@@ -12,6 +12,7 @@ from bench._api.output import INTACT_DB, NOISE_DB, VARIATION_DB, Fidelity, Grade
 from bench._fidelity.speech import worst_grade
 from bench._record.events import Clip, Noise, Score
 from bench._record.record import Record
+from bench._record.scenarios import NOVEL
 
 Judged = tuple[str, str, Fidelity]
 """With the scenario and the sentence."""
@@ -43,9 +44,24 @@ class Likeness:
         """By peer, or under None for the reference."""
         if log.label not in self._to_others:
             peers = dict.fromkeys(s.peer for s in log.scores if s.against == "reference")
-            found = {peer: self._to(log, self._logs.get(peer or "")) for peer in peers}
-            self._to_others[log.label] = {k: list(map(judged, s)) for k, s in found.items() if s}
+            found = {peer: self._judged(log, self._logs.get(peer or "")) for peer in peers}
+            self._to_others[log.label] = {peer: each for peer, each in found.items() if each}
         return self._to_others[log.label]
+
+    def _judged(self, log: VariantLog, peer: VariantLog | None) -> list[Judged]:
+        found = list(map(judged, self._to(log, peer)))
+        is_alike = found and all(each.grade in ("matches", "close") for *_, each in found)
+        return [*found, *self._of_odd_length(log, peer)] if peer and is_alike else found
+
+    def _of_odd_length(self, log: VariantLog, peer: VariantLog) -> Iterator[Judged]:
+        """One draw's spectra say little of a voice that varies. Its length still tells."""
+        if self._is_later(log, peer) and (self._varies(log.label) or self._varies(peer.label)):
+            faulty = {fault.output.sentence for fault in (*log.faults, *peer.faults)}
+            odd = voices.odd_lengths(voices.durations_of(log), voices.durations_of(peer))
+            for name in sorted(odd.keys() - faulty, key=odd.__getitem__)[:1]:
+                grade: Grade = "broken" if odd[name] < 1 and self._trusts_the_first else "differs"
+                words = f"a sentence has {odd[name]:.0%} of its length in `{peer.label}`"
+                yield NOVEL, name, Fidelity(grade, {"length_ratio": odd[name]}, (words,))
 
     def _to(self, log: VariantLog, peer: VariantLog | None) -> list[Score]:
         scores = self._read(log, peer)

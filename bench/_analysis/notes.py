@@ -221,7 +221,7 @@ class Kind(Enum):
     RESUMED = _remark("The run was resumed, so some pairs of samples were taken further apart.")
     TIME_LIMIT = _remark("{name} reached the time limit after {duration}.")
     ABANDONED = _remark("{name} was stopped early, as hopeless, with {counts} listeners.")
-    REWORDED = _remark("Text that {name} might have had in a cache was filled with other words.")
+    REWORDED = _remark("Some text was reworded, so that {name} could not answer it from a cache.")
     OVERRIDDEN = _remark("{name} overrode {variable}={value}, and {change}.")
     LENGTHS_MISSED = _remark(
         "{missed} of the {total} sentences meant to have a known length had a new one for "

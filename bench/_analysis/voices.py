@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from bench._analysis.grouping import VariantLog
+from bench._analysis.stats.student import critical_value
 from bench._api.output import NOISE_DB, VARIATION_DB, Fidelity
 from bench._fidelity.speech import ABSURD_GAIN_DB, SAME_WORDS_DB
 from bench._record.events import Recheck
@@ -21,6 +22,12 @@ _SAME_LENGTH = 1.002
 _SAME_PACE, _PACE_SCATTER = 0.06, 0.03
 _SAME_LEVEL_DB, _LEVEL_SCATTER_DB = 1.0, 0.5
 _STANDARD_ERRORS = 4
+LEAST_SHARE = 0.8
+"""Another rendering of the same words stays well above this share of the length."""
+BRIEF_S = 2.0
+"""Two draws of speech that is briefer differ more in length."""
+_LENGTH_SCATTER = 0.025
+_MAD_TO_DEVIATION, _MAD_EFFICIENCY = 1.4826, 0.37
 _CHARACTERS_FOR_A_SLIP, _LEAST_CHANCE, _BEYOND_CHANCE = 1500, 0.005, 0.001
 """Two of Piper's draws align badly at one place about once in 3,000 characters."""
 
@@ -70,6 +77,23 @@ def duration_ratio(own: Readings, other: Readings) -> float:
     """Return how long one voice takes to say what another does, or 1 if no difference is shown."""
     logs = ([(name, math.log(max(s, 0.01))) for name, s in side] for side in (own, other))
     return math.exp(_shown_difference(next(logs), next(logs), _SAME_PACE, _PACE_SCATTER))
+
+
+def odd_lengths(own: Readings, other: Readings) -> dict[str, float]:
+    """Return, by sentence, the ratios of length that two varying voices' draws do not explain.
+
+    A limit on a text's length cuts only the few longest, and leaves the usual pace as it was.
+    """
+    ours, theirs = _by_sentence(own), _by_sentence(other)
+    shared = [name for name in ours if name in theirs and min(theirs[name]) > BRIEF_S]
+    logs = {n: math.log(statistics.fmean(ours[n]) / statistics.fmean(theirs[n])) for n in shared}
+    if not (degrees := int(_MAD_EFFICIENCY * len(logs))):
+        return {}
+    usual = statistics.median(logs.values())
+    scatter = _MAD_TO_DEVIATION * statistics.median(abs(log - usual) for log in logs.values())
+    reach = critical_value(degrees, _BEYOND_CHANCE / len(logs)) * max(scatter, _LENGTH_SCATTER)
+    limit = max(reach, -math.log(LEAST_SHARE))
+    return {name: math.exp(log) for name, log in logs.items() if abs(log - usual) > limit}
 
 
 def gain_db(own: Readings, other: Readings) -> float:

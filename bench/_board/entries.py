@@ -32,7 +32,7 @@ class Work(NamedTuple):
             sentences = sum(r[NOVEL].n for r in max((v.rounds for v in run.measured), key=len))
             text += f", {length_class(sum(run.characters) // sentences, run.language)} sentences"
         text += ", in conversation" * (run.is_conversation and text != "conversation")
-        return cls(run.model, run.weights.kind, run.weights.sha256, primary(run.language), text)
+        return cls(run.subject, run.weights.kind, run.weights.sha256, primary(run.language), text)
 
 
 class Figures(NamedTuple):

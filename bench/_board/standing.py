@@ -70,7 +70,7 @@ def _standing(entry: Entry, others: Sequence[Entry]) -> Standing:
     if not (peers := [other for other in others if other.chip == entry.chip]):
         return Standing(entry, why_none=f"no other run is on like hardware, {entry.chip}")
     if not (peers := [other for other in peers if _backend(other) == _backend(entry)]):
-        return Standing(entry, why_none="no run on like hardware has this backend")
+        return Standing(entry, why_none="no other run on like hardware has this backend")
     texts = {
         of.text for other in peers if (of := Work.of(other.run))._replace(text=work.text) == work
     }

@@ -46,7 +46,8 @@ def decide(
         results = [decision.result(known) for decision in decisions]
         listed = [name for name in populations.baseline_first(population, names) if name in known]
         groups += results
-        overall.append(_across(decisions, results, listed, traffic, (offered or {}).get(model, {})))
+        usual = (offered or {}).get(population[0].subject, {})
+        overall.append(_across(decisions, results, listed, traffic, usual))
     return Decision(traffic, groups, overall, list(problems))
 
 

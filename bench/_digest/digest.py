@@ -21,6 +21,8 @@ from bench._record.scenarios import NOVEL
 from bench._record.settings import Choice
 
 DIGEST_FORMAT = 1
+UNSEEN_WEIGHTS = "unknown"
+"""The checksum that records hold for functions and servers, which bring their own weights."""
 ANCHOR = "anchor"
 """The tally of the revisits whose shapes the seen-shape samples share."""
 
@@ -172,6 +174,13 @@ class Digest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def measured(self) -> list[VariantDigest]:
         return [variant for variant in self.variants if variant.status == "ok"]
+
+    @property
+    def subject(self) -> str:
+        """Where items name models of their own, `model` is only that of those which name none."""
+        models = {variant.identity.get("model") for variant in self.measured}
+        is_mixed = any(v.is_apart for v in self.variants) and not models <= {self.model}
+        return "engines" if is_mixed and self.weights.sha256 == UNSEEN_WEIGHTS else self.model
 
     @property
     def shapes_in_a_round(self) -> int:

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from msgspec import Struct
 
-from bench._analysis.durations import LEAST_SHARE, least_share_if_varying
+from bench._analysis.durations import least_share_if_varying
+from bench._analysis.voices import LEAST_SHARE
 from bench._api.output import Grade
 from bench._digest.digest import VariantDigest
 from bench._digest.sounds import Sound

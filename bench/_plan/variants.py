@@ -21,6 +21,7 @@ from bench._plan.own_models import MODEL, OwnModel, choosing_options, model_of
 from bench._plan.pool import Utterance
 from bench._plan.routes import can_export, routed
 from bench._record.credentials import may_be_secret
+from bench._record.locations import FILL_IN
 from bench._record.privacy import Scrubber
 from bench._record.settings import Choice, Settings
 from bench._registry import Registry
@@ -179,6 +180,8 @@ def resolve(
 ) -> Variant:
     spec = registry.backend(choice.backend)
     given = for_side(choice, side).options if spec.code_folder else choice.options
+    if name := min((key for key, value in given.items() if FILL_IN in value), default=None):
+        raise InputError(f"`{name}` still holds {FILL_IN}.", "Put your own value in its place.")
     variables = {k: v for k, v in given.items() if k.startswith(_VARIABLE)}
     typed = {key: value for key, value in given.items() if key not in variables}
     if model is None:  # Those of the models are checked once one is chosen.

@@ -229,8 +229,14 @@ class Header(Data, frozen=True, tag="header", tag_field="type"):
         return [] if self.settings.checks.reference else others
 
     def is_apart(self, label: str) -> bool:
-        """Whether it is meant to sound unlike the others, and so is judged on its own."""
-        return self.settings.checks.reference == NO_REFERENCE or bool(self._variant(label).model)
+        """Whether it is meant to sound unlike the others, and so is judged on its own.
+
+        One built-in engine makes the run a choice of engines, unless the user named a standard.
+        """
+        reference = self.settings.checks.reference
+        has_standard = reference or self.settings.trusts_the_first
+        engines = [self._variant(label)] if has_standard else self.variants
+        return reference == NO_REFERENCE or any(variant.model for variant in engines)
 
     def baseline_of(self, label: str) -> str:
         """With `--revisions`, the two sides of a backend are held only against each other."""

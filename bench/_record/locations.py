@@ -7,6 +7,8 @@ from pathlib import Path
 from urllib.parse import parse_qsl, unquote
 
 REDACTED = "<redacted>"
+FILL_IN = "FILL_IN"
+"""What a command or a table for bench.toml shows in place of a value that is not recorded."""
 _PATH = "<path>"
 
 # Slashes may be escaped, as some writers of JSON do.

@@ -111,7 +111,7 @@ class Scrubber:
             return REDACTED
         # A command's arguments may be anything, whether or not its plugin says so.
         if value in self._private_options or name == "command":
-            return _hashed(value)
+            return hashed(value)
         if _WHOLE_URL.match(value):
             return _public_url(value)
         is_path = self._paths.begins(value) or "\\" in value or re.search(r"/.*\.py:\w", value)
@@ -123,7 +123,7 @@ class Scrubber:
             if _WHOLE_URL.match(value):
                 return _public_url(value)
             if _LIKE_A_TOKEN.search(_SECRET_SHAPES.sub("", value)) and "/" not in value:
-                return _hashed(value)
+                return hashed(value)
             if not value or not (re.search(r"[/\\]", value) or _NAMES_A_FOLDER.search(name)):
                 return self.value(value)
             pieces = _BETWEEN_PATHS.split(value)
@@ -131,7 +131,7 @@ class Scrubber:
             return "".join(pieces)
         if names_a_credential(name):
             return REDACTED
-        return _hashed(value)
+        return hashed(value)
 
     def environment(self, variables: Mapping[str, str]) -> dict[str, str]:
         return {n: self.variable(n, variables[n]) for n in sorted(variables) if is_allowed(n)}
@@ -140,7 +140,7 @@ class Scrubber:
         """Keep a file's name. A folder's is hashed, so that two can still be told apart."""
         name = locations.last_name(path)
         is_file = locations.is_file(re.sub(r"(?<=\.py):[\w.]+$", "", path))  # FILE.py:NAME
-        return self.prose(name) if is_file else _hashed(name)
+        return self.prose(name) if is_file else hashed(name)
 
 
 def _pieces(value: str) -> set[str]:
@@ -153,11 +153,11 @@ def _pieces(value: str) -> set[str]:
 def _public_url(url: str) -> str:
     scheme, _, address, rest = locations.split_url(url)
     host = re.sub(r":[^:\]]*$", "", address)
-    shown = address if _LOOPBACK.fullmatch(host) else _hashed(host) + address.removeprefix(host)
-    return scheme + shown + (f"/{_hashed(rest)}" if rest.strip("/") else "")
+    shown = address if _LOOPBACK.fullmatch(host) else hashed(host) + address.removeprefix(host)
+    return scheme + shown + (f"/{hashed(rest)}" if rest.strip("/") else "")
 
 
-def _hashed(value: str) -> str:
+def hashed(value: str) -> str:
     return f"<hash {hashlib.sha256(value.encode(errors='replace')).hexdigest()[:6]}>"
 
 

@@ -34,7 +34,8 @@ class Speaker:
         setup = setup.of(variant)
         if variant.python != sys.executable:
             raise InputError(
-                f"`{variant.label}` runs in another Python.", f"Start yours with {variant.python}."
+                f"`{variant.label}` runs in another Python.",
+                f"Install bench in {variant.python}, and start your program with that.",
             )
         for name, value in variant.environment.items():
             _set_variable(name, value)

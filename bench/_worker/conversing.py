@@ -42,6 +42,11 @@ class Converser:
         measurer, engine = self._measurer, self._measurer.engine
         if engine.takes_pieces():
             return Fed(**vars(measurer.timed(lambda: engine.feed(Feed(pieces)))))
+        return self.singly(sentences)
+
+    def singly(self, sentences: list[tuple[float, str]]) -> Fed:
+        """Make a request of each sentence, when it is due."""
+        measurer, engine = self._measurer, self._measurer.engine
         cpu, start, answers = time.process_time(), time.perf_counter_ns(), []
         for sentence in Feed(sentences):
             with heeding_retry_after():
@@ -65,7 +70,7 @@ class Converser:
         """Speak what was fed, with all of it there from the start."""
         if self._measurer.engine.takes_pieces():
             return self._measurer.synthesize([text])
-        return self.feed([], [(0, sentence) for sentence in sentences])
+        return self.singly([(0, sentence) for sentence in sentences])
 
     def interrupt(self, long: list[str], short: str) -> Spoken:
         """The short reply's clock starts when the long one is first heard."""

@@ -100,6 +100,11 @@ def test_lost_words_and_a_leaked_reply_are_broken(bench):
     assert report["shown"].startswith("`fed` cannot be relied on")
 
 
+def test_a_splitter_that_always_loses_the_last_sentence_is_broken(bench):
+    report = conversing(bench, function("unflushed", "feed=true"), status=1)
+    assert report["backends"]["unflushed"]["fidelity"]["deviations"][0].startswith("words are lost")
+
+
 def test_a_voice_that_varies_from_call_to_call_is_like_itself(bench):
     call = f"call={ROOT}/tests/babbling.py:Speaker"
     report = conversing(bench, f"one=function[{call},seed=1],two=function[{call},seed=2]")

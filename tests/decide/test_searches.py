@@ -8,7 +8,7 @@ from command import ROOT
 
 
 def test_a_candidate_of_one_round_gets_no_ratio_and_is_named_as_unmeasured():
-    search = make_digest(read_record(ROOT / "tests/formats/1/tune.jsonl"))
+    search = make_digest(read_record(ROOT / "tests/tune/kokoro-search.jsonl"))
     brief = {variant.label for variant in search.measured if len(variant.rounds) == 1}
     assert "compile" in brief
     decision = decide([search], Traffic())

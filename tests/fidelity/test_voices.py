@@ -1,7 +1,9 @@
 """Real runs of real speech: who is at fault, and what is said of two healthy voices."""
 
+import numpy as np
 import pytest
 
+from bench._analysis.voices import odd_lengths
 from command import ROOT
 
 FEW = "--corpus short --processes 1 --sentences 5 --scenarios repeat"
@@ -69,6 +71,27 @@ def test_a_quicker_pace_is_named_and_earns_nothing(bench):
     )
     assert ratio["mean_ratio"] == pytest.approx(1, abs=0.1)
     assert not [sample for sample in bench.lines("sample") if sample["scenario"] == "again"]
+
+
+def test_a_varying_voice_that_drops_the_end_of_long_texts_is_found(bench):
+    (bench.folder / "capped.py").write_text(
+        f"import sys; sys.path.append({str(ROOT / 'tests')!r})\n"
+        "from espeaking import Speaker\n"
+        "voice = Speaker(seed=2)\n"
+        "def speak(text):\n"
+        "    words = text.split()\n"
+        "    return voice(' '.join(words[: max(35, 2 * len(words) // 3)]))\n"
+    )
+    listed = f"{items(whole='seed=1')[:-1]},capped=function[call=capped.py:speak]'"
+    report = bench.run(f"{listed} --processes 1 --sentences 40 --scenarios novel --seed 1")
+    assert grades(report) == {"whole": "differs", "capped": "differs"}
+    assert "of its length in" in report["backends"]["capped"]["fidelity"]["deviations"][0]
+
+
+@pytest.mark.parametrize(("sentences", "scatter"), [(4, 0.1), (12, 0.03), (12, 0.15), (80, 0.1)])
+def test_draws_alone_seldom_have_an_odd_length(sentences, scatter):
+    draws = 6 * np.random.default_rng(0).lognormal(0, scatter, (500, 2, sentences))
+    assert sum(bool(odd_lengths(enumerate(a), enumerate(b))) for a, b in draws) <= 2
 
 
 def test_a_lone_voice_is_graded_with_no_further_request(bench):

@@ -56,7 +56,7 @@ def test_a_change_that_is_shown_to_be_within_its_gate_is_called_acceptable(
     variants = dict.fromkeys("ab", Costs(100, 100, noise=0.15))
     record = read_record(write_run(tmp_path / "run.jsonl", variants))
     gated = summarize(record, limits=(limit, None))
-    assert ("acceptable" in advice(gated)) == is_within
+    assert ("no slower than --fail-slower allows" in advice(gated)) == is_within
 
 
 def test_without_immediate_repeats_the_answer_tells_of_later_ones(tmp_path):
@@ -70,7 +70,7 @@ def test_without_immediate_repeats_the_answer_tells_of_later_ones(tmp_path):
 
 @pytest.mark.parametrize("columns", ["40", "80"])
 def test_a_label_and_an_interval_are_not_split_to_fit_a_terminal(columns):
-    shown = printed("report", ROOT / "tests/formats/1/tune.jsonl", columns=columns)
+    shown = printed("report", ROOT / "tests/tune/kokoro-search.jsonl", columns=columns)
     table = shown.partition("──\n")[2].partition("\n\n")[0]
     assert "onnx[precision=int8]" in table
     assert re.search(r"\(\d\.\d+–\d\.\d+\)", table)

@@ -32,6 +32,18 @@ def test_each_is_judged_on_its_own_and_the_finding_names_the_trade(engines):
     assert 0 < espeak["novel"]["cpu_rtf"] < piper["novel"]["cpu_rtf"]
 
 
+def test_beside_an_engine_the_users_own_voices_are_not_held_to_each_other(bench):
+    other = "british=program[command=espeak-ng -v en-gb -s 130 --stdout]"
+    report = bench.run(f"--backends '{ENGINES},{other}' --corpus short {SMALL} --scenarios novel")
+    assert report["barred"] == {}
+
+
+def test_engines_are_not_published_as_the_usual_model(engines):
+    bench, _ = engines
+    assert {row["model"] for row in bench.json("board run.jsonl")["rows"]} == {"engines"}
+    assert "cpu-no-onednn" not in bench("decide run.jsonl").stdout
+
+
 def test_quality_is_a_paired_difference(engines):
     piper, espeak = (row["measures"]["mos"] for row in engines[1]["backends"].values())
     assert (piper["n"], espeak["n"]) == (5, 5)

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from bench import InputError, api
+from command import ROOT
 from speech_server import serving
 
 PROPOSING = """
@@ -72,6 +73,28 @@ def test_with_no_candidate_inside_the_limit_it_says_so_and_fails(simulation):
     shown, _ = tune(simulation, "planted", "--sweep ms=1,2 --max-memory 1M", status=1)
     assert "No candidate qualifies" in shown
     assert "bench.toml" not in shown
+
+
+def test_a_winner_with_free_text_is_named_and_its_placeholder_is_refused(bench):
+    (bench.folder / "tts.py").write_text(
+        "import time, numpy\n"
+        "def speak(text, preset):\n"
+        "    time.sleep(0.08 if 'slow' in preset else 0.01)\n"
+        "    return 0.1 * numpy.sin(numpy.arange(400 * len(text)) / 5), 8000\n"
+    )
+    sweep = "--sweep 'preset=fine but slow,rough and quick'"
+    done = bench(f"tune --backends 'function[call=tts.py:speak]' {sweep} --sentences 2")
+    assert "The winner's `preset` is: rough and quick" in done.stderr
+    assert "your own value of `preset`" in " ".join(done.stdout.split())
+    (bench.folder / "bench.toml").write_text(re.search(r"(?s)\[variants.*?\}", done.stdout)[0])
+    assert "`preset` still holds FILL_IN" in bench("run --backends tuned", status=2).stderr
+
+
+def test_a_first_candidate_that_rules_out_the_others_is_named_as_the_standard(bench, program):
+    program("espeak-ng")
+    item = f"function[call={ROOT}/tests/espeaking.py:Speaker]"
+    bench(f"tune --backends '{item}' --sweep pace=260,170 --corpus short --out run.jsonl")
+    assert "sets the standard" in bench.json("report run.jsonl")["finding"]
 
 
 def test_a_speaker_refuses_what_is_not_one_local_variant():

@@ -73,12 +73,11 @@ def _by_new_sentences(novel: Comparison, summary: Summary) -> str:
     baseline, judgement = novel.baseline, summary.judgement
     chosen, gate = judgement.recommendations[baseline], judgement.gate
     if novel.mean_verdict == "undecided":
-        if (
-            gate
-            and judgement.slower is not None
-            and not (gate.tripped or gate.warnings or gate.undecided)
-        ):
-            return "Any slowdown is shown to be within --fail-slower, so its speed is acceptable."
+        if gate and judgement.slower is not None and not (gate.tripped or gate.undecided):
+            if not gate.warnings:
+                return "Its requests are shown to be no slower than --fail-slower allows."
+            passes = "The gate passes, since twice its limit is ruled out. The limit itself is not."
+            return f"{passes} {_longer_run(novel, summary)}"
         return f"This run cannot tell them apart. {_longer_run(novel, summary)}"
     if summary.backends[novel.backend].variant.baseline:
         if gate and gate.undecided:

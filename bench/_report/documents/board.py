@@ -37,9 +37,11 @@ def gap_in_words(gap: Gap) -> str:
 
 def gap_command(gap: Gap) -> str:
     """It holds only what this release offers. A stranger's file never chooses what runs."""
-    if not gap.backends or not has_built_in_text(gap.like) or gap.like.is_conversation:
-        return ""
     like, words = gap.like, ["bench", "run", "--model", gap.like.model]
+    if not gap.backends or not has_built_in_text(like) or like.is_conversation:
+        return ""
+    if like.model_options:  # Without them, it would measure another voice.
+        return ""
     words += ["--weights", "random"] * (like.weights.kind == "random")
     words += ["--language", like.language] if like.language and like.language[:2] != "en" else []
     words += ["--corpus", like.corpus]

@@ -8,6 +8,7 @@ from bench._analysis.lists import counted, listed
 from bench._analysis.names import plain_name
 from bench._decide.next_run import UNKNOWN_OPTIONS
 from bench._decide.results import Decision, Group, Margin, Outcome, Overall
+from bench._digest.digest import UNSEEN_WEIGHTS
 from bench._judge.traffic import Traffic
 from bench._plan.choices import format_options
 from bench._record.scenarios import AUDIBLE, STALL
@@ -26,7 +27,7 @@ _HEARD = {
 
 def decision_document(decision: Decision) -> list[Block]:
     traffic = decision.traffic
-    known = [o for o in decision.overall if o.weights_sha256 != provenance.UNSEEN_WEIGHTS]
+    known = [o for o in decision.overall if o.weights_sha256 != UNSEEN_WEIGHTS]
     sets_of_weights = Counter((o.model, o.weights, o.language) for o in known)
     has_languages = any(overall.language != ENGLISH for overall in decision.overall)
     blocks: list[Block] = []
@@ -50,7 +51,7 @@ def decision_document(decision: Decision) -> list[Block]:
 
 def _subject(overall: Overall) -> str:
     """Name the model, or the backends if each brings its own."""
-    if overall.weights_sha256 != provenance.UNSEEN_WEIGHTS:
+    if overall.weights_sha256 != UNSEEN_WEIGHTS:
         return overall.model
     rivals = (margin.backend for margin in overall.margins)
     names = list(dict.fromkeys([*overall.best, *rivals, *overall.unlinked, *overall.excluded]))

@@ -9,17 +9,15 @@ from bench._api.engine import Device
 from bench._api.model import Weights
 from bench._plan.flags import command_words
 from bench._record.header import Machine
-from bench._record.locations import REDACTED
+from bench._record.locations import FILL_IN, REDACTED
 from bench._record.settings import Settings
 from bench._report.blocks import Banner, Block, Code, Paragraph
 from bench._report.escaping import printable
 from bench._report.summary import Summary
 
-UNSEEN_WEIGHTS = "unknown"
-"""The checksum that records hold for functions and servers, which bring their own weights."""
 _HIDDEN = rf"<hash \w+>|{REDACTED}"
 _OPTION_WITH_HIDDEN = re.compile(
-    rf"(?<![\w.-])(--[\w-]+(?= )|[\w.-]+(?==))[= ]'?[^\s=,']*?(?:{_HIDDEN})"
+    rf"(?<![\w.-])(--[\w-]+(?= )|[\w.-]+(?= ?=))(?: = |[= ])'?[^\s=,']*?(?:{_HIDDEN})"
 )
 _BANNERS = {
     "synthetic": "SYNTHETIC: these are synthetic, planted costs. No speech model ran.",
@@ -76,12 +74,12 @@ def command(settings: Settings) -> str:
 
 def to_fill_in(command: str) -> list[Block]:
     """Show a command, and say what its reader must put in place of the values that are hidden."""
-    shown = re.sub(_HIDDEN, "FILL_IN", command)
+    shown = re.sub(_HIDDEN, FILL_IN, command)
     if shown == command:
         return [Code(command)]
     names = list(dict.fromkeys(_OPTION_WITH_HIDDEN.findall(command)))
     whose = f" of {listed(names, most=8)}" if names else ""
-    advice = f"Private values are not recorded. Replace FILL_IN with your own value{whose}."
+    advice = f"Private values are not recorded. Replace {FILL_IN} with your own value{whose}."
     return [Code(shown), Paragraph(advice)]
 
 

@@ -24,7 +24,7 @@ Spans = list[tuple[float, float]]
 _WORD_S, _SAME_SOUND = 0.15, 0.02
 _OTHER_RENDERING = {FED: 0.75, INTERRUPTED: 0.6}
 """One draw of a text may have this share of another's sound. A short text varies more."""
-_ALL_RENDERINGS = 0.88
+ALL_RENDERINGS = 0.88
 """The same, over all of a variant's replies."""
 _NEARLY_SPOKEN = 0.5
 """Of a sentence. Where the engine splits, the audio's place in the text is only estimated."""
@@ -99,7 +99,7 @@ class ConverseAnalysis(Analysis):
             for check in _faulty(checks):
                 seconds = f"{abs(check.sound_s - check.again_s):.1f} s"
                 found = (
-                    f"words are lost: {seconds} less speech than when the text is sent whole"
+                    f"words are lost: {seconds} less speech than when the text is not fed"
                     if scenario == FED
                     else "other speech than when it is undisturbed"
                     if check.is_other_speech
@@ -153,7 +153,7 @@ def _faulty(checks: Sequence[Recheck]) -> list[Recheck]:
         return less < min(share * more, more - _WORD_S)
 
     less, more = ([(c.sentence, sides(c)[side]) for c in checks] for side in (0, 1))
-    is_usual = len(checks) > 2 and duration_ratio(less, more) < _ALL_RENDERINGS
+    is_usual = len(checks) > 2 and duration_ratio(less, more) < ALL_RENDERINGS
     others = [c for c in checks if c.is_other_speech and c.scenario == INTERRUPTED]
     return [
         *filter(is_faulty, checks),

@@ -22,6 +22,7 @@ from bench._runner.process.faults import Declined, RequestFault, WorkerFault
 from bench._worker.conversing import Converser, Fed
 from bench._worker.measuring import Spoken
 from bench._workloads.converse.feed import script_for, sentences_of
+from bench._workloads.converse.figures import ALL_RENDERINGS
 from bench._workloads.converse.settings import Converse
 from bench._workloads.standard.play import Player
 
@@ -84,7 +85,7 @@ class _Exchange:
         began = time.monotonic()
         whole = self._again(FED, sentence)
         self._long_s = time.monotonic() - began
-        self._recheck(FED, sentence, output, whole)
+        self._recheck(FED, sentence, output, whole if fed.ends else self._fuller(whole, text))
 
     def interrupt(self, sentence: str) -> None:
         exchanges = (
@@ -115,6 +116,14 @@ class _Exchange:
                 return self._speak(Converser.whole, text, list(sentences_of(text)))[1]
             return self._process.alone(sentence, [text])
         return None
+
+    def _fuller(self, whole: Output | None, text: str) -> Output | None:
+        """A splitter that loses a fed text's last sentence may lose that of the whole text too."""
+        with suppress(RequestFault, Declined):
+            singly = self._speak(Converser.singly, [(0, each) for each in sentences_of(text)])[1]
+            if whole and sounding_seconds(whole) < ALL_RENDERINGS * sounding_seconds(singly):
+                return singly
+        return whole
 
     def _recheck(
         self,

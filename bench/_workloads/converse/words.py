@@ -175,7 +175,7 @@ def _ratios(summary: Summary) -> Iterator[Table]:
             for label, pair in pairs.items()
             if pair.old.label == baseline
         ]
-        columns = ["backend", "first sound", "that and all pauses", "after an interruption"]
+        columns = ["backend", "first sound", "first sound + pauses", "after an interruption"]
         yield Table(f"Against `{baseline}`. {RATIO_KEY}.", columns, rows)
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Iterable, Mapping
 
 from bench._api.commands import quoted
 from bench._cli import arguments as types
@@ -9,9 +10,12 @@ from bench._cli.measuring import measure_and_show
 from bench._cli.output import exit_status
 from bench._cli.sentences import add_traffic_files, repeat_rate
 from bench._digest.sources import read_shapes
+from bench._plan.choices import parse_sweep
 from bench._record.file_names import new_result_path
+from bench._record.privacy import hashed
 from bench._record.scenarios import NOVEL, REVISIT, SEEN_SHAPE
 from bench._registry import Registry
+from bench._report.escaping import printable
 from bench._runner.run import resume_command
 from bench._workloads.tune.flags import FLAGS
 from bench._workloads.tune.judging import winner
@@ -37,6 +41,15 @@ def execute(arguments: argparse.Namespace) -> int:
     arguments.scenarios = tuple(needed)
     path = arguments.out or new_result_path("run", ".jsonl")
     summary = measure_and_show(arguments, path, f" To go on: {resume_command(path)}")
+    if label := winner(summary.judgement):
+        _name_hashed(arguments.sweeps or (), summary.backends[label].variant.options)
     print(f"\nRecord: {quoted(path)}", file=sys.stderr)
     # A faulty candidate is no failure, since finding it is part of the search.
-    return exit_status(winner(summary.judgement) is None)
+    return exit_status(label is None)
+
+
+def _name_hashed(sweeps: Iterable[str], options: Mapping[str, str]) -> None:
+    """A report has only the hash of free text, from which nobody could tell which value won."""
+    for key, values in map(parse_sweep, sweeps):
+        for value in (each for each in values if hashed(each) == options.get(key)):
+            print(printable(f"The winner's `{key}` is: {value}"), file=sys.stderr)

@@ -11,6 +11,7 @@ from bench._record.scenarios import COLD, NOVEL, REVISIT
 from bench._report.backend import Backend
 from bench._report.blocks import Block, Code, Paragraph, Table
 from bench._report.documents.finding import as_heard
+from bench._report.documents.provenance import to_fill_in
 from bench._report.summary import Summary
 from bench._report.text import (
     MISSING,
@@ -26,6 +27,7 @@ from bench._workloads.tune.judging import winner
 from bench._workloads.tune.settings import Tune
 
 _NAME = "tuned"
+_PYTHONS = {"env", "python"}
 _SHORT_LIFE = 1000
 """With fewer requests than this, a quick start may be what wins."""
 
@@ -42,7 +44,7 @@ class TunePresentation(Presentation):
     def finding(self, summary: Summary) -> str:
         if summary.baseline is None:
             return ""
-        told = [_choice(summary)]
+        told = [_choice(summary), *_on_the_standard(summary)]
         if label := winner(summary.judgement):
             is_priced = summary.settings.workload_as(Tune).by != "time"
             if not is_priced and label != summary.baseline and summary.judgement.heard(label):
@@ -81,7 +83,8 @@ class TunePresentation(Presentation):
         for label, bar in summary.judgement.barred.items():
             if bar.kind == "memory":  # Other faults have notes of their own.
                 yield Note(Kind.RULED_OUT, label, reason=bar.why)
-        if (chosen := _chosen(summary)) and _was_confirmed(summary, chosen):
+        chosen = _chosen(summary)
+        if chosen and _was_confirmed(summary, chosen) and chosen not in summary.judgement.barred:
             yield Note(Kind.CONFIRMED, chosen)
 
     def closing(self, summary: Summary) -> list[Block]:
@@ -100,10 +103,11 @@ class TunePresentation(Presentation):
         lines += [f"options = {{ {', '.join(options)} }}"] if options else []
         blocks: list[Block] = [
             Paragraph(f"To measure it as `--backends {_NAME}`, add this to bench.toml:"),
-            Code("\n".join(lines)),
+            *to_fill_in("\n".join(lines)),
         ]
-        if backend.variant.device and backend.variant.device.address:
-            return blocks
+        is_elsewhere = backend.variant.takes_text and backend.variant.options.keys() & _PYTHONS
+        if is_elsewhere or (backend.variant.device and backend.variant.device.address):
+            return blocks  # `speaker` runs in the caller's own process.
         given = [f"model={_quoted(summary.model)}"] * ("model" not in settings.as_typed.implied)
         chosen = [f"{name}={value}" for name, value in settings.model_options.items()]
         given += [f"model_option={json.dumps(chosen)}"] if chosen else []
@@ -121,10 +125,11 @@ def _choice(summary: Summary) -> str:
     chosen, stock, barred = _chosen(summary), f"`{summary.baseline}`", summary.judgement.barred
     if chosen is None:
         if len(barred) == len(summary.judgement.run.measured):
-            return "No candidate qualifies. The table says why: relax a limit, or try others."
+            return "No candidate qualifies. The table says why."
         return "The search ended before it had a winner. Raise --budget."
     if chosen in barred:
-        return f"`{chosen}` was the fastest, but failed its confirmation: {barred[chosen].why}."
+        failed = f"`{chosen}` was the fastest, but failed its confirmation: {barred[chosen].why}."
+        return f"{failed} The others left before that was known, so tune again without it."
     if chosen == summary.baseline:
         return f"Keep {stock}: no candidate that qualifies was found to be faster."
     if (label := winner(summary.judgement)) is None:
@@ -134,6 +139,22 @@ def _choice(summary: Summary) -> str:
     if label == summary.baseline:
         return f"Keep {stock}: `{chosen}` led the search, but is not shown to be better. {gain}"
     return f"Use `{chosen}`. {gain}"
+
+
+def _on_the_standard(summary: Summary) -> Iterator[str]:
+    """The user's own code has no reference, so its first candidate says what is right."""
+    first, barred = summary.baseline, summary.judgement.barred
+    if not first or not summary.backends[first].variant.takes_text:
+        return
+    best = winner(summary.judgement)
+    unlike = [label for label, bar in barred.items() if bar.kind == "differs" and label != first]
+    if unlike and best in (None, first) and not summary.settings.checks.reference:
+        yield (
+            f"But {listed(unlike)} may be right: the first candidate, `{first}`, sets the standard "
+            "for the audio. Unless you trust it, tune again with one that you do in first place."
+        )
+    elif best not in (None, first) and not summary.judgement.run.has_own_text:
+        yield "If its options matter for other text than ours, tune again with yours as --corpus."
 
 
 def _was_confirmed(summary: Summary, label: str) -> bool:

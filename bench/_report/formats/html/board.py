@@ -8,6 +8,7 @@ from bench._analysis.lists import counted
 from bench._board.entries import Entry, Figures
 from bench._board.history import History
 from bench._board.tables import Board, Row, Section
+from bench._digest.digest import UNSEEN_WEIGHTS
 from bench._judge.steps import MEASURES, MEMORY
 from bench._record.scenarios import NOVEL
 from bench._report.blocks import Block, Code, Folded, Notes, Paragraph, Table
@@ -50,7 +51,7 @@ def _section(section: Section, ids: Iterator[int]) -> Iterator[str]:
     yield f"<h2>{markup.prose(words.title(work))}</h2>"
     weights = section.rows[0].entries[0].run.weights
     yield markup.render(provenance.openers(weights))
-    if weights.sha256 not in ("", provenance.UNSEEN_WEIGHTS):
+    if weights.sha256 not in ("", UNSEEN_WEIGHTS):
         yield f'<p class="caption">Weights {escape(weights.sha256[:12])}</p>'
     names = "".join(f'<th scope="col">{name}</th>' for name in ("hardware", "backend"))
     figures = (
