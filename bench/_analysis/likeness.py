@@ -134,7 +134,8 @@ class Likeness:
             sides = (log.clips, self._reference)
             own, other = ([(clip.sentence, clip.seconds) for clip in side] for side in sides)
         duration = voices.duration_ratio(own, other)
-        return [] if duration == 1 else [voices.in_words(duration)]
+        other_cause = "leaves words out" if duration < 1 else "adds words"
+        return [] if duration == 1 else [f"{voices.in_words(duration)} or {other_cause}"]
 
     def _losses(self, log: VariantLog, peer: VariantLog) -> set[str]:
         """Return where its speech is drowned or has a gap. Less speech alone blames neither side.

@@ -37,7 +37,7 @@ def decide(
     groups: list[Group] = []
     overall = []
     for population in populations.by_population(runs):
-        model, names = population[0].model, populations.names(population)
+        model, names = population[0].subject, populations.names(population)
         decisions = [
             GroupDecision(group, names, traffic, (lengths or {}).get(model))
             for group in populations.by_hardware(population)
@@ -46,7 +46,7 @@ def decide(
         results = [decision.result(known) for decision in decisions]
         listed = [name for name in populations.baseline_first(population, names) if name in known]
         groups += results
-        usual = (offered or {}).get(population[0].subject, {})
+        usual = (offered or {}).get(model, {})
         overall.append(_across(decisions, results, listed, traffic, usual))
     return Decision(traffic, groups, overall, list(problems))
 

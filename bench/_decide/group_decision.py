@@ -69,7 +69,7 @@ class GroupDecision:
         probe_s = prices.probe_seconds(contenders(winner, prices.network))
         curve = prices.curve
         return Group(
-            model=first.model,
+            model=first.subject,
             weights=first.weights.kind,
             weights_sha256=first.weights.sha256,
             language=primary(first.language),

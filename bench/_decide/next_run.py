@@ -10,13 +10,13 @@ from msgspec.structs import replace
 from bench._analysis.stats.ratio import Estimate
 from bench._api.errors import InputError
 from bench._decide.run_costs import RunCosts
-from bench._digest.digest import Digest, VariantDigest
+from bench._digest.digest import ENGINES, Digest, VariantDigest
 from bench._judge.choosing import Ratios, Recommendation
 from bench._judge.traffic import NOVEL_MEAN, START_MEAN, Traffic, mean_costs
 from bench._plan.choices import format_choice, parse_choices
 from bench._plan.flags import command_words
 from bench._record.scenarios import NOVEL, REVISIT, SEEN_SHAPE
-from bench._record.settings import HOW_TO_READ, Choice, Settings
+from bench._record.settings import HOW_TO_READ, NO_REFERENCE, Choice, Settings
 from bench.languages import ENGLISH, primary
 
 UNKNOWN_OPTIONS = {"OPTIONS": "..."}
@@ -67,7 +67,11 @@ def settling_command(
     spellings = {k: v for k, v in like.spellings.items() if k.partition(".")[0] in _SPELLED}
     if not minutes:  # A run that measures caches has a fixed number of rounds.
         spellings["budget_s"] = (budget_for(variants.values(), rounds),)
+    are_engines = like.subject == ENGINES
+    if are_engines:  # The few that are left must be timed and judged as they were among all.
+        spellings["reference"] = (format_choice(NO_REFERENCE),)
     settings = Settings.of(
+        implied=("model",) if are_engines and not like.model_options else (),
         model=like.model,
         model_options=like.model_options,
         backends=_choices(variants, by_revision=bool(revisions)),
@@ -121,6 +125,8 @@ def _choices(variants: Mapping[str, VariantDigest], *, by_revision: bool) -> tup
         if by_revision and not variant.commit:
             continue  # It runs none of the user's code, so --revisions would refuse it.
         choice = variant.choice or _choice_from_label(variant)
+        if variant.is_apart and (model := variant.identity.get("model")):
+            choice = replace(choice, options={"model": model} | choice.options)
         if by_label.setdefault(choice.label or format_choice(choice), choice) != choice:
             by_label[name] = replace(choice, label=name)
     return tuple(by_label.values())

@@ -29,9 +29,8 @@ def by_population(runs: Iterable[Digest]) -> list[list[Digest]]:
     """By model, weights and language. Nothing is ever pooled across these."""
     populations = defaultdict(list)
     for run in sorted(runs, key=lambda run: (run.started, run.run_id)):
-        populations[run.model, run.weights.kind, run.weights.sha256, primary(run.language)].append(
-            run
-        )
+        key = (run.subject, run.weights.kind, run.weights.sha256, primary(run.language))
+        populations[key].append(run)
     return [populations[key] for key in sorted(populations)]
 
 

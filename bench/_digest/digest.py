@@ -23,6 +23,8 @@ from bench._record.settings import Choice
 DIGEST_FORMAT = 1
 UNSEEN_WEIGHTS = "unknown"
 """The checksum that records hold for functions and servers, which bring their own weights."""
+ENGINES = "engines"
+"""The subject of a run whose variants are meant to sound different."""
 ANCHOR = "anchor"
 """The tally of the revisits whose shapes the seen-shape samples share."""
 
@@ -180,7 +182,7 @@ class Digest(Struct, frozen=True, kw_only=True, omit_defaults=True):
         """Where items name models of their own, `model` is only that of those which name none."""
         models = {variant.identity.get("model") for variant in self.measured}
         is_mixed = any(v.is_apart for v in self.variants) and not models <= {self.model}
-        return "engines" if is_mixed and self.weights.sha256 == UNSEEN_WEIGHTS else self.model
+        return ENGINES if is_mixed and self.weights.sha256 == UNSEEN_WEIGHTS else self.model
 
     @property
     def shapes_in_a_round(self) -> int:

@@ -63,7 +63,7 @@ def test_a_quicker_pace_is_named_and_earns_nothing(bench):
     report = bench.run(f"{listed} {FEW}")
     assert grades(report) == {"a": "matches", "same": "matches", "fast": "differs"}
     a, _, fast = report["backends"].values()
-    assert fast["fidelity"]["deviations"][0].endswith("% faster")
+    assert fast["fidelity"]["deviations"][0].endswith("% faster or leaves words out")
     assert fast["novel"]["mean_ms"] < 0.85 * a["novel"]["mean_ms"]
     assert fast["novel"]["rtf"] == pytest.approx(a["novel"]["rtf"], rel=0.1)
     (ratio,) = (

@@ -37,6 +37,13 @@ def test_beside_an_engine_the_users_own_voices_are_not_held_to_each_other(bench)
     report = bench.run(f"--backends '{ENGINES},{other}' --corpus short {SMALL} --scenarios novel")
     assert report["barred"] == {}
 
+    (group,) = bench.json("decide run.jsonl")["groups"]
+    assert "--reference none" in group["command"]
+    assert "--model" not in group["command"]
+    own = f"{ENGINES.partition('],')[2]},{other}"
+    bench.run(f"--backends '{own}' --corpus short {SMALL} --reference none", out="next.jsonl")
+    assert [each["runs"] for each in bench.json("decide run.jsonl next.jsonl")["overall"]] == [2]
+
 
 def test_engines_are_not_published_as_the_usual_model(engines):
     bench, _ = engines
