@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bench._analysis.latency import length_class
 from bench._decide.populations import Identity, gpu_name, identity, processor_name
-from bench._digest.digest import Digest, VariantDigest
+from bench._digest.digest import ENGINES, Digest, VariantDigest
 from bench._judge.bars import why_not_listed
 from bench._record.scenarios import AUDIBLE, COLD, FED, NOVEL, REPEAT, REVISIT
 from bench.languages import primary
@@ -95,6 +95,14 @@ class Entry:
     def rtf(self) -> float:
         """On new sentences. An entry without one is barred."""
         return self.variant.rtf or 0
+
+    @property
+    def cost(self) -> float:
+        """What orders a table. A slow speaker has a low RTF, so engines go by time for a letter."""
+        characters = sum(self.run.characters[: len(self.variant.rounds)])
+        if self.run.subject != ENGINES or not characters:
+            return self.rtf
+        return sum(tally.total_ms for tally in self.variant.tallies(NOVEL)) / characters
 
     @property
     def why_barred(self) -> str | None:

@@ -125,7 +125,7 @@ def _section(
             own.append(
                 Row(hardware, threads or None, names[key], kept, _medians(kept), key == default)
             )
-        rows += sorted(own, key=lambda row: row.figures.rtf or 0)
+        rows += sorted(own, key=lambda row: statistics.median(e.cost for e in row.entries))
         kind = own[0].entries[0].variant.device_kind
         usual = [
             name for name, needed in offered.items() if needed == kind and hardware != ELSEWHERE

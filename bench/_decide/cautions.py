@@ -50,7 +50,7 @@ def _few(values: Sequence[str]) -> str:
 def run_cautions(runs: Sequence[Digest]) -> Iterator[str]:
     yield from dict.fromkeys(caveat for run in runs for caveat in run.weights.caveats)
     if any(variant.duration != 1 for run in runs for variant in run.measured):
-        yield "The voices differ in pace. Speaking more quickly earns no lead in total time."
+        yield "The voices differ in pace, so a lead leaves out what quicker speech explains."
     if disturbed := [run for run in runs if run.disturbances]:
         example = " ".join(disturbed[0].disturbances)
         yield f"Other work disturbed {len(disturbed)} of {counted(len(runs), 'run')}. {example}"

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from bench._analysis.fidelity import FidelityFigures
 from bench._board.entries import entries_of
 from bench._board.history import Point
+from bench._board.tables import make_board
 from bench._decide.decision import decide
 from bench._digest.digesting import make_digest
 from bench._judge.traffic import Traffic
@@ -99,6 +100,13 @@ def test_each_hidden_value_of_a_command_is_named():
     code, advice = to_fill_in(f"bench run --backends '{item}' --voice '<hash 3d4e5f>'")
     assert "<" not in code.text
     assert advice.text.endswith("of `url`, `env.MY_KEY` and `--voice`.")
+
+
+def test_a_slow_speaker_does_not_head_the_board_by_its_rtf():
+    run = make_digest(read_record(ROOT / "results/engines.jsonl"))
+    drawling = (replace(v, rtf=1e-4) if v.label == "cori" else v for v in run.variants)
+    (section,) = make_board([replace(run, variants=tuple(drawling))], {}).sections
+    assert [row.backend for row in section.rows] == ["espeak", "ljspeech", "kokoro", "cori"]
 
 
 def test_decide_shows_a_table_once():

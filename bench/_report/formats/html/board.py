@@ -8,7 +8,7 @@ from bench._analysis.lists import counted
 from bench._board.entries import Entry, Figures
 from bench._board.history import History
 from bench._board.tables import Board, Row, Section
-from bench._digest.digest import UNSEEN_WEIGHTS
+from bench._digest.digest import ENGINES, UNSEEN_WEIGHTS
 from bench._judge.steps import MEASURES, MEMORY
 from bench._record.scenarios import NOVEL
 from bench._report.blocks import Block, Code, Folded, Notes, Paragraph, Table
@@ -53,6 +53,9 @@ def _section(section: Section, ids: Iterator[int]) -> Iterator[str]:
     yield markup.render(provenance.openers(weights))
     if weights.sha256 not in ("", UNSEEN_WEIGHTS):
         yield f'<p class="caption">Weights {escape(weights.sha256[:12])}</p>'
+    if work.model == ENGINES:
+        order = "In order of their time for the same text. RTF flatters a voice that speaks slowly."
+        yield f'<p class="caption">{order}</p>'
     names = "".join(f'<th scope="col">{name}</th>' for name in ("hardware", "backend"))
     figures = (
         f'<th scope="col" class="figure">{name}</th>' for name in (*_COLUMNS, "runs", "spread")
@@ -69,7 +72,7 @@ def _section(section: Section, ids: Iterator[int]) -> Iterator[str]:
     ]
     if gaps:
         wanted = Table("", ["hardware", "wanted", "command"], gaps)
-        post: list[Block] = [Paragraph("Then post the run:"), Code(_POST)]
+        post: list[Block] = [Paragraph("To post a run:"), Code(_POST)]
         yield markup.render([Folded(f"Missing measurements ({len(gaps):,})", [wanted, *post])])
 
 
