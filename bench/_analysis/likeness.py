@@ -56,9 +56,8 @@ class Likeness:
     def _of_odd_length(self, log: VariantLog, peer: VariantLog) -> Iterator[Judged]:
         """One draw's spectra say little of a voice that varies. Its length still tells."""
         if self._is_later(log, peer) and (self._varies(log.label) or self._varies(peer.label)):
-            faulty = {fault.output.sentence for fault in (*log.faults, *peer.faults)}
             odd = voices.odd_lengths(voices.durations_of(log), voices.durations_of(peer))
-            for name in sorted(odd.keys() - faulty, key=odd.__getitem__)[:1]:
+            for name in sorted(odd.keys() - _faulty(log, peer), key=odd.__getitem__)[:1]:
                 grade: Grade = "broken" if odd[name] < 1 and self._trusts_the_first else "differs"
                 words = f"a sentence has {odd[name]:.0%} of its length in `{peer.label}`"
                 yield NOVEL, name, Fidelity(grade, {"length_ratio": odd[name]}, (words,))
@@ -179,8 +178,12 @@ def _as(score: Score, grade: Grade, *deviations: str) -> Score:
 
 def _sound(scores: Sequence[Score], *logs: VariantLog) -> list[Score]:
     """An output that is faulty on its own is counted as that, and is no standard for another."""
-    faulty = {fault.output.sentence for log in logs for fault in log.faults}
+    faulty = _faulty(*logs)
     return [score for score in scores if score.sentence not in faulty]
+
+
+def _faulty(*logs: VariantLog) -> set[str]:
+    return {fault.output.sentence for log in logs for fault in log.faults}
 
 
 def _own_draws_db(log: VariantLog) -> list[float]:

@@ -27,7 +27,7 @@ _HEARD = {
 
 def decision_document(decision: Decision) -> list[Block]:
     traffic = decision.traffic
-    known = [o for o in decision.overall if o.weights_sha256 != UNSEEN_WEIGHTS]
+    known = (o for o in decision.overall if o.weights_sha256 != UNSEEN_WEIGHTS)
     sets_of_weights = Counter((o.model, o.weights, o.language) for o in known)
     has_languages = any(overall.language != ENGLISH for overall in decision.overall)
     blocks: list[Block] = []
@@ -35,7 +35,7 @@ def decision_document(decision: Decision) -> list[Block]:
         groups = [group for group in decision.groups if _population(group) == _population(overall)]
         subject, apart = _subject(overall) + f" in `{overall.language}`" * has_languages, []
         if (
-            overall in known
+            overall.weights_sha256 != UNSEEN_WEIGHTS
             and sets_of_weights[overall.model, overall.weights, overall.language] > 1
         ):
             subject += f" with the weights {overall.weights_sha256[:7]}"

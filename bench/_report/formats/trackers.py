@@ -36,8 +36,9 @@ def _figures(summary: Summary) -> Iterator[tuple[str, dict[str, float]]]:
     """A name holds no commit, so that it lasts."""
     kind = summary.weights.kind if summary.weights else "real"
     choices = {variant.label: variant.choice for variant in summary.judgement.run.variants}
+    untrusted = left_out(summary)
     for label, backend in summary.backends.items():
-        if backend.is_old_side or label in left_out(summary):
+        if backend.is_old_side or label in untrusted:
             continue
         choice, gated = choices[label], backend.gated_figures
         name = choice.label or format_choice(choice) if choice and backend.variant.commit else label

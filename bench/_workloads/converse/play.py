@@ -85,7 +85,8 @@ class _Exchange:
         began = time.monotonic()
         whole = self._again(FED, sentence)
         self._long_s = time.monotonic() - began
-        self._recheck(FED, sentence, output, whole if fed.ends else self._fuller(whole, text))
+        if whole:
+            self._recheck(FED, sentence, output, whole if fed.ends else self._fuller(whole, text))
 
     def interrupt(self, sentence: str) -> None:
         exchanges = (
@@ -117,11 +118,11 @@ class _Exchange:
             return self._process.alone(sentence, [text])
         return None
 
-    def _fuller(self, whole: Output | None, text: str) -> Output | None:
+    def _fuller(self, whole: Output, text: str) -> Output:
         """A splitter that loses a fed text's last sentence may lose that of the whole text too."""
         with suppress(RequestFault, Declined):
             singly = self._speak(Converser.singly, [(0, each) for each in sentences_of(text)])[1]
-            if whole and sounding_seconds(whole) < ALL_RENDERINGS * sounding_seconds(singly):
+            if sounding_seconds(whole) < ALL_RENDERINGS * sounding_seconds(singly):
                 return singly
         return whole
 
